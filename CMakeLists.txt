@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.22)
+project(gramask VERSION 1.0.0 LANGUAGES C)
+set(CMAKE_C_STANDARD 11)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS compiler/*.c)
+add_library(gramask_static STATIC ${sources})
+target_include_directories(gramask_static PUBLIC include compiler kernels)

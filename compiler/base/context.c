@@ -1,0 +1,151 @@
+/* The arena, the work budget and the one place where a failed compile unwinds. */
+#include "base/context.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_BLOCK = 64 << 10, LARGEST_BLOCK = 4 << 20, POLL_INTERVAL = 1 << 16, BYTES_PER_UNIT = 32 };
+
+struct gm_block {
+    struct gm_block *previous;
+    _Alignas(16) char bytes[];
+};
+
+#define DEFAULT(field, value) (options->field = options->field ? options->field : (value))
+
+static void read_options(gm_context *context, const gm_compile_options *given) {
+    gm_compile_options *options = &context->options;
+    if (given && given->size < sizeof given->size)
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "options.size is not set");
+    if (given)
+        memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
+    DEFAULT(max_whitespace, 64);
+    DEFAULT(max_depth, 32);
+    DEFAULT(max_input_bytes, 16U << 20);
+    DEFAULT(max_input_nesting, 256);
+    DEFAULT(max_states, 1000000);
+    DEFAULT(max_table_bytes, 128U << 20);
+    DEFAULT(max_memory_bytes, 768U << 20);
+    DEFAULT(max_work, 120000000);
+    if (options->max_depth > 64)
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "max_depth is %u; the most is 64", options->max_depth);
+    if ((unsigned)options->whitespace > GM_WHITESPACE_SPACED)
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "options.whitespace is not a gm_whitespace");
+}
+
+gm_status gm_attempt(gm_context *context, gm_task *task, void *argument) {
+    jmp_buf escape;
+    jmp_buf *const outer = context->escape;
+    const gm_json *const where = context->where;
+    context->escape = &escape;
+    if (setjmp(escape) == 0) {
+        task(context, argument);
+        context->error.status = GM_OK;
+    }
+    context->escape = outer;
+    context->where = where;
+    return context->error.status;
+}
+
+void gm_fail_again(gm_context *context) {
+    longjmp(*context->escape, 1);
+}
+
+typedef struct run {
+    const gm_compile_options *options;
+    gm_task *task;
+    void *argument;
+} run;
+
+static void start(gm_context *context, void *argument) {
+    const run *call = argument;
+    read_options(context, call->options);
+    gm_poll(context);
+    call->task(context, call->argument);
+}
+
+gm_status gm_context_run(const gm_compile_options *options, gm_task *task, void *argument, gm_error *error) {
+    gm_context context = {0};
+    run call = {options, task, argument};
+    const gm_status status = gm_attempt(&context, start, &call);
+    while (context.blocks) {
+        struct gm_block *block = context.blocks;
+        context.blocks = block->previous;
+        free(block);
+    }
+    if (error)
+        *error = status == GM_OK ? (gm_error){0} : context.error;
+    return status;
+}
+
+void gm_poll(gm_context *context) {
+    const gm_compile_options *options = &context->options;
+    if (context->work > options->max_work)
+        gm_fail(context, GM_ERROR_LIMIT, NULL, "too complex: the compile needs more than max_work (%llu)",
+                (unsigned long long)options->max_work);
+    if (options->cancelled && options->cancelled(options->cancelled_argument))
+        gm_fail(context, GM_ERROR_CANCELLED, NULL, "the compile was cancelled");
+    const uint64_t left = options->max_work - context->work;
+    context->next_poll = context->work + (left < POLL_INTERVAL ? left + 1 : POLL_INTERVAL);
+}
+
+static _Noreturn void fail_memory_limit(gm_context *context) {
+    gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the compile needs more than max_memory_bytes (%zu)",
+            context->options.max_memory_bytes);
+}
+
+static char *add_block(gm_context *context, size_t bytes) {
+    if (bytes > context->options.max_memory_bytes - context->memory)
+        fail_memory_limit(context);
+    gm_spend(context, bytes / BYTES_PER_UNIT);
+    struct gm_block *block = malloc(sizeof *block + bytes);
+    if (!block)
+        gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
+    block->previous = context->blocks;
+    context->blocks = block;
+    context->memory += bytes;
+    return block->bytes;
+}
+
+static void *take(gm_context *context, size_t count, size_t size) {
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+        fail_memory_limit(context);
+#if defined(__SANITIZE_ADDRESS__) || defined(GM_SEPARATE_ALLOCATIONS)
+    return add_block(context, bytes); /* so that the sanitizer sees each object's bounds */
+#else
+    bytes = bytes ? (bytes + 15) & ~(size_t)15 : 16;
+    if (bytes > (size_t)(context->free_end - context->free_begin)) {
+        const size_t wanted = FIRST_BLOCK + context->memory / 2;
+        const size_t block = wanted < LARGEST_BLOCK ? wanted & ~(size_t)15 : LARGEST_BLOCK;
+        if (bytes > block / 4)
+            return add_block(context, bytes);
+        context->free_begin = add_block(context, block);
+        context->free_end = context->free_begin + block;
+    }
+    context->free_begin += bytes;
+    return context->free_begin - bytes;
+#endif
+}
+
+void *gm_allocate(gm_context *context, size_t count, size_t size) {
+    void *items = take(context, count, size);
+    return memset(items, 0, count * size);
+}
+
+void *gm_duplicate(gm_context *context, const void *items, size_t count, size_t size) {
+    void *copy = take(context, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+void *gm_grow(gm_context *context, void *items, uint32_t *capacity, size_t needed, size_t size) {
+    if (needed > INT32_MAX)
+        fail_memory_limit(context);
+    size_t larger = *capacity ? (size_t)*capacity * 2 : 4;
+    larger = larger < needed ? needed : larger;
+    void *grown = take(context, larger, size);
+    if (*capacity)
+        memcpy(grown, items, *capacity * size);
+    *capacity = (uint32_t)larger;
+    return grown;
+}

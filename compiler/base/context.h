@@ -1,0 +1,84 @@
+/* One compile's arena, work budget, warnings and error. Everything is allocated from the arena, so a
+ * failure anywhere jumps straight back to gm_context_run, which frees it all. */
+#ifndef GM_CONTEXT_H
+#define GM_CONTEXT_H
+
+#include <gramask/gramask.h>
+#include <setjmp.h>
+
+typedef struct gm_json gm_json;
+
+/* Bytes that may hold NUL. */
+typedef struct gm_text {
+    const char *bytes;
+    size_t length;
+} gm_text;
+
+#define GM_VECTOR(type)                                                                                      \
+    struct {                                                                                                 \
+        type *items;                                                                                         \
+        uint32_t count, capacity;                                                                            \
+    }
+
+typedef struct gm_context {
+    gm_compile_options options; /* with the defaults filled in */
+    const gm_json *where;       /* blamed by a failure that names no place of its own */
+    GM_VECTOR(gm_warning) warnings;
+
+    uint64_t work, next_poll;
+    char *free_begin, *free_end;
+    struct gm_block *blocks;
+    size_t memory;
+    gm_error error;
+    jmp_buf *escape;
+} gm_context;
+
+typedef void gm_task(gm_context *context, void *argument);
+
+gm_status gm_context_run(const gm_compile_options *options, gm_task *task, void *argument, gm_error *error);
+/* Runs a task inside a compile and returns its failure, which stays in context->error. */
+gm_status gm_attempt(gm_context *context, gm_task *task, void *argument);
+_Noreturn void gm_fail_again(gm_context *context);
+
+/* `where` may be NULL. Its JSON Pointer is added to the message. */
+_Noreturn void gm_fail(gm_context *context, gm_status status, const gm_json *where, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+/* A syntax error at a byte of `text`, reported with its line and column. */
+_Noreturn void gm_fail_at(gm_context *context, gm_text text, size_t offset, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+/* A repeat of an earlier warning is dropped. */
+void gm_warn(gm_context *context, gm_warning_kind kind, const gm_json *where, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+/* For code outside a compile. Returns `status`; `error` may be NULL. */
+gm_status gm_set_error(gm_error *error, gm_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Charges the work budget and polls for cancellation. A unit is about 10 ns. */
+void gm_poll(gm_context *context);
+static inline void gm_spend(gm_context *context, uint64_t units) {
+    context->work += units;
+    if (context->work >= context->next_poll)
+        gm_poll(context);
+}
+
+/* Zeroed and 16-byte aligned; never NULL. */
+void *gm_allocate(gm_context *context, size_t count, size_t size);
+void *gm_duplicate(gm_context *context, const void *items, size_t count, size_t size);
+char *gm_format(gm_context *context, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void *gm_grow(gm_context *context, void *items, uint32_t *capacity, size_t needed, size_t size);
+
+#define GM_NEW(context, type, count) ((type *)gm_allocate(context, count, sizeof(type)))
+#define GM_RESERVE(context, vector, needed)                                                                  \
+    ((needed) > (vector).capacity                                                                            \
+         ? (void)((vector).items =                                                                           \
+                      gm_grow(context, (vector).items, &(vector).capacity, needed, sizeof *(vector).items))  \
+         : (void)0)
+/* The value is computed first, so it may itself push to the vector. */
+#define GM_PUSH(context, vector, ...)                                                                        \
+    do {                                                                                                     \
+        __typeof__(*(vector).items) pushed_ = (__VA_ARGS__);                                                 \
+        GM_RESERVE(context, vector, (size_t)(vector).count + 1);                                             \
+        (vector).items[(vector).count++] = pushed_;                                                          \
+    } while (0)
+
+#endif

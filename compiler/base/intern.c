@@ -1,0 +1,51 @@
+/* An open-addressed hash table in the compile's arena. A slot holds an entry's number plus one. */
+#include "base/intern.h"
+
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static uint32_t *probe(const gm_interner *interner, const void *key, size_t bytes, uint32_t hash) {
+    for (uint32_t i = hash;; i++) {
+        uint32_t *slot = &interner->slots[i & (interner->slot_count - 1)];
+        if (*slot == 0)
+            return slot;
+        const gm_interned *entry = &interner->entries.items[*slot - 1];
+        if (entry->hash == hash && entry->bytes == bytes && (!bytes || memcmp(entry->key, key, bytes) == 0))
+            return slot;
+    }
+}
+
+static void enlarge(gm_context *context, gm_interner *interner) {
+    const uint32_t count = interner->slot_count ? interner->slot_count * 4 : 16;
+    interner->slots = GM_NEW(context, uint32_t, count);
+    interner->slot_count = count;
+    for (uint32_t entry = 0; entry < interner->entries.count; entry++) {
+        uint32_t i = interner->entries.items[entry].hash;
+        while (interner->slots[i & (count - 1)])
+            i++;
+        interner->slots[i & (count - 1)] = entry + 1;
+    }
+}
+
+uint32_t gm_intern(gm_context *context, gm_interner *interner, const void *key, size_t bytes, bool *added) {
+    gm_spend(context, 6 + bytes / 32);
+    if (interner->entries.count * 2 >= interner->slot_count)
+        enlarge(context, interner);
+    const uint32_t hash = (uint32_t)XXH3_64bits(key, bytes);
+    uint32_t *slot = probe(interner, key, bytes, hash);
+    if (added)
+        *added = *slot == 0;
+    if (*slot == 0) {
+        GM_PUSH(context, interner->entries,
+                (gm_interned){gm_duplicate(context, key, bytes, 1), (uint32_t)bytes, hash});
+        *slot = interner->entries.count;
+    }
+    return *slot - 1;
+}
+
+uint32_t gm_intern_find(const gm_interner *interner, const void *key, size_t bytes) {
+    if (interner->slot_count == 0)
+        return GM_ABSENT;
+    return *probe(interner, key, bytes, (uint32_t)XXH3_64bits(key, bytes)) - 1;
+}

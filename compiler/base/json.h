@@ -1,0 +1,35 @@
+/* Strict JSON as an immutable tree in the arena: numbers keep their exact text, strings may hold NUL,
+ * and every value knows its place. */
+#ifndef GM_JSON_H
+#define GM_JSON_H
+
+#include "base/context.h"
+
+typedef enum gm_json_type {
+    GM_JSON_NULL,
+    GM_JSON_FALSE,
+    GM_JSON_TRUE,
+    GM_JSON_NUMBER,
+    GM_JSON_STRING,
+    GM_JSON_ARRAY,
+    GM_JSON_OBJECT
+} gm_json_type;
+
+struct gm_json {
+    gm_json_type type;
+    uint32_t count;        /* of items or members */
+    const gm_json *items;  /* in document order; of a repeated key, the last value at the first place */
+    const gm_json *parent; /* NULL at a root */
+    gm_text key;           /* in an object: decoded UTF-8, followed by a NUL */
+    gm_text text;          /* a decoded string or a number's spelling, followed by a NUL */
+};
+
+/* Skips a BOM. Enforces max_input_bytes and max_input_nesting. */
+const gm_json *gm_json_parse(gm_context *context, gm_text text);
+/* NULL where `object` is NULL, is no object or lacks the key. Linear in the members. */
+const gm_json *gm_json_get(const gm_json *object, const char *key);
+bool gm_text_is(gm_text text, const char *literal);
+/* Writes the value's JSON Pointer, cut to fit. Allocates nothing. */
+void gm_json_pointer(const gm_json *value, char *out, size_t capacity);
+
+#endif

@@ -1,0 +1,60 @@
+/* A byte automaton under construction. Every front end builds one, and the table builder reads it. */
+#ifndef GM_MACHINE_H
+#define GM_MACHINE_H
+
+#include "automaton.h"
+#include "base/intern.h"
+
+typedef struct gm_machine {
+    gm_context *context;
+    GM_VECTOR(gm_state) states;
+    GM_VECTOR(gm_edge) edges;
+    GM_VECTOR(gm_action) actions;
+    GM_VECTOR(gm_site) sites;
+    GM_VECTOR(gm_target) returns;
+    GM_VECTOR(gm_plan) plans;
+    GM_VECTOR(gm_charge) charges;
+    uint32_t start;
+    gm_interner known_actions;
+} gm_machine;
+
+/* Everything about one state. Edges come sorted; plans come in order of preference. */
+typedef struct gm_state_draft {
+    uint8_t flags; /* GM_STATE_GATED is worked out from the plans */
+    gm_target otherwise;
+    const gm_edge *edges;
+    uint32_t edge_count;
+    const gm_plan *plans;
+    uint32_t plan_count;
+} gm_state_draft;
+
+/* With the dead state and the null site in place. */
+gm_machine *gm_machine_create(gm_context *context);
+/* Numbers a state, to be defined later. Enforces max_states. */
+uint32_t gm_machine_add_state(gm_machine *machine);
+/* Joins neighbouring edges and drops plans that could never lead. */
+void gm_machine_define(gm_machine *machine, uint32_t state, const gm_state_draft *draft);
+/* Equal actions are shared, and a test whose two ways agree is left out. */
+gm_target gm_machine_action(gm_machine *machine, gm_op op, uint32_t argument, gm_target next,
+                            gm_target other);
+/* Numbers a site, to be defined later. */
+uint32_t gm_machine_add_site(gm_machine *machine);
+void gm_machine_define_site(gm_machine *machine, uint32_t site, const gm_target *returns,
+                            uint32_t return_count, const gm_plan *plans, uint32_t member_count);
+/* Valid until the machine next changes. */
+gm_automaton gm_machine_view(const gm_machine *machine);
+
+/* A plan for member 0 with no condition but room. */
+static inline gm_plan gm_plain_plan(uint32_t cost, uint32_t height) {
+    return (gm_plan){.cost = (int32_t)cost,
+                     .limit = GM_UNBOUNDED,
+                     .count_limit = GM_UNBOUNDED,
+                     .mark = GM_NO_MARK,
+                     .height = (uint16_t)height};
+}
+
+static inline uint32_t gm_add_costs(uint64_t a, uint64_t b) {
+    return a + b < GM_COST_CEILING ? (uint32_t)(a + b) : GM_COST_CEILING;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* A vocabulary: each token's bytes, and what every grammar over it shares. */
+#ifndef GM_VOCAB_H
+#define GM_VOCAB_H
+
+#include <gramask/gramask.h>
+#include <stdatomic.h>
+
+struct gm_vocab {
+    atomic_size_t references;
+    uint32_t token_count;
+    uint32_t *offsets; /* token_count + 1; special and stop tokens have no bytes */
+    uint8_t *bytes;
+    int32_t *stop_tokens;
+    uint32_t stop_count;
+    bool dummy_prefix;            /* SentencePiece: the text may start with one space that decoding drops */
+    uint64_t fingerprint;         /* of the token bytes and dummy_prefix, whatever the stops and padding */
+    struct gm_vocab_index *index; /* the trie and the shared bitmaps */
+};
+
+gm_vocab *gm_vocab_retain(const gm_vocab *vocab);
+
+/* The last step of making a vocabulary, and its undoing. */
+gm_status gm_vocab_index_create(gm_vocab *vocab, gm_error *error);
+void gm_vocab_index_free(struct gm_vocab_index *index);
+
+#endif

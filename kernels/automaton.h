@@ -1,0 +1,129 @@
+/* The byte automaton as it lies in a table: a DFA with a stack, counters and a record.
+ *
+ * A value is a subroutine. CALL notes where to go on (a site), and RETURN picks that site's target for
+ * the result, which says which of the overlapping alternatives survived. Arrays and objects also PUSH a
+ * frame. Scalars never nest, so their site stays in a register and the top frame is their container's.
+ *
+ * Every state lists plans: ways to finish, each with the conditions under which it works and its cost in
+ * bytes. A state may be entered only where one of its plans is viable, which is what rules out dead ends.
+ * The first viable plan is the lead. Some byte always lowers the lead's cost, so that cost is a safe
+ * bound for a token budget. */
+#ifndef GM_AUTOMATON_H
+#define GM_AUTOMATON_H
+
+#include "portable.h"
+
+/* A target is a state's index, or GM_ACTION plus an action's index. State 0 is dead. */
+typedef uint32_t gm_target;
+#define GM_DEAD 0U
+#define GM_ACTION 0x80000000U
+
+#define GM_UNBOUNDED 0xFFFFFFFFU
+#define GM_NO_MARK 0xFFFFFFFFU
+#define GM_COST_CEILING 0x3FFFFFFF /* costs saturate here; a budget must be lower */
+
+enum {
+    GM_MAX_DEPTH = 64,
+    GM_FRAME_MARKS = 64,  /* marks below this are bits of the frame; the others go in the record */
+    GM_FREE_RECORDS = 32, /* each record entry past these uses up one level of depth */
+    GM_MAX_RECORDS = GM_FREE_RECORDS + GM_MAX_DEPTH,
+    GM_MAX_SITES = 1 << 24,
+    GM_MAX_HOPS = 96 /* actions and `otherwise` moves that one byte may take */
+};
+
+enum {
+    GM_STATE_ACCEPTS = 1, /* the document may end here if the stack is empty */
+    GM_STATE_SPACE = 2,   /* the four JSON whitespace bytes stay here and increment the counter */
+    GM_STATE_GATED = 4,   /* `limit` and `height` alone don't show viability: read the plans */
+    GM_STATE_HASHED = 8   /* bytes read here feed the hash that GM_OP_RECORD keeps */
+};
+
+typedef struct gm_state {
+    uint32_t first_edge;
+    uint16_t edge_count;
+    uint8_t flags;
+    uint8_t height;      /* with this much room, an ungated state is viable up to `limit` */
+    gm_target otherwise; /* for a byte with no edge: go there and read the byte again */
+    uint32_t limit;      /* the most that the counter may be here */
+    uint32_t first_plan;
+    uint32_t plan_count;
+} gm_state;
+
+/* The counter serves the current string (code points begun) or whitespace run. It changes after the
+   edge's actions have run. */
+enum { GM_COUNTER_RESET = 0, GM_COUNTER_KEEP = 1, GM_COUNTER_INCREMENT = 2 };
+
+/* Sorted and disjoint within a state. A dead target hides `otherwise`. */
+typedef struct gm_edge {
+    uint8_t low, high;
+    uint16_t counter;
+    gm_target target;
+} gm_edge;
+
+/* Tests go to `next` where they hold, else to `other`. */
+typedef enum gm_op {
+    GM_OP_CALL,             /* site = argument */
+    GM_OP_RETURN,           /* go to the site's target for result `argument`, and clear the site */
+    GM_OP_PUSH,             /* move the site into a new frame */
+    GM_OP_POP,              /* and back; the frame's record entries go with it */
+    GM_OP_COUNT,            /* increment the frame's count */
+    GM_OP_MARK,             /* note key or value number `argument` as seen in this frame */
+    GM_OP_RECORD,           /* note the hashed string as seen in this frame */
+    GM_OP_IF_COUNTER_BELOW, /* counter < argument */
+    GM_OP_IF_COUNT_BELOW,   /* the frame's count < argument */
+    GM_OP_IF_ROOM,          /* `argument` more levels fit */
+    GM_OP_IF_MARKED,
+    GM_OP_IF_LOW_MARKS,  /* marks 0 to 31 include every bit of `argument` */
+    GM_OP_IF_HIGH_MARKS, /* the same for marks 32 to 63 */
+    GM_OP_IF_RECORDED,
+    GM_OP_KINDS
+} gm_op;
+
+typedef struct gm_action {
+    uint32_t op, argument;
+    gm_target next, other;
+} gm_action;
+
+/* Site 0 means none. A callee's members are the schemas that it tracks, the preferred one first. */
+typedef struct gm_site {
+    uint32_t first_return, return_count; /* in `returns`: a target for each result */
+    uint32_t first_plan, member_count;   /* how the caller finishes, for each member that may lead */
+} gm_site;
+
+typedef struct gm_plan {
+    int32_t cost;         /* bytes to the end of this value, before charges */
+    uint32_t member;      /* the member that it satisfies */
+    uint32_t limit;       /* viable where the counter is at most this, */
+    uint32_t count_limit; /* the frame's count is at most this, */
+    uint32_t mark;        /* this mark is not yet seen, */
+    uint32_t first_charge;
+    uint16_t charge_count;
+    uint16_t height; /* and this many more levels fit */
+} gm_plan;
+
+/* A part of a plan's cost that depends on the sequence: `unit` bytes for each ... */
+typedef enum gm_charge_kind {
+    GM_CHARGE_LENGTH, /* step that the counter is short of `goal` */
+    GM_CHARGE_ITEMS,  /* step that the frame's count is short of `goal` */
+    GM_CHARGE_MARK,   /* (once) if mark `goal` is not yet seen */
+    GM_CHARGE_RECORD, /* recorded string that the current one may still come to equal */
+    GM_CHARGE_KINDS
+} gm_charge_kind;
+
+typedef struct gm_charge {
+    uint32_t kind, goal, unit;
+} gm_charge;
+
+/* Pointers into a table, or into the compiler's arrays. */
+typedef struct gm_automaton {
+    const gm_state *states;
+    const gm_edge *edges;
+    const gm_action *actions;
+    const gm_site *sites;
+    const gm_target *returns;
+    const gm_plan *plans;
+    const gm_charge *charges;
+    uint32_t start, max_depth;
+} gm_automaton;
+
+#endif
