@@ -1,0 +1,37 @@
+/* The CPU's work on one row of logits, in a variant for each instruction set. All variants give the same
+ * answers, and none touches a byte outside the row. */
+#ifndef GM_VECTOR_H
+#define GM_VECTOR_H
+
+#include <gramask/batch.h>
+
+/* `values` needs only the alignment of one element. */
+typedef struct gm_logit_row {
+    void *values;
+    uint32_t width;
+    gm_dtype dtype;
+} gm_logit_row;
+
+/* Bit (i % 32) of allowed[i / 32] stands for element i. There are (width + 31) / 32 words, and the bits past
+ * the width are ignored. */
+typedef struct gm_vector_variant {
+    const char *name;
+    /* Forbidden elements become minus infinity; the others keep their bits. */
+    void (*apply)(gm_logit_row row, const uint32_t *allowed);
+    /* The first allowed element that holds the greatest value, with the two zeros equal. NaN counts as minus
+     * infinity, which never wins: -1 where nothing greater is allowed. NULL allows every element. */
+    int32_t (*argmax)(gm_logit_row row, const uint32_t *allowed);
+} gm_vector_variant;
+
+typedef enum gm_vector_level {
+    GM_VECTOR_PORTABLE,
+    GM_VECTOR_AVX2,
+    GM_VECTOR_AVX512,
+    GM_VECTOR_LEVELS
+} gm_vector_level;
+
+/* NULL where this processor lacks the instructions. */
+const gm_vector_variant *gm_vector_at(gm_vector_level level);
+const gm_vector_variant *gm_vector_best(void);
+
+#endif
