@@ -31,7 +31,8 @@ typedef enum gm_status {
     GM_ERROR_REFUSED = 10,    /* the grammar forbids this token or text */
     GM_ERROR_VOCABULARY = 11, /* the wrong vocabulary, or one that can't spell the grammar */
     GM_ERROR_NO_DEVICE = 12,  /* built without CUDA, or no usable GPU */
-    GM_ERROR_CUDA = 13
+    GM_ERROR_CUDA = 13,
+    GM_ERROR_STRICT = 14 /* a request breaks the strict rules that it asks for; see gm_strict_check */
 } gm_status;
 
 typedef struct gm_error {
