@@ -1,0 +1,30 @@
+# The library: one set of objects, linked as gramask::gramask (shared) and gramask::static.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
+     compiler/*.c host/*.c host/*.cu kernels/*.c kernels/*.cu)
+list(FILTER sources EXCLUDE REGEX "^host/(cli|python)/")
+if(NOT GRAMASK_CUDA)
+  list(FILTER sources EXCLUDE REGEX "\\.cu$")
+endif()
+
+# For code that may see the library's private headers: the library itself, its tests and its benchmarks.
+add_library(gramask_internal INTERFACE)
+target_include_directories(gramask_internal INTERFACE include compiler kernels host)
+target_compile_definitions(gramask_internal INTERFACE $<$<BOOL:${GRAMASK_CUDA}>:GM_WITH_CUDA>)
+target_link_libraries(gramask_internal INTERFACE gramask_dependencies)
+
+add_library(gramask_objects OBJECT ${sources})
+target_link_libraries(gramask_objects PRIVATE gramask_internal)
+target_compile_definitions(gramask_objects PRIVATE GM_VERSION="${PROJECT_VERSION}")
+set_target_properties(gramask_objects PROPERTIES C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+
+add_library(gramask_shared SHARED $<TARGET_OBJECTS:gramask_objects>)
+add_library(gramask_static STATIC $<TARGET_OBJECTS:gramask_objects>)
+foreach(target gramask_shared gramask_static)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME gramask)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:gramask_dependencies>)
+endforeach()
+set_target_properties(gramask_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+add_library(gramask::gramask ALIAS gramask_shared)
+add_library(gramask::static ALIAS gramask_static)
