@@ -1,0 +1,213 @@
+/* Gramask: many sequences at once, on the CPU or on a CUDA device. Needs no CUDA header.
+ *
+ * A batch has a fixed number of slots, each holding one sequence, and a fixed arena of grammars. The same
+ * calls serve both devices and give the same results, bit for bit.
+ *
+ * Streams. `stream` is a cudaStream_t. Calls take effect in stream order; order two streams yourself. A CPU
+ * batch ignores it and is done when the call returns. A batch belongs to one host thread at a time.
+ *
+ * Memory. An array marked [device] lies where the batch can reach it: device or pinned memory for CUDA, any
+ * memory for the CPU. Everything else, the argument structs included, is host memory that is read before
+ * the call returns. Structs start with their size, as in gramask.h.
+ *
+ * Graphs. Every call under "The decode step" only enqueues kernels: it never allocates or synchronises, and
+ * may be captured. The other calls must not be captured, but leave captured graphs valid.
+ *
+ * Faults. A status reports a wrong argument or a CUDA error. A forbidden token, or a value out of range in a
+ * [device] array, fails that slot alone. A slot number out of range is skipped, like -1. */
+#ifndef GRAMASK_BATCH_H
+#define GRAMASK_BATCH_H
+
+#include "gramask.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { GM_MAX_STOP_TOKENS = 8, GM_MAX_MARKER_TOKENS = 8, GM_MAX_DRAFT_NODES = 64 };
+
+/* ---- Batches ---- */
+
+typedef struct gm_batch gm_batch;
+
+typedef enum gm_device { GM_DEVICE_CPU = 0, GM_DEVICE_CUDA = 1 } gm_device;
+
+typedef struct gm_batch_options {
+    size_t size;
+    gm_device device;
+    int32_t cuda_ordinal;  /* which GPU */
+    uint32_t slot_count;   /* default 256 */
+    uint32_t max_rollback; /* tokens that a slot can undo: default 16, at most 1024 */
+    size_t arena_bytes;    /* room for uploaded grammars: default 64 MiB, under 4 GiB */
+} gm_batch_options;
+
+/* Allocates all that the batch will need, and blocks. GM_ERROR_NO_DEVICE where there is no usable GPU. */
+GM_API gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
+                                 gm_error *error);
+/* Waits for the device. */
+GM_API void gm_batch_free(gm_batch *batch);
+
+/* Makes a grammar available to requests; may block while its table is copied. Uploads of one grammar are
+   counted and share a copy. A full arena is GM_ERROR_LIMIT and changes nothing. */
+GM_API gm_status gm_batch_upload(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error);
+/* Undoes one upload. The last one frees the room, and fails any slot that still uses the grammar. */
+GM_API gm_status gm_batch_release(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error);
+
+/* ---- Requests ---- */
+
+typedef struct gm_request {
+    size_t size;
+    const gm_grammar *grammar; /* already uploaded; NULL for a free sequence */
+    /* Allowed only where the document is complete. NULL means the vocabulary's. With none, the sequence
+       finishes as soon as nothing can follow. */
+    const int32_t *stop_tokens;
+    size_t stop_token_count;
+    /* The sequence reasons freely until it has produced these tokens in a row; the grammar holds after. */
+    const int32_t *marker_tokens;
+    size_t marker_token_count;
+    uint32_t max_reasoning_tokens; /* after this many, the masks force the marker; 0 for no cap */
+    /* The masks steer so that reasoning, document and stop token fit in this many; 0 for no budget. It needs
+       a token for each of the 256 bytes, and counts one token for each byte still needed. */
+    uint32_t max_tokens;
+    float temperature; /* for gm_batch_sample; 0 is greedy */
+    uint64_t seed;
+} gm_request;
+
+/* Starts a sequence in `slot`, replacing what was there. A budget too small for the grammar is
+   GM_ERROR_LIMIT, and the message gives the least that would do. */
+GM_API gm_status gm_batch_join(gm_batch *batch, int32_t slot, const gm_request *request, void *stream,
+                               gm_error *error);
+GM_API gm_status gm_batch_leave(gm_batch *batch, int32_t slot, void *stream, gm_error *error);
+
+/* Preemption. A saved sequence is gm_saved_sequence_bytes() of host memory, without its rollback history.
+   It resumes in any slot of any batch of this process, on either device, that has the same grammar.
+   Saving waits for the stream. */
+GM_API size_t gm_saved_sequence_bytes(void);
+GM_API gm_status gm_batch_save(gm_batch *batch, int32_t slot, void *saved, void *stream, gm_error *error);
+GM_API gm_status gm_batch_restore(gm_batch *batch, int32_t slot, const gm_grammar *grammar, const void *saved,
+                                  void *stream, gm_error *error);
+
+/* ---- The decode step ---- */
+
+/* The sequences that a call works on, and their drafts.
+ *
+ * Without a draft, sequence i has row i of the logits. With one it has node_count rows, from
+ * i * node_count. Node 0 is the sequence as it stands and its token is not read; the row of any other node
+ * is for what follows that node's token. So a chain of k draft tokens has k + 1 nodes. */
+typedef struct gm_batch_rows {
+    size_t size;
+    uint32_t count;
+    const int32_t *slots; /* [device] count: -1 skips a sequence; NULL means 0, 1, 2 and so on. In a call
+                             that changes sequences, no slot may appear twice. */
+    uint32_t node_count;  /* at most GM_MAX_DRAFT_NODES; 0 or 1 for no draft */
+    const int32_t *draft_tokens; /* [device] count x node_count, padded with -1 */
+    /* [device] count x node_count, for a tree: a later node of the same sequence, or -1. NULL for a chain. */
+    const int32_t *first_child, *next_sibling;
+} gm_batch_rows;
+
+typedef enum gm_logit_type { GM_FLOAT32 = 0, GM_FLOAT16 = 1, GM_BFLOAT16 = 2 } gm_logit_type;
+
+typedef struct gm_logits {
+    size_t size;
+    void *data; /* [device] aligned to one element */
+    gm_logit_type type;
+    uint32_t width;       /* columns: more or fewer than the vocabulary has. One with no token is masked. */
+    size_t row_stride;    /* in elements; 0 means `width` */
+    bool is_shard;        /* one part of a row that is split between ranks, so it may be masked wholly */
+    uint32_t first_token; /* of a shard: column c is token first_token + c */
+    const int32_t *token_map; /* [device] width, for a draft head: column c is token token_map[c] */
+} gm_logits;
+
+/* XGrammar's and llguidance's layout: bit (t % 32) of word t / 32 is 1 where token t is allowed. */
+typedef struct gm_bitmask {
+    size_t size;
+    uint32_t *words; /* [device] */
+    uint32_t row_count, word_count;
+    size_t row_stride; /* in words; 0 means `word_count` */
+} gm_bitmask;
+
+typedef enum gm_slot_status {
+    GM_SLOT_EMPTY = 0,
+    GM_SLOT_RUNNING = 1,   /* the document is not yet complete */
+    GM_SLOT_MAY_STOP = 2,  /* it is complete, and could go on */
+    GM_SLOT_MUST_STOP = 3, /* only stop tokens remain: let this override a minimum length */
+    GM_SLOT_FINISHED = 4,
+    GM_SLOT_FAILED = 5
+} gm_slot_status;
+
+/* tokens: [device] count; -1 for none. A sequence that has ended ignores tokens. */
+GM_API gm_status gm_batch_advance(gm_batch *batch, const gm_batch_rows *rows, const int32_t *tokens,
+                                  void *stream, gm_error *error);
+/* Sets forbidden logits to minus infinity, in place; allowed ones keep their bits. A row is left as it is
+   where its slot is skipped, empty, free, finished or failed, or its draft node is padding or forbidden.
+   Unless it is a shard, a row with no allowed column gets 0 in its first; where that is a sequence's own
+   row over the real vocabulary, the slot fails. */
+GM_API gm_status gm_batch_mask(gm_batch *batch, const gm_batch_rows *rows, const gm_logits *logits,
+                               void *stream, gm_error *error);
+/* Both of the above in one kernel. */
+GM_API gm_status gm_batch_advance_and_mask(gm_batch *batch, const gm_batch_rows *rows, const int32_t *tokens,
+                                           const gm_logits *logits, void *stream, gm_error *error);
+/* Picks an allowed token for each sequence, by its request's temperature and seed, and advances by it.
+   The logits are only read, and may be neither a shard nor mapped. NaN counts as minus infinity.
+   With a draft it goes on to the next node for as long as it picks that node's token, which gives the very
+   tokens that decoding one at a time would.
+   tokens: [device] count x node_count, receives the tokens taken, padded with -1. */
+GM_API gm_status gm_batch_sample(gm_batch *batch, const gm_batch_rows *rows, const gm_logits *logits,
+                                 int32_t *tokens, void *stream, gm_error *error);
+/* statuses: [device] count, receives a gm_slot_status each. In pinned memory, the host reads them without
+   a stall. */
+GM_API gm_status gm_batch_get_status(gm_batch *batch, const gm_batch_rows *rows, int32_t *statuses,
+                                     void *stream, gm_error *error);
+
+/* The masks as bits. A row that gm_batch_mask would leave as it is gets all ones. */
+GM_API gm_status gm_batch_fill_bitmask(gm_batch *batch, const gm_batch_rows *rows, const gm_bitmask *bitmask,
+                                       void *stream, gm_error *error);
+/* Masks logits by anyone's bitmask, and touches no sequence: here `rows->slots` names rows of the bitmask. */
+GM_API gm_status gm_batch_apply_bitmask(gm_batch *batch, const gm_batch_rows *rows, const gm_bitmask *bitmask,
+                                        const gm_logits *logits, void *stream, gm_error *error);
+
+/* nodes: [device] count, receives the last node of the longest path that the grammar accepts. For a chain
+   that is the number of draft tokens accepted. */
+GM_API gm_status gm_batch_check_draft(gm_batch *batch, const gm_batch_rows *rows, int32_t *nodes,
+                                      void *stream, gm_error *error);
+/* Advances along the draft's path to nodes[i] ([device] count): for a chain, by that many tokens. */
+GM_API gm_status gm_batch_commit_draft(gm_batch *batch, const gm_batch_rows *rows, const int32_t *nodes,
+                                       void *stream, gm_error *error);
+/* Undoes the last counts[i] tokens ([device] count) given to each slot: stop tokens, refused and ignored
+   ones too. A slot that is asked for more than it remembers fails. */
+GM_API gm_status gm_batch_rollback(gm_batch *batch, const gm_batch_rows *rows, const int32_t *counts,
+                                   void *stream, gm_error *error);
+/* Each slot becomes a copy of slot parents[i] ([device] count; -1 for no change) as it was before the call.
+   That forks, reorders beams, and takes or restores a snapshot in a spare slot.
+   seeds: [device] count, new seeds for the copies, or NULL. */
+GM_API gm_status gm_batch_fork(gm_batch *batch, const gm_batch_rows *rows, const int32_t *parents,
+                               const uint64_t *seeds, void *stream, gm_error *error);
+
+/* Jump-forward: the bytes that must come next. text: [device] count x capacity. lengths: [device] count. */
+GM_API gm_status gm_batch_get_forced_text(gm_batch *batch, const gm_batch_rows *rows, char *text,
+                                          uint32_t capacity, int32_t *lengths, void *stream, gm_error *error);
+/* The same as a draft chain. A last token is left out where a longer one could span the end of the text.
+   tokens: [device] count x node_count, laid out like draft_tokens; node 0 is not written.
+   counts: [device] count, or NULL; fit for gm_batch_commit_draft. */
+GM_API gm_status gm_batch_get_forced_tokens(gm_batch *batch, const gm_batch_rows *rows, int32_t *tokens,
+                                            int32_t *counts, void *stream, gm_error *error);
+
+/* ---- [device] memory, for programs that make no CUDA calls of their own ---- */
+
+/* Both block. A buffer is aligned to 64 bytes, and must be freed before its batch. */
+GM_API gm_status gm_batch_create_buffer(gm_batch *batch, size_t bytes, void **out, gm_error *error);
+GM_API void gm_batch_free_buffer(gm_batch *batch, void *buffer);
+/* Copies in any direction, and waits for the stream. */
+GM_API gm_status gm_batch_copy(gm_batch *batch, void *to, const void *from, size_t bytes, void *stream,
+                               gm_error *error);
+
+/* ---- Kernels of your own ---- */
+
+/* A [device] pointer for the functions of <gramask/device.cuh>, good for the life of the batch. */
+typedef struct gm_batch_view gm_batch_view;
+GM_API const gm_batch_view *gm_batch_get_view(const gm_batch *batch);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
