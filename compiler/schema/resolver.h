@@ -25,4 +25,16 @@ gm_draft gm_resolver_draft(gm_resolver *resolver, const gm_json *schema);
    GM_ERROR_UNSUPPORTED. */
 const gm_json *gm_resolver_follow(gm_resolver *resolver, const gm_json *keyword);
 
+/* The resources that an evaluation has entered, the latest first. */
+typedef struct gm_dynamic_scope {
+    const gm_json *resource;
+    const struct gm_dynamic_scope *outer;
+} gm_dynamic_scope;
+
+/* The root of the resource that holds `schema`: the nearest schema with a base URI of its own. */
+const gm_json *gm_resolver_resource(gm_resolver *resolver, const gm_json *schema);
+/* gm_resolver_follow for a caller that knows the dynamic scope. */
+const gm_json *gm_resolver_follow_in(gm_resolver *resolver, const gm_json *keyword,
+                                     const gm_dynamic_scope *scope);
+
 #endif
