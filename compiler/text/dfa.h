@@ -31,7 +31,8 @@ const gm_dfa *gm_dfa_intersect(gm_context *context, const gm_dfa *a, const gm_df
 const gm_dfa *gm_dfa_union(gm_context *context, const gm_dfa *a, const gm_dfa *b);
 const gm_dfa *gm_dfa_subtract(gm_context *context, const gm_dfa *a, const gm_dfa *b);
 const gm_dfa *gm_dfa_complement(gm_context *context, const gm_dfa *dfa);
-const gm_dfa *gm_dfa_minimize(gm_context *context, const gm_dfa *dfa); /* keeps labels apart */
+/* Keeps labels apart. Takes byte DFAs too, as the first three do, but may drop `boundaries`. */
+const gm_dfa *gm_dfa_minimize(gm_context *context, const gm_dfa *dfa);
 
 /* Sorts every text by which of `dfas` accept it. Label c, from 1, stands for the class whose row
    matched[(c - 1) * count ...] says which do. With no DFAs there is one class. */
