@@ -28,6 +28,7 @@ struct gm_json {
 const gm_json *gm_json_parse(gm_context *context, gm_text text);
 /* NULL where `object` is NULL, is no object or lacks the key. Linear in the members. */
 const gm_json *gm_json_get(const gm_json *object, const char *key);
+bool gm_text_equal(gm_text a, gm_text b);
 bool gm_text_is(gm_text text, const char *literal);
 /* Writes the value's JSON Pointer, cut to fit. Allocates nothing. */
 void gm_json_pointer(const gm_json *value, char *out, size_t capacity);
