@@ -49,6 +49,9 @@ if(GRAMASK_CUDA)
   enable_language(CUDA)
 endif()
 
+# Fused multiply-adds would round differently on each path, and the paths must agree bit for bit.
+add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-ffp-contract=off>)
+
 set(warnings -Wall -Wextra -Wshadow -Wvla -Wformat=2 $<$<BOOL:${GRAMASK_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>"
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")

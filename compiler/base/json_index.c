@@ -5,10 +5,6 @@
 
 enum { MOST_SCANNED = 24 };
 
-bool gm_text_equal(gm_text a, gm_text b) {
-    return a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
-}
-
 static const gm_interner *keys_of(gm_context *context, gm_json_index *index, const gm_json *object) {
     bool added = false;
     const uintptr_t address = (uintptr_t)object;

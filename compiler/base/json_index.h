@@ -12,6 +12,4 @@ typedef struct gm_json_index {
 
 /* NULL where `object` is NULL, is no object or lacks the key. */
 const gm_json *gm_json_find(gm_context *context, gm_json_index *index, const gm_json *object, gm_text key);
-bool gm_text_equal(gm_text a, gm_text b);
-
 #endif
