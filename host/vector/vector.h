@@ -3,13 +3,15 @@
 #ifndef GM_VECTOR_H
 #define GM_VECTOR_H
 
+#include "noise.h"
+
 #include <gramask/batch.h>
 
 /* `values` needs only the alignment of one element. */
 typedef struct gm_logit_row {
     void *values;
     uint32_t width;
-    gm_dtype dtype;
+    gm_logit_type type;
 } gm_logit_row;
 
 /* Bit (i % 32) of allowed[i / 32] stands for element i. There are (width + 31) / 32 words, and the bits past
@@ -21,6 +23,8 @@ typedef struct gm_vector_variant {
     /* The first allowed element that holds the greatest value, with the two zeros equal. NaN counts as minus
      * infinity, which never wins: -1 where nothing greater is allowed. NULL allows every element. */
     int32_t (*argmax)(gm_logit_row row, const uint32_t *allowed);
+    /* Likewise for the greatest gm_score. */
+    int32_t (*sample)(gm_logit_row row, const uint32_t *allowed, const gm_noise *noise);
 } gm_vector_variant;
 
 typedef enum gm_vector_level {
@@ -29,6 +33,9 @@ typedef enum gm_vector_level {
     GM_VECTOR_AVX512,
     GM_VECTOR_LEVELS
 } gm_vector_level;
+
+/* For the dispatcher, which checks that the processor can run them. */
+extern const gm_vector_variant gm_vector_portable, gm_vector_avx2, gm_vector_avx512;
 
 /* NULL where this processor lacks the instructions. */
 const gm_vector_variant *gm_vector_at(gm_vector_level level);

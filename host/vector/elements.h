@@ -1,0 +1,64 @@
+/* Logits one at a time: the portable variant's whole method, and the others' for the end of a row. */
+#ifndef GM_VECTOR_ELEMENTS_H
+#define GM_VECTOR_ELEMENTS_H
+
+#include "vector/vector.h"
+
+/* A group is the elements that one word of a mask stands for. */
+enum { GROUP = 32 };
+
+static inline size_t element_bytes(gm_logit_type type) {
+    return type == GM_FLOAT32 ? sizeof(uint32_t) : sizeof(uint16_t);
+}
+
+static inline uint32_t minus_infinity_bits(gm_logit_type type) {
+    if (type == GM_FLOAT32)
+        return 0xFF800000U;
+    return type == GM_FLOAT16 ? 0xFC00U : 0xFF80U;
+}
+
+static inline uint32_t element_bits(const void *values, gm_logit_type type, uint32_t index) {
+    return type == GM_FLOAT32 ? gm_float_bits(((const float *)values)[index])
+                              : ((const uint16_t *)values)[index];
+}
+
+static inline float element_value(uint32_t bits, gm_logit_type type) {
+    if (type != GM_FLOAT16)
+        return gm_bits_float(type == GM_FLOAT32 ? bits : bits << 16);
+    const uint32_t sign = (bits & 0x8000U) << 16;
+    const uint32_t magnitude = bits & 0x7FFFU;
+    if (magnitude < 0x400U)
+        return gm_bits_float(sign | gm_float_bits((float)magnitude * 0x1p-24F));
+    const uint32_t rebias = magnitude < 0x7C00U ? 127 - 15 : 255 - 31;
+    return gm_bits_float(sign | ((magnitude << 13) + (rebias << 23)));
+}
+
+static inline void forbid_element(void *values, gm_logit_type type, uint32_t index) {
+    if (type == GM_FLOAT32)
+        ((float *)values)[index] = -INFINITY;
+    else
+        ((uint16_t *)values)[index] = (uint16_t)minus_infinity_bits(type);
+}
+
+static inline void forbid_elements(void *group, gm_logit_type type, uint32_t forbidden) {
+    for (; forbidden; forbidden &= forbidden - 1)
+        forbid_element(group, type, (uint32_t)__builtin_ctz(forbidden));
+}
+
+/* Writes first + i for each of `count` words[i] that is not `skip`, and returns how many. */
+static inline uint32_t list_words(const uint32_t *words, uint32_t count, uint32_t skip, uint32_t first,
+                                  uint32_t *list) {
+    uint32_t listed = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        list[listed] = first + i;
+        listed += words[i] != skip;
+    }
+    return listed;
+}
+
+/* A 16-bit float as a signed integer of the same order. NaNs lie beyond the infinities. */
+static inline int16_t order_key(uint32_t bits) {
+    return (int16_t)(bits & 0x8000U ? bits ^ 0x7FFFU : bits);
+}
+
+#endif

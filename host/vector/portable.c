@@ -1,0 +1,35 @@
+/* The vector primitives in plain C, in loops that a compiler can vectorise for any processor. */
+#define TARGET
+#include "vector/loops.h"
+
+SPECIALISED uint32_t list_block(const uint32_t *words, uint32_t skip, uint32_t first, uint32_t *list) {
+    return list_words(words, BLOCK, skip, first, list);
+}
+
+SPECIALISED void forbid_in_group(void *group, gm_logit_type type, uint32_t forbidden) {
+    if (forbidden != UINT32_MAX) {
+        forbid_elements(group, type, forbidden);
+        return;
+    }
+    for (uint32_t i = 0; i < GROUP; i++)
+        forbid_element(group, type, i);
+}
+
+SPECIALISED uint32_t values_above(const void *group, gm_logit_type type, uint32_t allowed, uint32_t bits) {
+    int any = 0;
+    for (uint32_t i = 0; i < GROUP; i++)
+        any |= type == GM_FLOAT32 ? ((const float *)group)[i] > gm_bits_float(bits)
+                                  : order_key(element_bits(group, type, i)) > order_key(bits);
+    return any ? allowed : 0;
+}
+
+SPECIALISED uint32_t scores_above(const void *group, gm_logit_type type, uint32_t allowed, float scale,
+                                  float offset, float score) {
+    uint32_t above = 0;
+    for (uint32_t i = 0; i < GROUP; i++)
+        above |= (uint32_t)(fmaf(element_value(element_bits(group, type, i), type), scale, offset) > score)
+                 << i;
+    return above & allowed;
+}
+
+const gm_vector_variant gm_vector_portable = {"portable", apply, argmax, sample};
