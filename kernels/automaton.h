@@ -91,11 +91,10 @@ typedef struct gm_site {
 } gm_site;
 
 typedef struct gm_plan {
-    int32_t cost;         /* bytes to the end of this value, before charges */
-    uint32_t member;      /* the member that it satisfies */
-    uint32_t limit;       /* viable where the counter is at most this, */
-    uint32_t count_limit; /* the frame's count is at most this, */
-    uint32_t mark;        /* this mark is not yet seen, */
+    int32_t cost;    /* bytes to the end of this value, before charges */
+    uint32_t member; /* the member that it satisfies */
+    uint32_t limit;  /* viable where the counter is at most this, */
+    uint32_t mark;   /* this mark is not yet seen, */
     uint32_t first_charge;
     uint16_t charge_count;
     uint16_t height; /* and this many more levels fit */

@@ -28,8 +28,8 @@ GM_INLINE const gm_plan *gm_lead_plan(const gm_automaton *automaton, const gm_cu
     const int32_t room = gm_cursor_room(automaton, cursor);
     for (uint32_t i = 0; i < state->plan_count; i++) {
         const gm_plan *plan = &automaton->plans[state->first_plan + i];
-        if (cursor->registers.counter <= plan->limit && cursor->registers.top.count <= plan->count_limit &&
-            plan->height <= room && (plan->mark == GM_NO_MARK || !gm_cursor_has_mark(cursor, plan->mark)))
+        if (cursor->registers.counter <= plan->limit && plan->height <= room &&
+            (plan->mark == GM_NO_MARK || !gm_cursor_has_mark(cursor, plan->mark)))
             return plan;
     }
     return NULL;

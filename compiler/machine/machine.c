@@ -39,8 +39,8 @@ static void add_edges(gm_machine *machine, gm_state *state, const gm_state_draft
 
 /* Whether `earlier` is viable wherever `later` is. */
 static bool covers(const gm_plan *earlier, const gm_plan *later) {
-    return earlier->limit >= later->limit && earlier->count_limit >= later->count_limit &&
-           earlier->height <= later->height && (earlier->mark == GM_NO_MARK || earlier->mark == later->mark);
+    return earlier->limit >= later->limit && earlier->height <= later->height &&
+           (earlier->mark == GM_NO_MARK || earlier->mark == later->mark);
 }
 
 static void add_plans(gm_machine *machine, gm_state *state, const gm_state_draft *draft) {
@@ -66,7 +66,7 @@ static void summarize_plans(const gm_machine *machine, gm_state *state) {
         state->limit = plans[i].limit > state->limit ? plans[i].limit : state->limit;
     const gm_plan *surest = NULL;
     for (const gm_plan *plan = plans; plan < plans + state->plan_count; plan++)
-        if (plan->limit == state->limit && plan->count_limit == GM_UNBOUNDED && plan->mark == GM_NO_MARK &&
+        if (plan->limit == state->limit && plan->mark == GM_NO_MARK &&
             (!surest || plan->height < surest->height))
             surest = plan;
     state->height = surest ? (uint8_t)surest->height : 0;

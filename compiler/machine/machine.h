@@ -46,11 +46,8 @@ gm_automaton gm_machine_view(const gm_machine *machine);
 
 /* A plan for member 0 with no condition but room. */
 static inline gm_plan gm_plain_plan(uint32_t cost, uint32_t height) {
-    return (gm_plan){.cost = (int32_t)cost,
-                     .limit = GM_UNBOUNDED,
-                     .count_limit = GM_UNBOUNDED,
-                     .mark = GM_NO_MARK,
-                     .height = (uint16_t)height};
+    return (gm_plan){
+        .cost = (int32_t)cost, .limit = GM_UNBOUNDED, .mark = GM_NO_MARK, .height = (uint16_t)height};
 }
 
 static inline uint32_t gm_add_costs(uint64_t a, uint64_t b) {
