@@ -10,7 +10,7 @@ typedef struct gm_bound {
     bool exclusive;
 } gm_bound;
 
-/* The value is a multiple of `size`, or with `excluded` is not. */
+/* The value is a multiple of `size`, which is above zero, or with `excluded` is not. */
 typedef struct gm_stride {
     const gm_decimal *size;
     bool excluded;
@@ -26,9 +26,11 @@ typedef struct gm_numbers {
 } gm_numbers;
 
 bool gm_numbers_contain(gm_context *context, const gm_numbers *numbers, const gm_decimal *value);
-/* Accepts only spellings of members, and at least one spelling of each; no states if there is none. */
+/* Minimal, and with no states if the set is empty. Accepts only spellings of members, and at least one
+   spelling of each, with two exceptions: an unbounded set of non-integers stops at 10^15, where doubles run
+   out of fractions, and strides too long for a DFA keep the members nearest zero, with a warning. */
 const gm_dfa *gm_numbers_dfa(gm_context *context, const gm_numbers *numbers);
-/* Lists the members where there are at most `most`. */
+/* Lists the members, nearest zero first, where a short search shows that there are at most `most`. */
 bool gm_numbers_enumerate(gm_context *context, const gm_numbers *numbers, uint32_t most,
                           const gm_decimal ***values, uint32_t *count);
 
