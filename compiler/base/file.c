@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { FIRST_READ = 64 << 10 };
+enum { FIRST_READ = 64 << 10, PATH_SHOWN = 400 };
 
 struct gm_file {
     const char *path;
@@ -43,12 +43,11 @@ gm_text gm_input_text(gm_context *context, gm_text text) {
     return text;
 }
 
-static _Noreturn void fail_reading(gm_context *context, const char *path) {
+static _Noreturn void fail_reading(gm_context *context) {
     const int cause = errno;
     char reason[128] = "";
     (void)strerror_r(cause, reason, sizeof reason);
-    gm_fail(context, cause == ENOMEM ? GM_ERROR_MEMORY : GM_ERROR_IO, NULL, "can't read %s: %s", path,
-            reason);
+    gm_fail(context, cause == ENOMEM ? GM_ERROR_MEMORY : GM_ERROR_IO, NULL, "%s", reason);
 }
 
 gm_text gm_file_start(gm_context *context, gm_file *file, size_t wanted) {
@@ -60,28 +59,43 @@ gm_text gm_file_start(gm_context *context, gm_file *file, size_t wanted) {
         file->bytes.count += (uint32_t)fread(file->bytes.items + file->bytes.count, 1,
                                              file->bytes.capacity - file->bytes.count, file->stream);
         if (ferror(file->stream))
-            fail_reading(context, file->path);
+            fail_reading(context);
         check_length(context, file->bytes.count < wanted ? file->bytes.count : wanted);
     }
     return (gm_text){file->bytes.items, file->bytes.count};
 }
 
-static void call_user(gm_context *context, void *argument) {
+static void open_and_use(gm_context *context, void *argument) {
     gm_file *file = argument;
+    file->stream = fopen(file->path, "rbe");
+    if (!file->stream)
+        fail_reading(context);
+    struct stat status;
+    if (fstat(fileno(file->stream), &status) == 0 && S_ISREG(status.st_mode))
+        file->size = (size_t)status.st_size;
     file->use(context, file, file->argument);
 }
 
+/* Of a long path only the end is shown, which leaves room for the cause. */
+static void name_file(gm_error *error, const char *path) {
+    const size_t length = strlen(path);
+    const gm_error cause = *error;
+    gm_set_error(error, cause.status, "%s: %s", path + (length > PATH_SHOWN ? length - PATH_SHOWN : 0),
+                 cause.message);
+    error->line = cause.line;
+    error->column = cause.column;
+    memcpy(error->pointer, cause.pointer, sizeof cause.pointer);
+}
+
 void gm_use_file(gm_context *context, const char *path, gm_file_user *use, void *argument) {
-    gm_file file = {.path = path, .stream = fopen(path, "rbe"), .use = use, .argument = argument};
-    if (!file.stream)
-        fail_reading(context, path);
-    struct stat status;
-    if (fstat(fileno(file.stream), &status) == 0 && S_ISREG(status.st_mode))
-        file.size = (size_t)status.st_size;
-    const gm_status outcome = gm_attempt(context, call_user, &file);
-    (void)fclose(file.stream);
-    if (outcome != GM_OK)
+    gm_file file = {.path = path, .use = use, .argument = argument};
+    const gm_status status = gm_attempt(context, open_and_use, &file);
+    if (file.stream)
+        (void)fclose(file.stream);
+    if (status != GM_OK) {
+        name_file(&context->error, path);
         gm_fail_again(context);
+    }
 }
 
 static void read_all(gm_context *context, gm_file *file, void *text) {

@@ -10,7 +10,8 @@ gm_text gm_input_text(gm_context *context, gm_text text);
 /* Reads a whole file or pipe, 16-byte aligned. Enforces max_input_bytes. */
 gm_text gm_read_file(gm_context *context, const char *path);
 
-/* For a file of which only the start may be needed. It is closed when `use` returns or fails. */
+/* For a file of which only the start may be needed. It is closed when `use` returns or fails, and a
+   failure's message starts with the path. */
 typedef struct gm_file gm_file;
 typedef void gm_file_user(gm_context *context, gm_file *file, void *argument);
 void gm_use_file(gm_context *context, const char *path, gm_file_user *use, void *argument);

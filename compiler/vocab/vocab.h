@@ -5,6 +5,8 @@
 #include <gramask/gramask.h>
 #include <stdatomic.h>
 
+enum { GM_MAX_TOKENS = 1 << 21, GM_MAX_TOKEN_BYTES = 4096, GM_MAX_VOCAB_BYTES = 64 << 20 };
+
 struct gm_vocab {
     atomic_size_t references;
     uint32_t token_count;
@@ -13,7 +15,7 @@ struct gm_vocab {
     int32_t *stop_tokens;
     uint32_t stop_count;
     bool dummy_prefix;            /* SentencePiece: the text may start with one space that decoding drops */
-    uint64_t fingerprint;         /* of the token bytes and dummy_prefix, whatever the stops and padding */
+    uint64_t fingerprint;         /* of `bytes`, their IDs and dummy_prefix, whatever the padding */
     struct gm_vocab_index *index; /* the trie and the shared bitmaps */
 };
 

@@ -56,10 +56,12 @@ typedef struct gm_vocab_options {
     size_t token_count; /* pads the vocabulary to this many IDs with special tokens */
 } gm_vocab_options;
 
-/* Reads a Hugging Face tokenizer.json, a tiktoken file or a GGUF file. */
+/* Reads a tiktoken file, a GGUF file, or a Hugging Face tokenizer.json (or the folder that holds it) with
+   the stop tokens of the tokenizer_config.json and generation_config.json beside it. */
 GM_API gm_status gm_vocab_load(const char *path, const gm_vocab_options *options, gm_vocab **out,
                                gm_error *error);
-/* From raw token bytes. A NULL or empty token is special: it never matches as text. */
+/* From raw token bytes. A NULL or empty token is special: it never matches as text. `lengths` may be NULL
+   for NUL-terminated tokens. */
 GM_API gm_status gm_vocab_create(const char *const *tokens, const size_t *lengths, size_t count,
                                  const gm_vocab_options *options, gm_vocab **out, gm_error *error);
 /* All 256 bytes (token b is byte b), some longer pieces and one stop token. */

@@ -1,0 +1,42 @@
+/* A vocabulary while it is being read, in an arena, and the readers that fill it. */
+#ifndef GM_VOCAB_DRAFT_H
+#define GM_VOCAB_DRAFT_H
+
+#include "base/file.h"
+#include "base/json.h"
+#include "vocab/vocab.h"
+
+typedef struct gm_vocab_draft {
+    GM_VECTOR(gm_text) tokens; /* by ID: empty where special, and with no bytes at all where never given */
+    GM_VECTOR(int32_t) stops;
+    bool stops_given; /* by the caller, so those in files don't count */
+    bool dummy_prefix;
+} gm_vocab_draft;
+
+#define GM_SPECIAL_TOKEN ((gm_text){"", 0})
+
+typedef void gm_vocab_reader(gm_context *context, gm_vocab_draft *draft, const void *input);
+
+/* Runs the reader, applies the options and makes the vocabulary. */
+gm_status gm_vocab_make(gm_vocab_reader *reader, const void *input, const gm_vocab_options *options,
+                        gm_vocab **out, gm_error *error);
+
+/* The token's place in the draft, which grows to hold it. */
+gm_text *gm_draft_token(gm_context *context, gm_vocab_draft *draft, uint64_t id);
+void gm_draft_stop(gm_context *context, gm_vocab_draft *draft, uint64_t id);
+
+/* How tokenizers spell bytes in their pieces. A result may point into the piece. */
+gm_text gm_decode_byte_level(gm_context *context, gm_text piece);
+gm_text gm_decode_spaces(gm_context *context, gm_text piece, gm_text space_mark);
+/* Whether the piece is <0xNN>, and if so the byte. */
+bool gm_decode_byte_piece(gm_context *context, gm_text piece, gm_text *byte);
+
+void gm_read_tiktoken(gm_context *context, gm_vocab_draft *draft, gm_text text);
+void gm_read_gguf(gm_context *context, gm_vocab_draft *draft, gm_file *file);
+void gm_read_tokenizer_json(gm_context *context, gm_vocab_draft *draft, const gm_json *tokenizer);
+/* The stop tokens that the files beside a tokenizer.json name. */
+void gm_read_tokenizer_config(gm_context *context, gm_vocab_draft *draft, const gm_json *tokenizer,
+                              const gm_json *config);
+void gm_read_generation_config(gm_context *context, gm_vocab_draft *draft, const gm_json *config);
+
+#endif

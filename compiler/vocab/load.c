@@ -1,0 +1,78 @@
+/* gm_vocab_load: tells a file's format from its first bytes, and finds the files that go with it. */
+#define _POSIX_C_SOURCE 200809L
+#include "vocab/draft.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct loading {
+    gm_vocab_draft *draft;
+    const gm_json *tokenizer; /* set once a tokenizer.json has been read */
+} loading;
+
+static bool is_json_object(gm_text text) {
+    size_t at = 0;
+    while (at < text.length && text.bytes[at] && strchr(" \t\r\n", text.bytes[at]))
+        at++;
+    return at < text.length && text.bytes[at] == '{';
+}
+
+static void read_tokenizer(gm_context *context, gm_file *file, void *argument) {
+    loading *job = argument;
+    /* A tiktoken line could start with the same four letters, but not with a version's NULs after them. */
+    const gm_text start = gm_file_start(context, file, 8);
+    if (start.length >= 8 && memcmp(start.bytes, "GGUF", 4) == 0 && start.bytes[5] == '\0') {
+        gm_read_gguf(context, job->draft, file);
+        return;
+    }
+    const gm_text text = gm_input_text(context, gm_file_start(context, file, SIZE_MAX));
+    if (is_json_object(text)) {
+        job->tokenizer = gm_json_parse(context, text);
+        gm_read_tokenizer_json(context, job->draft, job->tokenizer);
+    } else {
+        gm_read_tiktoken(context, job->draft, text);
+    }
+}
+
+static const gm_json *parse(gm_context *context, gm_file *file) {
+    return gm_json_parse(context, gm_file_start(context, file, SIZE_MAX));
+}
+
+static void read_tokenizer_config(gm_context *context, gm_file *file, void *argument) {
+    const loading *job = argument;
+    gm_read_tokenizer_config(context, job->draft, job->tokenizer, parse(context, file));
+}
+
+static void read_generation_config(gm_context *context, gm_file *file, void *argument) {
+    const loading *job = argument;
+    gm_read_generation_config(context, job->draft, parse(context, file));
+}
+
+static void read_beside(gm_context *context, const char *path, const char *name, gm_file_user *read,
+                        loading *job) {
+    const char *slash = strrchr(path, '/');
+    const char *sibling = gm_format(context, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
+    struct stat status;
+    if (stat(sibling, &status) == 0)
+        gm_use_file(context, sibling, read, job);
+}
+
+static void read_path(gm_context *context, gm_vocab_draft *draft, const void *input) {
+    const char *path = input;
+    if (!path)
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "path is NULL");
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        path = gm_format(context, "%s/tokenizer.json", path);
+
+    loading job = {draft, NULL};
+    gm_use_file(context, path, read_tokenizer, &job);
+    if (job.tokenizer && !draft->stops_given) {
+        read_beside(context, path, "tokenizer_config.json", read_tokenizer_config, &job);
+        read_beside(context, path, "generation_config.json", read_generation_config, &job);
+    }
+}
+
+gm_status gm_vocab_load(const char *path, const gm_vocab_options *options, gm_vocab **out, gm_error *error) {
+    return gm_vocab_make(read_path, path, options, out, error);
+}
