@@ -1,0 +1,50 @@
+/* A binary heap in which a bettered offer stays until it comes to the top. */
+#include "grammar/frontier.h"
+
+#include <string.h>
+
+gm_frontier gm_frontier_create(gm_context *context, uint32_t state_count) {
+    uint64_t *distances = GM_NEW(context, uint64_t, state_count);
+    memset(distances, 0xFF, state_count * sizeof *distances);
+    return (gm_frontier){.context = context, .distances = distances};
+}
+
+void gm_frontier_offer(gm_frontier *frontier, uint32_t state, uint64_t distance) {
+    gm_spend(frontier->context, 1);
+    if (distance >= frontier->distances[state])
+        return;
+    gm_spend(frontier->context, 8);
+    frontier->distances[state] = distance;
+    GM_PUSH(frontier->context, frontier->heap, (gm_offer){0});
+    gm_offer *heap = frontier->heap.items;
+    uint32_t place = frontier->heap.count - 1;
+    for (; place > 0 && heap[(place - 1) / 2].distance > distance; place = (place - 1) / 2)
+        heap[place] = heap[(place - 1) / 2];
+    heap[place] = (gm_offer){distance, state};
+}
+
+static gm_offer remove_top(gm_frontier *frontier) {
+    gm_offer *heap = frontier->heap.items;
+    const uint32_t count = --frontier->heap.count;
+    const gm_offer top = heap[0], last = heap[count];
+    uint32_t place = 0;
+    for (uint32_t child = 1; child < count; child = 2 * place + 1) {
+        child += child + 1 < count && heap[child + 1].distance < heap[child].distance;
+        if (heap[child].distance >= last.distance)
+            break;
+        heap[place] = heap[child];
+        place = child;
+    }
+    heap[place] = last;
+    return top;
+}
+
+bool gm_frontier_take(gm_frontier *frontier, uint32_t *state) {
+    while (frontier->heap.count > 0) {
+        const gm_offer offer = remove_top(frontier);
+        *state = offer.state;
+        if (offer.distance == frontier->distances[offer.state])
+            return true;
+    }
+    return false;
+}
