@@ -5,6 +5,7 @@ project(gramask VERSION 1.0.0 LANGUAGES C
 include(cmake/options.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
+include(cmake/install.cmake)
 
 if(GRAMASK_TESTS)
   enable_testing()

@@ -89,8 +89,8 @@ static gm_vocab *pack(gm_context *context, const gm_vocab_draft *draft) {
     vocab->stop_tokens = (int32_t *)(vocab->offsets + vocab->token_count + 1);
     vocab->bytes = (uint8_t *)(vocab->offsets + words);
 
-    for (uint32_t i = 0; i < vocab->stop_count; i++)
-        vocab->stop_tokens[i] = draft->stops.items[i];
+    if (draft->stops.items)
+        memcpy(vocab->stop_tokens, draft->stops.items, vocab->stop_count * sizeof(int32_t));
     for (uint32_t id = 0; id < vocab->token_count; id++) {
         const gm_text token = draft->tokens.items[id];
         if (token.length)

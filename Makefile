@@ -1,0 +1,79 @@
+# Thin wrappers over CMake. Each installs the Debian or Ubuntu packages that it lacks.
+#   CMAKE_ARGS  extra settings, such as -DGRAMASK_CUDA=OFF; pip passes them on too
+#   EXTRAS      the Python package's extras: `test`, or `test,model` to run a real model as well
+export CMAKE_ARGS
+EXTRAS ?= test
+JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 600
+
+NEED := scripts/install-packages.sh build
+CONFIGURE := cmake -S . -G Ninja --log-level=WARNING $(CMAKE_ARGS)
+COMPILE := cmake --build
+CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
+VENV := build/venv/bin
+SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
+
+.PHONY: all demo test sanitize install-test fuzz bench gpu-kit lint python clean
+.NOTPARALLEL:
+
+all:
+	@$(NEED)
+	$(CONFIGURE) -B build
+	$(COMPILE) build -j $(JOBS) --target gramask_shared gramask_static gramask_cli
+
+demo: all
+	build/bin/gramask generate examples/invoice.schema.json --count 8 --seed 1
+
+python: all
+	@$(NEED) test
+	test -x $(VENV)/pip || python3 -m venv build/venv
+	$(VENV)/pip install --quiet --disable-pip-version-check '.[$(EXTRAS)]'
+
+test: python
+	$(COMPILE) build -j $(JOBS)
+	$(CTEST) build
+	$(VENV)/pytest -q
+
+sanitize:
+	@$(NEED) test
+	$(CONFIGURE) -B build-asan -DGRAMASK_CUDA=OFF -DGRAMASK_SANITIZE=address,undefined
+	$(COMPILE) build-asan -j $(JOBS)
+	$(CTEST) build-asan
+	$(CONFIGURE) -B build-tsan -DGRAMASK_CUDA=OFF -DGRAMASK_SANITIZE=thread
+	$(COMPILE) build-tsan -j $(JOBS) --target test_threads
+	$(CTEST) build-tsan -R test_threads
+
+install-test: all
+	@$(NEED) test
+	tests/install/run.sh build
+
+fuzz:
+	@$(NEED) fuzz
+	CC=clang CXX=clang++ $(CONFIGURE) -B build-fuzz -DGRAMASK_CUDA=OFF -DGRAMASK_FUZZ=ON
+	$(COMPILE) build-fuzz -j $(JOBS) --target fuzzers
+	tests/fuzz/run.sh build-fuzz $(FUZZ_SECONDS) $(JOBS) $(FUZZ_TARGETS)
+
+bench:
+	@$(NEED) bench
+	$(CONFIGURE) -B build -DGRAMASK_BENCH=ON
+	$(COMPILE) build -j $(JOBS)
+	bench/run.sh $(BENCH_ARGS)
+
+gpu-kit:
+	@$(NEED) bench
+	$(CONFIGURE) -B build -DGRAMASK_CUDA=ON -DGRAMASK_BENCH=ON
+	$(COMPILE) build -j $(JOBS) --target gpu-kit
+
+lint: python
+	@$(NEED) bench lint
+	$(CONFIGURE) -B build -DGRAMASK_BENCH=ON
+	@clang-format --dry-run --Werror $(call SOURCES,'*.c' '*.h' '*.cu' '*.cuh' '*.cpp' '*.cc')
+	run-clang-tidy -quiet -j $(JOBS) -p build '\.(c|cc|cpp)$$' >build/clang-tidy.log 2>&1 || \
+	    { grep -A3 -E 'error:' build/clang-tidy.log; false; }
+	shellcheck .ci/run $(call SOURCES,'*.sh')
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy
+
+clean:
+	rm -rf build build-asan build-tsan build-fuzz
