@@ -1,6 +1,6 @@
 /* The simplest text DFAs, and questions put to a finished one. */
+#include "base/utf8.h"
 #include "text/builder.h"
-#include "text/utf8.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +21,14 @@ const gm_dfa *gm_dfa_lengths(gm_context *context, uint32_t min, uint32_t max) {
                             length + (length < last));
     }
     return gm_dfa_finish(&builder);
+}
+
+/* Always moves on, even over a byte that is not UTF-8. */
+static uint32_t next_character(gm_text text, size_t *offset) {
+    uint32_t code = 0;
+    const size_t used = gm_utf8_decode(text.bytes + *offset, text.length - *offset, &code);
+    *offset += used ? used : 1;
+    return used ? code : 0xFFFD;
 }
 
 static size_t shared_prefix(gm_text a, gm_text b) {
@@ -51,7 +59,7 @@ const gm_dfa *gm_dfa_texts(gm_context *context, const gm_text *texts, size_t cou
         gm_spend(context, shared / 2);
         uint32_t depth = 0;
         for (size_t offset = 0; offset < sorted[i].length; depth++) {
-            const uint32_t code = gm_utf8_next(sorted[i], &offset);
+            const uint32_t code = next_character(sorted[i], &offset);
             if (offset <= shared && depth + 1 < path.count)
                 continue;
             path.count = depth + 1;
@@ -81,7 +89,7 @@ uint32_t gm_dfa_next(const gm_dfa *dfa, uint32_t state, uint32_t symbol) {
 uint32_t gm_dfa_run(const gm_dfa *dfa, gm_text text) {
     uint32_t state = 0;
     for (size_t offset = 0; offset < text.length && state != GM_NO_STATE;)
-        state = gm_dfa_next(dfa, state, gm_utf8_next(text, &offset));
+        state = gm_dfa_next(dfa, state, next_character(text, &offset));
     return state < dfa->state_count ? dfa->labels[state] : 0;
 }
 
@@ -146,7 +154,7 @@ bool gm_dfa_enumerate(gm_context *context, const gm_dfa *dfa, uint32_t most, gm_
             break;
         visit *top = &stack[depth - 1];
         const gm_dfa_edge edge = dfa->edges[top->edge];
-        length = top->length + (uint32_t)gm_utf8_put(edge.low + top->taken++, text + top->length);
+        length = top->length + (uint32_t)gm_utf8_encode(edge.low + top->taken++, text + top->length);
         if (edge.low + top->taken > edge.high)
             *top = (visit){top->edge + 1, top->end, 0, top->length};
         state = edge.target;

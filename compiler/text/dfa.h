@@ -9,6 +9,8 @@
 
 #define GM_NO_STATE 0xFFFFFFFFU
 
+enum { GM_FIRST_SURROGATE = 0xD800, GM_LAST_SURROGATE = 0xDFFF, GM_LAST_CODE_POINT = 0x10FFFF };
+
 typedef struct gm_dfa_edge {
     uint32_t low, high, target;
 } gm_dfa_edge;

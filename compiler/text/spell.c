@@ -2,7 +2,6 @@
  * characters that end alike share them. */
 #include "base/intern.h"
 #include "text/dfa.h"
-#include "text/utf8.h"
 
 #include <string.h>
 
