@@ -1,0 +1,118 @@
+/* A memo in front of the pattern, format and DFA compilers. */
+#include "schema/languages.h"
+
+#include "schema/alternative.h"
+#include "text/pattern.h"
+
+typedef enum recipe { PATTERN, FORMAT, BOTH, NEITHER, LENGTHS } recipe;
+
+typedef struct gm_known_language {
+    gm_language language; /* no DFA until it is built */
+    gm_format_kind kind;
+} gm_known_language;
+
+/* Valid until the next call. */
+static gm_known_language *remembered(gm_normal *normal, recipe how, uint64_t first, uint64_t second) {
+    const uint64_t key[] = {how, first, second};
+    bool added = false;
+    const uint32_t index = gm_intern(normal->context, &normal->language_keys, key, sizeof key, &added);
+    if (added)
+        GM_PUSH(normal->context, normal->languages, (gm_known_language){0});
+    return &normal->languages.items[index];
+}
+
+void gm_unenforceable(gm_context *context, const gm_json *keyword, const char *reason) {
+    if (!context->options.lenient)
+        gm_fail(context, GM_ERROR_UNSUPPORTED, keyword, "%s", reason);
+    gm_warn(context, GM_WARNING_SKIPPED, keyword, "not enforced: %s", reason);
+}
+
+bool gm_enforce(gm_context *context, const gm_json *keyword, gm_task *task, void *argument) {
+    const gm_json *outer = context->where;
+    context->where = keyword;
+    const gm_status status = gm_attempt(context, task, argument);
+    context->where = outer;
+    if (status == GM_ERROR_UNSUPPORTED && context->options.lenient)
+        gm_warn(context, GM_WARNING_SKIPPED, keyword, "not enforced: %s", context->error.message);
+    else if (status != GM_OK)
+        gm_fail_again(context);
+    return status == GM_OK;
+}
+
+typedef struct pattern_job {
+    gm_text pattern;
+    gm_language *out;
+} pattern_job;
+
+static void compile_pattern(gm_context *context, void *argument) {
+    const pattern_job *job = argument;
+    *job->out = gm_pattern_language(context, job->pattern, false);
+}
+
+static gm_strings strings_of(gm_language language) {
+    return (gm_strings){.dfa = gm_dfa_accepts_all(language.dfa) ? NULL : language.dfa,
+                        .min = language.min,
+                        .max = language.max};
+}
+
+bool gm_read_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, gm_strings *out) {
+    gm_known_language *known = remembered(normal, PATTERN, gm_name_of(normal, pattern), 0);
+    pattern_job job = {pattern, &known->language};
+    if (!known->language.dfa && !gm_enforce(normal->context, place, compile_pattern, &job))
+        return false;
+    *out = strings_of(known->language);
+    return true;
+}
+
+static const gm_known_language *known_format(gm_normal *normal, gm_text name, bool superset) {
+    gm_known_language *known = remembered(normal, FORMAT, gm_name_of(normal, name), superset);
+    if (!known->language.dfa)
+        known->kind = gm_format_language(normal->context, name, superset, &known->language);
+    return known;
+}
+
+bool gm_read_format(gm_normal *normal, const gm_json *name, gm_mode mode, gm_strings *out) {
+    const gm_known_language *known = known_format(normal, name->text, false);
+    if (known->kind == GM_FORMAT_UNKNOWN) {
+        gm_warn(normal->context, GM_WARNING_IGNORED, name, "unknown format \"%.80s\" is not enforced",
+                name->text.bytes);
+        return false;
+    }
+    if (known->kind == GM_FORMAT_APPROXIMATE) {
+        normal->approximated = true;
+        gm_warn(normal->context, GM_WARNING_NARROWED, name, "format \"%s\" leaves out some rare valid texts",
+                name->text.bytes);
+        known = known_format(normal, name->text, (mode & GM_SUPERSET) != 0);
+    }
+    *out = strings_of(known->language);
+    return true;
+}
+
+const gm_dfa *gm_both(gm_normal *normal, const gm_dfa *a, const gm_dfa *b) {
+    if (!a || !b || a == b)
+        return a ? a : b;
+    gm_language *known = &remembered(normal, BOTH, (uintptr_t)a, (uintptr_t)b)->language;
+    if (!known->dfa)
+        known->dfa = gm_dfa_intersect(normal->context, a, b);
+    return known->dfa;
+}
+
+const gm_dfa *gm_neither(gm_normal *normal, const gm_dfa *a, const gm_dfa *b) {
+    gm_context *context = normal->context;
+    gm_language *known = &remembered(normal, NEITHER, (uintptr_t)a, (uintptr_t)b)->language;
+    if (!known->dfa && (!a || !b))
+        known->dfa = gm_dfa_texts(context, NULL, 0);
+    if (!known->dfa)
+        known->dfa = gm_dfa_complement(context, a == b ? a : gm_dfa_union(context, a, b));
+    return known->dfa;
+}
+
+const gm_dfa *gm_unrolled(gm_normal *normal, const gm_strings *strings) {
+    const gm_dfa *dfa = gm_strings_dfa(normal, strings);
+    if (dfa && strings->min == 0 && strings->max == GM_UNBOUNDED)
+        return dfa;
+    gm_language *lengths = &remembered(normal, LENGTHS, strings->min, strings->max)->language;
+    if (!lengths->dfa)
+        lengths->dfa = gm_dfa_lengths(normal->context, strings->min, strings->max);
+    return gm_both(normal, dfa, lengths->dfa);
+}

@@ -1,0 +1,164 @@
+/* type, enum, const, and the keywords of numbers and strings. */
+#include "schema/alternative.h"
+#include "schema/form.h"
+#include "schema/keywords.h"
+#include "schema/languages.h"
+#include "schema/term.h"
+
+#include <string.h>
+
+enum { INTEGER = 1 << GM_TYPE_COUNT };
+
+static unsigned read_type_name(gm_context *context, const gm_json *name) {
+    static const struct {
+        const char *name;
+        unsigned types;
+    } TYPES[] = {{"string", 1 << GM_JSON_STRING}, {"object", 1 << GM_JSON_OBJECT},
+                 {"array", 1 << GM_JSON_ARRAY},   {"integer", INTEGER},
+                 {"number", 1 << GM_JSON_NUMBER}, {"boolean", 1 << GM_JSON_FALSE | 1 << GM_JSON_TRUE},
+                 {"null", 1 << GM_JSON_NULL}};
+    for (size_t i = 0; name->type == GM_JSON_STRING && i < sizeof TYPES / sizeof *TYPES; i++)
+        if (gm_text_is(name->text, TYPES[i].name))
+            return TYPES[i].types;
+    gm_fail(
+        context, GM_ERROR_SCHEMA, name,
+        "a type must be \"string\", \"number\", \"integer\", \"boolean\", \"null\", \"array\" or \"object\"");
+}
+
+static unsigned read_types(gm_context *context, const gm_json *type) {
+    if (!type)
+        return INTEGER - 1;
+    if (type->type != GM_JSON_ARRAY)
+        return read_type_name(context, type);
+    unsigned types = 0;
+    for (uint32_t i = 0; i < type->count; i++)
+        types |= read_type_name(context, &type->items[i]);
+    return types;
+}
+
+static const gm_decimal *read_decimal(gm_context *context, const gm_json *value) {
+    if (!value || value->type != GM_JSON_NUMBER)
+        return NULL;
+    const gm_json *outer = context->where;
+    context->where = value;
+    const gm_decimal *decimal = gm_decimal_parse(context, value->text);
+    context->where = outer;
+    return decimal;
+}
+
+static bool is_true(const gm_json *value) {
+    return value && value->type == GM_JSON_TRUE;
+}
+
+static const gm_alternative *read_numbers(gm_normal *normal, const gm_keywords *keywords, bool integer) {
+    gm_context *context = normal->context;
+    const gm_json *const *values = keywords->values;
+    gm_numbers numbers = {
+        .low = {read_decimal(context, values[GM_MINIMUM]), is_true(values[GM_EXCLUSIVE_MINIMUM])},
+        .high = {read_decimal(context, values[GM_MAXIMUM]), is_true(values[GM_EXCLUSIVE_MAXIMUM])},
+        .integrality = integer ? GM_INTEGER : GM_ANY_NUMBER};
+    const gm_stride stride = {read_decimal(context, values[GM_MULTIPLE_OF]), false};
+    if (stride.size && (stride.size->negative || stride.size->digits.length == 0))
+        gm_fail(context, GM_ERROR_SCHEMA, values[GM_MULTIPLE_OF], "\"multipleOf\" must be above 0");
+    numbers.strides = &stride;
+    numbers.stride_count = stride.size != NULL;
+    const gm_numbers exclusive = {.low = {read_decimal(context, values[GM_EXCLUSIVE_MINIMUM]), true},
+                                  .high = {read_decimal(context, values[GM_EXCLUSIVE_MAXIMUM]), true}};
+    return gm_intersect_numbers(normal, &numbers, &exclusive);
+}
+
+static const gm_alternative *read_strings(gm_normal *normal, const gm_keywords *keywords, gm_mode mode) {
+    const gm_json *const *values = keywords->values;
+    const gm_alternative *strings = gm_make_strings(
+        normal, (gm_strings){.min = gm_read_count(normal->context, values[GM_MIN_LENGTH], 0),
+                             .max = gm_read_count(normal->context, values[GM_MAX_LENGTH], GM_UNBOUNDED)});
+    gm_strings more;
+    if (strings && values[GM_PATTERN] &&
+        gm_read_pattern(normal, values[GM_PATTERN]->text, values[GM_PATTERN], &more))
+        strings = gm_intersect_strings(normal, &strings->strings, &more);
+    if (strings && values[GM_FORMAT] && gm_read_format(normal, values[GM_FORMAT], mode, &more))
+        strings = gm_intersect_strings(normal, &strings->strings, &more);
+    return strings;
+}
+
+static const gm_alternative *read_constant_container(gm_normal *normal, const gm_json *value) {
+    static const gm_key_rule CLOSED = {NULL, GM_NOTHING};
+    const uint32_t count = value->count;
+    const bool array = value->type == GM_JSON_ARRAY;
+    gm_term *terms = GM_NEW(normal->context, gm_term, count);
+    gm_key *keys = GM_NEW(normal->context, gm_key, array ? 0 : count);
+    for (uint32_t i = 0; i < count; i++) {
+        terms[i] = gm_term_of_constant(normal, &value->items[i]);
+        if (!array)
+            keys[i] = (gm_key){gm_name_of(normal, value->items[i].key), terms[i], true, GM_TESTED};
+    }
+    const gm_arrays arrays = {.prefix = terms, .prefix_count = count, .min = count, .max = count};
+    const gm_objects objects = {
+        .keys = keys, .key_count = count, .rules = &CLOSED, .rule_count = 1, .max = GM_UNBOUNDED};
+    gm_alternative *constant = gm_copy_alternative(normal, array ? gm_make_arrays(normal, arrays)
+                                                                 : gm_make_objects(normal, objects));
+    constant->constant = value;
+    return constant;
+}
+
+/* A constant that the schema spells as an integer is spelled as one in the output. */
+static const gm_alternative *read_constant_number(gm_normal *normal, const gm_json *value) {
+    const gm_bound point = {read_decimal(normal->context, value), false};
+    const bool integer = strpbrk(value->text.bytes, ".eE") == NULL;
+    return gm_make_numbers(
+        normal,
+        (gm_numbers){.low = point, .high = point, .integrality = integer ? GM_INTEGER : GM_ANY_NUMBER});
+}
+
+gm_form gm_read_constants(gm_normal *normal, const gm_json *values, uint32_t count) {
+    gm_alternatives list = {0};
+    GM_VECTOR(gm_name) strings = {0};
+    for (const gm_json *value = values; value < values + count; value++) {
+        if (value->type == GM_JSON_STRING)
+            GM_PUSH(normal->context, strings, gm_name_of(normal, value->text));
+        else if (value->type == GM_JSON_NUMBER)
+            gm_add_alternative(normal, &list, read_constant_number(normal, value));
+        else if (value->type >= GM_JSON_ARRAY)
+            gm_add_alternative(normal, &list, read_constant_container(normal, value));
+        else
+            gm_add_alternative(normal, &list, normal->whole[value->type]);
+    }
+    gm_add_alternative(normal, &list, gm_make_string_list(normal, strings.items, strings.count));
+    normal->conflict = "its enum is empty";
+    return gm_form_union(normal, list);
+}
+
+static void warn_of_lost_null(gm_context *context, const gm_json *values) {
+    for (uint32_t i = 0; i < values->count; i++)
+        if (values->items[i].type == GM_JSON_NULL)
+            return;
+    gm_warn(context, GM_WARNING_IGNORED, values,
+            "\"type\" allows null but \"enum\" does not list it, so null is forbidden; add null to the enum");
+}
+
+gm_form gm_read_assertions(gm_normal *normal, const gm_keywords *keywords, gm_mode mode) {
+    const gm_json *const *values = keywords->values;
+    const unsigned types = read_types(normal->context, values[GM_TYPE]);
+    gm_alternatives list = {0};
+    normal->conflict = "its list of types is empty";
+    for (gm_json_type type = GM_JSON_NULL; type <= GM_JSON_TRUE; type++)
+        gm_add_alternative(normal, &list, types >> type & 1U ? normal->whole[type] : NULL);
+    if (types & (INTEGER | 1U << GM_JSON_NUMBER))
+        gm_add_alternative(normal, &list, read_numbers(normal, keywords, !(types >> GM_JSON_NUMBER & 1U)));
+    if (types >> GM_JSON_STRING & 1U)
+        gm_add_alternative(normal, &list, read_strings(normal, keywords, mode));
+    if (types >> GM_JSON_ARRAY & 1U)
+        gm_add_alternative(normal, &list, gm_read_array_keywords(normal, keywords));
+    if (types >> GM_JSON_OBJECT & 1U)
+        gm_add_alternative(normal, &list, gm_read_object_keywords(normal, keywords, mode));
+
+    gm_form form = {list.items, list.count};
+    if (values[GM_ENUM] && values[GM_TYPE] && (types >> GM_JSON_NULL & 1U))
+        warn_of_lost_null(normal->context, values[GM_ENUM]);
+    if (values[GM_ENUM] && form.count)
+        form = gm_form_intersect(normal, form,
+                                 gm_read_constants(normal, values[GM_ENUM]->items, values[GM_ENUM]->count));
+    if (values[GM_CONST] && form.count)
+        form = gm_form_intersect(normal, form, gm_read_constants(normal, values[GM_CONST], 1));
+    return form;
+}
