@@ -1,0 +1,10 @@
+# The benchmark programs. docs/benchmarks.md says what each one measures.
+find_library(GRAMASK_PCRE2 NAMES libpcre2-8.a pcre2-8 REQUIRED)
+
+add_library(gramask_bench_support STATIC support/corpus.c support/encoder.c support/spell.c support/support.c)
+target_include_directories(gramask_bench_support PUBLIC .)
+target_compile_definitions(gramask_bench_support PUBLIC _GNU_SOURCE)
+target_link_libraries(gramask_bench_support PUBLIC gramask_static gramask_internal ${GRAMASK_PCRE2})
+
+add_executable(gramask-corpus corpus/judge.c corpus/main.c corpus/tally.c)
+target_link_libraries(gramask-corpus PRIVATE gramask_bench_support)

@@ -1,0 +1,167 @@
+/* One schema of a corpus: compiled, its instances replayed token by token, and a verdict given. */
+#include "corpus/judge.h"
+#include "support/corpus.h"
+#include "support/support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct trial {
+    const gm_judge *judge;
+    gm_outcome *outcome;
+    gm_grammar *grammar;
+    gm_matcher *matcher;
+    uint32_t *mask;
+    size_t mask_words;
+    float *step_ns;
+} trial;
+
+typedef struct replay {
+    uint32_t byte; /* where the first refused token starts, or the text's length */
+    bool accepted, wrong_mask;
+} replay;
+
+/* The compiler's message without its place. */
+static void refuse_schema(gm_outcome *outcome, gm_verdict verdict, const gm_error *error) {
+    const char *place = strstr(error->message, " (at ");
+    const size_t length = place ? (size_t)(place - error->message) : strlen(error->message);
+    const char *status = gm_status_string(error->status);
+    outcome->verdict = verdict;
+    (void)snprintf(outcome->cause, sizeof outcome->cause, "%s: %.*s", status, (int)length, error->message);
+    (void)snprintf(outcome->message, sizeof outcome->message, "%s", error->message);
+}
+
+static void note_grammar(gm_outcome *outcome, const gm_grammar *grammar) {
+    size_t count = 0;
+    const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
+    for (size_t i = 0; i < count; i++) {
+        const bool narrows = warnings[i].kind == GM_WARNING_NARROWED;
+        if (i == 0 || (narrows && outcome->narrowing_warnings == 0))
+            (void)snprintf(outcome->warning, sizeof outcome->warning, "%s (at %s)", warnings[i].message,
+                           warnings[i].pointer);
+        outcome->narrowing_warnings += narrows;
+    }
+    outcome->warnings = (uint32_t)count;
+    outcome->states = gm_grammar_state_count(grammar);
+    outcome->table_bytes = gm_grammar_table_bytes(grammar);
+}
+
+/* From the schema's text to the first mask. */
+static bool compile(trial *run, const char *schema) {
+    const gm_judge *judge = run->judge;
+    const size_t length = strlen(schema);
+    gm_error error;
+    const uint64_t start = gm_now_ns();
+    const gm_status status =
+        gm_compile_json_schema(judge->vocab, schema, length, &judge->options, &run->grammar, &error);
+    if (status == GM_OK && (gm_matcher_create(run->grammar, &run->matcher) != GM_OK ||
+                            gm_matcher_fill_bitmask(run->matcher, run->mask, run->mask_words) != GM_OK))
+        gm_die("can't make the first mask");
+    run->outcome->compile_ns = gm_now_ns() - start;
+    if (status == GM_OK)
+        note_grammar(run->outcome, run->grammar);
+    else
+        refuse_schema(run->outcome, GM_VERDICT_REFUSED_SCHEMA, &error);
+    return status == GM_OK;
+}
+
+static bool take_step(trial *run, int32_t token, bool timed, replay *result) {
+    if (run->judge->quick)
+        return gm_matcher_accept_token(run->matcher, token) == GM_OK;
+    const uint64_t rowless = gm_rowless_masks(run->matcher);
+    const uint64_t start = gm_now_ns();
+    const gm_status filled = gm_matcher_fill_bitmask(run->matcher, run->mask, run->mask_words);
+    const bool accepted = gm_matcher_accept_token(run->matcher, token) == GM_OK;
+    const uint64_t elapsed = gm_now_ns() - start;
+    if (timed) {
+        run->step_ns = gm_make_room(run->step_ns, run->outcome->steps, sizeof *run->step_ns);
+        run->step_ns[run->outcome->steps++] = (float)elapsed;
+        run->outcome->rowless_steps += gm_rowless_masks(run->matcher) != rowless;
+    }
+    result->wrong_mask = filled != GM_OK || gm_mask_allows(run->mask, token) != accepted;
+    return accepted && !result->wrong_mask;
+}
+
+static replay replay_instance(trial *run, const gm_instance *instance) {
+    const gm_tokens tokens = gm_encode(run->judge->encoder, instance->text);
+    replay result = {0};
+    gm_matcher_reset(run->matcher);
+    uint32_t taken = 0;
+    for (; taken < tokens.count && take_step(run, tokens.items[taken], instance->valid, &result); taken++) {
+        size_t length = 0;
+        gm_vocab_token(run->judge->vocab, tokens.items[taken], &length);
+        result.byte += (uint32_t)length;
+    }
+    result.accepted = taken == tokens.count && gm_matcher_is_complete(run->matcher);
+    free(tokens.items);
+    return result;
+}
+
+static void blame_instance(gm_outcome *outcome, gm_verdict verdict, uint32_t index, const char *text,
+                           replay result) {
+    static const char *const causes[] = {[GM_VERDICT_REFUSED_VALID] = "a valid instance is refused",
+                                         [GM_VERDICT_ACCEPTED_INVALID] = "an invalid instance is accepted",
+                                         [GM_VERDICT_WRONG_MASK] = "the mask and the matcher disagree"};
+    enum { BEFORE = 80, AFTER = 60 };
+    outcome->verdict = verdict;
+    outcome->instance = (int32_t)index;
+    outcome->byte = result.accepted ? -1 : (int32_t)result.byte;
+    (void)snprintf(outcome->cause, sizeof outcome->cause, "%s", causes[verdict]);
+    const uint32_t before = result.byte < BEFORE ? result.byte : BEFORE;
+    if (result.accepted)
+        (void)snprintf(outcome->message, sizeof outcome->message, "%s", text);
+    else
+        (void)snprintf(outcome->message, sizeof outcome->message, "%.*s<HERE>%.*s", (int)before,
+                       text + result.byte - before, AFTER, text + result.byte);
+}
+
+static void replay_entry(trial *run, const gm_entry *entry) {
+    for (uint32_t i = 0; i < entry->instance_count; i++) {
+        const gm_instance *instance = &entry->instances[i];
+        const replay result = replay_instance(run, instance);
+        gm_verdict verdict = GM_VERDICT_PASS;
+        if (result.wrong_mask)
+            verdict = GM_VERDICT_WRONG_MASK;
+        else if (result.accepted != instance->valid)
+            verdict = instance->valid ? GM_VERDICT_REFUSED_VALID : GM_VERDICT_ACCEPTED_INVALID;
+        if (verdict > run->outcome->verdict)
+            blame_instance(run->outcome, verdict, i, instance->text, result);
+    }
+}
+
+static float *judge_entry(const gm_judge *judge, const gm_entry *entry, gm_outcome *outcome) {
+    trial run = {.judge = judge, .outcome = outcome, .mask_words = (gm_vocab_size(judge->vocab) + 31) / 32};
+    run.mask = GM_ZEROED(uint32_t, run.mask_words);
+    if (compile(&run, entry->schema))
+        replay_entry(&run, entry);
+    gm_matcher_free(run.matcher);
+    gm_grammar_free(run.grammar);
+    free(run.mask);
+    return run.step_ns;
+}
+
+static bool passes_in_any_order(gm_judge judge, const gm_entry *entry) {
+    judge.options.any_order = true;
+    judge.quick = true;
+    gm_outcome outcome = {0};
+    free(judge_entry(&judge, entry, &outcome));
+    return outcome.verdict == GM_VERDICT_PASS;
+}
+
+float *gm_judge_file(const gm_judge *judge, const char *path, gm_outcome *outcome) {
+    *outcome = (gm_outcome){.instance = -1, .byte = -1};
+    gm_entry entry;
+    gm_error error;
+    if (gm_entry_read(path, &entry, &error) != GM_OK) {
+        refuse_schema(outcome, GM_VERDICT_UNREADABLE, &error);
+        return NULL;
+    }
+    float *step_ns = judge_entry(judge, &entry, outcome);
+    if (outcome->verdict == GM_VERDICT_REFUSED_VALID && !judge->options.any_order &&
+        passes_in_any_order(*judge, &entry))
+        (void)snprintf(outcome->cause, sizeof outcome->cause,
+                       "a valid instance has keys out of schema order");
+    gm_entry_free(&entry);
+    return step_ns;
+}
