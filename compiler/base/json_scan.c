@@ -2,6 +2,7 @@
  * rule accepts, so nothing else checks for the end. */
 #include "base/json_scan.h"
 
+#include "base/json.h"
 #include "base/utf8.h"
 
 #include <cjson/cJSON.h>
@@ -9,6 +10,8 @@
 #include <string.h>
 
 enum { WORK_PER_VALUE = 16, BYTES_PER_UNIT = 4 }; /* for this pass and the two after it */
+
+static const char END_OF_TEXT[] = "the end of the text";
 
 typedef struct scanner {
     gm_context *context;
@@ -31,7 +34,7 @@ static _Noreturn void fail_expecting(const scanner *scan, const char *at, const 
     uint32_t code_point = 0;
     const char *found = NULL;
     if (left == 0)
-        found = "the end of the text";
+        found = END_OF_TEXT;
     else if (!gm_utf8_decode(at, left, &code_point))
         found = gm_format(context, "the byte 0x%02X, which is not UTF-8", (uint8_t)*at);
     else if (code_point < ' ' || code_point > '~')
@@ -204,4 +207,8 @@ gm_json_scan gm_scan_json(gm_context *context, gm_text text) {
     if (offset_of(&scan, end) != text.length)
         fail_expecting(&scan, end, "nothing after the value");
     return scan.result;
+}
+
+bool gm_json_ended_early(const gm_error *error) {
+    return strstr(error->message, END_OF_TEXT) != NULL;
 }

@@ -1,0 +1,34 @@
+/* What a provider's request body, a list of tools or a bare schema asks of the output. */
+#ifndef GM_REQUEST_H
+#define GM_REQUEST_H
+
+#include "schema/schema.h"
+
+typedef enum gm_constraint {
+    GM_CONSTRAINT_JSON,      /* one value of any of the roots */
+    GM_CONSTRAINT_CALLS,     /* free text, in which the options' trigger opens a value of the roots */
+    GM_CONSTRAINT_FREE_TEXT, /* tool_choice none */
+    GM_CONSTRAINT_REGEX,
+    GM_CONSTRAINT_CHOICES,
+    GM_CONSTRAINT_GBNF
+} gm_constraint;
+
+typedef struct gm_written_schema {
+    const gm_json *schema;
+    bool strict; /* the request asks for OpenAI's strict rules */
+} gm_written_schema;
+
+typedef struct gm_request_body {
+    const gm_json *document;
+    gm_constraint constraint;
+    GM_VECTOR(gm_root) roots;
+    const gm_json *source;                /* of a regex, GBNF or choices: a string, or an array of them */
+    GM_VECTOR(gm_written_schema) schemas; /* every JSON Schema in the document, chosen or not */
+} gm_request_body;
+
+/* A request may also set the context's whitespace and tool trigger, where the caller has not. */
+gm_request_body gm_read_request(gm_context *context, gm_text text);
+/* The whole front end for a request that has been read. */
+void gm_emit_request(gm_machine *machine, const gm_request_body *request);
+
+#endif

@@ -1,0 +1,100 @@
+/* What the validator's keyword checks share. */
+#ifndef GM_CHECK_H
+#define GM_CHECK_H
+
+#include "base/json_index.h"
+#include "text/pattern.h"
+#include "validate/equality.h"
+#include "validate/evaluate.h"
+
+/* The patterns or formats met so far. One that is not enforced has no DFA. */
+typedef struct gm_languages {
+    gm_interner texts;
+    GM_VECTOR(gm_language) entries;
+} gm_languages;
+
+typedef struct gm_verdict {
+    bool settled, valid;
+    const bool *evaluated;
+} gm_verdict;
+
+struct gm_validator {
+    gm_context *context;
+    const gm_json *root;
+    gm_resolver *resolver;
+    gm_report_draft *draft;
+    uint32_t depth;
+    gm_json_index members;
+    gm_equality equality;
+    gm_interner enum_members;
+    gm_languages patterns, formats;
+    gm_interner scopes;
+    gm_interner visits; /* of a reference's target to a value, so that none is worked out twice */
+    GM_VECTOR(gm_verdict) verdicts;
+};
+
+/* How much of a schema is applied. Less than all of it shows which alternative a value was meant for. */
+typedef enum gm_focus {
+    GM_FOCUS_ALL,
+    GM_FOCUS_SHAPE, /* the kind, and required properties */
+    GM_FOCUS_KIND,  /* types, and the tags of the value and its properties */
+    GM_FOCUS_TAG    /* const and enum */
+} gm_focus;
+
+typedef struct gm_manner {
+    bool quiet; /* makes no findings */
+    gm_focus focus;
+} gm_manner;
+
+/* One schema being applied to one value. */
+typedef struct gm_check {
+    gm_validator *validator;
+    gm_context *context;
+    const gm_json *schema, *value;
+    const gm_dynamic_scope *scope;
+    bool *evaluated; /* for each item or member, where an unevaluated* keyword will ask */
+    gm_draft draft;
+    gm_manner manner;
+} gm_check;
+
+/* Applies a subschema to the check's value or to a part of it. */
+bool gm_apply(const gm_check *outer, const gm_json *schema, const gm_json *value, gm_manner manner);
+
+static inline gm_manner gm_quietly(const gm_check *check) {
+    return (gm_manner){true, check->manner.focus};
+}
+
+static inline bool gm_is_quiet(const gm_check *check) {
+    return check->manner.quiet || check->validator->draft->findings.count >= GM_MAX_FINDINGS;
+}
+
+/* Whether to look further, given what has been found so far. */
+static inline bool gm_goes_on(const gm_check *check, bool valid) {
+    return valid || (!gm_is_quiet(check) && check->manner.focus == GM_FOCUS_ALL);
+}
+
+void gm_add_fault(const gm_check *check, const gm_json *keyword, const char *message);
+/* False. The message's arguments are computed only where it will be read. */
+#define GM_FAULT(check, keyword, ...)                                                                        \
+    (gm_is_quiet(check) ? (void)0 : gm_add_fault(check, keyword, gm_format((check)->context, __VA_ARGS__)),  \
+     false)
+
+/* These fail with GM_ERROR_SCHEMA on a malformed keyword. */
+void gm_expect_type(const gm_check *check, const gm_json *keyword, gm_json_type type);
+uint32_t gm_expect_count(const gm_check *check, const gm_json *keyword);
+
+bool gm_matches_pattern(const gm_check *check, const gm_json *where, gm_text pattern, gm_text text);
+
+/* Each is called only for a value of a type that its keyword speaks of. */
+typedef bool gm_keyword_check(const gm_check *check, const gm_json *keyword);
+
+gm_keyword_check gm_check_type, gm_check_const, gm_check_enum, gm_check_bound, gm_check_multiple,
+    gm_check_size;
+gm_keyword_check gm_check_pattern, gm_check_format;
+gm_keyword_check gm_check_items, gm_check_additional_items, gm_check_contains, gm_check_unique;
+gm_keyword_check gm_check_properties, gm_check_pattern_properties, gm_check_additional_properties,
+    gm_check_property_names, gm_check_required, gm_check_dependencies, gm_check_unevaluated;
+gm_keyword_check gm_check_reference, gm_check_all_of, gm_check_any_of, gm_check_one_of, gm_check_not,
+    gm_check_if;
+
+#endif

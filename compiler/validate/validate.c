@@ -1,0 +1,244 @@
+/* gm_validate: sorts an output into a value, a refusal, a parse error, a violation or a truncated text. */
+#include "base/utf8.h"
+#include "base/writer.h"
+#include "request/request.h"
+#include "step.h"
+#include "validate/evaluate.h"
+
+#include <string.h>
+
+typedef struct judge {
+    gm_context *context;
+    gm_report_draft *draft;
+    gm_request_body request;
+    gm_validator **validators; /* for each root, once it is needed */
+} judge;
+
+static void add_finding(const judge *state, const gm_json *where, const char *keyword, const char *message) {
+    if (state->draft->findings.count < GM_MAX_FINDINGS)
+        GM_PUSH(state->context, state->draft->findings,
+                (gm_finding){gm_pointer_of(state->context, where), NULL, keyword, message, NULL});
+}
+
+static void give_up(const judge *state, gm_outcome outcome, const char *message) {
+    state->draft->outcome = outcome;
+    add_finding(state, NULL, "", message);
+}
+
+typedef struct parse_job {
+    gm_text text;
+    const gm_json *value;
+} parse_job;
+
+static void parse(gm_context *context, void *argument) {
+    parse_job *job = argument;
+    job->value = gm_json_parse(context, job->text);
+}
+
+/* A token limit can cut a character in two. Any whole one in its place shows whether that is all. */
+static gm_text mend_last_character(gm_context *context, gm_text text) {
+    const size_t whole = gm_utf8_valid_length(text.bytes, text.length);
+    const uint8_t *bytes = (const uint8_t *)text.bytes;
+    size_t cut = text.length;
+    U8_TRUNCATE_IF_INCOMPLETE(bytes, 0, cut);
+    if (whole == text.length || cut != whole)
+        return text;
+    gm_writer mended = {0};
+    gm_write(context, &mended, text.bytes, whole);
+    gm_write_literal(context, &mended, "\xC2\xB7");
+    return gm_written(context, &mended);
+}
+
+/* NULL where the text is not JSON, with the outcome set. */
+static const gm_json *parse_output(const judge *state, gm_text text) {
+    gm_context *context = state->context;
+    parse_job job = {mend_last_character(context, text), NULL};
+    const gm_status status = gm_attempt(context, parse, &job);
+    if (status == GM_ERROR_SYNTAX)
+        give_up(state, gm_json_ended_early(&context->error) ? GM_OUTCOME_TRUNCATED : GM_OUTCOME_PARSE_ERROR,
+                gm_format(context, "%s", context->error.message));
+    else if (status != GM_OK)
+        gm_fail_again(context);
+    return job.value;
+}
+
+static bool run_root(const judge *state, uint32_t root, const gm_json *value, gm_report_draft *draft) {
+    if (!state->validators[root])
+        state->validators[root] =
+            gm_validator_create(state->context, state->request.roots.items[root].schema);
+    return gm_validator_run(state->validators[root], value, draft);
+}
+
+static const char *list_tools(const judge *state) {
+    gm_writer list = {0};
+    for (uint32_t i = 0; i < state->request.roots.count; i++) {
+        const gm_text *name = state->request.roots.items[i].name;
+        gm_write_literal(state->context, &list, name && list.count ? ", " : "");
+        gm_write_literal(state->context, &list, name ? gm_show_text(state->context, *name) : "");
+    }
+    return gm_written(state->context, &list).bytes;
+}
+
+static void judge_call(const judge *state, const gm_json *call) {
+    gm_context *context = state->context;
+    const gm_json *name = gm_json_get(call, "name");
+    const gm_json *arguments = gm_json_get(call, "arguments");
+    if (!name || !arguments || call->count > 2) {
+        add_finding(state, call, name && arguments ? "additionalProperties" : "required",
+                    "a tool call must be an object with \"name\", \"arguments\" and nothing else");
+        return;
+    }
+    gm_spend(context, state->request.roots.count);
+    for (uint32_t i = 0; name->type == GM_JSON_STRING && i < state->request.roots.count; i++) {
+        const gm_text *tool = state->request.roots.items[i].name;
+        if (tool && gm_text_equal(*tool, name->text)) {
+            run_root(state, i, arguments, state->draft);
+            return;
+        }
+    }
+    add_finding(state, name, "enum",
+                gm_format(context, "%s is not a tool that may be called; those are %s",
+                          gm_show(context, name), list_tools(state)));
+}
+
+/* A root without a name comes first. */
+static void judge_value(const judge *state, const gm_json *value) {
+    const gm_json *reason = value->count == 1 ? gm_json_get(value, "refusal") : NULL;
+    if (state->context->options.allow_refusal && reason && reason->type == GM_JSON_STRING) {
+        state->draft->outcome = GM_OUTCOME_REFUSAL;
+        state->draft->text = reason->text;
+        return;
+    }
+    const bool may_be_plain = !state->request.roots.items[0].name;
+    const bool may_be_call =
+        !may_be_plain || (state->request.roots.count > 1 && gm_json_get(value, "arguments"));
+    if (!may_be_call)
+        run_root(state, 0, value, state->draft);
+    else if (!may_be_plain || !run_root(state, 0, value, NULL))
+        judge_call(state, value);
+}
+
+/* ---- Calls in free text ---- */
+
+static gm_text after(gm_text text, size_t length) {
+    return (gm_text){text.bytes + length, text.length - length};
+}
+
+/* Where the brackets that open the text balance, or else its end. The parser judges what lies between. */
+static size_t bracketed_length(gm_text text) {
+    size_t depth = 0;
+    bool quoted = false;
+    for (size_t i = 0; i < text.length; i++) {
+        const char byte = text.bytes[i];
+        if (quoted && byte == '\\')
+            i++;
+        else if (byte == '"')
+            quoted = !quoted;
+        else if (!quoted && (byte == '{' || byte == '['))
+            depth++;
+        else if (!quoted && (byte == '}' || byte == ']') && depth-- <= 1)
+            return i + 1;
+    }
+    return text.length;
+}
+
+static bool skip_closer(const judge *state, gm_text *text) {
+    const char *closer = state->context->options.tool_closer;
+    const size_t length = closer ? strlen(closer) : 0;
+    for (; length; *text = after(*text, 1)) {
+        gm_spend(state->context, 1 + length / 32);
+        const bool begins = memcmp(text->bytes, closer, text->length < length ? text->length : length) == 0;
+        if (begins && text->length >= length)
+            break;
+        if (begins || !gm_is_space((uint8_t)text->bytes[0])) {
+            give_up(state, begins ? GM_OUTCOME_TRUNCATED : GM_OUTCOME_PARSE_ERROR,
+                    gm_format(state->context, "the tool call must be followed by %s", closer));
+            return false;
+        }
+    }
+    *text = after(*text, length);
+    return true;
+}
+
+static void judge_calls(const judge *state, gm_text text) {
+    const char *trigger = state->context->options.tool_trigger;
+    const size_t length = strlen(trigger);
+    if (length == 0)
+        gm_fail(state->context, GM_ERROR_ARGUMENT, NULL, "options.tool_trigger is empty");
+    while (text.length >= length) {
+        gm_spend(state->context, 1 + length / 32);
+        const bool opens = memcmp(text.bytes, trigger, length) == 0;
+        text = after(text, opens ? length : 1);
+        if (!opens)
+            continue;
+        const size_t call_length = bracketed_length(text);
+        const gm_json *call = parse_output(state, (gm_text){text.bytes, call_length});
+        text = after(text, call_length);
+        if (!call || !skip_closer(state, &text))
+            return;
+        judge_value(state, call);
+        if (state->draft->findings.count)
+            state->draft->outcome = GM_OUTCOME_SCHEMA_VIOLATION;
+    }
+}
+
+/* ---- A regex, choices or GBNF, which have no meaning apart from their automaton ---- */
+
+static void judge_by_automaton(const judge *state, gm_text text) {
+    gm_context *context = state->context;
+    gm_machine *machine = gm_machine_create(context);
+    gm_emit_request(machine, &state->request);
+    const gm_automaton automaton = gm_machine_view(machine);
+    gm_position position;
+    gm_log log;
+    gm_position_start(&automaton, &position);
+    gm_spend(context, 4 * text.length);
+    size_t read = 0;
+    for (; read < text.length; read++) {
+        gm_cursor cursor = gm_cursor_at(&position, &log);
+        if (!gm_step(&automaton, &cursor, (uint8_t)text.bytes[read]))
+            break;
+        gm_cursor_commit(&cursor, &position);
+    }
+    if (read == text.length && gm_is_complete(&automaton, gm_cursor_at(&position, &log)))
+        return;
+    const gm_json *source = state->request.source;
+    state->draft->outcome = read == text.length ? GM_OUTCOME_TRUNCATED : GM_OUTCOME_SCHEMA_VIOLATION;
+    GM_PUSH(context, state->draft->findings,
+            (gm_finding){NULL, gm_pointer_of(context, source), source->key.bytes,
+                         gm_format(context, "the text must match %s, but %s after %zu bytes",
+                                   gm_show(context, source), read == text.length ? "ends" : "departs from it",
+                                   read),
+                         NULL});
+}
+
+typedef struct validation {
+    gm_text schema, text;
+} validation;
+
+static void validate(gm_context *context, const void *input, gm_report_draft *draft) {
+    const validation *job = input;
+    if (!job->text.bytes && job->text.length)
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "text is NULL");
+    const gm_text text = job->text.bytes ? job->text : (gm_text){"", 0};
+    if (text.length > context->options.max_input_bytes)
+        gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the text is longer than max_input_bytes (%zu)",
+                context->options.max_input_bytes);
+    judge state = {context, draft, gm_read_request(context, job->schema), NULL};
+    state.validators = GM_NEW(context, gm_validator *, state.request.roots.count);
+    if (state.request.constraint == GM_CONSTRAINT_JSON) {
+        const gm_json *value = parse_output(&state, text);
+        if (value)
+            judge_value(&state, value);
+    } else if (state.request.constraint == GM_CONSTRAINT_CALLS) {
+        judge_calls(&state, text);
+    } else if (state.request.constraint != GM_CONSTRAINT_FREE_TEXT) {
+        judge_by_automaton(&state, text);
+    }
+}
+
+gm_status gm_validate(const char *schema, size_t schema_length, const char *text, size_t text_length,
+                      const gm_compile_options *options, gm_report **out, gm_error *error) {
+    const validation job = {{schema, schema_length}, {text, text_length}};
+    return gm_make_report(validate, &job, options, out, error);
+}
