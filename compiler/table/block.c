@@ -1,0 +1,72 @@
+/* Lays a machine and its rows out as one block. */
+#include "table/block.h"
+
+#include <string.h>
+
+const uint8_t gm_section_strides[GM_SECTIONS] = {
+    sizeof(gm_state), sizeof(gm_edge),   sizeof(gm_action), sizeof(gm_site), sizeof(gm_target),
+    sizeof(gm_plan),  sizeof(gm_charge), sizeof(gm_row),    sizeof(gm_part), sizeof(gm_item),
+    sizeof(gm_span),  sizeof(gm_guard),  sizeof(uint32_t)};
+
+typedef struct contents {
+    struct {
+        const void *items;
+        uint32_t count;
+    } sections[GM_SECTIONS];
+} contents;
+
+static contents gather(const gm_machine *machine, const gm_rows *rows) {
+    return (contents){{{machine->states.items, machine->states.count},
+                       {machine->edges.items, machine->edges.count},
+                       {machine->actions.items, machine->actions.count},
+                       {machine->sites.items, machine->sites.count},
+                       {machine->returns.items, machine->returns.count},
+                       {machine->plans.items, machine->plans.count},
+                       {machine->charges.items, machine->charges.count},
+                       {rows->rows, machine->states.count},
+                       {rows->parts.items, rows->parts.count},
+                       {rows->items.items, rows->items.count},
+                       {rows->spans.items, rows->spans.count},
+                       {rows->guards.items, rows->guards.count},
+                       {rows->bitmaps.items, rows->bitmaps.count}}};
+}
+
+static size_t measure(const contents *all) {
+    size_t bytes = gm_block_align(sizeof(gm_table_block));
+    for (uint32_t kind = 0; kind < GM_SECTIONS; kind++)
+        bytes += gm_block_align((size_t)all->sections[kind].count * gm_section_strides[kind]);
+    return bytes;
+}
+
+/* Padding is cleared, so that equal grammars give equal files. */
+static size_t append(uint8_t *base, size_t offset, const void *items, size_t bytes) {
+    if (bytes)
+        memcpy(base + offset, items, bytes);
+    memset(base + offset + bytes, 0, gm_block_align(bytes) - bytes);
+    return offset + gm_block_align(bytes);
+}
+
+gm_table_block *gm_table_build(const gm_machine *machine, const gm_vocab_index *index) {
+    gm_context *context = machine->context;
+    const size_t most =
+        context->options.max_table_bytes < INT32_MAX ? context->options.max_table_bytes : INT32_MAX;
+    gm_rows rows = {.rows = GM_NEW(context, gm_row, machine->states.count)};
+    contents all = gather(machine, &rows);
+    if (measure(&all) > most)
+        gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the table needs more than max_table_bytes (%zu)",
+                most);
+    (void)index;
+
+    gm_table_block header = {(uint32_t)measure(&all), machine->start, context->options.max_depth, {{0, 0}}};
+    uint8_t *base = gm_block_allocate(header.bytes);
+    if (!base)
+        gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
+    size_t offset = gm_block_align(sizeof header);
+    for (uint32_t kind = 0; kind < GM_SECTIONS; kind++) {
+        const uint32_t count = all.sections[kind].count;
+        header.sections[kind] = (gm_section){(uint32_t)offset, count};
+        offset = append(base, offset, all.sections[kind].items, (size_t)count * gm_section_strides[kind]);
+    }
+    append(base, 0, &header, sizeof header);
+    return (gm_table_block *)base;
+}

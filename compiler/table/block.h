@@ -1,0 +1,24 @@
+/* From a finished machine to a table block. */
+#ifndef GM_BLOCK_H
+#define GM_BLOCK_H
+
+#include "machine/machine.h"
+#include "vocab/index.h"
+
+/* The sections that the row builder adds to a machine's own. */
+typedef struct gm_rows {
+    gm_row *rows;
+    GM_VECTOR(gm_part) parts;
+    GM_VECTOR(gm_item) items;
+    GM_VECTOR(gm_span) spans;
+    GM_VECTOR(gm_guard) guards;
+    GM_VECTOR(uint32_t) bitmaps;
+} gm_rows;
+
+/* The size of an element of each section. */
+extern const uint8_t gm_section_strides[GM_SECTIONS];
+
+/* The block is not in the arena: the caller frees it. */
+gm_table_block *gm_table_build(const gm_machine *machine, const gm_vocab_index *index);
+
+#endif

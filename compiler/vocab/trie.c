@@ -1,0 +1,155 @@
+/* Builds the token trie by a stable radix sort from the first byte on, and files each token in the shared
+ * bitmaps as its node is reached. Table files refer to the sorted order, so it must never change. */
+#include "step.h"
+#include "vocab/index.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { INSERTION_SORT_MOST = 24, KEYS = 257 };
+
+typedef struct trie_builder {
+    gm_vocab_index *index;
+    uint32_t *bitmaps;
+    gm_item *sorted;
+    uint64_t *keyed, *spare; /* a token under its key: 0 where it ends, else its next byte plus one */
+    uint32_t node_count;
+} trie_builder;
+
+/* The bytes from the root to a node. */
+typedef struct path {
+    gm_classes classes, tail;
+    uint32_t depth, characters;
+    gm_sequel sequel;
+    uint8_t class_index;
+    bool blank;
+} path;
+
+static path extend(const gm_vocab_index *index, path at, uint32_t byte) {
+    const bool broken = at.depth != 0 && at.class_index == GM_CLASS_INVALID;
+    if (broken || (at.sequel.count != 0 && (byte < at.sequel.low || byte > at.sequel.high))) {
+        at.class_index = GM_CLASS_INVALID;
+    } else if (at.sequel.count != 0) {
+        at.sequel = (gm_sequel){(uint8_t)(at.sequel.count - 1), 0x80, 0xBF};
+    } else {
+        at.class_index = index->class_of[byte];
+        at.sequel = gm_sequel_of(byte);
+    }
+    at.classes |= 1ULL << at.class_index;
+    at.tail |= (gm_classes)(at.depth != 0) << at.class_index;
+    at.depth++;
+    at.characters += !gm_is_continuation(byte);
+    at.blank = at.blank && gm_is_space(byte);
+    return at;
+}
+
+static bool is_ragged(const path *at) {
+    return at->sequel.count != 0 || (at->classes & 1ULL << GM_CLASS_INVALID);
+}
+
+static void sort_by_key(uint64_t *keyed, uint64_t *spare, uint32_t count) {
+    if (count <= INSERTION_SORT_MOST) {
+        for (uint32_t i = 1; i < count; i++) {
+            const uint64_t moved = keyed[i];
+            uint32_t to = i;
+            for (; to > 0 && keyed[to - 1] > moved; to--)
+                keyed[to] = keyed[to - 1];
+            keyed[to] = moved;
+        }
+        return;
+    }
+    uint32_t starts[KEYS + 1] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        starts[(keyed[i] >> 32) + 1]++;
+    for (uint32_t key = 1; key < KEYS; key++)
+        starts[key] += starts[key - 1];
+    for (uint32_t i = 0; i < count; i++)
+        spare[starts[keyed[i] >> 32]++] = keyed[i];
+    memcpy(keyed, spare, count * sizeof *keyed);
+}
+
+static void set_bit(const trie_builder *builder, uint32_t bitmap, uint32_t token, bool value) {
+    builder->bitmaps[(size_t)bitmap * builder->index->tokens.word_count + token / 32] |= (uint32_t)value
+                                                                                         << token % 32;
+}
+
+static void file_token(const trie_builder *builder, uint32_t rank, const path *at) {
+    gm_vocab_index *index = builder->index;
+    const uint32_t token = (uint32_t)builder->keyed[rank];
+    builder->sorted[rank] = token | at->characters << GM_TOKEN_BITS;
+    index->tails[rank] = at->tail;
+    index->splits_characters |= is_ragged(at);
+    set_bit(builder, GM_BITMAP_TEXT, token, (at->classes & ~index->text_classes) == 0);
+    set_bit(builder, GM_BITMAP_SPACE, token, at->blank);
+    set_bit(builder, GM_BITMAP_RAGGED, token, is_ragged(at));
+    if (at->characters < GM_LONGEST_LISTED)
+        set_bit(builder, GM_BITMAP_LENGTH + at->characters, token, true);
+}
+
+static void add_children(trie_builder *builder, gm_trie_node *node, const path *at) {
+    gm_vocab_index *index = builder->index;
+    const gm_tokens *tokens = &index->tokens;
+    uint64_t *keyed = builder->keyed;
+    for (uint32_t rank = node->first; rank < node->end; rank++) {
+        const uint32_t token = (uint32_t)keyed[rank];
+        const uint32_t next = tokens->offsets[token] + at->depth;
+        keyed[rank] = (next < tokens->offsets[token + 1] ? tokens->text[next] + 1ULL : 0) << 32 | token;
+    }
+    sort_by_key(keyed + node->first, builder->spare, node->end - node->first);
+    uint32_t rank = node->first;
+    for (; rank < node->end && keyed[rank] >> 32 == 0; rank++)
+        file_token(builder, rank, at);
+    node->has_tokens = rank != node->first;
+    node->first_child = builder->node_count;
+    while (rank < node->end) {
+        const uint32_t first = rank;
+        while (rank < node->end && keyed[rank] >> 32 == keyed[first] >> 32)
+            rank++;
+        index->labels[builder->node_count] = (uint8_t)((keyed[first] >> 32) - 1);
+        index->nodes[builder->node_count++] = (gm_trie_node){.first = first, .end = rank};
+    }
+    node->child_count = (uint16_t)(builder->node_count - node->first_child);
+}
+
+static void build_subtree(trie_builder *builder, uint32_t number, const path *at) {
+    gm_vocab_index *index = builder->index;
+    gm_trie_node *node = &index->nodes[number];
+    node->class_index = at->class_index & (GM_CLASS_COUNT - 1U);
+    node->ragged = is_ragged(at);
+    add_children(builder, node, at);
+    bool indents = false;
+    for (uint32_t child = node->first_child; child < node->first_child + node->child_count; child++) {
+        const path next = extend(index, *at, index->labels[child]);
+        build_subtree(builder, child, &next);
+        const uint32_t height = index->nodes[child].height + next.characters - at->characters;
+        node->height = height > node->height ? (uint8_t)height : node->height;
+        node->below |= index->nodes[child].below | 1ULL << next.class_index;
+        indents |= at->blank && !next.blank;
+    }
+    if (indents)
+        index->indents[index->indent_count++] = (gm_indent){number, at->depth};
+}
+
+bool gm_trie_build(gm_vocab_index *index, gm_item *sorted, uint32_t *bitmaps) {
+    /* The arrays are sized for the worst case, but pages that are never touched cost nothing. */
+    const size_t count = (size_t)index->tokens.sorted_count + 1;
+    const size_t text_bytes = index->tokens.offsets[index->tokens.token_count];
+    const size_t most_nodes =
+        1 + (text_bytes < count * GM_LONGEST_LISTED ? text_bytes : count * GM_LONGEST_LISTED);
+    index->nodes = malloc(most_nodes * sizeof *index->nodes);
+    index->labels = malloc(most_nodes);
+    index->tails = malloc(count * sizeof *index->tails);
+    index->indents = malloc(count * sizeof *index->indents);
+    uint64_t *keyed = calloc(2 * count, sizeof *keyed);
+    const bool allocated = index->nodes && index->labels && index->tails && index->indents && keyed;
+    if (allocated) {
+        trie_builder builder = {index, bitmaps, sorted, keyed, keyed + count, 1};
+        for (uint32_t rank = 0; rank < index->tokens.sorted_count; rank++)
+            keyed[rank] = sorted[rank];
+        index->nodes[0] = (gm_trie_node){.end = index->tokens.sorted_count};
+        index->labels[0] = 0;
+        build_subtree(&builder, 0, &(path){.blank = true});
+    }
+    free(keyed);
+    return allocated;
+}

@@ -1,0 +1,222 @@
+/* What a row means at a position. The tile builder and the host's bitmask both read rows through this.
+ * Stop tokens are left to the caller: they have no bytes, so no row holds them. */
+#ifndef GM_ROW_H
+#define GM_ROW_H
+
+#include "cost.h"
+#include "table.h"
+
+#define GM_NO_BUDGET 0xFFFFFFFFU
+
+enum { GM_MAX_LINKS = 4 };
+
+typedef struct gm_query {
+    const gm_table *table;
+    const gm_tokens *tokens;
+    const gm_position *position;
+    uint32_t budget; /* the most that gm_finish_cost may be after a token, or GM_NO_BUDGET */
+} gm_query;
+
+/* False for a token with no bytes or out of range. */
+GM_INLINE bool gm_step_token(const gm_automaton *automaton, const gm_tokens *tokens, gm_cursor *cursor,
+                             uint32_t token) {
+    if (token >= tokens->token_count)
+        return false;
+    const uint32_t begin = tokens->offsets[token];
+    const uint32_t length = tokens->offsets[token + 1] - begin;
+    return length != 0 && gm_step_bytes(automaton, cursor, tokens->text + begin, length);
+}
+
+GM_INLINE bool gm_within_budget(const gm_query *query, const gm_cursor *cursor) {
+    return query->budget == GM_NO_BUDGET ||
+           gm_finish_cost(&query->table->automaton, *cursor) <= query->budget;
+}
+
+/* The truth that rows abbreviate. */
+GM_INLINE bool gm_allows_token(const gm_query *query, uint32_t token) {
+    gm_log log;
+    gm_cursor cursor = gm_cursor_at(query->position, &log);
+    return gm_step_token(&query->table->automaton, query->tokens, &cursor, token) &&
+           gm_within_budget(query, &cursor);
+}
+
+/* One row in the chain that starts at a position's state. Its cursor has logged nothing. */
+typedef struct gm_link {
+    gm_cursor cursor;
+    gm_row row; /* not GM_ROW_PRESENT where the row doesn't hold at this position */
+    uint32_t number;
+    uint32_t space;     /* bytes of whitespace that may still come */
+    uint32_t allowance; /* a part of less growth than this is within the budget */
+} gm_link;
+
+/* The most that the stack adds to the cost of finishing, whichever member leads after the next token. */
+GM_INLINE int64_t gm_stack_cost(const gm_automaton *automaton, gm_cursor cursor) {
+    int64_t total = 0;
+    cursor.registers.counter = 0;
+    cursor.registers.hashed_length = 0;
+    while (cursor.registers.site != 0 || gm_pop_frame(&cursor)) {
+        const gm_site *site = &automaton->sites[cursor.registers.site];
+        int64_t most = 0;
+        for (uint32_t member = 0; member < site->member_count; member++) {
+            const int64_t cost =
+                gm_plan_cost(automaton, &cursor, &automaton->plans[site->first_plan + member]);
+            most = cost > most ? cost : most;
+        }
+        total += most;
+        cursor.registers.site = 0;
+    }
+    return total;
+}
+
+GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
+    const gm_automaton *automaton = &query->table->automaton;
+    const gm_registers *registers = &link->cursor.registers;
+    const gm_state *state = &automaton->states[registers->state];
+    link->row = query->table->rows[registers->state];
+    if (state->flags & GM_STATE_SPACE)
+        link->space = state->limit > registers->counter ? state->limit - registers->counter : 0;
+    /* The builder takes it that a gated state is viable, and that only a hashed state has a hash. */
+    const bool foreseen = link->number < GM_MAX_LINKS &&
+                          (registers->logged_frames | registers->logged_records) == 0 &&
+                          (registers->hashed_length == 0 || (state->flags & GM_STATE_HASHED)) &&
+                          (!(state->flags & GM_STATE_GATED) || gm_lead_plan(automaton, &link->cursor));
+    if (!foreseen) {
+        const gm_row rowless = {0, 0, 0};
+        link->row = rowless;
+    }
+    if (query->budget != GM_NO_BUDGET) {
+        const int64_t left = (int64_t)query->budget - gm_stack_cost(automaton, link->cursor);
+        link->allowance = left < 0 ? 0 : (uint32_t)left + 1;
+    }
+}
+
+GM_INLINE gm_link gm_link_first(const gm_query *query, gm_log *log) {
+    gm_link link = {gm_cursor_at(query->position, log), {0, 0, 0}, 0, 0, GM_NO_BUDGET};
+    link.cursor.registers.logged_frames = 0; /* it already is, but now the compiler knows the log unread */
+    gm_link_enter(query, &link);
+    return link;
+}
+
+GM_INLINE bool gm_link_next(const gm_query *query, gm_link *link) {
+    if (!(link->row.flags & GM_ROW_CHAINS))
+        return false;
+    const gm_automaton *automaton = &query->table->automaton;
+    gm_registers *registers = &link->cursor.registers;
+    uint32_t hops = 0;
+    registers->state =
+        gm_follow(automaton, &link->cursor, automaton->states[registers->state].otherwise, &hops);
+    if (registers->state == GM_DEAD)
+        return false;
+    link->number++;
+    gm_link_enter(query, link);
+    return true;
+}
+
+/* The greatest length that the part allows here, or -1. */
+GM_INLINE int32_t gm_part_reach(const gm_part *part, const gm_link *link) {
+    const uint32_t counter = link->cursor.registers.counter;
+    if (counter > part->limit)
+        return -1;
+    const uint32_t left = part->measure == GM_MEASURE_COUNTER ? part->limit - counter
+                          : part->measure == GM_MEASURE_SPACE ? link->space
+                                                              : (uint32_t)GM_NO_CAP;
+    return (int32_t)(left < part->cap ? left : part->cap);
+}
+
+/* Whether neither depth nor the budget can refuse any of the part's tokens. If one can, they are walked. */
+GM_INLINE bool gm_part_is_slack(const gm_query *query, const gm_part *part, const gm_link *link) {
+    return part->growth < link->allowance &&
+           part->height <= gm_cursor_room(&query->table->automaton, &link->cursor);
+}
+
+GM_INLINE bool gm_part_needs_walks(const gm_query *query, const gm_part *part, const gm_link *link) {
+    /* A guard's own walk shows what finishing costs. */
+    if (part->kind == GM_PART_GUARDS)
+        return part->height > gm_cursor_room(&query->table->automaton, &link->cursor);
+    return part->kind == GM_PART_CHECKED || !gm_part_is_slack(query, part, link);
+}
+
+/* A part other than a bitmap is read as runs of items. */
+typedef struct gm_item_run {
+    const gm_item *items;
+    uint32_t count;
+} gm_item_run;
+
+GM_INLINE uint32_t gm_part_run_count(const gm_part *part) {
+    return part->kind == GM_PART_SPANS || part->kind == GM_PART_GUARDS ? part->count : 1;
+}
+
+GM_INLINE gm_item_run gm_part_run(const gm_query *query, const gm_part *part, uint32_t index) {
+    const gm_table *table = query->table;
+    gm_item_run run;
+    if (part->kind == GM_PART_SPANS) {
+        run.items = query->tokens->sorted + table->spans[part->first + index].first;
+        run.count = table->spans[part->first + index].count;
+    } else if (part->kind == GM_PART_GUARDS) {
+        run.items = table->items + table->guards[part->first + index].first_item;
+        run.count = table->guards[part->first + index].item_count;
+    } else {
+        run.items = table->items + part->first;
+        run.count = part->count;
+    }
+    return run;
+}
+
+GM_INLINE bool gm_part_is_bitmap(const gm_part *part) {
+    return part->kind <= GM_PART_BITMAP;
+}
+
+GM_INLINE const uint32_t *gm_shared_bitmap(const gm_tokens *tokens, uint32_t index) {
+    return tokens->bitmaps + (size_t)index * tokens->word_count;
+}
+
+/* A bitmap part holds the tokens that are in both `bits` and `fitting`. */
+typedef struct gm_layer {
+    const uint32_t *bits, *fitting;
+} gm_layer;
+
+GM_INLINE gm_layer gm_part_layer(const gm_query *query, const gm_part *part, int32_t reach) {
+    const gm_tokens *tokens = query->tokens;
+    const uint32_t *bits = (part->kind == GM_PART_SHARED ? tokens->bitmaps : query->table->bitmaps) +
+                           (size_t)part->first * tokens->word_count;
+    const gm_layer layer = {bits, reach < GM_LONGEST_LISTED
+                                      ? gm_shared_bitmap(tokens, GM_BITMAP_LENGTH + (uint32_t)reach)
+                                      : bits};
+    return layer;
+}
+
+typedef enum gm_verdict { GM_VERDICT_NONE, GM_VERDICT_SOME, GM_VERDICT_ALL } gm_verdict;
+
+/* Which of a bitmap's tokens of whole characters are allowed, where it is not slack. They end in one state
+   and differ in length alone, and under one plan a longer text never costs more, so the two ends tell. */
+GM_INLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part, const gm_link *link,
+                                    int32_t reach) {
+    const gm_automaton *automaton = &query->table->automaton;
+    gm_cursor shortest = link->cursor;
+    if (part->count == 0 || part->height > gm_cursor_room(automaton, &shortest) ||
+        !gm_step(automaton, &shortest, part->count))
+        return GM_VERDICT_SOME;
+    gm_cursor longest = shortest;
+    if (shortest.registers.counter > link->cursor.registers.counter && reach > 0)
+        longest.registers.counter += (uint32_t)reach - 1;
+    if (shortest.registers.hashed_length != 0)
+        longest.registers.hashed_length += GM_LONGEST_LISTED;
+    if (gm_lead_plan(automaton, &shortest) != gm_lead_plan(automaton, &longest))
+        return GM_VERDICT_SOME;
+    if (gm_within_budget(query, &shortest))
+        return GM_VERDICT_ALL;
+    return gm_within_budget(query, &longest) ? GM_VERDICT_SOME : GM_VERDICT_NONE;
+}
+
+/* Where a guard's bytes are read from. */
+GM_INLINE gm_cursor gm_guard_cursor(const gm_guard *guard, const gm_link *link) {
+    gm_cursor cursor = link->cursor;
+    if (guard->state != 0)
+        cursor.registers.state = guard->state;
+    if (guard->counter & GM_ABSOLUTE_COUNTER)
+        cursor.registers.counter = 0;
+    cursor.registers.counter += guard->counter & (GM_ABSOLUTE_COUNTER - 1U);
+    return cursor;
+}
+
+#endif

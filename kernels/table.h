@@ -1,0 +1,187 @@
+/* The two flat blocks that a mask is made from: a grammar's table, and the tokens that all tables over one
+ * vocabulary share. Both hold offsets and no pointers, so they are the same in host memory, in a file and on
+ * the device. A block must lie at a multiple of GM_BLOCK_ALIGNMENT. docs/tables.md explains the rows. */
+#ifndef GM_TABLE_H
+#define GM_TABLE_H
+
+#include "automaton.h"
+
+enum {
+    GM_BLOCK_ALIGNMENT = 32,
+    GM_LONGEST_LISTED = 128, /* no row lists a token of more bytes; those are walked at every step */
+    GM_GUARD_BYTES = 8,
+    GM_GUARD_MEMBERS = 16,
+    GM_ABSOLUTE_COUNTER = 0x80,
+    GM_NO_CAP = 255,
+    GM_TOKEN_BITS = 24
+};
+
+/* A token with a length in its top byte, which the part that lists it gives a meaning. */
+typedef uint32_t gm_item;
+
+GM_INLINE uint32_t gm_item_token(gm_item item) {
+    return item & ((1U << GM_TOKEN_BITS) - 1);
+}
+
+GM_INLINE int32_t gm_item_length(gm_item item) {
+    return (int32_t)(item >> GM_TOKEN_BITS);
+}
+
+/* ---- Tokens ---- */
+
+/* A token's characters are its bytes other than UTF-8 continuation bytes. */
+enum {
+    GM_BITMAP_TEXT,   /* UTF-8, perhaps cut short, with no quote, backslash or control character */
+    GM_BITMAP_SPACE,  /* JSON whitespace alone */
+    GM_BITMAP_RAGGED, /* ends inside a character */
+    GM_BITMAP_LENGTH, /* plus n: has at most n characters */
+    GM_SHARED_BITMAPS = GM_BITMAP_LENGTH + GM_LONGEST_LISTED
+};
+
+typedef struct gm_token_block {
+    uint32_t bytes;       /* of the whole block */
+    uint32_t token_count; /* no token from here on has bytes */
+    uint32_t word_count;  /* of each bitmap, here and in tables; a multiple of 8 */
+    uint32_t sorted_count, long_count;
+    uint32_t bitmaps, offsets, sorted, long_tokens, text; /* byte offsets */
+} gm_token_block;
+
+typedef struct gm_tokens {
+    const uint32_t *bitmaps;
+    const uint32_t *offsets; /* token t is text[offsets[t]] up to text[offsets[t + 1]] */
+    const gm_item *sorted;   /* in byte order, with their characters */
+    const uint32_t *long_tokens;
+    const uint8_t *text;
+    uint32_t token_count, word_count, sorted_count, long_count;
+} gm_tokens;
+
+/* `base` is where a copy of the block lies; it is not read, so the host may pass a device address. */
+GM_INLINE gm_tokens gm_tokens_open(const gm_token_block *block, const void *base) {
+    const uint8_t *bytes = (const uint8_t *)base;
+    const gm_tokens tokens = {(const uint32_t *)(bytes + block->bitmaps),
+                              (const uint32_t *)(bytes + block->offsets),
+                              (const gm_item *)(bytes + block->sorted),
+                              (const uint32_t *)(bytes + block->long_tokens),
+                              bytes + block->text,
+                              block->token_count,
+                              block->word_count,
+                              block->sorted_count,
+                              block->long_count};
+    return tokens;
+}
+
+/* ---- Rows ---- */
+
+enum {
+    GM_ROW_PRESENT = 1, /* without it the state is rowless, and every token is walked */
+    GM_ROW_CHAINS = 2   /* add the row of the state that `otherwise` leads to */
+};
+
+/* A state's tokens are the union of its parts. */
+typedef struct gm_row {
+    uint32_t first_part;
+    uint16_t part_count, flags;
+} gm_row;
+
+typedef enum gm_part_kind {
+    GM_PART_SHARED,  /* the vocabulary's bitmap `first`; a token's length is its characters */
+    GM_PART_BITMAP,  /* the same with the table's bitmap `first` */
+    GM_PART_SPANS,   /* runs of the vocabulary's sorted items */
+    GM_PART_LIST,    /* items */
+    GM_PART_GUARDS,  /* groups of items, each decided by one short walk */
+    GM_PART_CHECKED, /* items that are walked, overruling every other part; the length is the count of
+                        leading bytes in common with the item before */
+    GM_PART_KINDS
+} gm_part_kind;
+
+/* What bounds the lengths in a part, besides its cap. */
+typedef enum gm_measure {
+    GM_MEASURE_FIXED,   /* nothing, as long as the counter is at most `limit` */
+    GM_MEASURE_COUNTER, /* counter + length <= limit */
+    GM_MEASURE_SPACE    /* the whitespace that may still come, here or earlier in the chain */
+} gm_measure;
+
+typedef struct gm_part {
+    uint8_t kind, measure, cap;
+    uint8_t height; /* with less room, its tokens are only candidates */
+    uint32_t limit;
+    uint32_t growth; /* the most that finishing costs after one of its tokens, beyond what the stack adds */
+    uint32_t first;
+    uint32_t count; /* in a bitmap: 0, or a byte that leads where all its tokens of whole characters do */
+} gm_part;
+
+typedef struct gm_span {
+    uint32_t first, count;
+} gm_span;
+
+/* Tokens that reach `state` with no effect but on the counter, and then go on with the same bytes. */
+typedef struct gm_guard {
+    uint8_t bytes[GM_GUARD_BYTES];
+    uint32_t state; /* 0 for the row's own */
+    uint32_t first_item;
+    uint8_t item_count, length;
+    uint8_t common;  /* leading steps in common with the guard before */
+    uint8_t counter; /* added to the counter, or with GM_ABSOLUTE_COUNTER put in its place */
+} gm_guard;
+
+/* ---- Tables ---- */
+
+typedef enum gm_section_kind {
+    GM_SECTION_STATES,
+    GM_SECTION_EDGES,
+    GM_SECTION_ACTIONS,
+    GM_SECTION_SITES,
+    GM_SECTION_RETURNS,
+    GM_SECTION_PLANS,
+    GM_SECTION_CHARGES,
+    GM_SECTION_ROWS, /* one for each state */
+    GM_SECTION_PARTS,
+    GM_SECTION_ITEMS,
+    GM_SECTION_SPANS,
+    GM_SECTION_GUARDS,
+    GM_SECTION_BITMAPS, /* counted in words */
+    GM_SECTIONS
+} gm_section_kind;
+
+typedef struct gm_section {
+    uint32_t offset, count;
+} gm_section;
+
+typedef struct gm_table_block {
+    uint32_t bytes; /* of the whole block */
+    uint32_t start, max_depth;
+    gm_section sections[GM_SECTIONS];
+} gm_table_block;
+
+typedef struct gm_table {
+    gm_automaton automaton;
+    const gm_row *rows;
+    const gm_part *parts;
+    const gm_item *items;
+    const gm_span *spans;
+    const gm_guard *guards;
+    const uint32_t *bitmaps;
+} gm_table;
+
+/* `base` is where a copy of the block lies; it is not read, so the host may pass a device address. */
+GM_INLINE gm_table gm_table_open(const gm_table_block *block, const void *base) {
+    const uint8_t *bytes = (const uint8_t *)base;
+    const gm_section *sections = block->sections;
+    const gm_table table = {{(const gm_state *)(bytes + sections[GM_SECTION_STATES].offset),
+                             (const gm_edge *)(bytes + sections[GM_SECTION_EDGES].offset),
+                             (const gm_action *)(bytes + sections[GM_SECTION_ACTIONS].offset),
+                             (const gm_site *)(bytes + sections[GM_SECTION_SITES].offset),
+                             (const gm_target *)(bytes + sections[GM_SECTION_RETURNS].offset),
+                             (const gm_plan *)(bytes + sections[GM_SECTION_PLANS].offset),
+                             (const gm_charge *)(bytes + sections[GM_SECTION_CHARGES].offset), block->start,
+                             block->max_depth},
+                            (const gm_row *)(bytes + sections[GM_SECTION_ROWS].offset),
+                            (const gm_part *)(bytes + sections[GM_SECTION_PARTS].offset),
+                            (const gm_item *)(bytes + sections[GM_SECTION_ITEMS].offset),
+                            (const gm_span *)(bytes + sections[GM_SECTION_SPANS].offset),
+                            (const gm_guard *)(bytes + sections[GM_SECTION_GUARDS].offset),
+                            (const uint32_t *)(bytes + sections[GM_SECTION_BITMAPS].offset)};
+    return table;
+}
+
+#endif
