@@ -78,10 +78,11 @@ bool gm_read_format(gm_normal *normal, const gm_json *name, gm_mode mode, gm_str
                 name->text.bytes);
         return false;
     }
-    if (known->kind == GM_FORMAT_APPROXIMATE) {
-        normal->approximated = true;
-        gm_warn(normal->context, GM_WARNING_NARROWED, name, "format \"%s\" leaves out some rare valid texts",
+    if (known->kind == GM_FORMAT_NARROWED)
+        gm_warn(normal->context, GM_WARNING_NARROWED, name, "format \"%s\" leaves out some valid texts",
                 name->text.bytes);
+    if (known->kind != GM_FORMAT_EXACT) {
+        normal->approximated = true;
         known = known_format(normal, name->text, (mode & GM_SUPERSET) != 0);
     }
     *out = strings_of(known->language);

@@ -1,4 +1,5 @@
 /* Runs a pattern through the passes in regex/. */
+#include "base/utf8.h"
 #include "text/regex/syntax.h"
 
 gm_language gm_pattern_language(gm_context *context, gm_text pattern, bool whole) {
@@ -15,4 +16,9 @@ gm_language gm_pattern_language(gm_context *context, gm_text pattern, bool whole
     if (language.min > language.max) /* two lookaheads disagree */
         return (gm_language){gm_dfa_texts(context, NULL, 0), 0, UINT32_MAX};
     return language;
+}
+
+bool gm_language_holds(gm_language language, gm_text text) {
+    const size_t length = gm_utf8_count(text.bytes, text.length);
+    return length >= language.min && length <= language.max && gm_dfa_run(language.dfa, text);
 }

@@ -15,9 +15,20 @@ typedef struct gm_language {
    malformed pattern and GM_ERROR_UNSUPPORTED for one that is not regular. */
 gm_language gm_pattern_language(gm_context *context, gm_text pattern, bool whole);
 
-typedef enum gm_format_kind { GM_FORMAT_UNKNOWN, GM_FORMAT_EXACT, GM_FORMAT_APPROXIMATE } gm_format_kind;
+bool gm_language_holds(gm_language language, gm_text text);
 
-/* An approximate format gives a subset of its valid texts, or with `superset` a superset. */
+typedef enum gm_format_kind {
+    GM_FORMAT_UNKNOWN,
+    GM_FORMAT_EXACT,
+    GM_FORMAT_APPROXIMATE, /* only in forms that are disputed or obsolete, such as leap seconds */
+    GM_FORMAT_NARROWED     /* the subset lacks texts that people write, which deserves a warning */
+} gm_format_kind;
+
+/* A format that is not exact gives a subset of its valid texts, or with `superset` a superset. The DFA lasts
+   as long as the process. */
 gm_format_kind gm_format_language(gm_context *context, gm_text name, bool superset, gm_language *out);
+/* Judges a finished text by the format's specification. An unknown format accepts every text; regex and the
+   two hostname formats also pass some faults that only a parser can find. */
+bool gm_format_accepts(gm_context *context, gm_text name, gm_text text);
 
 #endif
