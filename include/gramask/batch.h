@@ -38,7 +38,7 @@ typedef struct gm_batch_options {
     int32_t cuda_ordinal;  /* which GPU */
     uint32_t slot_count;   /* default 256 */
     uint32_t max_rollback; /* tokens that a slot can undo: default 16, at most 1024 */
-    size_t arena_bytes;    /* room for uploaded grammars: default 64 MiB, under 4 GiB */
+    size_t arena_bytes;    /* room for uploaded grammars: default 64 MiB */
 } gm_batch_options;
 
 /* Allocates all that the batch will need, and blocks. GM_ERROR_NO_DEVICE where there is no usable GPU. */
@@ -67,7 +67,7 @@ typedef struct gm_request {
     size_t marker_token_count;
     uint32_t max_reasoning_tokens; /* after this many, the masks force the marker; 0 for no cap */
     /* The masks steer so that reasoning, document and stop token fit in this many; 0 for no budget. It needs
-       a token for each of the 256 bytes, and counts one token for each byte still needed. */
+       a token for each single byte, and counts one token for each byte still needed. */
     uint32_t max_tokens;
     float temperature; /* for gm_batch_sample; 0 is greedy */
     uint64_t seed;

@@ -1,0 +1,192 @@
+/* A batch's memory: making and freeing it, its grammars, and buffers for the caller. */
+#include "batch/batch.h"
+
+#include "base/context.h"
+#include "grammar.h"
+#include "vocab/index.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEFAULT_SLOTS = 256,
+    MAX_SLOTS = 1 << 20,
+    DEFAULT_ROLLBACK = 16,
+    MAX_ROLLBACK = 1024,
+    DEFAULT_ARENA_BYTES = 64 << 20
+};
+
+gm_status gm_read_struct(void *ours, size_t size, const void *given, const char *name, gm_error *error) {
+    const size_t given_size = given ? *(const size_t *)given : 0;
+    if (given_size < sizeof given_size)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "`%s` is NULL, or its size is not set", name);
+    memcpy(ours, given, given_size < size ? given_size : size);
+    return GM_OK;
+}
+
+static gm_status read_options(gm_batch_options *options, const gm_batch_options *given, gm_error *error) {
+    const gm_status status =
+        given ? gm_read_struct(options, sizeof *options, given, "options", error) : GM_OK;
+    if (status != GM_OK)
+        return status;
+    options->slot_count = options->slot_count ? options->slot_count : DEFAULT_SLOTS;
+    options->max_rollback = options->max_rollback ? options->max_rollback : DEFAULT_ROLLBACK;
+    options->arena_bytes = options->arena_bytes ? options->arena_bytes : DEFAULT_ARENA_BYTES;
+    if ((unsigned)options->device > GM_DEVICE_CUDA)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "options.device is not a gm_device");
+    if (options->slot_count > MAX_SLOTS)
+        return gm_set_error(error, GM_ERROR_LIMIT, "options.slot_count is above %d", MAX_SLOTS);
+    if (options->max_rollback > MAX_ROLLBACK)
+        return gm_set_error(error, GM_ERROR_LIMIT, "options.max_rollback is above %d", MAX_ROLLBACK);
+    return GM_OK;
+}
+
+/* The slots, their staging copies and their tallies share one allocation. Zeros are empty slots. */
+static gm_status allocate_slots(gm_batch *batch, const gm_batch_options *options, gm_error *error) {
+    gm_batch_view *view = &batch->view;
+    view->slot_count = options->slot_count;
+    view->max_rollback = options->max_rollback;
+    view->slot_bytes = sizeof(gm_slot) + options->max_rollback * sizeof(gm_undo);
+    const size_t bytes = (size_t)view->slot_count * view->slot_bytes;
+    void *memory = NULL;
+    const gm_status status = batch->backend->allocate(batch, 2 * bytes + view->slot_count * sizeof(gm_tally),
+                                                      NULL, &memory, error);
+    view->slots = memory;
+    if (status == GM_OK) {
+        view->staging = view->slots + bytes;
+        view->tallies = (gm_tally *)(view->staging + bytes);
+    }
+    return status;
+}
+
+static gm_status allocate_all(gm_batch *batch, const gm_batch_options *options, gm_error *error) {
+    const gm_backend *backend = batch->backend;
+    const gm_token_block *tokens = batch->vocab->index->block;
+    gm_status status = allocate_slots(batch, options, error);
+    if (status == GM_OK && !backend->is_host)
+        status = backend->allocate(batch, tokens->bytes, tokens, &batch->device_vocab, error);
+    if (status == GM_OK && !backend->is_host)
+        status = backend->allocate(batch, options->arena_bytes, NULL, &batch->device_arena, error);
+    if (status != GM_OK)
+        return status;
+    batch->view.vocab.tokens = gm_tokens_open(tokens, backend->is_host ? tokens : batch->device_vocab);
+    batch->view.vocab.size = batch->vocab->token_count;
+    return backend->allocate(batch, sizeof batch->view, &batch->view, &batch->device_view, error);
+}
+
+gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
+                          gm_error *error) {
+    if (out)
+        *out = NULL;
+    if (!vocab || !out)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "`vocab` or `out` is NULL");
+    gm_batch_options chosen = {0};
+    gm_status status = read_options(&chosen, options, error);
+    if (status != GM_OK)
+        return status;
+    gm_batch *batch = calloc(1, sizeof *batch);
+    if (!batch)
+        return gm_set_error(error, GM_ERROR_MEMORY, "out of memory");
+    batch->backend = chosen.device == GM_DEVICE_CUDA ? &gm_cuda_backend : &gm_cpu_backend;
+    batch->vocab = gm_vocab_retain(vocab);
+    batch->arena.bytes = chosen.arena_bytes;
+    status = batch->backend->open(batch, &chosen, error);
+    if (status == GM_OK)
+        status = allocate_all(batch, &chosen, error);
+    if (status == GM_OK)
+        *out = batch;
+    else
+        gm_batch_free(batch);
+    return status;
+}
+
+void gm_batch_free(gm_batch *batch) {
+    if (!batch)
+        return;
+    gm_batch_free_buffer(batch, batch->view.slots);
+    gm_batch_free_buffer(batch, batch->device_vocab);
+    gm_batch_free_buffer(batch, batch->device_arena);
+    gm_batch_free_buffer(batch, batch->device_view);
+    batch->backend->close(batch);
+    gm_arena_clear(&batch->arena);
+    gm_vocab_free(batch->vocab);
+    free(batch);
+}
+
+const gm_batch_view *gm_batch_get_view(const gm_batch *batch) {
+    return batch ? batch->device_view : NULL;
+}
+
+/* ---- Grammars ---- */
+
+gm_table gm_batch_table(const gm_batch *batch, const gm_resident *resident) {
+    if (batch->backend->is_host)
+        return resident->grammar->table;
+    return gm_table_open(resident->grammar->block, (char *)batch->device_arena + resident->offset);
+}
+
+gm_status gm_batch_upload(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error) {
+    if (!batch || !grammar)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "`batch` or `grammar` is NULL");
+    if (grammar->vocab->fingerprint != batch->vocab->fingerprint)
+        return gm_set_error(error, GM_ERROR_VOCABULARY,
+                            "the grammar is for another vocabulary than the batch");
+    gm_resident *resident = gm_arena_find(&batch->arena, grammar);
+    gm_status status = resident ? GM_OK : gm_arena_add(&batch->arena, grammar, &resident, error);
+    if (status != GM_OK)
+        return status;
+    if (resident->uploads == 0 && !batch->backend->is_host)
+        status = batch->backend->copy(batch, (char *)batch->device_arena + resident->offset, grammar->block,
+                                      grammar->block->bytes, false, stream, error);
+    if (status == GM_OK)
+        resident->uploads++;
+    else
+        gm_arena_remove(&batch->arena, resident);
+    return status;
+}
+
+gm_status gm_batch_release(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error) {
+    gm_resident *resident = batch ? gm_arena_find(&batch->arena, grammar) : NULL;
+    if (!resident)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "the grammar is not uploaded to this batch");
+    if (resident->uploads > 1) {
+        resident->uploads--;
+        return GM_OK;
+    }
+    /* Forks happen on the device, so only the slots know who uses a grammar. */
+    const gm_call call = {.view = batch->view,
+                          .operation = GM_EVICT,
+                          .rows = {.count = batch->view.slot_count, .node_count = 1},
+                          .evicted = grammar};
+    const gm_status status = batch->backend->run(batch, &call, stream, error);
+    if (status == GM_OK)
+        gm_arena_remove(&batch->arena, resident);
+    return status;
+}
+
+/* ---- Buffers ---- */
+
+gm_status gm_batch_create_buffer(gm_batch *batch, size_t bytes, void **out, gm_error *error) {
+    if (out)
+        *out = NULL;
+    if (!batch || !out)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "`batch` or `out` is NULL");
+    const gm_status status = batch->backend->allocate(batch, bytes ? bytes : 1, NULL, out, error);
+    if (status != GM_OK) {
+        gm_batch_free_buffer(batch, *out);
+        *out = NULL;
+    }
+    return status;
+}
+
+void gm_batch_free_buffer(gm_batch *batch, void *buffer) {
+    if (batch && buffer)
+        batch->backend->deallocate(batch, buffer);
+}
+
+gm_status gm_batch_copy(gm_batch *batch, void *to, const void *from, size_t bytes, void *stream,
+                        gm_error *error) {
+    if (!batch || (bytes > 0 && (!to || !from)))
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "`batch`, `to` or `from` is NULL");
+    return batch->backend->copy(batch, to, from, bytes, true, stream, error);
+}

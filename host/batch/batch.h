@@ -1,0 +1,44 @@
+/* A batch, and the backends that hold its memory and run its calls. */
+#ifndef GM_BATCH_H
+#define GM_BATCH_H
+
+#include "batch/arena.h"
+#include "call.h"
+#include "vector/vector.h"
+
+typedef struct gm_backend {
+    /* Sets batch->state. `close` follows even where it fails. */
+    gm_status (*open)(gm_batch *batch, const gm_batch_options *options, gm_error *error);
+    void (*close)(gm_batch *batch);
+    /* Blocks. `*out` is set, and must be freed, even where only filling it fails. The memory holds `content`,
+       or zeros where that is NULL. */
+    gm_status (*allocate)(gm_batch *batch, size_t bytes, const void *content, void **out, gm_error *error);
+    void (*deallocate)(gm_batch *batch, void *memory);
+    /* In stream order. Without `wait`, `from` is ordinary host memory that the caller may reuse at once. */
+    gm_status (*copy)(gm_batch *batch, void *to, const void *from, size_t bytes, bool wait, void *stream,
+                      gm_error *error);
+    gm_status (*run)(gm_batch *batch, const gm_call *call, void *stream, gm_error *error);
+    /* It reads vocabularies and tables where they are, so the arena is only an account. */
+    bool is_host;
+} gm_backend;
+
+extern const gm_backend gm_cpu_backend, gm_cuda_backend;
+
+struct gm_batch {
+    const gm_backend *backend;
+    void *state;
+    gm_vocab *vocab;
+    gm_arena arena;
+    gm_batch_view view;
+    void *device_view, *device_vocab, *device_arena;
+};
+
+/* Makes a CPU batch use this variant, and not the best one. */
+void gm_cpu_set_vector(gm_batch *batch, const gm_vector_variant *vector);
+
+/* Copies a caller's sized struct into a zeroed one of ours. */
+gm_status gm_read_struct(void *ours, size_t size, const void *given, const char *name, gm_error *error);
+/* Where an uploaded grammar's table lies for this batch's backend. */
+gm_table gm_batch_table(const gm_batch *batch, const gm_resident *resident);
+
+#endif

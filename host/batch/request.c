@@ -1,0 +1,194 @@
+/* Sequences entering and leaving slots. Each is made whole on the host and copied in, in stream order. */
+#include "batch/batch.h"
+
+#include "base/context.h"
+#include "grammar.h"
+#include "vocab/index.h"
+
+#include <math.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* Below this, dividing by the temperature could overflow, and the draw is as good as greedy. */
+#define LEAST_TEMPERATURE 1e-6F
+
+static gm_status check_slot(const gm_batch *batch, int32_t slot, gm_error *error) {
+    if (!batch)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "`batch` is NULL");
+    if (!gm_slot_at(&batch->view, slot))
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "there is no slot %d: the batch has %u", slot,
+                            batch->view.slot_count);
+    return GM_OK;
+}
+
+/* Points the sequence at the batch's copy of its grammar, and puts it in a slot. */
+static gm_status store(gm_batch *batch, int32_t slot, gm_slot *content, void *stream, gm_error *error) {
+    gm_terms *terms = &content->sequence.terms;
+    if (terms->grammar) {
+        const gm_resident *resident = gm_arena_find(&batch->arena, terms->grammar);
+        if (!resident)
+            return gm_set_error(error, GM_ERROR_ARGUMENT, "the grammar is not uploaded to this batch");
+        terms->table = gm_batch_table(batch, resident);
+    }
+    return batch->backend->copy(batch, gm_slot_at(&batch->view, slot), content, sizeof *content, false,
+                                stream, error);
+}
+
+static gm_status read_tokens(const gm_vocab *vocab, const int32_t *given, size_t count, const char *kind,
+                             int32_t *tokens, size_t capacity, gm_error *error) {
+    if (count > capacity)
+        return gm_set_error(error, GM_ERROR_LIMIT, "a request has at most %zu %s tokens, not %zu", capacity,
+                            kind, count);
+    if (count > 0 && !given)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "request.%s_tokens is NULL", kind);
+    for (size_t i = 0; i < count; i++) {
+        if ((uint32_t)given[i] >= vocab->token_count)
+            return gm_set_error(
+                error, GM_ERROR_ARGUMENT,
+                "%s token %d is outside the vocabulary's %u IDs, which its token_count option "
+                "can extend",
+                kind, given[i], vocab->token_count);
+        tokens[i] = given[i];
+    }
+    return GM_OK;
+}
+
+static gm_status read_terms(const gm_vocab *vocab, gm_request request, gm_terms *terms, gm_error *error) {
+    if (!request.stop_tokens && request.stop_token_count == 0)
+        request.stop_tokens = gm_vocab_stop_tokens(vocab, &request.stop_token_count);
+    gm_status status = read_tokens(vocab, request.stop_tokens, request.stop_token_count, "stop", terms->stops,
+                                   GM_MAX_STOP_TOKENS, error);
+    if (status == GM_OK)
+        status = read_tokens(vocab, request.marker_tokens, request.marker_token_count, "marker",
+                             terms->marker, GM_MAX_MARKER_TOKENS, error);
+    if (status != GM_OK)
+        return status;
+    if (!isfinite(request.temperature) || request.temperature < 0)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "request.temperature must be finite, and 0 or more");
+    terms->grammar = request.grammar;
+    terms->seed = request.seed;
+    terms->inverse_temperature = request.temperature < LEAST_TEMPERATURE ? 0 : 1 / request.temperature;
+    terms->max_tokens = request.max_tokens < GM_COST_CEILING ? request.max_tokens : GM_COST_CEILING - 1;
+    terms->reasoning_limit = request.max_reasoning_tokens ? request.max_reasoning_tokens : UINT32_MAX;
+    terms->stop_count = (uint32_t)request.stop_token_count;
+    terms->marker_count = (uint32_t)request.marker_token_count;
+    for (uint32_t i = 0; i < terms->marker_count; i++)
+        if (gm_is_stop(terms, terms->marker[i]))
+            return gm_set_error(error, GM_ERROR_ARGUMENT, "marker token %d is also a stop token",
+                                terms->marker[i]);
+    return GM_OK;
+}
+
+/* Some vocabularies lack the bytes that UTF-8 never uses, and so do grammars. */
+static bool needs_byte(const gm_grammar *grammar, uint32_t byte) {
+    const gm_edge *edges = grammar->table.automaton.edges;
+    for (uint32_t i = 0; i < grammar->block->sections[GM_SECTION_EDGES].count; i++)
+        if (edges[i].low <= byte && byte <= edges[i].high && edges[i].target != GM_DEAD)
+            return true;
+    return false;
+}
+
+/* Checks that the budget holds the marker, the shortest document and a stop; reasoning may have the rest. */
+static gm_status plan_budget(const gm_vocab *vocab, gm_sequence *sequence, gm_error *error) {
+    gm_terms *terms = &sequence->terms;
+    uint32_t needed = terms->marker_count + (terms->stop_count > 0);
+    if (terms->grammar) {
+        for (uint32_t byte = 0; byte < 256; byte++)
+            if (!gm_has_byte(&vocab->index->single_bytes, byte) && needs_byte(terms->grammar, byte))
+                return gm_set_error(error, GM_ERROR_VOCABULARY,
+                                    "max_tokens needs a token for each byte, and there is none for 0x%02X",
+                                    byte);
+        gm_log log;
+        needed += gm_finish_cost(&terms->table.automaton, gm_cursor_at(&sequence->position, &log));
+    }
+    if (terms->max_tokens < needed)
+        return gm_set_error(error, GM_ERROR_LIMIT,
+                            "max_tokens is %u, but a whole document can only be guaranteed in %u or more",
+                            terms->max_tokens, needed);
+    if (terms->max_tokens - needed < terms->reasoning_limit)
+        terms->reasoning_limit = terms->max_tokens - needed;
+    return GM_OK;
+}
+
+gm_status gm_batch_join(gm_batch *batch, int32_t slot, const gm_request *request, void *stream,
+                        gm_error *error) {
+    gm_request given = {0};
+    gm_slot content = {0};
+    gm_sequence *sequence = &content.sequence;
+    gm_status status = check_slot(batch, slot, error);
+    if (status == GM_OK)
+        status = gm_read_struct(&given, sizeof given, request, "request", error);
+    if (status == GM_OK)
+        status = read_terms(batch->vocab, given, &sequence->terms, error);
+    if (status == GM_OK && given.grammar) {
+        sequence->terms.table = given.grammar->table;
+        gm_position_start(&given.grammar->table.automaton, &sequence->position);
+    }
+    if (status == GM_OK && given.max_tokens != 0)
+        status = plan_budget(batch->vocab, sequence, error);
+    if (status != GM_OK)
+        return status;
+    const gm_vocab_view vocab = {batch->vocab->index->tokens, batch->vocab->token_count};
+    sequence->progress.status = gm_sequence_settle(&vocab, sequence);
+    return store(batch, slot, &content, stream, error);
+}
+
+gm_status gm_batch_leave(gm_batch *batch, int32_t slot, void *stream, gm_error *error) {
+    const gm_status status = check_slot(batch, slot, error);
+    return status == GM_OK ? store(batch, slot, &(gm_slot){0}, stream, error) : status;
+}
+
+/* ---- Preemption ---- */
+
+typedef struct saved_sequence {
+    gm_slot content;
+    uint64_t seal;
+} saved_sequence;
+
+/* Ties the bytes to a table and a vocabulary, so that no other is ever walked from this position. */
+static uint64_t seal(const gm_batch *batch, const gm_grammar *grammar, const gm_slot *content) {
+    uint64_t hash = batch->vocab->fingerprint + batch->vocab->token_count;
+    if (grammar)
+        hash = XXH3_64bits_withSeed(grammar->block, grammar->block->bytes, hash);
+    return XXH3_64bits_withSeed(content, sizeof *content, hash);
+}
+
+size_t gm_saved_sequence_bytes(void) {
+    return sizeof(saved_sequence);
+}
+
+gm_status gm_batch_save(gm_batch *batch, int32_t slot, void *saved, void *stream, gm_error *error) {
+    saved_sequence copy = {0};
+    gm_status status = check_slot(batch, slot, error);
+    if (status != GM_OK || !saved)
+        return status != GM_OK ? status : gm_set_error(error, GM_ERROR_ARGUMENT, "`saved` is NULL");
+    status = gm_batch_copy(batch, &copy.content, gm_slot_at(&batch->view, slot), sizeof copy.content, stream,
+                           error);
+    if (status != GM_OK)
+        return status;
+    const gm_resident *resident = gm_arena_find(&batch->arena, copy.content.sequence.terms.grammar);
+    copy.content.sequence.history = (gm_history){0};
+    copy.seal = seal(batch, resident ? resident->grammar : NULL, &copy.content);
+    memcpy(saved, &copy, sizeof copy);
+    return GM_OK;
+}
+
+gm_status gm_batch_restore(gm_batch *batch, int32_t slot, const gm_grammar *grammar, const void *saved,
+                           void *stream, gm_error *error) {
+    const gm_status status = check_slot(batch, slot, error);
+    if (status != GM_OK || !saved)
+        return status != GM_OK ? status : gm_set_error(error, GM_ERROR_ARGUMENT, "`saved` is NULL");
+    saved_sequence copy;
+    memcpy(&copy, saved, sizeof copy);
+    gm_terms *terms = &copy.content.sequence.terms;
+    /* An ended sequence may have lost its grammar to a release. */
+    if (!terms->grammar && !gm_sequence_is_live(&copy.content.sequence))
+        grammar = NULL;
+    if (copy.seal != seal(batch, grammar, &copy.content))
+        return gm_set_error(error, GM_ERROR_ARGUMENT,
+                            "the saved sequence is damaged, or is for another grammar or vocabulary");
+    terms->grammar = grammar;
+    return store(batch, slot, &copy.content, stream, error);
+}

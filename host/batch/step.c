@@ -1,0 +1,204 @@
+/* The calls of the decode step: each checks its arguments and hands one gm_call to the backend. */
+#include "batch/batch.h"
+
+#include "base/context.h"
+
+/* These keep grids and token arithmetic well inside 32 bits. */
+enum { MAX_SEQUENCES = 1 << 24, MAX_COLUMNS = 1 << 24 };
+
+static gm_status wrong(gm_error *error, const char *message) {
+    return gm_set_error(error, GM_ERROR_ARGUMENT, "%s", message);
+}
+
+static gm_status read_rows(gm_call *call, const gm_batch_rows *given, gm_error *error) {
+    gm_batch_rows *rows = &call->rows;
+    const gm_status status = gm_read_struct(rows, sizeof *rows, given, "rows", error);
+    if (status != GM_OK)
+        return status;
+    if (rows->count > MAX_SEQUENCES)
+        return gm_set_error(error, GM_ERROR_LIMIT, "rows.count is above %d", MAX_SEQUENCES);
+    if (rows->node_count > GM_MAX_DRAFT_NODES)
+        return gm_set_error(error, GM_ERROR_LIMIT, "rows.node_count is above %d", GM_MAX_DRAFT_NODES);
+    if (!rows->first_child != !rows->next_sibling)
+        return wrong(error, "a draft tree needs both rows.first_child and rows.next_sibling");
+    rows->node_count += rows->node_count == 0;
+    return GM_OK;
+}
+
+static gm_status read_logits(gm_call *call, const gm_logits *given, gm_error *error) {
+    gm_logits *logits = &call->logits;
+    const gm_status status = gm_read_struct(logits, sizeof *logits, given, "logits", error);
+    if (status != GM_OK)
+        return status;
+    if (logits->row_stride == 0)
+        logits->row_stride = logits->width;
+    if ((unsigned)logits->type > GM_BFLOAT16)
+        return wrong(error, "logits.type is not a gm_logit_type");
+    if (!logits->data || (uintptr_t)logits->data % gm_logit_bytes(logits->type) != 0)
+        return wrong(error, "logits.data is NULL, or not aligned to one element");
+    if (logits->width == 0 || (uint64_t)logits->first_token + logits->width > MAX_COLUMNS)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "logits.width must be from 1 to %d, less first_token",
+                            MAX_COLUMNS);
+    if (logits->row_stride < logits->width || logits->row_stride > UINT32_MAX)
+        return wrong(error, "logits.row_stride must be at least the width, and under 2^32");
+    if (logits->first_token != 0 && (!logits->is_shard || logits->token_map))
+        return wrong(error, "logits.first_token needs is_shard, and no token_map");
+    if (call->operation == GM_SAMPLE && (logits->is_shard || logits->token_map))
+        return wrong(error, "sampling needs whole rows over the real vocabulary: no shard and no token_map");
+    return GM_OK;
+}
+
+static gm_status read_bitmask(gm_call *call, const gm_bitmask *given, gm_error *error) {
+    gm_bitmask *bitmask = &call->bitmask;
+    const gm_status status = gm_read_struct(bitmask, sizeof *bitmask, given, "bitmask", error);
+    if (status != GM_OK)
+        return status;
+    if (bitmask->row_stride == 0)
+        bitmask->row_stride = bitmask->word_count;
+    if (!bitmask->words || (uintptr_t)bitmask->words % sizeof *bitmask->words != 0)
+        return wrong(error, "bitmask.words is NULL, or not aligned to one word");
+    if (bitmask->word_count == 0 || bitmask->word_count > MAX_COLUMNS / 32)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "bitmask.word_count must be from 1 to %d",
+                            MAX_COLUMNS / 32);
+    if (bitmask->row_stride < bitmask->word_count || bitmask->row_stride > UINT32_MAX)
+        return wrong(error, "bitmask.row_stride must be at least word_count, and under 2^32");
+    if (call->operation == GM_FILL_BITMASK && bitmask->row_count < gm_call_row(call, call->rows.count, 0))
+        return wrong(error, "bitmask.row_count is less than rows.count times rows.node_count");
+    return GM_OK;
+}
+
+static bool is_one_of(gm_operation operation, unsigned set) {
+    return (set >> operation & 1U) != 0;
+}
+
+enum {
+    READS_LOGITS = 1 << GM_MASK | 1 << GM_APPLY_BITMASK | 1 << GM_SAMPLE,
+    READS_BITMASK = 1 << GM_FILL_BITMASK | 1 << GM_APPLY_BITMASK,
+    READS_DRAFT =
+        1 << GM_MASK | 1 << GM_FILL_BITMASK | 1 << GM_SAMPLE | 1 << GM_CHECK_DRAFT | 1 << GM_COMMIT_DRAFT
+};
+
+/* What a public call was given, besides the arrays that go straight into its gm_call. */
+typedef struct arguments {
+    const gm_batch_rows *rows;
+    const gm_logits *logits;
+    const gm_bitmask *bitmask;
+    const char *missing; /* the name of a needed array that is NULL */
+    void *stream;
+} arguments;
+
+static gm_status check(const gm_batch *batch, gm_call *call, arguments given, gm_error *error) {
+    if (!batch || given.missing)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "`%s` is NULL", batch ? given.missing : "batch");
+    call->view = batch->view;
+    gm_status status = read_rows(call, given.rows, error);
+    if (status == GM_OK && is_one_of(call->operation, READS_LOGITS))
+        status = read_logits(call, given.logits, error);
+    if (status == GM_OK && is_one_of(call->operation, READS_BITMASK))
+        status = read_bitmask(call, given.bitmask, error);
+    if (status != GM_OK)
+        return status;
+    if (is_one_of(call->operation, READS_DRAFT) && call->rows.node_count > 1 && !call->rows.draft_tokens)
+        return wrong(error, "rows.node_count is above 1, but rows.draft_tokens is NULL");
+    if (call->operation == GM_FORK && call->rows.count > batch->view.slot_count)
+        return wrong(error, "a fork has more rows than the batch has slots");
+    return GM_OK;
+}
+
+static gm_status submit(gm_batch *batch, gm_call call, arguments given, gm_error *error) {
+    gm_status status = check(batch, &call, given, error);
+    if (status != GM_OK || call.rows.count == 0)
+        return status;
+    if (call.operation == GM_MASK && call.input && call.rows.node_count > 1) {
+        /* Fused, each of the draft's rows would repeat the advance. */
+        call.operation = GM_ADVANCE;
+        status = batch->backend->run(batch, &call, given.stream, error);
+        call.operation = GM_MASK;
+        call.input = NULL;
+    }
+    return status == GM_OK ? batch->backend->run(batch, &call, given.stream, error) : status;
+}
+
+#define NEEDS(array) ((array) ? NULL : #array)
+
+gm_status gm_batch_advance(gm_batch *batch, const gm_batch_rows *rows, const int32_t *tokens, void *stream,
+                           gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_ADVANCE, .input = tokens},
+                  (arguments){.rows = rows, .missing = NEEDS(tokens), .stream = stream}, error);
+}
+
+gm_status gm_batch_mask(gm_batch *batch, const gm_batch_rows *rows, const gm_logits *logits, void *stream,
+                        gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_MASK},
+                  (arguments){.rows = rows, .logits = logits, .stream = stream}, error);
+}
+
+gm_status gm_batch_advance_and_mask(gm_batch *batch, const gm_batch_rows *rows, const int32_t *tokens,
+                                    const gm_logits *logits, void *stream, gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_MASK, .input = tokens},
+                  (arguments){.rows = rows, .logits = logits, .missing = NEEDS(tokens), .stream = stream},
+                  error);
+}
+
+gm_status gm_batch_sample(gm_batch *batch, const gm_batch_rows *rows, const gm_logits *logits,
+                          int32_t *tokens, void *stream, gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_SAMPLE, .tokens = tokens},
+                  (arguments){.rows = rows, .logits = logits, .missing = NEEDS(tokens), .stream = stream},
+                  error);
+}
+
+gm_status gm_batch_get_status(gm_batch *batch, const gm_batch_rows *rows, int32_t *statuses, void *stream,
+                              gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_GET_STATUS, .output = statuses},
+                  (arguments){.rows = rows, .missing = NEEDS(statuses), .stream = stream}, error);
+}
+
+gm_status gm_batch_fill_bitmask(gm_batch *batch, const gm_batch_rows *rows, const gm_bitmask *bitmask,
+                                void *stream, gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_FILL_BITMASK},
+                  (arguments){.rows = rows, .bitmask = bitmask, .stream = stream}, error);
+}
+
+gm_status gm_batch_apply_bitmask(gm_batch *batch, const gm_batch_rows *rows, const gm_bitmask *bitmask,
+                                 const gm_logits *logits, void *stream, gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_APPLY_BITMASK},
+                  (arguments){.rows = rows, .logits = logits, .bitmask = bitmask, .stream = stream}, error);
+}
+
+gm_status gm_batch_check_draft(gm_batch *batch, const gm_batch_rows *rows, int32_t *nodes, void *stream,
+                               gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_CHECK_DRAFT, .output = nodes},
+                  (arguments){.rows = rows, .missing = NEEDS(nodes), .stream = stream}, error);
+}
+
+gm_status gm_batch_commit_draft(gm_batch *batch, const gm_batch_rows *rows, const int32_t *nodes,
+                                void *stream, gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_COMMIT_DRAFT, .input = nodes},
+                  (arguments){.rows = rows, .missing = NEEDS(nodes), .stream = stream}, error);
+}
+
+gm_status gm_batch_rollback(gm_batch *batch, const gm_batch_rows *rows, const int32_t *counts, void *stream,
+                            gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_ROLLBACK, .input = counts},
+                  (arguments){.rows = rows, .missing = NEEDS(counts), .stream = stream}, error);
+}
+
+gm_status gm_batch_fork(gm_batch *batch, const gm_batch_rows *rows, const int32_t *parents,
+                        const uint64_t *seeds, void *stream, gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_FORK, .input = parents, .seeds = seeds},
+                  (arguments){.rows = rows, .missing = NEEDS(parents), .stream = stream}, error);
+}
+
+gm_status gm_batch_get_forced_text(gm_batch *batch, const gm_batch_rows *rows, char *text, uint32_t capacity,
+                                   int32_t *lengths, void *stream, gm_error *error) {
+    return submit(
+        batch,
+        (gm_call){.operation = GM_GET_FORCED_TEXT, .text = text, .capacity = capacity, .output = lengths},
+        (arguments){.rows = rows, .missing = text ? NEEDS(lengths) : "text", .stream = stream}, error);
+}
+
+gm_status gm_batch_get_forced_tokens(gm_batch *batch, const gm_batch_rows *rows, int32_t *tokens,
+                                     int32_t *counts, void *stream, gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_GET_FORCED_TOKENS, .tokens = tokens, .output = counts},
+                  (arguments){.rows = rows, .missing = NEEDS(tokens), .stream = stream}, error);
+}

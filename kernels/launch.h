@@ -1,0 +1,38 @@
+/* What the host needs to launch the kernels. Each takes one gm_call. */
+#ifndef GM_LAUNCH_H
+#define GM_LAUNCH_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Eight blocks of 128 threads fill a multiprocessor at 64 registers, and their 1,056 on an H100 take 256 rows
+   of 128k tokens in one wave. A smaller tile than the least would leave threads without a vector. */
+enum {
+    GM_BLOCK_THREADS = 128,
+    GM_BLOCKS_PER_MULTIPROCESSOR = 8,
+    GM_MIN_TILE_TOKENS = 1024,
+    GM_MAX_TILE_TOKENS = 32768
+};
+
+typedef enum gm_kernel {
+    /* One block of one thread for each sequence: threads of a warp would only take turns. */
+    GM_KERNEL_UPDATE,
+    GM_KERNEL_LOOKAHEAD,
+    /* A block for each sequence. */
+    GM_KERNEL_FORK_GATHER,
+    GM_KERNEL_FORK_SCATTER,
+    /* A block for each sequence (x), draft node (y) and tile (z). */
+    GM_KERNEL_MASK,
+    GM_KERNEL_FILL_BITMASK,
+    GM_KERNEL_APPLY_BITMASK,
+    GM_KERNEL_SAMPLE,
+    GM_KERNELS
+} gm_kernel;
+
+const void *gm_kernel_address(gm_kernel kernel);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,167 @@
+/* The calls that need one thread for each sequence. The CPU runs them in a loop, the GPU in a kernel. */
+#ifndef GM_OPERATIONS_H
+#define GM_OPERATIONS_H
+
+#include "call.h"
+#include "draft.h"
+#include "forced.h"
+
+/* Advances a copy of a slot's sequence to a node, and returns whether it has a mask there. A malformed tree
+   faults the slot. */
+GM_INLINE bool gm_reach_node(const gm_batch_view *view, gm_slot *slot, gm_sequence *copy,
+                             const gm_draft *draft, uint32_t last) {
+    if (gm_sequence_is_live(copy) && !gm_draft_is_valid(draft)) {
+        slot->faulted = 1;
+        return false;
+    }
+    uint64_t path = gm_draft_path(draft, (int32_t)last);
+    if (path == 0)
+        return false;
+    for (path &= path - 1; path != 0 && gm_sequence_is_live(copy); path &= path - 1)
+        gm_sequence_accept(&view->vocab, copy, draft->tokens[gm_lowest_bit(path)], NULL);
+    return gm_sequence_is_live(copy);
+}
+
+/* Padding ends a path early. */
+GM_INLINE void gm_commit_draft(const gm_batch_view *view, gm_slot *slot, const gm_draft *draft,
+                               int32_t last) {
+    uint64_t path = gm_draft_is_valid(draft) ? gm_draft_path(draft, last) : 0;
+    if (path == 0 && gm_sequence_is_live(&slot->sequence))
+        gm_slot_fail(slot);
+    for (path &= path - 1; path != 0 && draft->tokens[gm_lowest_bit(path)] != -1; path &= path - 1)
+        gm_slot_advance(view, slot, draft->tokens[gm_lowest_bit(path)]);
+}
+
+/* The end of gm_batch_sample: takes the token picked at each node, for as long as the draft guessed it.
+   `picks` holds, for each node, the complement of its token in the low half, or 0 where it has none. */
+GM_INLINE void gm_take_picks(const gm_call *call, uint32_t index, const volatile unsigned long long *picks) {
+    gm_slot *slot = gm_call_slot(call, index);
+    const gm_draft draft = gm_draft_of(&call->rows, index);
+    int32_t *tokens = call->tokens + gm_call_row(call, index, 0);
+    uint32_t count = 0;
+    for (int32_t node = 0; node >= 0 && slot && gm_sequence_is_live(&slot->sequence);) {
+        const int32_t token = (int32_t) ~(uint32_t)picks[node];
+        if (token == -1) {
+            gm_slot_fail(slot);
+            break;
+        }
+        gm_slot_advance(&call->view, slot, token);
+        node = gm_draft_find_child(&draft, node, token);
+        tokens[count++] = token;
+    }
+    while (count < draft.node_count)
+        tokens[count++] = -1;
+}
+
+/* The calls that work on the slot itself. */
+GM_INLINE void gm_run_update(const gm_call *call, uint32_t index) {
+    gm_slot *slot = gm_call_slot(call, index);
+    if (call->operation == GM_GET_STATUS)
+        call->output[index] = (int32_t)(slot ? gm_slot_get_status(slot) : GM_SLOT_EMPTY);
+    if (!slot)
+        return;
+    const gm_draft draft = gm_draft_of(&call->rows, index);
+    if (call->operation == GM_ADVANCE)
+        gm_slot_advance(&call->view, slot, call->input[index]);
+    if (call->operation == GM_COMMIT_DRAFT)
+        gm_commit_draft(&call->view, slot, &draft, call->input[index]);
+    if (call->operation == GM_ROLLBACK)
+        gm_slot_rollback(&call->view, slot, call->input[index]);
+    if (call->operation == GM_EVICT)
+        gm_slot_evict(slot, call->evicted);
+}
+
+/* Room for looking ahead of a sequence without changing it. */
+typedef struct gm_lookahead {
+    gm_sequence copy;
+    gm_undo undos[GM_MAX_DRAFT_NODES];
+    int32_t nodes[GM_MAX_DRAFT_NODES];
+    char text[GM_FORCED_BYTES];
+} gm_lookahead;
+
+/* Searches a valid draft depth first, and returns the first of its deepest accepted nodes. */
+GM_INLINE int32_t gm_check_draft(const gm_vocab_view *vocab, gm_lookahead *room, const gm_draft *draft) {
+    int32_t deepest = 0;
+    uint32_t greatest_depth = 0;
+    uint32_t depth = 0;
+    int32_t node = gm_draft_child(draft, 0);
+    while (node >= 0 || depth > 0) {
+        if (node < 0) {
+            gm_sequence_undo(&room->copy, &room->undos[--depth]);
+            node = gm_draft_sibling(draft, room->nodes[depth]);
+            continue;
+        }
+        const bool accepted =
+            gm_sequence_accept(vocab, &room->copy, draft->tokens[node], &room->undos[depth]);
+        room->nodes[depth++] = node;
+        if (accepted && depth > greatest_depth) {
+            greatest_depth = depth;
+            deepest = node;
+        }
+        node = gm_sequence_is_live(&room->copy) ? gm_draft_child(draft, node) : -1;
+    }
+    return deepest;
+}
+
+/* The text forced on a live slot. */
+GM_INLINE uint32_t gm_look_for_text(const gm_slot *slot, gm_lookahead *room, char *text, uint32_t capacity) {
+    if (gm_sequence_rule(&slot->sequence) != GM_RULE_GRAMMAR)
+        return 0;
+    gm_sequence_copy(&room->copy, &slot->sequence);
+    return gm_take_forced_text(&room->copy.terms.table, &room->copy.position, text, capacity);
+}
+
+/* The result of a lookahead for a live slot. */
+GM_INLINE uint32_t gm_look_ahead(const gm_call *call, uint32_t index, gm_slot *slot, gm_lookahead *room) {
+    if (call->operation == GM_CHECK_DRAFT) {
+        const gm_draft draft = gm_draft_of(&call->rows, index);
+        gm_sequence_copy(&room->copy, &slot->sequence);
+        if (gm_draft_is_valid(&draft))
+            return (uint32_t)gm_check_draft(&call->view.vocab, room, &draft);
+        slot->faulted = 1;
+        return 0;
+    }
+    const bool as_text = call->operation == GM_GET_FORCED_TEXT;
+    char *text = as_text ? call->text + (size_t)index * call->capacity : room->text;
+    const uint32_t length = gm_look_for_text(slot, room, text, as_text ? call->capacity : sizeof room->text);
+    if (as_text || length == 0)
+        return length;
+    gm_sequence_copy(&room->copy, &slot->sequence);
+    return gm_take_forced_tokens(&call->view.vocab, &room->copy, (const uint8_t *)text, length,
+                                 call->tokens + gm_call_row(call, index, 1), call->rows.node_count - 1);
+}
+
+/* The calls that work on a copy. */
+GM_INLINE void gm_run_lookahead(const gm_call *call, uint32_t index, gm_lookahead *room) {
+    gm_slot *slot = gm_call_slot(call, index);
+    const uint32_t result =
+        slot && gm_sequence_is_live(&slot->sequence) ? gm_look_ahead(call, index, slot, room) : 0;
+    if (call->operation == GM_GET_FORCED_TOKENS)
+        for (uint32_t node = result + 1; node < call->rows.node_count; node++)
+            call->tokens[gm_call_row(call, index, node)] = -1;
+    if (call->output)
+        call->output[index] = (int32_t)result;
+}
+
+/* A fork copies each parent aside, and then each copy into place. This is what row `index` copies aside. */
+GM_INLINE const gm_slot *gm_fork_source(const gm_call *call, uint32_t index) {
+    const bool moves = call->input[index] != gm_call_slot_number(call, index);
+    return moves && gm_call_slot(call, index) ? gm_slot_at(&call->view, call->input[index]) : NULL;
+}
+
+GM_INLINE char *gm_fork_staging(const gm_call *call, uint32_t index) {
+    return call->view.staging + (size_t)index * call->view.slot_bytes;
+}
+
+/* What is left to do once the copy is in place. */
+GM_INLINE void gm_finish_fork(const gm_call *call, uint32_t index) {
+    gm_slot *slot = gm_call_slot(call, index);
+    if (!slot || call->input[index] == -1)
+        return;
+    if (!gm_slot_at(&call->view, call->input[index]))
+        gm_slot_fail(slot);
+    else if (call->seeds)
+        slot->sequence.terms.seed = call->seeds[index];
+}
+
+#endif
