@@ -31,7 +31,7 @@ GM_INLINE int64_t gm_plan_cost(const gm_automaton *automaton, const gm_cursor *c
     return cost;
 }
 
-GM_INLINE uint32_t gm_finish_cost(const gm_automaton *automaton, gm_cursor cursor) {
+GM_OUTLINE uint32_t gm_finish_cost(const gm_automaton *automaton, gm_cursor cursor) {
     const gm_plan *plan = gm_lead_plan(automaton, &cursor);
     if (!plan)
         return GM_COST_CEILING;

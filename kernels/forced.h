@@ -14,11 +14,11 @@ GM_INLINE uint32_t gm_take_forced_text(const gm_table *table, gm_position *posit
                                        uint32_t capacity) {
     const gm_query query = {table, NULL, position, GM_NO_BUDGET};
     uint32_t length = 0;
-    for (uint32_t byte = 0; length < capacity; text[length++] = (char)byte) {
+    for (uint8_t byte = 0; length < capacity; text[length++] = (char)byte) {
         gm_log log;
         gm_cursor cursor = gm_cursor_at(position, &log);
         if (gm_is_complete(&table->automaton, cursor) || gm_next_bytes(&query, 2, &byte) != 1 ||
-            !gm_step(&table->automaton, &cursor, byte))
+            !gm_step_bytes(&table->automaton, &cursor, &byte, 1))
             break;
         gm_cursor_commit(&cursor, position);
     }

@@ -1,9 +1,9 @@
 /* The kernels. docs/kernels.md describes their design, and launch.h their grids. */
-#include "block.cuh"
 #include "launch.h"
 #include "mask.cuh"
 #include "operations.h"
 #include "pick.cuh"
+#include "tile.cuh"
 
 /* The parameter stays in constant memory though its address is taken. */
 #define GM_KERNEL(name, threads, blocks)                                                                     \
@@ -24,13 +24,13 @@ GM_KERNEL(gm_lookahead_kernel, 32, 16) {
 
 GM_KERNEL(gm_fork_gather_kernel, GM_BLOCK_THREADS, 8) {
     if (const gm_slot *source = gm_fork_source(&call, blockIdx.x))
-        gm_block_copy(gm_fork_staging(&call, blockIdx.x), source, call.view.slot_bytes, GM_BLOCK_THREADS);
+        gm_block_copy(gm_fork_staging(&call, blockIdx.x), source, call.view.slot_bytes);
 }
 
 GM_KERNEL(gm_fork_scatter_kernel, GM_BLOCK_THREADS, 8) {
     if (gm_fork_source(&call, blockIdx.x))
         gm_block_copy(gm_call_slot(&call, blockIdx.x), gm_fork_staging(&call, blockIdx.x),
-                      call.view.slot_bytes, GM_BLOCK_THREADS);
+                      call.view.slot_bytes);
     __syncthreads(); /* a new seed goes over the copied one */
     if (threadIdx.x == 0)
         gm_finish_fork(&call, blockIdx.x);
@@ -39,7 +39,7 @@ GM_KERNEL(gm_fork_scatter_kernel, GM_BLOCK_THREADS, 8) {
 /* ---- A block for each tile of a row ---- */
 
 struct gm_block_state {
-    gm_sequence sequence; /* the block's own copy, at its node */
+    gm_masker masker; /* at the block's node */
     gm_undo undo;
     uint32_t undo_index;
     bool has_undo, has_mask, is_last;
@@ -47,13 +47,11 @@ struct gm_block_state {
 };
 
 struct gm_sequence_source {
-    const gm_vocab_view &vocab;
-    const gm_sequence &sequence;
+    const gm_masker &masker;
     uint32_t token_count;
 
     __device__ __forceinline__ void build(uint32_t *words, uint32_t first_word, uint32_t word_count) const {
-        gm_block_build(vocab, sequence,
-                       gm_tile{words, first_word, word_count, threadIdx.x, GM_BLOCK_THREADS});
+        gm_masker_fill(masker, gm_tile{words, first_word, word_count});
     }
 };
 
@@ -83,51 +81,40 @@ GM_DEVICE gm_tally *gm_tally_of(const gm_call &call) {
     return call.view.tallies + gm_call_slot_number(&call, blockIdx.x);
 }
 
-GM_DEVICE void gm_load_sequence(gm_block_state &state, const gm_slot *slot) {
-    gm_block_copy(&state.sequence, &slot->sequence, sizeof state.sequence, GM_BLOCK_THREADS);
-    __syncthreads();
-}
+/* Brings the sequence into shared memory, gives it `token` unless that is -1, walks it to the block's node
+   and plans its mask there. Returns whether it has one.
 
-/* Loads the sequence and walks it to the block's node. Returns whether it has a mask there. */
-GM_DEVICE bool gm_load_node(const gm_call &call, gm_block_state &state, gm_slot *slot) {
-    gm_load_sequence(state, slot);
-    if (gridDim.y == 1)
-        return gm_sequence_is_live(&state.sequence);
-    if (threadIdx.x == 0) {
-        const gm_draft draft = gm_draft_of(&call.rows, blockIdx.x);
-        state.has_mask = gm_reach_node(&call.view, slot, &state.sequence, &draft, blockIdx.y);
-    }
-    __syncthreads();
-    return state.has_mask;
-}
-
-/* Every block of a row advances its own copy, which takes no longer than waiting for one block to do it. A
+   Every block of a row advances its own copy, which takes no longer than waiting for one block to do it. A
    second warp meanwhile finds out whether this is the block to write the result back. */
-GM_DEVICE bool gm_load_advanced(const gm_call &call, gm_block_state &state, gm_slot *slot, int32_t token) {
-    gm_load_sequence(state, slot);
+GM_DEVICE bool gm_prepare(const gm_call &call, gm_block_state &state, gm_slot *slot, int32_t token) {
+    gm_sequence &sequence = state.masker.sequence;
+    gm_block_copy(&sequence, &slot->sequence, sizeof sequence);
+    __syncthreads();
     if (threadIdx.x == 0) {
-        state.undo_index = state.sequence.history.next;
-        state.has_undo = gm_give_token(&call.view, &state.sequence, token, &state.undo);
+        state.undo_index = sequence.history.next;
+        state.has_undo = gm_give_token(&call.view, &sequence, token, &state.undo);
+        const gm_draft draft = gm_draft_of(&call.rows, blockIdx.x);
+        state.has_mask = gm_reach_node(&call.view, slot, &sequence, &draft, blockIdx.y);
+        if (state.has_mask)
+            gm_masker_plan(state.masker, call.view.vocab);
     }
-    if (threadIdx.x == 32)
+    if (threadIdx.x == 32 && token != -1)
         state.is_last = gm_arrive(gm_tally_of(call));
     __syncthreads();
-    if (state.is_last)
-        gm_block_copy(&slot->sequence, &state.sequence, sizeof state.sequence, GM_BLOCK_THREADS);
-    if (state.is_last && state.has_undo)
-        gm_block_copy(gm_slot_undo(slot, state.undo_index), &state.undo, sizeof state.undo, GM_BLOCK_THREADS);
-    return gm_sequence_is_live(&state.sequence);
+    if (token != -1 && state.is_last) {
+        gm_block_copy(&slot->sequence, &sequence, sizeof sequence);
+        if (state.has_undo)
+            gm_block_copy(gm_slot_undo(slot, state.undo_index), &state.undo, sizeof state.undo);
+    }
+    return state.has_mask;
 }
 
 GM_KERNEL(gm_mask_kernel, GM_BLOCK_THREADS, GM_BLOCKS_PER_MULTIPROCESSOR) {
     __shared__ gm_block_state state;
     const int32_t token = call.input ? call.input[blockIdx.x] : -1;
     gm_slot *slot = gm_call_slot(&call, blockIdx.x);
-    if (slot &&
-        (token != -1 ? gm_load_advanced(call, state, slot, token) : gm_load_node(call, state, slot)) &&
-        !gm_sequence_is_free(&state.sequence))
-        gm_mask_row(call, slot, gm_sequence_source{call.view.vocab, state.sequence, call.view.vocab.size},
-                    state.words);
+    if (slot && gm_prepare(call, state, slot, token) && !gm_sequence_is_free(&state.masker.sequence))
+        gm_mask_row(call, slot, gm_sequence_source{state.masker, call.view.vocab.size}, state.words);
 }
 
 GM_KERNEL(gm_fill_bitmask_kernel, GM_BLOCK_THREADS, GM_BLOCKS_PER_MULTIPROCESSOR) {
@@ -135,9 +122,10 @@ GM_KERNEL(gm_fill_bitmask_kernel, GM_BLOCK_THREADS, GM_BLOCKS_PER_MULTIPROCESSOR
     gm_slot *slot = gm_call_slot(&call, blockIdx.x);
     const uint32_t first_word = blockIdx.z * call.tile_tokens / 32;
     const uint32_t word_count = min(call.tile_tokens / 32, call.bitmask.word_count - first_word);
-    const bool is_masked = slot && gm_load_node(call, state, slot) && !gm_sequence_is_free(&state.sequence);
+    const bool is_masked =
+        slot && gm_prepare(call, state, slot, -1) && !gm_sequence_is_free(&state.masker.sequence);
     if (is_masked)
-        gm_sequence_source{call.view.vocab, state.sequence, 0}.build(state.words, first_word, word_count);
+        gm_masker_fill(state.masker, gm_tile{state.words, first_word, word_count});
     uint32_t *words = gm_bitmask_row(&call.bitmask, gm_call_row(&call, blockIdx.x, blockIdx.y)) + first_word;
     for (uint32_t i = threadIdx.x; i < word_count; i += GM_BLOCK_THREADS)
         words[i] = is_masked ? state.words[i] : ~0U;
@@ -159,10 +147,9 @@ GM_DEVICE unsigned long long gm_pick_in_tile(const gm_call &call, gm_block_state
     }
     const uint32_t begin = blockIdx.z * call.tile_tokens;
     const gm_window tile = {state.words, begin, min(call.logits.width, begin + call.tile_tokens)};
-    gm_sequence_source{call.view.vocab, state.sequence, 0}.build(state.words, begin / 32,
-                                                                 (tile.end - begin + 31) / 32);
+    gm_masker_fill(state.masker, gm_tile{state.words, begin / 32, (tile.end - begin + 31) / 32});
     gm_search search = {gm_logits_row(&call.logits, gm_call_row(&call, blockIdx.x, blockIdx.y)),
-                        call.logits.type, gm_sequence_noise(&state.sequence), &bar, 0};
+                        call.logits.type, gm_sequence_noise(&state.masker.sequence), &bar, 0};
     gm_search_tile(search, tile);
     /* A 64-bit atomic in shared memory is a retry loop, so only the threads that can still win try. */
     if (search.best >> 32 >= *static_cast<volatile uint32_t *>(&bar))
@@ -175,7 +162,7 @@ GM_KERNEL(gm_sample_kernel, GM_BLOCK_THREADS, GM_BLOCKS_PER_MULTIPROCESSOR) {
     __shared__ gm_block_state state;
     gm_slot *slot = gm_call_slot(&call, blockIdx.x);
     const unsigned long long pick =
-        slot && gm_load_node(call, state, slot) ? gm_pick_in_tile(call, state) : 0;
+        slot && gm_prepare(call, state, slot, -1) ? gm_pick_in_tile(call, state) : 0;
     if (threadIdx.x != 0)
         return;
     gm_tally *tally = slot ? gm_tally_of(call) : nullptr;

@@ -37,7 +37,7 @@ GM_INLINE uint32_t gm_lowest_bit(uint64_t bits) {
 }
 
 /* Counts the allowed bytes, up to `enough`, and sets `last` to the last one counted. */
-GM_INLINE uint32_t gm_next_bytes(const gm_query *query, uint32_t enough, uint32_t *last) {
+GM_INLINE uint32_t gm_next_bytes(const gm_query *query, uint32_t enough, uint8_t *last) {
     const gm_automaton *automaton = &query->table->automaton;
     uint32_t count = 0;
     gm_log log;
@@ -45,8 +45,8 @@ GM_INLINE uint32_t gm_next_bytes(const gm_query *query, uint32_t enough, uint32_
         uint64_t left = gm_candidate_bytes(automaton, gm_cursor_at(query->position, &log), base);
         for (; left != 0 && count < enough; left &= left - 1) {
             gm_cursor cursor = gm_cursor_at(query->position, &log);
-            const uint32_t byte = base + gm_lowest_bit(left);
-            if (gm_step(automaton, &cursor, byte) && gm_within_budget(query, &cursor)) {
+            const uint8_t byte = (uint8_t)(base + gm_lowest_bit(left));
+            if (gm_step_bytes(automaton, &cursor, &byte, 1) && gm_within_budget(query, &cursor)) {
                 *last = byte;
                 count++;
             }

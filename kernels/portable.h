@@ -6,10 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A kernel has one copy of a GM_OUTLINE function. Inlined at every use, they would make it spill. */
 #ifdef __CUDACC__
 #define GM_INLINE static __host__ __device__ __forceinline__
+#define GM_OUTLINE static inline __host__ __device__ __noinline__
 #else
 #define GM_INLINE static inline
+#define GM_OUTLINE static inline
 #endif
 
 #endif

@@ -50,7 +50,7 @@ typedef struct gm_link {
 } gm_link;
 
 /* The most that the stack adds to the cost of finishing, whichever member leads after the next token. */
-GM_INLINE int64_t gm_stack_cost(const gm_automaton *automaton, gm_cursor cursor) {
+GM_OUTLINE int64_t gm_stack_cost(const gm_automaton *automaton, gm_cursor cursor) {
     int64_t total = 0;
     cursor.registers.counter = 0;
     cursor.registers.hashed_length = 0;
@@ -189,8 +189,8 @@ typedef enum gm_verdict { GM_VERDICT_NONE, GM_VERDICT_SOME, GM_VERDICT_ALL } gm_
 
 /* Which of a bitmap's tokens of whole characters are allowed, where it is not slack. They end in one state
    and differ in length alone, and under one plan a longer text never costs more, so the two ends tell. */
-GM_INLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part, const gm_link *link,
-                                    int32_t reach) {
+GM_OUTLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part, const gm_link *link,
+                                     int32_t reach) {
     const gm_automaton *automaton = &query->table->automaton;
     gm_cursor shortest = link->cursor;
     if (part->count == 0 || part->height > gm_cursor_room(automaton, &shortest) ||

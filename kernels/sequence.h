@@ -113,10 +113,10 @@ GM_INLINE bool gm_sequence_is_free(const gm_sequence *sequence) {
 }
 
 /* A word of the mask under a rule other than the grammar, before gm_sequence_mark_words. */
-GM_INLINE uint32_t gm_plain_word(const gm_vocab_view *vocab, gm_rule rule, uint32_t word) {
-    if (rule != GM_RULE_ANY || word > vocab->size / 32)
+GM_INLINE uint32_t gm_plain_word(uint32_t vocab_size, gm_rule rule, uint32_t word) {
+    if (rule != GM_RULE_ANY || word > vocab_size / 32)
         return 0;
-    return word < vocab->size / 32 ? ~0U : (1U << vocab->size % 32) - 1;
+    return word < vocab_size / 32 ? ~0U : (1U << vocab_size % 32) - 1;
 }
 
 GM_INLINE void gm_assign_bit(uint32_t *words, uint32_t first_word, uint32_t word_count, int32_t token,
@@ -148,7 +148,7 @@ GM_INLINE gm_slot_status gm_sequence_settle(const gm_vocab_view *vocab, const gm
         (terms->grammar && !gm_is_complete(&terms->table.automaton, gm_cursor_at(&sequence->position, &log))))
         return GM_SLOT_RUNNING;
     const gm_query query = gm_sequence_query(vocab, sequence);
-    uint32_t byte = 0;
+    uint8_t byte = 0;
     if (gm_sequence_room(sequence) > 0 && (!terms->grammar || gm_next_bytes(&query, 1, &byte) > 0))
         return GM_SLOT_MAY_STOP;
     return terms->stop_count > 0 ? GM_SLOT_MUST_STOP : GM_SLOT_FINISHED;
@@ -205,8 +205,8 @@ GM_INLINE bool gm_sequence_take(const gm_vocab_view *vocab, gm_sequence *sequenc
 }
 
 /* Gives a live sequence a token, and fails it unless its mask allows that. `undo` may be NULL. */
-GM_INLINE bool gm_sequence_accept(const gm_vocab_view *vocab, gm_sequence *sequence, int32_t token,
-                                  gm_undo *undo) {
+GM_OUTLINE bool gm_sequence_accept(const gm_vocab_view *vocab, gm_sequence *sequence, int32_t token,
+                                   gm_undo *undo) {
     gm_progress *progress = &sequence->progress;
     if (undo) {
         undo->progress = *progress;

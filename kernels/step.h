@@ -170,11 +170,13 @@ GM_INLINE bool gm_step(const gm_automaton *automaton, gm_cursor *cursor, uint32_
     return false;
 }
 
-GM_INLINE bool gm_step_bytes(const gm_automaton *automaton, gm_cursor *cursor, const uint8_t *bytes,
-                             uint32_t length) {
+GM_OUTLINE bool gm_step_bytes(const gm_automaton *automaton, gm_cursor *cursor, const uint8_t *bytes,
+                              uint32_t length) {
+    gm_cursor walker = *cursor; /* nothing can alias a copy, so it stays in machine registers */
     for (uint32_t i = 0; i < length; i++)
-        if (!gm_step(automaton, cursor, bytes[i]))
+        if (!gm_step(automaton, &walker, bytes[i]))
             return false;
+    cursor->registers = walker.registers;
     return true;
 }
 

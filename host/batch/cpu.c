@@ -35,7 +35,7 @@ static void fill_words(const gm_call *call, const gm_sequence *sequence, uint32_
                      words, word_count);
     else
         for (uint32_t word = 0; word < word_count; word++)
-            words[word] = gm_plain_word(vocab, rule, word);
+            words[word] = gm_plain_word(vocab->size, rule, word);
     gm_sequence_mark_words(sequence, words, 0, word_count);
 }
 

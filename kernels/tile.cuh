@@ -1,0 +1,222 @@
+/* A thread block builds tiles of a sequence's mask in shared memory.
+ *
+ * One thread plans: it follows the state's chain of rows. Then all threads fill a tile in up to three passes:
+ * bitmaps, lists and guards, and the tokens that must be walked whole. Blocks may have any size, in one
+ * dimension. Words past the vocabulary are cleared. */
+#ifndef GM_TILE_CUH
+#define GM_TILE_CUH
+
+#include "hardware.cuh"
+#include "slot.h"
+
+/* A block's own copy of a sequence, and what its mask is made of. */
+struct gm_masker {
+    gm_sequence sequence;
+    gm_tokens tokens;
+    gm_query query;
+    gm_link links[GM_MAX_LINKS + 1];
+    gm_log log; /* the planner's; a thread that walks brings its own */
+    gm_rule rule;
+    uint32_t link_count, vocab_size;
+};
+
+struct gm_tile {
+    uint32_t *words; /* words[0] is word `first_word` of the mask */
+    uint32_t first_word, word_count;
+};
+
+/* Both are aligned to 16 bytes, and so is the size. */
+GM_DEVICE void gm_block_copy(void *to, const void *from, uint32_t bytes) {
+#pragma unroll 2
+    for (uint32_t i = threadIdx.x; i < bytes / sizeof(uint4); i += blockDim.x)
+        static_cast<uint4 *>(to)[i] = static_cast<const uint4 *>(from)[i];
+}
+
+/* One thread's work, for a live sequence. */
+GM_DEVICE void gm_masker_plan(gm_masker &masker, const gm_vocab_view &vocab) {
+    masker.rule = gm_sequence_rule(&masker.sequence);
+    masker.vocab_size = vocab.size;
+    if (masker.rule != GM_RULE_GRAMMAR)
+        return;
+    masker.tokens = vocab.tokens;
+    masker.query = gm_sequence_query(&vocab, &masker.sequence);
+    masker.query.tokens = &masker.tokens;
+    gm_link link = gm_link_first(&masker.query, &masker.log);
+    uint32_t count = 0;
+    do
+        masker.links[count++] = link;
+    while (gm_link_next(&masker.query, &link));
+    masker.link_count = count;
+}
+
+/* Calls visit(part, link, reach) for each part of the chain that can allow a token. */
+template <typename Visit> GM_DEVICE void gm_each_part(const gm_masker &masker, Visit visit) {
+    for (uint32_t number = 0; number < masker.link_count; number++) {
+        const gm_link &link = masker.links[number];
+        for (uint32_t i = 0; i < link.row.part_count; i++) {
+            const gm_part &part = masker.sequence.terms.table.parts[link.row.first_part + i];
+            const int32_t reach = gm_part_reach(&part, &link);
+            if (reach >= 0)
+                visit(part, link, reach);
+        }
+    }
+}
+
+GM_DEVICE bool gm_tile_holds(const gm_tile &tile, uint32_t token) {
+    return token / 32 - tile.first_word < tile.word_count;
+}
+
+GM_DEVICE void gm_tile_assign(const gm_tile &tile, uint32_t token, bool allowed) {
+    uint32_t *word = &tile.words[token / 32 - tile.first_word];
+    if (allowed)
+        atomicOr(word, 1U << token % 32);
+    else
+        atomicAnd(word, ~(1U << token % 32));
+}
+
+/* How many of the tile's words the bitmaps cover. */
+GM_DEVICE uint32_t gm_tile_known_words(const gm_masker &masker, const gm_tile &tile) {
+    return min(tile.word_count, masker.tokens.word_count - min(masker.tokens.word_count, tile.first_word));
+}
+
+/* ---- First pass: each thread writes words of its own ---- */
+
+GM_DEVICE void gm_tile_add_layer(const gm_masker &masker, const gm_tile &tile, const gm_layer &layer) {
+    const uint32_t known = gm_tile_known_words(masker, tile);
+    const uint32_t *bits = layer.bits + tile.first_word;
+    const uint32_t *fitting = layer.fitting + tile.first_word;
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < known; i += blockDim.x)
+        tile.words[i] |= __ldg(bits + i) & __ldg(fitting + i);
+}
+
+GM_DEVICE void gm_tile_add_bitmaps(const gm_masker &masker, const gm_tile &tile) {
+    gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
+        if (gm_part_is_bitmap(&part) && gm_part_is_slack(&masker.query, &part, &link))
+            gm_tile_add_layer(masker, tile, gm_part_layer(&masker.query, &part, reach));
+    });
+}
+
+/* ---- Second pass ---- */
+
+GM_DEVICE void gm_tile_add_items(const gm_tile &tile, const gm_item_run &run, uint32_t first, uint32_t stride,
+                                 int32_t reach) {
+#pragma unroll 4
+    for (uint32_t i = first; i < run.count; i += stride) {
+        const gm_item item = __ldg(run.items + i);
+        if (gm_item_length(item) <= reach && gm_tile_holds(tile, gm_item_token(item)))
+            gm_tile_assign(tile, gm_item_token(item), true);
+    }
+}
+
+/* The threads form a team for each run, so that the runs' loads overlap. */
+GM_DEVICE void gm_tile_add_runs(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
+                                int32_t reach) {
+    const uint32_t count = gm_part_run_count(&part);
+    const uint32_t teams = max(1U, min(count, blockDim.x / 8));
+    const uint32_t members = blockDim.x / teams;
+    const uint32_t team = threadIdx.x / members;
+    for (uint32_t run = team; team < teams && run < count; run += teams)
+        gm_tile_add_items(tile, gm_part_run(&masker.query, &part, run), threadIdx.x - team * members, members,
+                          reach);
+}
+
+GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
+                                  const gm_link &link, int32_t reach) {
+    const gm_table &table = masker.sequence.terms.table;
+    for (uint32_t i = threadIdx.x; i < part.count; i += blockDim.x) {
+        const gm_guard &guard = table.guards[part.first + i];
+        gm_log log;
+        gm_cursor cursor = gm_guard_cursor(&guard, &link);
+        cursor.log = &log;
+        if (gm_step_bytes(&table.automaton, &cursor, guard.bytes, guard.length) &&
+            gm_within_budget(&masker.query, &cursor))
+            gm_tile_add_items(tile, gm_part_run(&masker.query, &part, i), 0, 1, reach);
+    }
+}
+
+/* Returns, alike to every thread, whether some tokens must be walked whole. */
+GM_DEVICE bool gm_tile_add_lists(const gm_masker &masker, const gm_tile &tile) {
+    bool unfinished =
+        masker.tokens.long_count != 0 || !(masker.links[masker.link_count - 1].row.flags & GM_ROW_PRESENT);
+    gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
+        if (gm_part_needs_walks(&masker.query, &part, &link))
+            unfinished = true;
+        else if (part.kind == GM_PART_GUARDS)
+            gm_tile_add_guards(masker, tile, part, link, reach);
+        else if (!gm_part_is_bitmap(&part))
+            gm_tile_add_runs(masker, tile, part, reach);
+    });
+    return unfinished;
+}
+
+/* ---- Third pass. Each walk gives the truth, so threads that meet on a token agree. ---- */
+
+GM_DEVICE void gm_tile_walk_items(const gm_masker &masker, const gm_tile &tile, const gm_item_run &run) {
+    for (uint32_t i = threadIdx.x; i < run.count; i += blockDim.x) {
+        const uint32_t token = gm_item_token(run.items[i]);
+        if (gm_tile_holds(tile, token))
+            gm_tile_assign(tile, token, gm_allows_token(&masker.query, token));
+    }
+}
+
+/* Walks the tokens that are in both bitmaps, or all of them where there are none. */
+GM_DEVICE void gm_tile_walk_layer(const gm_masker &masker, const gm_tile &tile, const gm_layer &layer) {
+    const uint32_t end = (tile.first_word + gm_tile_known_words(masker, tile)) * 32;
+    for (uint32_t token = tile.first_word * 32 + threadIdx.x; token < end; token += blockDim.x)
+        if (!layer.bits || ((layer.bits[token / 32] & layer.fitting[token / 32]) >> token % 32 & 1U))
+            gm_tile_assign(tile, token, gm_allows_token(&masker.query, token));
+}
+
+/* A verdict covers the tokens of whole characters, which leaves the ragged ones to walk. */
+GM_DEVICE void gm_tile_judge_layer(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
+                                   gm_link link, int32_t reach) {
+    gm_log log;
+    link.cursor.log = &log;
+    const gm_verdict verdict = gm_judge_layer(&masker.query, &part, &link, reach);
+    const uint32_t *ragged = gm_shared_bitmap(&masker.tokens, GM_BITMAP_RAGGED);
+    gm_layer layer = gm_part_layer(&masker.query, &part, reach);
+    const uint32_t known = verdict == GM_VERDICT_ALL ? gm_tile_known_words(masker, tile) : 0;
+    for (uint32_t word = tile.first_word + threadIdx.x; word < tile.first_word + known; word += blockDim.x)
+        atomicOr(&tile.words[word - tile.first_word], layer.bits[word] & layer.fitting[word] & ~ragged[word]);
+    if (verdict != GM_VERDICT_SOME)
+        layer.fitting = ragged;
+    gm_tile_walk_layer(masker, tile, layer);
+}
+
+GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
+    gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
+        if (gm_part_is_bitmap(&part) && gm_part_needs_walks(&masker.query, &part, &link))
+            gm_tile_judge_layer(masker, tile, part, link, reach);
+    });
+    __syncthreads(); /* walks overrule verdicts */
+    gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t) {
+        if (!gm_part_is_bitmap(&part) && gm_part_needs_walks(&masker.query, &part, &link))
+            for (uint32_t run = 0; run < gm_part_run_count(&part); run++)
+                gm_tile_walk_items(masker, tile, gm_part_run(&masker.query, &part, run));
+    });
+    if (masker.links[masker.link_count - 1].row.flags & GM_ROW_PRESENT)
+        gm_tile_walk_items(masker, tile, gm_item_run{masker.tokens.long_tokens, masker.tokens.long_count});
+    else
+        gm_tile_walk_layer(masker, tile, gm_layer{nullptr, nullptr});
+}
+
+/* The whole block calls it once the plan is visible, and it ends with a barrier. */
+GM_DEVICE void gm_masker_fill(const gm_masker &masker, const gm_tile &tile) {
+    for (uint32_t i = threadIdx.x; i < tile.word_count; i += blockDim.x)
+        tile.words[i] = gm_plain_word(masker.vocab_size, masker.rule, tile.first_word + i);
+    if (masker.rule == GM_RULE_GRAMMAR) {
+        gm_tile_add_bitmaps(masker, tile);
+        __syncthreads(); /* bits are added to other threads' words */
+        if (gm_tile_add_lists(masker, tile)) {
+            __syncthreads(); /* walks overrule what was added */
+            gm_tile_walk_rest(masker, tile);
+        }
+    }
+    __syncthreads(); /* stop tokens overrule the grammar */
+    if (threadIdx.x == 0)
+        gm_sequence_mark_words(&masker.sequence, tile.words, tile.first_word, tile.word_count);
+    __syncthreads();
+}
+
+#endif
