@@ -10,6 +10,10 @@ typedef struct loading {
     const gm_json *tokenizer; /* set once a tokenizer.json has been read */
 } loading;
 
+static bool starts_with(gm_text text, const char *start) {
+    return text.length >= strlen(start) && memcmp(text.bytes, start, strlen(start)) == 0;
+}
+
 static bool is_json_object(gm_text text) {
     size_t at = 0;
     while (at < text.length && text.bytes[at] && strchr(" \t\r\n", text.bytes[at]))
@@ -21,11 +25,13 @@ static void read_tokenizer(gm_context *context, gm_file *file, void *argument) {
     loading *job = argument;
     /* A tiktoken line could start with the same four letters, but not with a version's NULs after them. */
     const gm_text start = gm_file_start(context, file, 8);
-    if (start.length >= 8 && memcmp(start.bytes, "GGUF", 4) == 0 && start.bytes[5] == '\0') {
+    if (start.length >= 8 && starts_with(start, "GGUF") && start.bytes[5] == '\0') {
         gm_read_gguf(context, job->draft, file);
         return;
     }
     const gm_text text = gm_input_text(context, gm_file_start(context, file, SIZE_MAX));
+    if (starts_with(text, "version https://git-lfs"))
+        gm_fail(context, GM_ERROR_SYNTAX, NULL, "a Git LFS pointer, not the file itself: run git lfs pull");
     if (is_json_object(text)) {
         job->tokenizer = gm_json_parse(context, text);
         gm_read_tokenizer_json(context, job->draft, job->tokenizer);

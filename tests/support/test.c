@@ -29,6 +29,11 @@ static const char *join(const char *folder, const char *name) {
     if (!path)
         abort();
     (void)snprintf(path->text, size, "%s/%s", folder, name);
+    for (const kept_path *earlier = paths; earlier; earlier = earlier->previous)
+        if (strcmp(earlier->text, path->text) == 0) {
+            free(path);
+            return earlier->text;
+        }
     path->previous = paths;
     paths = path;
     return path->text;
