@@ -49,8 +49,9 @@ void gm_fail_at(gm_context *context, gm_text text, size_t offset, const char *fo
     uint32_t line = 1;
     uint32_t column = 1;
     for (size_t i = 0; i < offset && i < text.length; i++) {
-        line += text.bytes[i] == '\n';
-        column = text.bytes[i] == '\n' ? 1 : column + ((text.bytes[i] & 0xC0) != 0x80);
+        const bool ends_line = text.bytes[i] == '\n' || text.bytes[i] == '\r';
+        line += ends_line && !(i > 0 && memcmp(text.bytes + i - 1, "\r\n", 2) == 0);
+        column = ends_line ? 1 : column + ((text.bytes[i] & 0xC0) != 0x80);
     }
     gm_set_error(&context->error, GM_ERROR_SYNTAX, "%s (at line %u, column %u)", cause, line, column);
     context->error.line = line;
