@@ -21,6 +21,11 @@ gm_status gm_compile_regex(const gm_vocab *vocab, const char *regex, size_t leng
     return gm_compile(vocab, emit_source, &(source){gm_emit_regex, {regex, length}}, options, out, error);
 }
 
+gm_status gm_compile_gbnf(const gm_vocab *vocab, const char *gbnf, size_t length,
+                          const gm_compile_options *options, gm_grammar **out, gm_error *error) {
+    return gm_compile(vocab, emit_source, &(source){gm_emit_gbnf, {gbnf, length}}, options, out, error);
+}
+
 typedef struct choice_list {
     const char *const *choices;
     const size_t *lengths;
