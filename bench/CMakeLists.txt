@@ -8,3 +8,11 @@ target_link_libraries(gramask_bench_support PUBLIC gramask_static gramask_intern
 
 add_executable(gramask-corpus corpus/judge.c corpus/main.c corpus/tally.c)
 target_link_libraries(gramask-corpus PRIVATE gramask_bench_support)
+
+enable_language(CXX)
+find_package(benchmark REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
+file(GLOB timed_sources CONFIGURE_DEPENDS timed/*.c timed/*.cpp)
+add_executable(gramask-bench ${timed_sources})
+target_link_libraries(gramask-bench PRIVATE gramask_bench_support benchmark::benchmark OpenMP::OpenMP_C
+                      ${CMAKE_DL_LIBS})

@@ -75,7 +75,7 @@ void gm_corpus_free(gm_corpus *corpus) {
 }
 
 typedef struct reading {
-    const char *path;
+    const char *path, *document_path;
     gm_entry *entry;
 } reading;
 
@@ -100,15 +100,38 @@ static void read_entry(gm_context *context, void *argument) {
     }
 }
 
-gm_status gm_entry_read(const char *path, gm_entry *entry, gm_error *error) {
-    *entry = (gm_entry){0};
+static char *read_spelled(gm_context *context, const char *path) {
+    return gm_need(strdup(gm_spell_as_python(context, gm_json_parse(context, gm_read_file(context, path)))));
+}
+
+static void read_pair(gm_context *context, void *argument) {
+    const reading *task = argument;
+    gm_entry *entry = task->entry;
+    entry->schema = read_spelled(context, task->path);
+    entry->instances = GM_ZEROED(gm_instance, 1);
+    entry->instances[0] = (gm_instance){read_spelled(context, task->document_path), true};
+    entry->instance_count = 1;
+}
+
+static gm_status run_reader(reading task, gm_error *error) {
+    *task.entry = (gm_entry){0};
     /* A file holds instances too, so the limits on a schema don't apply to it. */
     const gm_compile_options options = {
         .size = sizeof options, .max_input_bytes = 1U << 30, .max_input_nesting = 512};
-    const gm_status status = gm_context_run(&options, read_entry, &(reading){path, entry}, error);
+    const gm_status status =
+        gm_context_run(&options, task.document_path ? read_pair : read_entry, &task, error);
     if (status != GM_OK)
-        gm_entry_free(entry);
+        gm_entry_free(task.entry);
     return status;
+}
+
+gm_status gm_entry_read(const char *path, gm_entry *entry, gm_error *error) {
+    return run_reader((reading){path, NULL, entry}, error);
+}
+
+gm_status gm_entry_read_pair(const char *schema_path, const char *document_path, gm_entry *entry,
+                             gm_error *error) {
+    return run_reader((reading){schema_path, document_path, entry}, error);
 }
 
 void gm_entry_free(gm_entry *entry) {

@@ -28,6 +28,9 @@ void gm_corpus_shuffle(gm_corpus *corpus, uint32_t seed);
 void gm_corpus_free(gm_corpus *corpus);
 
 gm_status gm_entry_read(const char *path, gm_entry *entry, gm_error *error);
+/* An entry from a bare schema and one valid document. */
+gm_status gm_entry_read_pair(const char *schema_path, const char *document_path, gm_entry *entry,
+                             gm_error *error);
 void gm_entry_free(gm_entry *entry);
 
 #endif

@@ -1,0 +1,160 @@
+/* How a compile's time and memory grow with a schema's keys, enum values, nesting and bounds. */
+#include "support/support.h"
+#include "timed/shim.h"
+#include "timed/suites.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SIZES = 3, DEEPEST = 64 };
+
+/* Writes a schema of that size, and a document that it must accept. */
+typedef void schema_writer(FILE *schema, FILE *document, uint32_t size);
+
+typedef struct family {
+    const char *name;
+    schema_writer *write;
+    uint32_t sizes[SIZES]; /* a zero ends them early */
+} family;
+
+typedef struct growth_case {
+    const gm_vocab *vocab;
+    const family *kind;
+    uint32_t size;
+} growth_case;
+
+/* Distinct names that share few prefixes. */
+static void write_name(FILE *out, uint32_t index) {
+    (void)fputc('"', out);
+    for (uint32_t rest = (index + 1) * 2654435761U; rest; rest /= 26)
+        (void)fputc('a' + (int)(rest % 26), out);
+    (void)fputc('"', out);
+}
+
+/* Optional keys are the hard case, since any later one may come next. */
+static void write_keys(FILE *schema, FILE *document, uint32_t size) {
+    (void)fputs("{\"type\": \"object\", \"additionalProperties\": false, \"properties\": {", schema);
+    for (uint32_t i = 0; i < size; i++) {
+        write_name(schema, i);
+        (void)fprintf(schema, ": {\"type\": \"%s\"}%s", i % 2 ? "string" : "integer",
+                      i + 1 < size ? ", " : "}}");
+    }
+    (void)fputc('{', document);
+    write_name(document, size - 2);
+    (void)fputs(": 1}", document);
+}
+
+static void write_enum(FILE *schema, FILE *document, uint32_t size) {
+    (void)fputs("{\"enum\": [", schema);
+    for (uint32_t i = 0; i < size; i++) {
+        write_name(schema, i);
+        (void)fputs(i + 1 < size ? ", " : "]}", schema);
+    }
+    write_name(document, size - 1);
+}
+
+static void write_nesting(FILE *schema, FILE *document, uint32_t size) {
+    for (uint32_t i = 0; i < size; i++) {
+        (void)fputs("{\"type\": \"object\", \"required\": [\"inner\"], \"properties\": {\"inner\": ", schema);
+        (void)fputs("{\"inner\": ", document);
+    }
+    (void)fputs("{\"type\": \"integer\"}", schema);
+    (void)fputc('1', document);
+    for (uint32_t i = 0; i < size; i++) {
+        (void)fputs("}}", schema);
+        (void)fputc('}', document);
+    }
+}
+
+static void write_bounds(FILE *schema, FILE *document, uint32_t size) {
+    (void)fprintf(
+        schema,
+        "{\"type\": \"array\", \"maxItems\": %u, \"items\": "
+        "{\"type\": [\"string\", \"integer\"], \"maxLength\": %u, \"minimum\": -%u, \"maximum\": %u}}",
+        size, size, size, size);
+    (void)fprintf(document, "[%u, \"%*s\"]", size, (int)size, "");
+}
+
+static const family families[] = {{"keys", write_keys, {50, 500, 5000}},
+                                  {"enum", write_enum, {500, 5000, 50000}},
+                                  {"nesting", write_nesting, {6, 60}},
+                                  {"bounds", write_bounds, {1000, 10000, 100000}}};
+
+static gm_grammar *compile(const gm_vocab *vocab, const char *schema, size_t length) {
+    const gm_compile_options options = {.size = sizeof options, .max_depth = DEEPEST};
+    gm_grammar *grammar = NULL;
+    gm_error error;
+    gm_insist(gm_compile_json_schema(vocab, schema, length, &options, &grammar, &error), &error);
+    return grammar;
+}
+
+static long peak_kib(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
+/* How far one compile raises the resident size of a new process, whose peak starts afresh. */
+static double compile_memory(const gm_vocab *vocab, const char *schema, size_t length) {
+    long *rise = mmap(NULL, sizeof *rise, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    malloc_trim(0);
+    const pid_t child = rise == MAP_FAILED ? -1 : fork();
+    if (child == 0) {
+        const long before = peak_kib();
+        compile(vocab, schema, length);
+        *rise = peak_kib() - before;
+        _exit(0);
+    }
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0)
+        gm_die("can't measure a compile's memory in a child process");
+    const double bytes = 1024.0 * (double)*rise;
+    munmap(rise, sizeof *rise);
+    return bytes;
+}
+
+static void measure(gm_timer *timer, const void *argument) {
+    const growth_case *wanted = argument;
+    char *schema = NULL;
+    char *document = NULL;
+    size_t length = 0;
+    size_t document_length = 0;
+    FILE *schema_stream = gm_need(open_memstream(&schema, &length));
+    FILE *document_stream = gm_need(open_memstream(&document, &document_length));
+    wanted->kind->write(schema_stream, document_stream, wanted->size);
+    (void)fclose(schema_stream);
+    (void)fclose(document_stream);
+
+    gm_grammar *grammar = compile(wanted->vocab, schema, length);
+    if (!gm_grammar_accepts(grammar, document) || gm_grammar_accepts(grammar, "null"))
+        gm_die("the grammar for %u %s is wrong", wanted->size, wanted->kind->name);
+    gm_timer_count(timer, "states", (double)gm_grammar_state_count(grammar));
+    gm_timer_count(timer, "table_bytes", (double)gm_grammar_table_bytes(grammar));
+    gm_grammar_free(grammar);
+    gm_timer_count(timer, "memory_bytes", compile_memory(wanted->vocab, schema, length));
+    while (gm_timer_continue(timer, 1)) {
+        const uint64_t start = gm_now_ns();
+        grammar = compile(wanted->vocab, schema, length);
+        gm_timer_record(timer, gm_now_ns() - start);
+        gm_grammar_free(grammar);
+    }
+    free(schema);
+    free(document);
+}
+
+void gm_add_growth_benchmarks(const gm_settings *settings) {
+    static growth_case cases[GM_LENGTH(families)][SIZES];
+    for (size_t i = 0; i < GM_LENGTH(families); i++) {
+        for (size_t j = 0; j < SIZES && families[i].sizes[j]; j++) {
+            cases[i][j] = (growth_case){settings->vocab, &families[i], families[i].sizes[j]};
+            char name[64];
+            (void)snprintf(name, sizeof name, "growth/%s/%u", families[i].name, cases[i][j].size);
+            gm_benchmarks_add(name, measure, &cases[i][j]);
+        }
+    }
+}
