@@ -133,68 +133,82 @@ static void walk_trie(const filler *fill, const gm_trie_node *node, const gm_cur
         const gm_trie_node *child = &index->nodes[number];
         if (child->has_tokens && gm_within_budget(&fill->query, &next))
             add_items(fill, index->tokens.sorted + child->first, gm_trie_own_end(index, child) - child->first,
-                      GM_NO_CAP);
+                      GM_ANY_LENGTH);
         walk_trie(fill, child, &next);
     }
 }
 
-static void check_layer(const filler *fill, const gm_part *part, const gm_link *link, int32_t reach) {
+/* What a bitmap that is not slack allows without walks. */
+static void add_judged_layer(const filler *fill, const gm_part *part, const gm_link *link, int32_t reach) {
+    if (gm_judge_layer(&fill->query, part, link, reach) != GM_VERDICT_ALL)
+        return;
     const gm_layer layer = gm_part_layer(&fill->query, part, reach);
-    const gm_verdict verdict = gm_judge_layer(&fill->query, part, link, reach);
     const uint32_t *ragged = gm_shared_bitmap(fill->query.tokens, GM_BITMAP_RAGGED);
-    for (uint32_t word = 0; word < fill->word_count; word++) {
-        const uint32_t bits = layer.bits[word] & layer.fitting[word];
-        if (verdict == GM_VERDICT_ALL)
-            fill->words[word] |= bits & ~ragged[word];
-        for (uint32_t left = verdict == GM_VERDICT_SOME ? bits : bits & ragged[word]; left;
-             left &= left - 1) {
-            const uint32_t token = word * 32 + (uint32_t)__builtin_ctz(left);
-            assign(fill, token, gm_allows_token(&fill->query, token));
-        }
-    }
+    for (uint32_t word = 0; word < fill->word_count; word++)
+        fill->words[word] |= layer.bits[word] & layer.fitting[word] & ~ragged[word];
 }
 
-static void add_part(const filler *fill, const gm_part *part, const gm_link *link) {
+/* Returns whether some of the part's tokens are left to walk. */
+static bool add_part(const filler *fill, const gm_part *part, const gm_link *link) {
+    const int32_t reach = gm_part_reach(part, link);
+    if (reach < 0)
+        return false;
+    if (gm_part_needs_walks(part, link)) {
+        if (gm_part_is_bitmap(part))
+            add_judged_layer(fill, part, link, reach);
+        return true;
+    }
+    if (part->kind == GM_PART_GUARDS) {
+        add_guards(fill, part, link, reach);
+    } else if (!gm_part_is_bitmap(part)) {
+        for (uint32_t i = 0; i < gm_part_run_count(part); i++) {
+            const gm_item_run run = gm_part_run(&fill->query, part, i);
+            add_items(fill, run.items, run.count, reach);
+        }
+    }
+    return false;
+}
+
+static void check_part(const filler *fill, const gm_part *part, const gm_link *link) {
     const gm_query *query = &fill->query;
     const int32_t reach = gm_part_reach(part, link);
-    if (reach < 0 || part->kind == GM_PART_CHECKED)
+    if (reach < 0)
         return;
-    const bool walks = gm_part_needs_walks(query, part, link);
-    if (gm_part_is_bitmap(part)) {
-        if (walks)
-            check_layer(fill, part, link, reach);
-    } else if (part->kind == GM_PART_GUARDS && !walks) {
-        add_guards(fill, part, link, reach);
+    if (part->kind == GM_PART_CHECKED) {
+        check_in_order(fill, query->table->items + part->first, part->count);
+    } else if (gm_part_is_bitmap(part)) {
+        const gm_layer layer = gm_layer_in_doubt(query, part, link, reach);
+        for (uint32_t word = 0; word < fill->word_count; word++)
+            for (uint32_t left = layer.bits[word] & layer.fitting[word]; left; left &= left - 1) {
+                const uint32_t token = word * 32 + (uint32_t)__builtin_ctz(left);
+                assign(fill, token, gm_allows_token(query, token));
+            }
     } else {
         for (uint32_t i = 0; i < gm_part_run_count(part); i++) {
             const gm_item_run run = gm_part_run(query, part, i);
-            if (walks)
-                check_each(fill, run.items, run.count);
-            else
-                add_items(fill, run.items, run.count, reach);
+            check_each(fill, run.items, run.count);
         }
     }
 }
 
-/* Bitmaps come first, since the first of them saves clearing the words, and overruling parts come last. */
-static void add_rows(filler *fill, const gm_link *links, uint32_t link_count) {
-    const gm_query *query = &fill->query;
-    const gm_part *parts = query->table->parts;
-    for (const gm_link *link = links; link < links + link_count; link++)
-        for (const gm_part *part = parts + link->row.first_part, *end = part + link->row.part_count;
-             part < end; part++)
-            if (gm_part_is_bitmap(part) && gm_part_reach(part, link) >= 0 &&
-                gm_part_is_slack(query, part, link))
-                add_layer(fill, gm_part_layer(query, part, gm_part_reach(part, link)));
+/* Bitmaps come first, since the first of them saves clearing the words. Walks overrule, so they come last. */
+static void add_rows(filler *fill, const gm_link *links, const gm_link *end) {
+    const gm_part *parts = fill->query.table->parts;
+    for (const gm_link *link = links; link < end; link++)
+        for (uint32_t i = 0; i < link->row.part_count && link->slack; i++) {
+            const gm_part *part = &parts[link->row.first_part + i];
+            if (gm_part_is_bitmap(part) && gm_part_reach(part, link) >= 0)
+                add_layer(fill, gm_part_layer(&fill->query, part, gm_part_reach(part, link)));
+        }
     clear(fill);
-    for (const gm_link *link = links; link < links + link_count; link++)
+    bool unfinished = false;
+    for (const gm_link *link = links; link < end; link++)
         for (uint32_t i = 0; i < link->row.part_count; i++)
-            add_part(fill, &parts[link->row.first_part + i], link);
-    for (const gm_link *link = links; link < links + link_count; link++)
-        for (const gm_part *part = parts + link->row.first_part, *end = part + link->row.part_count;
-             part < end; part++)
-            if (part->kind == GM_PART_CHECKED)
-                check_in_order(fill, query->table->items + part->first, part->count);
+            unfinished |= add_part(fill, &parts[link->row.first_part + i], link);
+    for (const gm_link *link = links; unfinished && link < end; link++)
+        for (uint32_t i = 0; i < link->row.part_count; i++)
+            if (gm_part_needs_walks(&parts[link->row.first_part + i], link))
+                check_part(fill, &parts[link->row.first_part + i], link);
 }
 
 bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32_t budget, uint32_t *words,
@@ -215,7 +229,7 @@ bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32
 
     const bool has_rows = (link.row.flags & GM_ROW_PRESENT) != 0;
     if (has_rows) {
-        add_rows(&fill, links, link_count);
+        add_rows(&fill, links, links + link_count);
     } else {
         clear(&fill);
         walk_trie(&fill, &index->nodes[0], &links[0].cursor);

@@ -45,8 +45,9 @@ typedef struct gm_link {
     gm_cursor cursor;
     gm_row row; /* not GM_ROW_PRESENT where the row doesn't hold at this position */
     uint32_t number;
-    uint32_t space;     /* bytes of whitespace that may still come */
-    uint32_t allowance; /* a part of less growth than this is within the budget */
+    uint32_t space; /* bytes of whitespace that may still come */
+    bool roomy;     /* the depth limit refuses none of the row's tokens, */
+    bool slack;     /* and nor does the budget */
 } gm_link;
 
 /* The most that the stack adds to the cost of finishing, whichever member leads after the next token. */
@@ -75,24 +76,23 @@ GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
     link->row = query->table->rows[registers->state];
     if (state->flags & GM_STATE_SPACE)
         link->space = state->limit > registers->counter ? state->limit - registers->counter : 0;
-    /* The builder takes it that a gated state is viable, and that only a hashed state has a hash. */
-    const bool foreseen = link->number < GM_MAX_LINKS &&
-                          (registers->logged_frames | registers->logged_records) == 0 &&
-                          (registers->hashed_length == 0 || (state->flags & GM_STATE_HASHED)) &&
-                          (!(state->flags & GM_STATE_GATED) || gm_lead_plan(automaton, &link->cursor));
-    if (!foreseen) {
-        const gm_row rowless = {0, 0, 0};
-        link->row = rowless;
+    /* The builder takes it that the counter is within the limit, and that only a hashed state has a hash. */
+    if (link->number == GM_MAX_LINKS || (registers->logged_frames | registers->logged_records) != 0 ||
+        registers->counter > state->limit ||
+        (registers->hashed_length != 0 && !(state->flags & GM_STATE_HASHED))) {
+        link->row.part_count = 0;
+        link->row.flags = 0;
     }
-    if (query->budget != GM_NO_BUDGET) {
-        const int64_t left = (int64_t)query->budget - gm_stack_cost(automaton, link->cursor);
-        link->allowance = left < 0 ? 0 : (uint32_t)left + 1;
-    }
+    link->roomy = link->row.height <= gm_cursor_room(automaton, &link->cursor);
+    link->slack = link->roomy && (query->budget == GM_NO_BUDGET ||
+                                  gm_stack_cost(automaton, link->cursor) + link->row.growth <= query->budget);
 }
 
 GM_INLINE gm_link gm_link_first(const gm_query *query, gm_log *log) {
-    gm_link link = {gm_cursor_at(query->position, log), {0, 0, 0}, 0, 0, GM_NO_BUDGET};
-    link.cursor.registers.logged_frames = 0; /* it already is, but now the compiler knows the log unread */
+    gm_link link = {gm_cursor_at(query->position, log), {0, 0, 0, 0, 0}, 0, 0, false, false};
+    /* They already are, but now the compiler knows that the log is not read before it is written. */
+    link.cursor.registers.logged_frames = 0;
+    link.cursor.registers.logged_records = 0;
     gm_link_enter(query, &link);
     return link;
 }
@@ -117,23 +117,13 @@ GM_INLINE int32_t gm_part_reach(const gm_part *part, const gm_link *link) {
     const uint32_t counter = link->cursor.registers.counter;
     if (counter > part->limit)
         return -1;
-    const uint32_t left = part->measure == GM_MEASURE_COUNTER ? part->limit - counter
-                          : part->measure == GM_MEASURE_SPACE ? link->space
-                                                              : (uint32_t)GM_NO_CAP;
-    return (int32_t)(left < part->cap ? left : part->cap);
+    const uint32_t left = part->measure == GM_MEASURE_SPACE ? link->space : part->limit - counter;
+    return left < GM_ANY_LENGTH ? (int32_t)left : GM_ANY_LENGTH;
 }
 
-/* Whether neither depth nor the budget can refuse any of the part's tokens. If one can, they are walked. */
-GM_INLINE bool gm_part_is_slack(const gm_query *query, const gm_part *part, const gm_link *link) {
-    return part->growth < link->allowance &&
-           part->height <= gm_cursor_room(&query->table->automaton, &link->cursor);
-}
-
-GM_INLINE bool gm_part_needs_walks(const gm_query *query, const gm_part *part, const gm_link *link) {
-    /* A guard's own walk shows what finishing costs. */
-    if (part->kind == GM_PART_GUARDS)
-        return part->height > gm_cursor_room(&query->table->automaton, &link->cursor);
-    return part->kind == GM_PART_CHECKED || !gm_part_is_slack(query, part, link);
+/* Whether the part's tokens are only candidates. A guard's own walk shows what finishing costs. */
+GM_INLINE bool gm_part_needs_walks(const gm_part *part, const gm_link *link) {
+    return part->kind == GM_PART_GUARDS ? !link->roomy : part->kind == GM_PART_CHECKED || !link->slack;
 }
 
 /* A part other than a bitmap is read as runs of items. */
@@ -193,8 +183,7 @@ GM_OUTLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part,
                                      int32_t reach) {
     const gm_automaton *automaton = &query->table->automaton;
     gm_cursor shortest = link->cursor;
-    if (part->count == 0 || part->height > gm_cursor_room(automaton, &shortest) ||
-        !gm_step(automaton, &shortest, part->count))
+    if (part->example == 0 || !link->roomy || !gm_step(automaton, &shortest, part->example))
         return GM_VERDICT_SOME;
     gm_cursor longest = shortest;
     if (shortest.registers.counter > link->cursor.registers.counter && reach > 0)
@@ -206,6 +195,15 @@ GM_OUTLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part,
     if (gm_within_budget(query, &shortest))
         return GM_VERDICT_ALL;
     return gm_within_budget(query, &longest) ? GM_VERDICT_SOME : GM_VERDICT_NONE;
+}
+
+/* The tokens of a bitmap that is not slack which need a walk each. */
+GM_INLINE gm_layer gm_layer_in_doubt(const gm_query *query, const gm_part *part, const gm_link *link,
+                                     int32_t reach) {
+    gm_layer layer = gm_part_layer(query, part, reach);
+    if (gm_judge_layer(query, part, link, reach) != GM_VERDICT_SOME)
+        layer.fitting = gm_shared_bitmap(query->tokens, GM_BITMAP_RAGGED);
+    return layer;
 }
 
 /* Where a guard's bytes are read from. */

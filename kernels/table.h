@@ -9,10 +9,12 @@
 enum {
     GM_BLOCK_ALIGNMENT = 32,
     GM_LONGEST_LISTED = 128, /* no row lists a token of more bytes; those are walked at every step */
-    GM_GUARD_BYTES = 8,
-    GM_GUARD_MEMBERS = 16,
+    GM_GUARD_BYTES = 12,
+    GM_GUARD_ITEMS = 32, /* the most in one guard, and */
+    GM_SPAN_ITEMS = 256, /* in one span, so that threads get even shares */
+    GM_MAX_PARTS = 64,   /* in one row */
     GM_ABSOLUTE_COUNTER = 0x80,
-    GM_NO_CAP = 255,
+    GM_ANY_LENGTH = 255,
     GM_TOKEN_BITS = 24
 };
 
@@ -80,7 +82,10 @@ enum {
 /* A state's tokens are the union of its parts. */
 typedef struct gm_row {
     uint32_t first_part;
-    uint16_t part_count, flags;
+    uint16_t part_count;
+    uint8_t flags;
+    uint8_t height;  /* with less room, its tokens are only candidates */
+    uint32_t growth; /* the most that finishing costs after one of its tokens, beyond what the stack adds */
 } gm_row;
 
 typedef enum gm_part_kind {
@@ -94,20 +99,17 @@ typedef enum gm_part_kind {
     GM_PART_KINDS
 } gm_part_kind;
 
-/* What bounds the lengths in a part, besides its cap. */
+/* What bounds the lengths in a part. */
 typedef enum gm_measure {
-    GM_MEASURE_FIXED,   /* nothing, as long as the counter is at most `limit` */
     GM_MEASURE_COUNTER, /* counter + length <= limit */
     GM_MEASURE_SPACE    /* the whitespace that may still come, here or earlier in the chain */
 } gm_measure;
 
 typedef struct gm_part {
-    uint8_t kind, measure, cap;
-    uint8_t height; /* with less room, its tokens are only candidates */
+    uint8_t kind, measure;
+    uint16_t example; /* in a bitmap: 0, or a byte that leads where all its tokens of whole characters do */
     uint32_t limit;
-    uint32_t growth; /* the most that finishing costs after one of its tokens, beyond what the stack adds */
-    uint32_t first;
-    uint32_t count; /* in a bitmap: 0, or a byte that leads where all its tokens of whole characters do */
+    uint32_t first, count;
 } gm_part;
 
 typedef struct gm_span {

@@ -92,7 +92,7 @@ GM_DEVICE void gm_tile_add_layer(const gm_masker &masker, const gm_tile &tile, c
 
 GM_DEVICE void gm_tile_add_bitmaps(const gm_masker &masker, const gm_tile &tile) {
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
-        if (gm_part_is_bitmap(&part) && gm_part_is_slack(&masker.query, &part, &link))
+        if (gm_part_is_bitmap(&part) && link.slack)
             gm_tile_add_layer(masker, tile, gm_part_layer(&masker.query, &part, reach));
     });
 }
@@ -140,7 +140,7 @@ GM_DEVICE bool gm_tile_add_lists(const gm_masker &masker, const gm_tile &tile) {
     bool unfinished =
         masker.tokens.long_count != 0 || !(masker.links[masker.link_count - 1].row.flags & GM_ROW_PRESENT);
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
-        if (gm_part_needs_walks(&masker.query, &part, &link))
+        if (gm_part_needs_walks(&part, &link))
             unfinished = true;
         else if (part.kind == GM_PART_GUARDS)
             gm_tile_add_guards(masker, tile, part, link, reach);
@@ -186,12 +186,12 @@ GM_DEVICE void gm_tile_judge_layer(const gm_masker &masker, const gm_tile &tile,
 
 GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
-        if (gm_part_is_bitmap(&part) && gm_part_needs_walks(&masker.query, &part, &link))
+        if (gm_part_is_bitmap(&part) && gm_part_needs_walks(&part, &link))
             gm_tile_judge_layer(masker, tile, part, link, reach);
     });
     __syncthreads(); /* walks overrule verdicts */
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t) {
-        if (!gm_part_is_bitmap(&part) && gm_part_needs_walks(&masker.query, &part, &link))
+        if (!gm_part_is_bitmap(&part) && gm_part_needs_walks(&part, &link))
             for (uint32_t run = 0; run < gm_part_run_count(&part); run++)
                 gm_tile_walk_items(masker, tile, gm_part_run(&masker.query, &part, run));
     });

@@ -1,6 +1,8 @@
 /* Lays a machine and its rows out as one block. */
 #include "table/block.h"
 
+#include "table/rows.h"
+
 #include <string.h>
 
 const uint8_t gm_section_strides[GM_SECTIONS] = {
@@ -55,7 +57,8 @@ gm_table_block *gm_table_build(const gm_machine *machine, const gm_vocab_index *
     if (measure(&all) > most)
         gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the table needs more than max_table_bytes (%zu)",
                 most);
-    (void)index;
+    gm_rows_build(machine, index, most - measure(&all), &rows);
+    all = gather(machine, &rows);
 
     gm_table_block header = {(uint32_t)measure(&all), machine->start, context->options.max_depth, {{0, 0}}};
     uint8_t *base = gm_block_allocate(header.bytes);

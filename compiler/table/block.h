@@ -5,16 +5,6 @@
 #include "machine/machine.h"
 #include "vocab/index.h"
 
-/* The sections that the row builder adds to a machine's own. */
-typedef struct gm_rows {
-    gm_row *rows;
-    GM_VECTOR(gm_part) parts;
-    GM_VECTOR(gm_item) items;
-    GM_VECTOR(gm_span) spans;
-    GM_VECTOR(gm_guard) guards;
-    GM_VECTOR(uint32_t) bitmaps;
-} gm_rows;
-
 /* The size of an element of each section. */
 extern const uint8_t gm_section_strides[GM_SECTIONS];
 

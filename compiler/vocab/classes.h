@@ -29,6 +29,23 @@ static inline bool gm_bytes_meet(const gm_byte_set *a, const gm_byte_set *b) {
             (a->words[3] & b->words[3])) != 0;
 }
 
+/* The members of `set` that are, or are not, in `other`. */
+static inline gm_byte_set gm_select_bytes(gm_byte_set set, const gm_byte_set *other, bool in_other) {
+    for (uint32_t word = 0; word < 4; word++)
+        set.words[word] &= in_other ? other->words[word] : ~other->words[word];
+    return set;
+}
+
+static inline uint32_t gm_count_bytes(const gm_byte_set *set) {
+    uint32_t count = 0;
+    for (uint32_t word = 0; word < 4; word++)
+        count += (uint32_t)__builtin_popcountll(set->words[word]);
+    return count;
+}
+
+/* JSON's whitespace. */
+#define GM_SPACE_BYTES ((gm_byte_set){{0x100002600ULL, 0, 0, 0}})
+
 /* The least member from `byte` on, or 256. */
 static inline uint32_t gm_next_byte(const gm_byte_set *set, uint32_t byte) {
     for (; byte < 256; byte = (byte | 63U) + 1) {

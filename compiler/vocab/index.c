@@ -33,6 +33,7 @@ static void define_classes(gm_vocab_index *index) {
     }
 }
 
+_Static_assert(GM_MAX_TOKENS <= 1 << GM_TOKEN_BITS, "an item holds any token");
 _Static_assert(sizeof CLASS_STARTS <= GM_CLASS_COUNT, "a class is a bit of a 64-bit word");
 
 static uint32_t token_length(const gm_vocab *vocab, uint32_t token) {
@@ -101,9 +102,6 @@ static void accumulate_lengths(uint32_t *bitmaps, size_t word_count) {
 gm_status gm_vocab_index_create(gm_vocab *vocab, gm_error *error) {
     gm_token_block layout = {0};
     const size_t bytes = measure_block(vocab, &layout);
-    if (layout.token_count > 1U << GM_TOKEN_BITS || bytes > INT32_MAX)
-        return gm_set_error(error, GM_ERROR_LIMIT, "too large: a vocabulary has at most %u tokens and 2 GiB",
-                            1U << GM_TOKEN_BITS);
     gm_vocab_index *index = calloc(1, sizeof *index);
     uint8_t *base = index ? gm_block_allocate(bytes) : NULL;
     if (base) {
@@ -129,7 +127,7 @@ void gm_vocab_index_free(struct gm_vocab_index *index) {
     free(index->block);
     free(index->nodes);
     free(index->labels);
-    free(index->tails);
+    free(index->tailed);
     free(index->indents);
     free(index);
 }

@@ -29,7 +29,11 @@ typedef struct gm_vocab_index {
 
     gm_trie_node *nodes; /* the root is 0 */
     uint8_t *labels;     /* each node's own byte */
-    gm_classes *tails;   /* for each sorted token, the classes of its bytes after the first */
+    /* A second trie holds each token that starts as plain text but is not plain text, under its tail: the
+       bytes from its first character that isn't. Its nodes' runs lie in `tailed`. */
+    uint32_t tail_root;
+    gm_item *tailed;
+    gm_byte_set tail_starts; /* the first bytes of the tokens that are neither plain text nor in it */
     gm_indent *indents;
     uint32_t indent_count;
 

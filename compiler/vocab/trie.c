@@ -10,16 +10,18 @@ enum { INSERTION_SORT_MOST = 24, KEYS = 257 };
 
 typedef struct trie_builder {
     gm_vocab_index *index;
-    uint32_t *bitmaps;
+    uint32_t *bitmaps; /* NULL for the trie of tails */
     gm_item *sorted;
     uint64_t *keyed, *spare; /* a token under its key: 0 where it ends, else its next byte plus one */
-    uint32_t node_count;
+    uint8_t *skipped;        /* for each token, the bytes before its tail; 0 while the first trie is built */
+    uint32_t node_count, tailed_count;
 } trie_builder;
 
 /* The bytes from the root to a node. */
 typedef struct path {
-    gm_classes classes, tail;
+    gm_classes classes;
     uint32_t depth, characters;
+    uint32_t plain; /* leading bytes that are whole characters of plain text */
     gm_sequel sequel;
     uint8_t class_index;
     bool blank;
@@ -36,8 +38,9 @@ static path extend(const gm_vocab_index *index, path at, uint32_t byte) {
         at.sequel = gm_sequel_of(byte);
     }
     at.classes |= 1ULL << at.class_index;
-    at.tail |= (gm_classes)(at.depth != 0) << at.class_index;
     at.depth++;
+    if (at.sequel.count == 0 && (at.classes & ~index->text_classes) == 0)
+        at.plain = at.depth;
     at.characters += !gm_is_continuation(byte);
     at.blank = at.blank && gm_is_space(byte);
     return at;
@@ -73,13 +76,23 @@ static void set_bit(const trie_builder *builder, uint32_t bitmap, uint32_t token
                                                                                          << token % 32;
 }
 
-static void file_token(const trie_builder *builder, uint32_t rank, const path *at) {
+static void file_token(trie_builder *builder, uint32_t rank, const path *at) {
     gm_vocab_index *index = builder->index;
     const uint32_t token = (uint32_t)builder->keyed[rank];
-    builder->sorted[rank] = token | at->characters << GM_TOKEN_BITS;
-    index->tails[rank] = at->tail;
+    uint32_t characters = at->characters;
+    for (uint32_t i = 0; i < builder->skipped[token]; i++)
+        characters += !gm_is_continuation(index->tokens.text[index->tokens.offsets[token] + i]);
+    builder->sorted[rank] = token | characters << GM_TOKEN_BITS;
+    if (!builder->bitmaps)
+        return;
+    const bool is_text = (at->classes & ~index->text_classes) == 0;
+    if (!is_text && at->plain != 0)
+        index->tailed[builder->tailed_count++] = token | at->plain << GM_TOKEN_BITS;
+    const uint8_t first_byte = index->tokens.text[index->tokens.offsets[token]];
+    if (!is_text && at->plain == 0)
+        gm_add_bytes(&index->tail_starts, first_byte, first_byte);
     index->splits_characters |= is_ragged(at);
-    set_bit(builder, GM_BITMAP_TEXT, token, (at->classes & ~index->text_classes) == 0);
+    set_bit(builder, GM_BITMAP_TEXT, token, is_text);
     set_bit(builder, GM_BITMAP_SPACE, token, at->blank);
     set_bit(builder, GM_BITMAP_RAGGED, token, is_ragged(at));
     if (at->characters < GM_LONGEST_LISTED)
@@ -92,7 +105,7 @@ static void add_children(trie_builder *builder, gm_trie_node *node, const path *
     uint64_t *keyed = builder->keyed;
     for (uint32_t rank = node->first; rank < node->end; rank++) {
         const uint32_t token = (uint32_t)keyed[rank];
-        const uint32_t next = tokens->offsets[token] + at->depth;
+        const uint32_t next = tokens->offsets[token] + builder->skipped[token] + at->depth;
         keyed[rank] = (next < tokens->offsets[token + 1] ? tokens->text[next] + 1ULL : 0) << 32 | token;
     }
     sort_by_key(keyed + node->first, builder->spare, node->end - node->first);
@@ -130,26 +143,40 @@ static void build_subtree(trie_builder *builder, uint32_t number, const path *at
         index->indents[index->indent_count++] = (gm_indent){number, at->depth};
 }
 
+/* Over the first `count` tokens of builder->sorted. Returns the root. */
+static uint32_t build_trie(trie_builder *builder, uint32_t count, bool blank) {
+    for (uint32_t rank = 0; rank < count; rank++) {
+        const gm_item item = builder->sorted[rank];
+        builder->keyed[rank] = gm_item_token(item);
+        builder->skipped[gm_item_token(item)] = (uint8_t)gm_item_length(item);
+    }
+    const uint32_t root = builder->node_count++;
+    builder->index->nodes[root] = (gm_trie_node){.end = count};
+    builder->index->labels[root] = 0;
+    build_subtree(builder, root, &(path){.blank = blank});
+    return root;
+}
+
 bool gm_trie_build(gm_vocab_index *index, gm_item *sorted, uint32_t *bitmaps) {
     /* The arrays are sized for the worst case, but pages that are never touched cost nothing. */
     const size_t count = (size_t)index->tokens.sorted_count + 1;
-    const size_t text_bytes = index->tokens.offsets[index->tokens.token_count];
-    const size_t most_nodes =
-        1 + (text_bytes < count * GM_LONGEST_LISTED ? text_bytes : count * GM_LONGEST_LISTED);
+    const size_t most_nodes = 2 * ((size_t)index->tokens.offsets[index->tokens.token_count] + 1);
     index->nodes = malloc(most_nodes * sizeof *index->nodes);
     index->labels = malloc(most_nodes);
-    index->tails = malloc(count * sizeof *index->tails);
+    index->tailed = malloc(count * sizeof *index->tailed);
     index->indents = malloc(count * sizeof *index->indents);
     uint64_t *keyed = calloc(2 * count, sizeof *keyed);
-    const bool allocated = index->nodes && index->labels && index->tails && index->indents && keyed;
+    uint8_t *skipped = calloc(index->tokens.token_count, 1);
+    const bool allocated =
+        index->nodes && index->labels && index->tailed && index->indents && keyed && skipped;
     if (allocated) {
-        trie_builder builder = {index, bitmaps, sorted, keyed, keyed + count, 1};
-        for (uint32_t rank = 0; rank < index->tokens.sorted_count; rank++)
-            keyed[rank] = sorted[rank];
-        index->nodes[0] = (gm_trie_node){.end = index->tokens.sorted_count};
-        index->labels[0] = 0;
-        build_subtree(&builder, 0, &(path){.blank = true});
+        trie_builder builder = {index, bitmaps, sorted, keyed, keyed + count, skipped, 0, 0};
+        build_trie(&builder, index->tokens.sorted_count, true);
+        builder.bitmaps = NULL;
+        builder.sorted = index->tailed;
+        index->tail_root = build_trie(&builder, builder.tailed_count, false);
     }
     free(keyed);
+    free(skipped);
     return allocated;
 }

@@ -1,0 +1,76 @@
+/* Facts about single states and actions. */
+#include "table/analysis.h"
+
+enum { WIDE_BYTES = 9 };
+
+static uint32_t larger(uint32_t a, uint32_t b) {
+    return a > b ? a : b;
+}
+
+/* An action's targets are made before it is, so one pass in order sees them first. */
+static void find_horizons(gm_analysis *analysis, uint32_t of_return) {
+    for (uint32_t i = 0; i < analysis->machine->actions.count; i++) {
+        const gm_action *action = &analysis->automaton.actions[i];
+        const uint32_t own = action->op == GM_OP_IF_COUNTER_BELOW ? action->argument
+                             : action->op == GM_OP_RETURN         ? of_return
+                                                                  : 0;
+        analysis->horizons[i] =
+            larger(own, larger(gm_horizon(analysis, action->next), gm_horizon(analysis, action->other)));
+    }
+}
+
+void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index) {
+    gm_context *context = machine->context;
+    *analysis = (gm_analysis){.context = context,
+                              .machine = machine,
+                              .index = index,
+                              .automaton = gm_machine_view(machine),
+                              .facts = GM_NEW(context, gm_facts, machine->states.count),
+                              .horizons = GM_NEW(context, uint32_t, machine->actions.count),
+                              .resolutions = GM_NEW(context, gm_outlook, machine->actions.count)};
+    find_horizons(analysis, 0);
+    uint32_t of_return = 0;
+    for (uint32_t i = 0; i < machine->returns.count; i++)
+        of_return = larger(of_return, gm_horizon(analysis, machine->returns.items[i]));
+    if (of_return != 0)
+        find_horizons(analysis, of_return);
+    gm_outlook_start(analysis);
+}
+
+gm_byte_set gm_own_bytes(const gm_analysis *analysis, uint32_t state) {
+    const gm_state *own = &analysis->automaton.states[state];
+    gm_byte_set bytes = own->flags & GM_STATE_SPACE ? GM_SPACE_BYTES : (gm_byte_set){{0}};
+    for (uint32_t i = own->first_edge; i < own->first_edge + own->edge_count; i++)
+        gm_add_bytes(&bytes, analysis->automaton.edges[i].low, analysis->automaton.edges[i].high);
+    return bytes;
+}
+
+uint32_t gm_dearest_plan(const gm_analysis *analysis, uint32_t first_plan, uint32_t count) {
+    uint32_t dearest = 0;
+    for (uint32_t i = first_plan; i < first_plan + count; i++) {
+        const gm_plan *plan = &analysis->automaton.plans[i];
+        uint32_t cost = plan->cost > 0 ? (uint32_t)plan->cost : 0;
+        for (uint32_t j = plan->first_charge; j < plan->first_charge + plan->charge_count; j++) {
+            const gm_charge *charge = &analysis->automaton.charges[j];
+            const uint64_t times = charge->kind == GM_CHARGE_MARK     ? 1
+                                   : charge->kind == GM_CHARGE_RECORD ? GM_MAX_RECORDS
+                                                                      : charge->goal;
+            cost = gm_add_costs(cost, times * charge->unit);
+        }
+        dearest = larger(dearest, cost);
+    }
+    return dearest;
+}
+
+void gm_learn_facts(gm_analysis *analysis, uint32_t state) {
+    const gm_state *own = &analysis->automaton.states[state];
+    gm_facts *facts = &analysis->facts[state];
+    facts->known = true;
+    facts->cost = gm_dearest_plan(analysis, own->first_plan, own->plan_count);
+    facts->live = gm_own_bytes(analysis, state);
+    facts->wide = !(own->flags & GM_STATE_SPACE) && gm_count_bytes(&facts->live) >= WIDE_BYTES;
+    if (own->otherwise != GM_DEAD) {
+        const gm_byte_set chained = gm_chained_bytes(analysis, state);
+        gm_join_bytes(&facts->live, &chained);
+    }
+}

@@ -1,0 +1,81 @@
+/* What can be said of a machine's states without knowing a position. Most is worked out on first use. */
+#ifndef GM_ANALYSIS_H
+#define GM_ANALYSIS_H
+
+#include "machine/machine.h"
+#include "vocab/index.h"
+
+/* Every state that the machine may be in, if tests go either way and RETURN goes to any site. It is GM_DEAD,
+   one state, or GM_SEVERAL plus the number of a set of outlooks. */
+typedef uint32_t gm_outlook;
+#define GM_SEVERAL 0x80000000U
+
+/* From a state, every text of at most `length` characters in `classes` is allowed, with no action, up to the
+   one `limit`. So a subtree of the token trie that holds nothing else needs no walk. */
+typedef struct gm_stretch {
+    gm_classes classes;
+    uint32_t length, limit;
+    uint32_t cost, height; /* the most of any state on the way */
+    uint32_t target;       /* where every such text of whole characters ends, or GM_DEAD if they differ */
+    bool counts;           /* each character increments the counter; else each resets it */
+} gm_stretch;
+
+typedef struct gm_facts {
+    gm_byte_set live; /* holds every byte that the state may allow */
+    const gm_stretch *stretch;
+    uint32_t cost; /* the most that any of its plans may cost */
+    bool known;
+    bool wide; /* its own edges take many bytes, as in a string or a number */
+} gm_facts;
+
+typedef struct gm_outlook_set {
+    gm_byte_set live;
+    bool live_known;
+    gm_outlook *next; /* for each byte, 0 or the next outlook plus one */
+} gm_outlook_set;
+
+typedef struct gm_analysis {
+    gm_context *context;
+    const gm_machine *machine;
+    const gm_vocab_index *index;
+    gm_automaton automaton;
+    gm_facts *facts;
+    uint32_t *horizons;      /* for each action */
+    gm_outlook *resolutions; /* for each action, 0 or its outlook plus one */
+    gm_interner members;     /* of each set */
+    GM_VECTOR(gm_outlook_set) sets;
+    GM_VECTOR(gm_outlook) stack;
+} gm_analysis;
+
+void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index);
+
+void gm_learn_facts(gm_analysis *analysis, uint32_t state);
+static inline gm_facts *gm_facts_of(gm_analysis *analysis, uint32_t state) {
+    if (!analysis->facts[state].known)
+        gm_learn_facts(analysis, state);
+    return &analysis->facts[state];
+}
+
+/* The bytes that a state settles without `otherwise`. */
+gm_byte_set gm_own_bytes(const gm_analysis *analysis, uint32_t state);
+/* The most that any of these plans may cost. */
+uint32_t gm_dearest_plan(const gm_analysis *analysis, uint32_t first_plan, uint32_t count);
+
+/* From this value of the counter on, the target's tests can't tell values apart. */
+static inline uint32_t gm_horizon(const gm_analysis *analysis, gm_target target) {
+    return target & GM_ACTION ? analysis->horizons[target & ~GM_ACTION] : 0;
+}
+
+/* In outlook.c. */
+void gm_outlook_start(gm_analysis *analysis);
+gm_outlook gm_outlook_of(gm_analysis *analysis, gm_target target);
+gm_outlook gm_outlook_join(gm_analysis *analysis, gm_outlook first, gm_outlook second);
+gm_outlook gm_outlook_step(gm_analysis *analysis, gm_outlook outlook, uint32_t byte);
+gm_byte_set gm_outlook_live(gm_analysis *analysis, gm_outlook outlook);
+/* Holds every byte that the state's `otherwise` may allow. */
+gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state);
+
+/* In stretch.c. A state with none gets one of no classes. */
+const gm_stretch *gm_stretch_of(gm_analysis *analysis, uint32_t state);
+
+#endif

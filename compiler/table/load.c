@@ -1,0 +1,111 @@
+/* Reads a table file. The checksum catches accidents; the table is then verified as if it had none. */
+#include "base/file.h"
+#include "grammar.h"
+#include "table/file.h"
+#include "table/verify.h"
+#include "vocab/index.h"
+
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files hold tables as they lie in memory");
+
+typedef struct loading {
+    const gm_vocab *vocab;
+    const char *path;
+    gm_grammar **out;
+} loading;
+
+uint64_t gm_file_checksum(const void *file, size_t bytes) {
+    const size_t skipped = offsetof(gm_file_header, fingerprint);
+    return XXH3_64bits((const char *)file + skipped, bytes - skipped);
+}
+
+static _Noreturn void fail_damaged(gm_context *context, const char *how) {
+    gm_fail(context, GM_ERROR_SYNTAX, NULL, "the table is damaged: %s", how);
+}
+
+static gm_file_header read_header(gm_context *context, gm_file *file) {
+    gm_file_header header;
+    const gm_text start = gm_file_start(context, file, sizeof header);
+    if (start.length < sizeof header.magic || memcmp(start.bytes, GM_FILE_MAGIC, sizeof header.magic) != 0)
+        gm_fail(context, GM_ERROR_SYNTAX, NULL, "not a Gramask table file");
+    if (start.length < sizeof header)
+        fail_damaged(context, "the file is cut short");
+    memcpy(&header, start.bytes, sizeof header);
+    if (header.version != GM_FILE_VERSION)
+        gm_fail(context, GM_ERROR_UNSUPPORTED, NULL,
+                "the table file has version %u; this release reads version %d", header.version,
+                GM_FILE_VERSION);
+    if (header.table_bytes < sizeof(gm_table_block))
+        fail_damaged(context, "it has no header");
+    return header;
+}
+
+static const char *take_text(gm_context *context, gm_text *rest) {
+    const char *text = rest->bytes;
+    const char *end = memchr(text, '\0', rest->length);
+    if (!end)
+        fail_damaged(context, "a warning is cut short");
+    *rest = (gm_text){end + 1, rest->length - (size_t)(end + 1 - text)};
+    return text;
+}
+
+static void read_warnings(gm_context *context, gm_text rest) {
+    while (rest.length != 0) {
+        const uint8_t kind = (uint8_t)rest.bytes[0];
+        if (kind > GM_WARNING_SKIPPED)
+            fail_damaged(context, "a warning is of no known kind");
+        rest = (gm_text){rest.bytes + 1, rest.length - 1};
+        const char *pointer = take_text(context, &rest);
+        GM_PUSH(context, context->warnings, (gm_warning){kind, pointer, take_text(context, &rest)});
+    }
+}
+
+static void read_table(gm_context *context, gm_file *file, void *argument) {
+    const loading *job = argument;
+    const gm_tokens *tokens = &job->vocab->index->tokens;
+    const gm_file_header header = read_header(context, file);
+    const size_t bytes = sizeof header + header.table_bytes + header.warning_bytes;
+    const gm_text whole = gm_file_start(context, file, bytes + 1);
+    if (whole.length != bytes)
+        fail_damaged(context, whole.length < bytes ? "the file is cut short" : "more bytes follow it");
+    if (gm_file_checksum(whole.bytes, bytes) != header.checksum)
+        fail_damaged(context, "its checksum is wrong");
+    if (header.fingerprint != job->vocab->fingerprint || header.token_count != tokens->token_count)
+        gm_fail(context, GM_ERROR_VOCABULARY, NULL,
+                "the table is for another vocabulary (%u tokens, fingerprint %016llx), not this one (%u, "
+                "%016llx)",
+                header.token_count, (unsigned long long)header.fingerprint, tokens->token_count,
+                (unsigned long long)job->vocab->fingerprint);
+
+    const char *table = whole.bytes + sizeof header;
+    gm_table_verify(context, (const gm_table_block *)table, header.table_bytes, tokens);
+    read_warnings(context, (gm_text){table + header.table_bytes, header.warning_bytes});
+    gm_table_block *block = gm_block_allocate(header.table_bytes);
+    if (!block)
+        gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
+    memcpy(block, table, header.table_bytes);
+    if (gm_grammar_create(job->vocab, block, context->warnings.items, context->warnings.count, job->out,
+                          &context->error) != GM_OK)
+        gm_fail_again(context);
+}
+
+static void load(gm_context *context, void *argument) {
+    gm_use_file(context, ((const loading *)argument)->path, read_table, argument);
+}
+
+gm_status gm_grammar_load(const gm_vocab *vocab, const char *path, gm_grammar **out, gm_error *error) {
+    /* Reading is linear, and a compile makes no larger table whatever its options. */
+    static const gm_compile_options limits = {.size = sizeof limits,
+                                              .max_input_bytes = INT32_MAX,
+                                              .max_memory_bytes = 3U << 30,
+                                              .max_work = UINT64_MAX};
+    if (out)
+        *out = NULL;
+    if (!vocab || !path || !out)
+        return gm_set_error(error, GM_ERROR_ARGUMENT,
+                            "loading needs a vocabulary, a path and a place for the grammar");
+    return gm_context_run(&limits, load, &(loading){vocab, path, out}, error);
+}

@@ -1,0 +1,229 @@
+/* Chooses each part's form by its size: a list, spans of the sorted tokens, or a bitmap. */
+#include "table/pack.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SHORTEST_SPAN = 6,
+    MOST_BITMAPS = 64,
+    MOST_LIMITS = (GM_MAX_PARTS - 5) / 2 /* in one row; tokens under further limits are rare, and checked */
+};
+
+/* Finds the content, or notes that it is about to be stored at `end`. */
+static bool is_new(gm_context *context, gm_pool *pool, const void *content, size_t bytes, uint32_t *place) {
+    bool added = false;
+    const uint32_t number = gm_intern(context, &pool->contents, content, bytes, &added);
+    if (added)
+        GM_PUSH(context, pool->places, *place);
+    *place = pool->places.items[number];
+    return added;
+}
+
+/* Sets `place` to where the packer's vector `name` lies in the section of that name. */
+#define STORE(packer, pool, name, place)                                                                     \
+    do {                                                                                                     \
+        const size_t bytes_ = (packer)->name.count * sizeof *(packer)->name.items;                           \
+        (place) = (packer)->rows->name.count;                                                                \
+        if (is_new((packer)->context, &(packer)->pool, (packer)->name.items, bytes_, &(place))) {            \
+            GM_RESERVE((packer)->context, (packer)->rows->name, (size_t)(place) + (packer)->name.count);     \
+            memcpy((packer)->rows->name.items + (place), (packer)->name.items, bytes_);                      \
+            (packer)->rows->name.count += (packer)->name.count;                                              \
+        }                                                                                                    \
+    } while (0)
+
+static void append_items(gm_packer *packer, const gm_item *items, uint32_t count) {
+    GM_RESERVE(packer->context, packer->items, (size_t)packer->items.count + count);
+    for (uint32_t i = 0; i < count; i++)
+        packer->items.items[packer->items.count++] = items[i];
+}
+
+static uint32_t store_items(gm_packer *packer) {
+    uint32_t first = 0;
+    STORE(packer, item_pool, items, first);
+    packer->items.count = 0;
+    return first;
+}
+
+/* Makes a part of the items in progress, if there are any. */
+static void add_list(gm_packer *packer, gm_part_kind kind, gm_measure measure, uint32_t limit) {
+    const uint32_t count = packer->items.count;
+    if (count != 0)
+        GM_PUSH(packer->context, packer->parts,
+                (gm_part){(uint8_t)kind, (uint8_t)measure, 0, limit, store_items(packer), count});
+}
+
+static bool is_sorted_run(const gm_packer *packer, const gm_found_run *run) {
+    const gm_tokens *tokens = &packer->index->tokens;
+    return (uintptr_t)run->items - (uintptr_t)tokens->sorted < tokens->sorted_count * sizeof(gm_item);
+}
+
+/* A bitmap is known by the spans that it was made from. False if the table has its fill of them. */
+static bool add_bitmap(gm_packer *packer, uint32_t limit) {
+    const gm_tokens *tokens = &packer->index->tokens;
+    gm_rows *rows = packer->rows;
+    const size_t bytes = packer->spans.count * sizeof(gm_span);
+    uint32_t number = packer->bitmap_pool.places.count;
+    if (number == MOST_BITMAPS &&
+        gm_intern_find(&packer->bitmap_pool.contents, packer->spans.items, bytes) == GM_ABSENT)
+        return false;
+    if (is_new(packer->context, &packer->bitmap_pool, packer->spans.items, bytes, &number)) {
+        GM_RESERVE(packer->context, rows->bitmaps, (size_t)rows->bitmaps.count + tokens->word_count);
+        uint32_t *words =
+            memset(rows->bitmaps.items + rows->bitmaps.count, 0, tokens->word_count * sizeof *words);
+        rows->bitmaps.count += tokens->word_count;
+        for (const gm_span *span = packer->spans.items; span < packer->spans.items + packer->spans.count;
+             span++)
+            for (uint32_t rank = span->first; rank < span->first + span->count; rank++)
+                words[gm_item_token(tokens->sorted[rank]) / 32] |= 1U << tokens->sorted[rank] % 32;
+    }
+    GM_PUSH(packer->context, packer->parts,
+            (gm_part){GM_PART_BITMAP, GM_MEASURE_COUNTER, 0, limit, number, 1});
+    return true;
+}
+
+/* Moves the runs of at least `shortest` sorted tokens to spans, and the others to items. */
+static void split_runs(gm_packer *packer, const gm_found_run *run, const gm_found_run *end, uint32_t shortest,
+                       uint32_t longest) {
+    packer->spans.count = packer->items.count = 0;
+    for (; run < end; run++) {
+        if (run->count < shortest || !is_sorted_run(packer, run)) {
+            append_items(packer, run->items, run->count);
+            continue;
+        }
+        const uint32_t first = (uint32_t)(run->items - packer->index->tokens.sorted);
+        for (uint32_t done = 0; done < run->count; done += longest)
+            GM_PUSH(packer->context, packer->spans,
+                    (gm_span){first + done, run->count - done < longest ? run->count - done : longest});
+    }
+}
+
+/* Runs with one limit. */
+static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found_run *end) {
+    uint32_t total = 0;
+    for (const gm_found_run *run = runs; run < end; run++)
+        total += is_sorted_run(packer, run) ? run->count : 0;
+    const bool dense = total > packer->index->tokens.word_count / 2 + GM_SPAN_ITEMS;
+    if (dense)
+        split_runs(packer, runs, end, 1, GM_MAX_TOKENS);
+    if (!dense || !add_bitmap(packer, runs->limit)) {
+        split_runs(packer, runs, end, SHORTEST_SPAN, GM_SPAN_ITEMS);
+        gm_part part = {GM_PART_SPANS, GM_MEASURE_COUNTER, 0, runs->limit, 0, packer->spans.count};
+        if (part.count != 0) {
+            STORE(packer, span_pool, spans, part.first);
+            GM_PUSH(packer->context, packer->parts, part);
+        }
+    }
+    add_list(packer, GM_PART_LIST, GM_MEASURE_COUNTER, runs->limit);
+}
+
+/* Takes the runs one limit at a time, in order of first sight. */
+static void add_all_runs(gm_packer *packer, gm_survey *survey) {
+    gm_found_run *runs = survey->runs.items;
+    uint32_t left = survey->runs.count;
+    for (uint32_t limits = 0; left != 0 && limits < MOST_LIMITS; limits++) {
+        const uint32_t limit = runs[0].limit;
+        const uint32_t count = left;
+        packer->runs.count = left = 0;
+        GM_RESERVE(packer->context, packer->runs, count);
+        for (uint32_t i = 0; i < count; i++)
+            if (runs[i].limit == limit)
+                packer->runs.items[packer->runs.count++] = runs[i];
+            else
+                runs[left++] = runs[i];
+        add_runs(packer, packer->runs.items, packer->runs.items + packer->runs.count);
+    }
+    for (uint32_t i = 0; i < left; i++)
+        for (uint32_t j = 0; j < runs[i].count; j++)
+            GM_PUSH(packer->context, survey->checked, gm_item_token(runs[i].items[j]));
+}
+
+static uint32_t common_bytes(const uint8_t *a, uint32_t a_length, const uint8_t *b, uint32_t b_length) {
+    uint32_t common = 0;
+    while (common < a_length && common < b_length && a[common] == b[common])
+        common++;
+    return common;
+}
+
+static int compare_walks(const gm_guard *a, const gm_guard *b) {
+    if (a->state != b->state)
+        return a->state < b->state ? -1 : 1;
+    if (a->counter != b->counter)
+        return a->counter - b->counter;
+    const int order = memcmp(a->bytes, b->bytes, sizeof a->bytes);
+    return order != 0 ? order : a->length - b->length;
+}
+
+static int compare_guards(const void *first, const void *second) {
+    const gm_guard *a = first;
+    const gm_guard *b = second;
+    const int order = compare_walks(a, b);
+    return order != 0 ? order : (int)(a->first_item - b->first_item);
+}
+
+/* Sorted, so that equal walks merge and the others share their first steps. */
+static void add_guards(gm_packer *packer, gm_survey *survey) {
+    if (survey->guards.count == 0)
+        return;
+    qsort(survey->guards.items, survey->guards.count, sizeof(gm_guard), compare_guards);
+    GM_RESERVE(packer->context, packer->guards, survey->guards.count);
+    packer->guards.count = 0;
+    gm_guard *last = NULL;
+    for (uint32_t i = 0; i < survey->guards.count; i++) {
+        gm_guard guard = survey->guards.items[i];
+        append_items(packer, survey->guarded.items + guard.first_item, guard.item_count);
+        if (last && compare_walks(last, &guard) == 0 &&
+            last->item_count + guard.item_count <= GM_GUARD_ITEMS) {
+            last->item_count += guard.item_count;
+            continue;
+        }
+        if (last && last->state == guard.state && last->counter == guard.counter)
+            guard.common = (uint8_t)common_bytes(last->bytes, last->length, guard.bytes, guard.length);
+        guard.first_item = packer->items.count - guard.item_count;
+        last = &packer->guards.items[packer->guards.count++];
+        *last = guard;
+    }
+    const uint32_t first_item = store_items(packer);
+    for (uint32_t i = 0; i < packer->guards.count; i++)
+        packer->guards.items[i].first_item += first_item;
+    gm_part part = {GM_PART_GUARDS, GM_MEASURE_SPACE, 0, GM_UNBOUNDED, 0, packer->guards.count};
+    if (!survey->indented) {
+        part.measure = GM_MEASURE_COUNTER;
+        part.limit = survey->analysis->automaton.states[survey->state].limit;
+    }
+    STORE(packer, guard_pool, guards, part.first);
+    GM_PUSH(packer->context, packer->parts, part);
+}
+
+static void add_checked(gm_packer *packer, const gm_survey *survey) {
+    const gm_tokens *tokens = &packer->index->tokens;
+    append_items(packer, survey->checked.items, survey->checked.count);
+    for (uint32_t i = 1; i < packer->items.count; i++) {
+        const uint32_t *before = &tokens->offsets[survey->checked.items[i - 1]];
+        const uint32_t *own = &tokens->offsets[survey->checked.items[i]];
+        packer->items.items[i] |= common_bytes(tokens->text + before[0], before[1] - before[0],
+                                               tokens->text + own[0], own[1] - own[0])
+                                  << GM_TOKEN_BITS;
+    }
+    add_list(packer, GM_PART_CHECKED, GM_MEASURE_COUNTER, GM_UNBOUNDED);
+}
+
+gm_row gm_pack_row(gm_packer *packer, gm_survey *survey) {
+    packer->parts.count = 0;
+    if (survey->analysis->automaton.states[survey->state].flags & GM_STATE_SPACE)
+        GM_PUSH(packer->context, packer->parts,
+                (gm_part){GM_PART_SHARED, GM_MEASURE_SPACE, ' ', GM_UNBOUNDED, GM_BITMAP_SPACE, 1});
+    if (survey->text.count != 0)
+        GM_PUSH(packer->context, packer->parts, survey->text);
+    add_all_runs(packer, survey);
+    append_items(packer, survey->after_space.items, survey->after_space.count);
+    add_list(packer, GM_PART_LIST, GM_MEASURE_SPACE, GM_UNBOUNDED);
+    add_guards(packer, survey);
+    add_checked(packer, survey);
+
+    gm_row row = {0, (uint16_t)packer->parts.count, GM_ROW_PRESENT | (survey->chains ? GM_ROW_CHAINS : 0),
+                  (uint8_t)survey->height, survey->growth};
+    if (row.part_count != 0)
+        STORE(packer, part_pool, parts, row.first_part);
+    return row;
+}

@@ -1,0 +1,38 @@
+/* Sorts the vocabulary's tokens by what they do from one state. */
+#ifndef GM_SURVEY_H
+#define GM_SURVEY_H
+
+#include "table/analysis.h"
+
+/* Tokens that are allowed where counter + characters <= limit. */
+typedef struct gm_found_run {
+    const gm_item *items;
+    uint32_t count, limit;
+} gm_found_run;
+
+typedef struct gm_survey {
+    gm_analysis *analysis;
+    uint32_t state;
+    bool indented;     /* whitespace may come first, here or in a state that chains to this one */
+    bool chains;       /* cleared where the row had better stand alone */
+    int64_t allowance; /* trie nodes; the survey gives up below 0 */
+
+    gm_part text; /* plain text, where `count` is 1 */
+    uint32_t growth, height;
+    GM_VECTOR(gm_found_run) runs;
+    GM_VECTOR(gm_item) after_space; /* allowed, with the length of their leading whitespace */
+    GM_VECTOR(gm_guard) guards;     /* in no order; their items lie in `guarded` */
+    GM_VECTOR(gm_item) guarded;
+    GM_VECTOR(gm_item) checked;
+
+    /* The walk in progress. */
+    const gm_item *items;
+    uint32_t indent;
+    bool in_tails;
+    uint8_t path[GM_LONGEST_LISTED];
+} gm_survey;
+
+/* Reads the first five fields, and replaces the findings. False if the allowance runs out. */
+bool gm_survey_state(gm_survey *survey);
+
+#endif

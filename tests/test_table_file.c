@@ -1,0 +1,225 @@
+/* Saving and loading tables: round trips, damage of every kind, and the kept file of version 1. */
+#define _POSIX_C_SOURCE 200809L
+#include "support/masks.h"
+
+#include "matcher.h"
+#include "noise.h"
+#include "table/file.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_BYTES = 1 << 17 };
+
+typedef struct file_bytes {
+    _Alignas(GM_BLOCK_ALIGNMENT) uint8_t bytes[MOST_BYTES];
+    size_t length;
+} file_bytes;
+
+static gm_vocab *vocab;
+static gm_grammar *original;
+static file_bytes saved;
+
+static void read_bytes(const char *path, file_bytes *file) {
+    FILE *stream = fopen(path, "rb");
+    assert_non_null(stream);
+    file->length = fread(file->bytes, 1, MOST_BYTES, stream);
+    assert_true(feof(stream));
+    assert_int_equal(fclose(stream), 0);
+}
+
+static int set_up(void **state) {
+    (void)state;
+    static const char regex[] = "[a-z]{1,9}=\"[^\"\\\\]*\"(,\\d+)*";
+    assert_int_equal(gm_vocab_builtin(&vocab, NULL), GM_OK);
+    assert_int_equal(gm_compile_regex(vocab, regex, strlen(regex), NULL, &original, NULL), GM_OK);
+    assert_int_equal(gm_grammar_save(original, scratch_path("original"), NULL), GM_OK);
+    read_bytes(scratch_path("original"), &saved);
+    return 0;
+}
+
+static int tear_down(void **state) {
+    (void)state;
+    gm_grammar_free(original);
+    gm_vocab_free(vocab);
+    return 0;
+}
+
+static void assert_refused(const gm_vocab *with, const char *path, gm_status status, const char *cause) {
+    gm_grammar *grammar = original;
+    gm_error error;
+    assert_int_equal(gm_grammar_load(with, path, &grammar, &error), status);
+    assert_null(grammar);
+    assert_contains(error.message, cause);
+    assert_contains(error.message, path);
+}
+
+static void assert_holds_original(const char *path) {
+    static file_bytes found;
+    read_bytes(path, &found);
+    assert_int_equal(found.length, saved.length);
+    assert_memory_equal(found.bytes, saved.bytes, saved.length);
+}
+
+static void a_loaded_table_equals_the_saved_one(void **state) {
+    (void)state;
+    gm_grammar *loaded = NULL;
+    assert_int_equal(gm_grammar_load(vocab, scratch_path("original"), &loaded, NULL), GM_OK);
+    assert_int_equal(loaded->block->bytes, original->block->bytes);
+    assert_memory_equal(loaded->block, original->block, original->block->bytes);
+    assert_int_equal(gm_grammar_save(loaded, scratch_path("again"), NULL), GM_OK);
+    assert_holds_original(scratch_path("again"));
+    gm_grammar_free(loaded);
+}
+
+/* The built-in tokens, padded, perhaps with two of them swapped. */
+static gm_vocab *remade_vocab(bool swapped) {
+    const char *tokens[1024] = {0};
+    size_t lengths[COUNT(tokens)] = {0};
+    for (int32_t id = 0; id < (int32_t)COUNT(tokens); id++)
+        tokens[id] = gm_vocab_token(vocab, id < 2 ? id ^ swapped : id, &lengths[id]);
+    gm_vocab *remade = NULL;
+    assert_int_equal(gm_vocab_create(tokens, lengths, COUNT(tokens), NULL, &remade, NULL), GM_OK);
+    return remade;
+}
+
+static void a_table_names_its_vocabulary(void **state) {
+    (void)state;
+    gm_vocab *other = remade_vocab(true);
+    assert_refused(other, scratch_path("original"), GM_ERROR_VOCABULARY, "another vocabulary");
+    gm_vocab_free(other);
+
+    gm_vocab *padded = remade_vocab(false);
+    gm_grammar *loaded = NULL;
+    assert_int_equal(gm_grammar_load(padded, scratch_path("original"), &loaded, NULL), GM_OK);
+    assert_int_equal(assert_masks_agree(loaded, "padded", 0, 20).rowless, 0);
+    gm_grammar_free(loaded);
+    gm_vocab_free(padded);
+}
+
+static void accidents_are_named(void **state) {
+    (void)state;
+    static file_bytes file;
+    assert_refused(vocab, scratch_path("absent"), GM_ERROR_IO, "No such file");
+    assert_refused(vocab, scratch_file("empty", "", 0), GM_ERROR_SYNTAX, "not a Gramask table");
+    assert_refused(vocab, scratch_file("schema", "{\"type\": 1}", 11), GM_ERROR_SYNTAX,
+                   "not a Gramask table");
+    for (size_t length = 8; length < saved.length; length += 1 + length / 8)
+        assert_refused(vocab, scratch_file("short", saved.bytes, length), GM_ERROR_SYNTAX, "cut short");
+    assert_refused(vocab, scratch_file("long", saved.bytes, saved.length + 1), GM_ERROR_SYNTAX, "more bytes");
+    for (size_t place = offsetof(gm_file_header, padding); place < saved.length; place += 1 + place / 8) {
+        file = saved;
+        file.bytes[place] ^= 4;
+        assert_refused(vocab, scratch_file("flipped", file.bytes, file.length), GM_ERROR_SYNTAX, "checksum");
+    }
+    file = saved;
+    file.bytes[offsetof(gm_file_header, version)] = 2;
+    assert_refused(vocab, scratch_file("newer", file.bytes, file.length), GM_ERROR_UNSUPPORTED, "version 2");
+}
+
+/* No mask may hold a token without bytes. The sanitizers watch the reads. */
+static void walk_forged_table(const gm_grammar *grammar, uint64_t seed) {
+    uint32_t words[32];
+    gm_matcher *matcher = NULL;
+    assert_int_equal(gm_matcher_create(grammar, &matcher), GM_OK);
+    for (uint32_t step = 0; step < 16; step++) {
+        gm_mask_fill(grammar, &matcher->position, step % 3 ? GM_NO_BUDGET : 40, words, COUNT(words));
+        int32_t chosen = -1;
+        for (uint32_t i = 0; i < COUNT(words) * 32; i++) {
+            const uint32_t token = (uint32_t)(i + gm_mix(seed + step)) % (COUNT(words) * 32);
+            if (words[token / 32] >> token % 32 & 1U) {
+                assert_non_null(gm_vocab_token(vocab, (int32_t)token, NULL));
+                chosen = (int32_t)token;
+            }
+        }
+        (void)gm_matcher_accept_token(matcher, chosen);
+    }
+    gm_matcher_free(matcher);
+}
+
+static void a_forged_table_is_refused_or_harmless(void **state) {
+    (void)state;
+    static const uint32_t values[] = {0, 1, 255, 0x10000, 0x7FFFFFFF, GM_ACTION, GM_ACTION + 1, 0xFFFFFFFF};
+    static file_bytes file;
+    const gm_section *sections = original->block->sections;
+    uint32_t refused = 0;
+    uint32_t loaded = 0;
+    for (uint64_t seed = 0; seed < 2000; seed++) {
+        const uint32_t kind = seed % GM_SECTIONS;
+        const uint32_t begin = kind == GM_SECTION_BITMAPS ? 0 : sections[kind].offset;
+        const uint32_t end = sections[(kind + 1) % GM_SECTIONS].offset;
+        const uint64_t noise = gm_mix(seed);
+        const uint32_t value = seed % 2 ? values[noise >> 61] : (uint32_t)(noise >> 32) % 300;
+        file = saved;
+        memcpy(file.bytes + sizeof(gm_file_header) + begin +
+                   (end > begin ? noise % (end - begin) / 4 * 4 : 0),
+               &value, sizeof value);
+        const uint64_t checksum = gm_file_checksum(file.bytes, file.length);
+        memcpy(file.bytes + offsetof(gm_file_header, checksum), &checksum, sizeof checksum);
+        gm_grammar *grammar = NULL;
+        const gm_status status =
+            gm_grammar_load(vocab, scratch_file("forged", file.bytes, file.length), &grammar, NULL);
+        refused += status == GM_ERROR_SYNTAX;
+        loaded += status == GM_OK;
+        if (grammar)
+            walk_forged_table(grammar, noise);
+        gm_grammar_free(grammar);
+    }
+    assert_int_equal(refused + loaded, 2000);
+    assert_true(refused > 200 && loaded > 200);
+}
+
+static void a_failed_save_keeps_the_old_file(void **state) {
+    (void)state;
+    const char *path = scratch_file("kept", saved.bytes, saved.length);
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+    assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, limit.rlim_max}), 0);
+    gm_error error;
+    const gm_status status = gm_grammar_save(original, path, &error);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+    assert_int_equal(status, GM_ERROR_IO);
+    assert_contains(error.message, "File too large");
+    assert_holds_original(path);
+
+    DIR *folder = opendir(scratch_path(""));
+    assert_non_null(folder);
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+        assert_null(strstr(entry->d_name, ".gramask"));
+    assert_int_equal(closedir(folder), 0);
+}
+
+static void saving_respects_what_is_there(void **state) {
+    (void)state;
+    const char *target = scratch_file("target", "old", 3);
+    struct stat found;
+    assert_int_equal(chmod(target, 0640), 0);
+    assert_int_equal(symlink(target, scratch_path("link")), 0);
+    assert_int_equal(gm_grammar_save(original, scratch_path("link"), NULL), GM_OK);
+    assert_holds_original(target);
+    assert_int_equal(stat(target, &found), 0);
+    assert_int_equal(found.st_mode & 0777, 0640);
+
+    gm_error error;
+    assert_int_equal(mkfifo(scratch_path("pipe"), 0600), 0);
+    assert_int_equal(gm_grammar_save(original, scratch_path("pipe"), &error), GM_ERROR_IO);
+    assert_contains(error.message, "not a regular file");
+    assert_int_equal(gm_grammar_save(original, scratch_path("absent/table"), &error), GM_ERROR_IO);
+    assert_contains(error.message, "absent/table: No such file");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_loaded_table_equals_the_saved_one),
+                                       cmocka_unit_test(a_table_names_its_vocabulary),
+                                       cmocka_unit_test(accidents_are_named),
+                                       cmocka_unit_test(a_forged_table_is_refused_or_harmless),
+                                       cmocka_unit_test(a_failed_save_keeps_the_old_file),
+                                       cmocka_unit_test(saving_respects_what_is_there)};
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
