@@ -39,6 +39,18 @@ uint32_t gm_sort_unique(gm_context *context, uint64_t *keys, uint32_t count) {
     return kept;
 }
 
+uint32_t gm_lower_bound(const uint64_t *keys, uint32_t count, uint64_t key) {
+    uint32_t begin = 0;
+    while (begin < count) {
+        const uint32_t middle = begin + (count - begin) / 2;
+        if (keys[middle] < key)
+            begin = middle + 1;
+        else
+            count = middle;
+    }
+    return begin;
+}
+
 uint32_t gm_dfa_add_state(gm_dfa_builder *builder, uint32_t label) {
     gm_spend(builder->context, STATE_COST);
     GM_PUSH(builder->context, builder->labels, label);

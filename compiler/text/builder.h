@@ -36,5 +36,7 @@ gm_reversal gm_dfa_reverse(gm_context *context, const gm_dfa *dfa);
 
 /* Sorts in place, drops repeats and returns how many are left. Quick on short or nearly sorted input. */
 uint32_t gm_sort_unique(gm_context *context, uint64_t *keys, uint32_t count);
+/* How many of the sorted keys are below `key`. */
+uint32_t gm_lower_bound(const uint64_t *keys, uint32_t count, uint64_t key);
 
 #endif

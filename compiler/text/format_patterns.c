@@ -69,10 +69,9 @@
 #define PLAIN_IRI AFTER_SCHEME(ASSIGNED_UCS, "", IPV6(""))
 
 /* RFC 6570 */
-#define VARIABLE(digits) DOTTED("(\\w|" PERCENT ")+") "(:[1-9]\\d" digits "|\\*)?"
-#define TEMPLATE(more, operators, digits)                                                                    \
-    "([!#$&-;=?-\\[\\]_a-z~" more "]|" PERCENT "|\\{[+#./;?&" operators                                      \
-    "]?" VARIABLE(digits) "(," VARIABLE(digits) ")*\\})*"
+#define VARIABLE(letter, digits) DOTTED(letter "+") "(:[1-9]\\d" digits "|\\*)?"
+#define EXPRESSION(operators, variable) "\\{[+#./;?&" operators "]?" variable "(," variable ")*\\}"
+#define TEMPLATE(more, expression) "([!#$&-;=?-\\[\\]_a-z~" more "]|" PERCENT "|" expression ")*"
 
 /* RFC 6901 */
 #define POINTER "(/([^~]|~[01])*)?"
@@ -122,8 +121,8 @@ const gm_format_patterns gm_formats[GM_FORMAT_COUNT] = {
     {.name = "iri-reference", .standard = MAYBE_SCHEME IRI, .subset = MAYBE_SCHEME PLAIN_IRI},
     {.name = "uuid", .standard = HEX "{8}(-" HEX "{4}){3}-" HEX "{12}"},
     {.name = "uri-template",
-     .standard = TEMPLATE(UCS PRIVATE, "=,!@|", "{0,3}"),
-     .subset = TEMPLATE(ASSIGNED_UCS, "", "{0,2}"),
+     .standard = TEMPLATE(UCS PRIVATE, EXPRESSION("=,!@|", VARIABLE("(\\w|" PERCENT ")", "{0,3}"))),
+     .subset = TEMPLATE(ASSIGNED_UCS, EXPRESSION("", VARIABLE("\\w", "{0,2}"))),
      .superset = "([^{}]|\\{[^}]*\\})*"},
     {.name = "json-pointer", .standard = POINTER},
     {.name = "relative-json-pointer",

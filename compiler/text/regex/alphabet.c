@@ -44,13 +44,7 @@ static void list_pieces(gm_context *context, gm_interned set, const uint64_t *cu
     uint32_t piece = 0;
     pieces->count = 0;
     for (size_t i = 0; i < set.bytes / sizeof *ranges; i++) {
-        for (uint32_t end = cut_count; piece < end;) {
-            const uint32_t middle = piece + (end - piece) / 2;
-            if (cuts[middle] < gm_range_low(ranges[i]))
-                piece = middle + 1;
-            else
-                end = middle;
-        }
+        piece += gm_lower_bound(cuts + piece, cut_count - piece, gm_range_low(ranges[i]));
         for (; cuts[piece] <= gm_range_high(ranges[i]); piece++)
             GM_PUSH(context, *pieces, piece);
     }

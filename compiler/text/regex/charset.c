@@ -122,37 +122,29 @@ static void list_foldings(gm_context *context, gm_foldings *foldings) {
     for (uint32_t i = 0; i < cased.count; i++)
         for (uint32_t code = gm_range_low(cased.items[i]); code <= gm_range_high(cased.items[i]); code++) {
             const uint32_t folded = (uint32_t)u_foldCase((UChar32)code, U_FOLD_CASE_DEFAULT);
-            if (folded != code)
-                GM_PUSH(context, *foldings, (uint64_t)code << 32 | folded);
+            if (folded == code)
+                continue;
+            GM_PUSH(context, foldings->forwards, (uint64_t)code << 32 | folded);
+            GM_PUSH(context, foldings->backwards, (uint64_t)folded << 32 | code);
         }
+    gm_sort_unique(context, foldings->backwards.items, foldings->backwards.count);
 }
 
-/* Looks among the first `count` ranges, which are tidy. */
-static bool holds(const gm_charset *set, uint32_t count, uint32_t code) {
-    for (uint32_t begin = 0; begin < count;) {
-        const uint32_t middle = begin + (count - begin) / 2;
-        if (code < gm_range_low(set->items[middle]))
-            count = middle;
-        else if (code > gm_range_high(set->items[middle]))
-            begin = middle + 1;
-        else
-            return true;
+/* Adds the second half of each pair whose first half is a member. */
+static void add_partners(gm_context *context, gm_charset *set, const uint64_t *pairs, uint32_t pair_count) {
+    gm_charset_tidy(context, set);
+    for (uint32_t i = 0, count = set->count; i < count; i++) {
+        const uint64_t range = set->items[i];
+        gm_spend(context, 4);
+        for (uint32_t j = gm_lower_bound(pairs, pair_count, (uint64_t)gm_range_low(range) << 32);
+             j < pair_count && pairs[j] >> 32 <= gm_range_high(range); j++)
+            gm_charset_add(context, set, (uint32_t)pairs[j], (uint32_t)pairs[j]);
     }
-    return false;
 }
 
 void gm_charset_ignore_case(gm_context *context, gm_charset *set, gm_foldings *foldings) {
-    if (!foldings->count)
+    if (!foldings->forwards.count)
         list_foldings(context, foldings);
-    /* The first pass adds what members fold to, and the second what folds to a member. */
-    for (uint32_t shift = 0; shift <= 32; shift += 32) {
-        gm_charset_tidy(context, set);
-        const uint32_t count = set->count;
-        gm_spend(context, foldings->count);
-        for (uint32_t i = 0; i < foldings->count; i++) {
-            const uint32_t added = (uint32_t)(foldings->items[i] >> shift);
-            if (holds(set, count, (uint32_t)(foldings->items[i] >> (32 - shift))))
-                gm_charset_add(context, set, added, added);
-        }
-    }
+    add_partners(context, set, foldings->forwards.items, foldings->forwards.count);
+    add_partners(context, set, foldings->backwards.items, foldings->backwards.count);
 }

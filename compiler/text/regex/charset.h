@@ -23,8 +23,11 @@ void gm_charset_negate(gm_context *context, gm_charset *set);
 /* Adds the characters of \p{name} or \p{name=value}, or returns false. `value` may be NULL. */
 bool gm_charset_add_property(gm_context *context, gm_charset *set, const char *name, const char *value);
 
-/* Simple case folding, as code << 32 | folded. Starts zeroed and is filled on first use. */
-typedef GM_VECTOR(uint64_t) gm_foldings;
+/* Simple case folding. Starts zeroed and is filled on first use. */
+typedef struct gm_foldings {
+    GM_VECTOR(uint64_t) forwards, backwards; /* code << 32 | folded, and the reverse, each sorted */
+} gm_foldings;
+
 /* Adds every character that folds as some member does. */
 void gm_charset_ignore_case(gm_context *context, gm_charset *set, gm_foldings *foldings);
 

@@ -87,8 +87,19 @@ static void lift_lookaheads(const gm_syntax *syntax, const gm_term *term, bool a
     }
 }
 
+/* A text of at most `longest` characters has no room for a 128th round of (.{1,63}\.){1,127}. */
+static void drop_unreachable_counts(gm_term *term, uint32_t longest) {
+    if (term->kind == GM_TERM_REPEAT && term->max >= LEAST_STATES_SAVED &&
+        ((uint64_t)term->max + 1) * term->children[0]->shortest > longest)
+        term->max = GM_ENDLESS;
+    for (uint32_t i = 0; i < term->child_count; i++)
+        drop_unreachable_counts(term->children[i], longest);
+}
+
 void gm_syntax_lift_counts(gm_syntax *syntax, gm_language *bounds) {
     lift_lookaheads(syntax, syntax->root, false, bounds);
     if (syntax->root->at_start && syntax->root->at_end)
         lift(syntax->root, bounds);
+    if (bounds->max != GM_ENDLESS)
+        drop_unreachable_counts(syntax->root, bounds->max);
 }

@@ -91,6 +91,16 @@ static bool skip_flag_setting(gm_pattern_reader *reader) {
     return false;
 }
 
+static bool skip_comment(gm_pattern_reader *reader) {
+    const size_t start = reader->offset;
+    if (!gm_pattern_skip(reader, "(?#"))
+        return false;
+    for (; !gm_pattern_skip(reader, ")"); reader->offset++)
+        if (gm_pattern_peek(reader, 0) < 0)
+            gm_pattern_fail(reader, GM_ERROR_SYNTAX, start, "a comment that is never closed");
+    return true;
+}
+
 static bool is_name_byte(int byte) {
     return byte >= 0x80 || byte == '_' || byte == '$' || (byte >= '0' && byte <= '9') ||
            ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
@@ -104,6 +114,8 @@ static void read_group_prefix(gm_pattern_reader *reader, size_t start) {
             reader->offset++;
         if (reader->offset == name || !gm_pattern_skip(reader, ">"))
             gm_pattern_fail(reader, GM_ERROR_SYNTAX, name, "a malformed group name");
+    } else if (gm_pattern_skip(reader, "?>")) {
+        gm_pattern_fail(reader, GM_ERROR_UNSUPPORTED, start, "an atomic group is not ECMA-262");
     } else if (gm_pattern_skip(reader, "?")) {
         read_modifiers(reader);
         if (!gm_pattern_skip(reader, ":"))
@@ -132,16 +144,18 @@ static gm_term *parse_group(parser *p) {
                      : gm_term_look(p->syntax, gm_syntax_lookaround(p->syntax, body, kind >= 2), kind % 2);
 }
 
-/* Takes nothing where the brace starts no count, since it is then a literal. */
+/* Takes nothing where the brace starts no count, since it is then a literal. {,5} is {0,5}. */
 static bool read_counts(gm_pattern_reader *reader, uint32_t *min, uint32_t *max) {
     const size_t start = reader->offset;
-    if (gm_pattern_skip(reader, "{") && gm_pattern_read_digits(reader, 10, SIZE_MAX, min)) {
-        *max = *min;
-        if (gm_pattern_skip(reader, ",") && !gm_pattern_read_digits(reader, 10, SIZE_MAX, max))
-            *max = GM_ENDLESS;
-        if (gm_pattern_skip(reader, "}"))
-            return true;
-    }
+    if (!gm_pattern_skip(reader, "{"))
+        return false;
+    const bool has_min = gm_pattern_read_digits(reader, 10, SIZE_MAX, min);
+    const bool has_comma = gm_pattern_skip(reader, ",");
+    const bool has_max = gm_pattern_read_digits(reader, 10, SIZE_MAX, max);
+    if (!has_max)
+        *max = has_comma ? GM_ENDLESS : *min;
+    if ((has_min || has_max) && gm_pattern_skip(reader, "}"))
+        return true;
     reader->offset = start;
     return false;
 }
@@ -158,6 +172,8 @@ static bool read_quantifier(gm_pattern_reader *reader, uint32_t *min, uint32_t *
     }
     if (*min > *max)
         gm_pattern_fail(reader, GM_ERROR_SYNTAX, start, "a repeat whose least count exceeds its greatest");
+    if (gm_pattern_skip(reader, "+"))
+        gm_pattern_fail(reader, GM_ERROR_UNSUPPORTED, start, "a possessive repeat is not ECMA-262");
     gm_pattern_skip(reader, "?");
     return true;
 }
@@ -189,13 +205,15 @@ static gm_term *parse_term(parser *p) {
 static gm_term *pop_list(parser *p, gm_term_kind kind, uint32_t base) {
     const uint32_t count = p->stack.count - base;
     p->stack.count = base;
-    return gm_term_list(p->syntax, kind, count ? p->stack.items + base : NULL, count);
+    gm_term *const *terms = count ? p->stack.items + base : NULL;
+    return kind == GM_TERM_CHOICE ? gm_term_choice(p->syntax, terms, count)
+                                  : gm_term_list(p->syntax, kind, terms, count);
 }
 
 static gm_term *parse_sequence(parser *p) {
     const uint32_t base = p->stack.count;
     for (int next = 0; (next = gm_pattern_peek(&p->reader, 0)) >= 0 && next != '|' && next != ')';)
-        if (!skip_flag_setting(&p->reader))
+        if (next != '(' || !(skip_flag_setting(&p->reader) || skip_comment(&p->reader)))
             GM_PUSH(p->syntax->context, p->stack, parse_term(p));
     return pop_list(p, GM_TERM_SEQUENCE, base);
 }

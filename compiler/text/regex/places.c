@@ -11,6 +11,8 @@ gm_places gm_places_create(gm_context *context) {
 
 static uint32_t add_place(gm_places *places, const gm_term *term, uint32_t next, uint32_t loop) {
     const gm_place *around = &places->all.items[loop];
+    const bool has_slack = loop && (around->has_slack || around->max == GM_ENDLESS ||
+                                    (around->min == 0 && around->term->min < around->term->max));
     gm_spend(places->context, 24);
     GM_PUSH(places->context, places->all,
             (gm_place){.term = term,
@@ -18,8 +20,7 @@ static uint32_t add_place(gm_places *places, const gm_term *term, uint32_t next,
                        .min = term->min,
                        .max = term->max,
                        .loop = loop,
-                       .has_slack = loop && (around->has_slack ||
-                                             (around->min == 0 && around->term->min < around->term->max))});
+                       .has_slack = has_slack});
     return places->all.count - 1;
 }
 

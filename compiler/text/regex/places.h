@@ -16,7 +16,7 @@ typedef struct gm_place {
     uint32_t min, max; /* of a repeat: the rounds still to come */
     uint32_t loop;     /* where the innermost counted repeat around the term goes round again, or 0 */
     uint32_t first_exit, exit_count;
-    bool has_slack; /* some counted repeat around it has done the rounds it must */
+    bool has_slack; /* some counted repeat around it is endless or has done the rounds it must */
 } gm_place;
 
 typedef struct gm_places {

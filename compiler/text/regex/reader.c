@@ -1,5 +1,5 @@
-/* Reads literals, escapes and classes. Unicode mode gives the meaning; forms that only Annex B or another
- * dialect allows are taken where all dialects that have them agree. */
+/* Reads literals, escapes and classes. Unicode mode gives the meaning. A form that it refuses is taken from
+ * Annex B or another dialect where what its writer meant is plain. */
 #include "text/regex/reader.h"
 
 #include "base/utf8.h"
@@ -121,7 +121,7 @@ static uint32_t read_unicode_escape(gm_pattern_reader *reader, size_t start) {
     if (gm_pattern_skip(reader, "{")) {
         if (!gm_pattern_read_digits(reader, 16, SIZE_MAX, &code) || code > GM_LAST_CODE_POINT ||
             !gm_pattern_skip(reader, "}"))
-            gm_pattern_fail(reader, GM_ERROR_SYNTAX, start, "\\u{} needs a code point in hex");
+            gm_pattern_fail(reader, GM_ERROR_SYNTAX, start, "these braces need a code point in hex");
         return code;
     }
     if (gm_pattern_read_digits(reader, 16, 4, &code) != 4)
@@ -144,7 +144,7 @@ static uint32_t read_letter_escape(gm_pattern_reader *reader, uint32_t letter, s
         add_class_escape(reader, letter, start);
         return MANY;
     }
-    if (letter == 'u')
+    if (letter == 'u' || (letter == 'x' && gm_pattern_peek(reader, 0) == '{'))
         return read_unicode_escape(reader, start);
     if (letter == 'c' && is_letter(gm_pattern_peek(reader, 0)))
         return read_literal(reader) % 32;
@@ -171,6 +171,24 @@ static uint32_t read_character(gm_pattern_reader *reader) {
 static void add_character(gm_pattern_reader *reader, uint32_t code) {
     if (code != MANY)
         gm_charset_add(reader->syntax->context, &reader->scratch, code, code);
+}
+
+/* The [:alpha:] of [[:alpha:]_]. Unicode mode would end the class early, and then refuse the last ]. */
+static bool read_posix_class(gm_pattern_reader *reader) {
+    static const struct {
+        const char *name, *ends;
+    } classes[] = {{"[:alnum:]", "09AZaz"}, {"[:alpha:]", "AZaz"},     {"[:blank:]", "\t\t  "},
+                   {"[:digit:]", "09"},     {"[:graph:]", "!~"},       {"[:lower:]", "az"},
+                   {"[:print:]", " ~"},     {"[:punct:]", "!/:@[`{~"}, {"[:space:]", "\t\r  "},
+                   {"[:upper:]", "AZ"},     {"[:word:]", "09AZ__az"},  {"[:xdigit:]", "09AFaf"}};
+    for (size_t i = 0; i < sizeof classes / sizeof *classes; i++) {
+        if (!gm_pattern_skip(reader, classes[i].name))
+            continue;
+        for (const char *ends = classes[i].ends; *ends; ends += 2)
+            gm_charset_add(reader->syntax->context, &reader->scratch, (uint8_t)ends[0], (uint8_t)ends[1]);
+        return true;
+    }
+    return false;
 }
 
 static void read_class_member(gm_pattern_reader *reader) {
@@ -200,7 +218,8 @@ static bool read_class(gm_pattern_reader *reader) {
     while (!gm_pattern_skip(reader, "]")) {
         if (gm_pattern_peek(reader, 0) < 0)
             gm_pattern_fail(reader, GM_ERROR_SYNTAX, start, "a [ that is never closed");
-        read_class_member(reader);
+        if (gm_pattern_peek(reader, 0) != '[' || !read_posix_class(reader))
+            read_class_member(reader);
     }
     return negated;
 }

@@ -55,6 +55,8 @@ gm_term *gm_term_look(gm_syntax *syntax, uint32_t lookaround, bool negated);
 gm_term *gm_term_repeat(gm_syntax *syntax, gm_term *body, uint32_t min, uint32_t max);
 /* A sequence or a choice. Copies the array. */
 gm_term *gm_term_list(gm_syntax *syntax, gm_term_kind kind, gm_term *const *children, uint32_t count);
+/* A choice that means the same as the plain one, and is quicker to search for when it is long. */
+gm_term *gm_term_choice(gm_syntax *syntax, gm_term *const *branches, uint32_t count);
 
 /* The passes, in order. */
 gm_term *gm_syntax_parse(gm_syntax *syntax, gm_text pattern);
