@@ -7,12 +7,6 @@
 #include "validate/equality.h"
 #include "validate/evaluate.h"
 
-/* The patterns or formats met so far. One that is not enforced has no DFA. */
-typedef struct gm_languages {
-    gm_interner texts;
-    GM_VECTOR(gm_language) entries;
-} gm_languages;
-
 typedef struct gm_verdict {
     bool settled, valid;
     const bool *evaluated;
@@ -23,11 +17,14 @@ struct gm_validator {
     const gm_json *root;
     gm_resolver *resolver;
     gm_report_draft *draft;
+    const gm_json *applying; /* the innermost keyword being checked */
     uint32_t depth;
+    gm_interner vetted;
     gm_json_index members;
     gm_equality equality;
     gm_interner enum_members;
-    gm_languages patterns, formats;
+    gm_interner patterns;
+    GM_VECTOR(gm_language) languages; /* for each pattern; one that is passed over has no DFA */
     gm_interner scopes;
     gm_interner visits; /* of a reference's target to a value, so that none is worked out twice */
     GM_VECTOR(gm_verdict) verdicts;
@@ -79,14 +76,19 @@ void gm_add_fault(const gm_check *check, const gm_json *keyword, const char *mes
     (gm_is_quiet(check) ? (void)0 : gm_add_fault(check, keyword, gm_format((check)->context, __VA_ARGS__)),  \
      false)
 
-/* These fail with GM_ERROR_SCHEMA on a malformed keyword. */
-void gm_expect_type(const gm_check *check, const gm_json *keyword, gm_json_type type);
-uint32_t gm_expect_count(const gm_check *check, const gm_json *keyword);
-
+/* Fails with GM_ERROR_SCHEMA where the schema, or one that it leads to, is malformed. */
+void gm_vet_schema(gm_validator *validator, const gm_json *root);
+/* With the `lenient` option, a task that fails as unsupported is passed over. */
+void gm_run_or_skip(gm_context *context, gm_task *task, void *argument);
+/* NULL for a reference that is passed over. */
+const gm_json *gm_follow_reference(gm_validator *validator, const gm_json *keyword,
+                                   const gm_dynamic_scope *scope);
+uint32_t gm_count_in(const gm_check *check, const gm_json *keyword);
 bool gm_matches_pattern(const gm_check *check, const gm_json *where, gm_text pattern, gm_text text);
 
 /* Each is called only for a value of a type that its keyword speaks of. */
 typedef bool gm_keyword_check(const gm_check *check, const gm_json *keyword);
+bool gm_run_keyword(const gm_check *check, gm_keyword_check *run, const gm_json *keyword);
 
 gm_keyword_check gm_check_type, gm_check_const, gm_check_enum, gm_check_bound, gm_check_multiple,
     gm_check_size;

@@ -7,10 +7,33 @@
 
 enum { MOST_ALTERNATIVES_SHOWN = 12 };
 
+typedef struct reference {
+    gm_resolver *resolver;
+    const gm_json *keyword;
+    const gm_dynamic_scope *scope;
+    const gm_json *target;
+} reference;
+
+static void follow(gm_context *context, void *argument) {
+    (void)context;
+    reference *link = argument;
+    link->target = gm_resolver_follow_in(link->resolver, link->keyword, link->scope);
+}
+
+const gm_json *gm_follow_reference(gm_validator *validator, const gm_json *keyword,
+                                   const gm_dynamic_scope *scope) {
+    reference link = {validator->resolver, keyword, scope, NULL};
+    gm_run_or_skip(validator->context, follow, &link);
+    return link.target;
+}
+
 /* Without this memory, references that double at each step, or a recursive union, take exponential time. */
 bool gm_check_reference(const gm_check *check, const gm_json *keyword) {
     gm_validator *validator = check->validator;
-    const gm_json *target = gm_resolver_follow_in(validator->resolver, keyword, check->scope);
+    const gm_json *target = gm_follow_reference(validator, keyword, check->scope);
+    if (!target)
+        return true;
+    gm_vet_schema(validator, target); /* a dynamic reference may lead where no other does */
     const uintptr_t visit[] = {(uintptr_t)target, (uintptr_t)check->value, (uintptr_t)check->scope,
                                check->manner.focus * 4U + check->manner.quiet * 2U +
                                    (check->evaluated != NULL)};
@@ -38,7 +61,6 @@ bool gm_check_reference(const gm_check *check, const gm_json *keyword) {
 }
 
 bool gm_check_all_of(const gm_check *check, const gm_json *keyword) {
-    gm_expect_type(check, keyword, GM_JSON_ARRAY);
     bool valid = true;
     for (uint32_t i = 0; i < keyword->count && gm_goes_on(check, valid); i++)
         valid &= gm_apply(check, &keyword->items[i], check->value, check->manner);
@@ -94,7 +116,6 @@ static bool explain_no_match(const gm_check *check, const gm_json *alternatives)
 }
 
 bool gm_check_any_of(const gm_check *check, const gm_json *keyword) {
-    gm_expect_type(check, keyword, GM_JSON_ARRAY);
     bool matched = false;
     for (uint32_t i = 0; i < keyword->count && (!matched || check->evaluated); i++)
         matched |= gm_apply(check, &keyword->items[i], check->value, gm_quietly(check));
@@ -104,7 +125,6 @@ bool gm_check_any_of(const gm_check *check, const gm_json *keyword) {
 bool gm_check_one_of(const gm_check *check, const gm_json *keyword) {
     if (check->manner.focus != GM_FOCUS_ALL)
         return gm_check_any_of(check, keyword);
-    gm_expect_type(check, keyword, GM_JSON_ARRAY);
     uint32_t matched = 0; /* counted from 1 */
     for (uint32_t i = 0; i < keyword->count; i++) {
         if (!gm_apply(check, &keyword->items[i], check->value, gm_quietly(check)))
@@ -122,8 +142,12 @@ bool gm_check_not(const gm_check *check, const gm_json *keyword) {
            GM_FAULT(check, keyword, "must not match the schema %s", gm_show(check->context, keyword));
 }
 
+static bool check_branch(const gm_check *check, const gm_json *branch) {
+    return gm_apply(check, branch, check->value, check->manner);
+}
+
 bool gm_check_if(const gm_check *check, const gm_json *keyword) {
     const bool holds = gm_apply(check, keyword, check->value, gm_quietly(check));
     const gm_json *branch = gm_json_get(check->schema, holds ? "then" : "else");
-    return !branch || gm_apply(check, branch, check->value, check->manner);
+    return !branch || gm_run_keyword(check, check_branch, branch);
 }

@@ -24,8 +24,6 @@ static bool apply_to_rest(const gm_check *check, const gm_json *schema, uint32_t
 /* Serves prefixItems too, which is the newer name of an array of `items`. */
 bool gm_check_items(const gm_check *check, const gm_json *keyword) {
     const gm_json *prefix = check->draft >= GM_DRAFT_2020 ? gm_json_get(check->schema, "prefixItems") : NULL;
-    if (prefix)
-        gm_expect_type(check, prefix, GM_JSON_ARRAY);
     if (keyword->type != GM_JSON_ARRAY)
         return apply_to_rest(check, keyword, prefix ? prefix->count : 0);
     bool valid = true;
@@ -49,8 +47,8 @@ bool gm_check_contains(const gm_check *check, const gm_json *keyword) {
     }
     const gm_json *least = check->draft >= GM_DRAFT_2019 ? gm_json_get(check->schema, "minContains") : NULL;
     const gm_json *most = check->draft >= GM_DRAFT_2019 ? gm_json_get(check->schema, "maxContains") : NULL;
-    const bool too_few = matches < (least ? gm_expect_count(check, least) : 1);
-    if (!too_few && (!most || matches <= gm_expect_count(check, most)))
+    const bool too_few = matches < (least ? gm_count_in(check, least) : 1);
+    if (!too_few && (!most || matches <= gm_count_in(check, most)))
         return true;
     const gm_json *bound = too_few ? least : most;
     return GM_FAULT(check, bound ? bound : keyword,
@@ -59,8 +57,6 @@ bool gm_check_contains(const gm_check *check, const gm_json *keyword) {
 }
 
 bool gm_check_unique(const gm_check *check, const gm_json *keyword) {
-    if (keyword->type != GM_JSON_TRUE && keyword->type != GM_JSON_FALSE)
-        gm_fail(check->context, GM_ERROR_SCHEMA, keyword, "uniqueItems must be a boolean");
     gm_interner seen = {0};
     for (uint32_t i = 0; keyword->type == GM_JSON_TRUE && i < check->value->count; i++) {
         const uint32_t number =
@@ -74,7 +70,6 @@ bool gm_check_unique(const gm_check *check, const gm_json *keyword) {
 }
 
 bool gm_check_properties(const gm_check *check, const gm_json *keyword) {
-    gm_expect_type(check, keyword, GM_JSON_OBJECT);
     bool valid = true;
     for (uint32_t i = 0; i < check->value->count && gm_goes_on(check, valid); i++) {
         const gm_json *schema = find(check, keyword, check->value->items[i].key);
@@ -88,7 +83,6 @@ static bool key_matches(const gm_check *check, const gm_json *pattern, uint32_t 
 }
 
 bool gm_check_pattern_properties(const gm_check *check, const gm_json *keyword) {
-    gm_expect_type(check, keyword, GM_JSON_OBJECT);
     bool valid = true;
     for (uint32_t i = 0; i < check->value->count; i++)
         for (uint32_t j = 0; j < keyword->count && gm_goes_on(check, valid); j++)
@@ -100,8 +94,6 @@ bool gm_check_pattern_properties(const gm_check *check, const gm_json *keyword) 
 bool gm_check_additional_properties(const gm_check *check, const gm_json *keyword) {
     const gm_json *properties = gm_json_get(check->schema, "properties");
     const gm_json *patterns = gm_json_get(check->schema, "patternProperties");
-    if (patterns)
-        gm_expect_type(check, patterns, GM_JSON_OBJECT);
     bool valid = true;
     for (uint32_t i = 0; i < check->value->count && gm_goes_on(check, valid); i++) {
         bool declared = find(check, properties, check->value->items[i].key) != NULL;
@@ -136,11 +128,9 @@ bool gm_check_property_names(const gm_check *check, const gm_json *keyword) {
 static bool has_properties(const gm_check *check, const gm_json *keyword, const gm_json *names,
                            const gm_json *cause) {
     gm_context *context = check->context;
-    gm_expect_type(check, names, GM_JSON_ARRAY);
     bool valid = true;
     for (uint32_t i = 0; i < names->count && gm_goes_on(check, valid); i++) {
         const gm_json *name = &names->items[i];
-        gm_expect_type(check, name, GM_JSON_STRING);
         if (find(check, check->value, name->text))
             continue;
         valid = cause
@@ -156,7 +146,6 @@ bool gm_check_required(const gm_check *check, const gm_json *keyword) {
 }
 
 bool gm_check_dependencies(const gm_check *check, const gm_json *keyword) {
-    gm_expect_type(check, keyword, GM_JSON_OBJECT);
     bool valid = true;
     for (uint32_t i = 0; i < keyword->count && gm_goes_on(check, valid); i++) {
         const gm_json *dependency = &keyword->items[i];

@@ -11,7 +11,7 @@ typedef struct judge {
     gm_context *context;
     gm_report_draft *draft;
     gm_request_body request;
-    gm_validator **validators; /* for each root, once it is needed */
+    gm_validator **validators; /* for each root */
 } judge;
 
 static void add_finding(const judge *state, const gm_json *where, const char *keyword, const char *message) {
@@ -62,13 +62,6 @@ static const gm_json *parse_output(const judge *state, gm_text text) {
     return job.value;
 }
 
-static bool run_root(const judge *state, uint32_t root, const gm_json *value, gm_report_draft *draft) {
-    if (!state->validators[root])
-        state->validators[root] =
-            gm_validator_create(state->context, state->request.roots.items[root].schema);
-    return gm_validator_run(state->validators[root], value, draft);
-}
-
 static const char *list_tools(const judge *state) {
     gm_writer list = {0};
     for (uint32_t i = 0; i < state->request.roots.count; i++) {
@@ -92,7 +85,7 @@ static void judge_call(const judge *state, const gm_json *call) {
     for (uint32_t i = 0; name->type == GM_JSON_STRING && i < state->request.roots.count; i++) {
         const gm_text *tool = state->request.roots.items[i].name;
         if (tool && gm_text_equal(*tool, name->text)) {
-            run_root(state, i, arguments, state->draft);
+            gm_validator_run(state->validators[i], arguments, state->draft);
             return;
         }
     }
@@ -113,8 +106,8 @@ static void judge_value(const judge *state, const gm_json *value) {
     const bool may_be_call =
         !may_be_plain || (state->request.roots.count > 1 && gm_json_get(value, "arguments"));
     if (!may_be_call)
-        run_root(state, 0, value, state->draft);
-    else if (!may_be_plain || !run_root(state, 0, value, NULL))
+        gm_validator_run(state->validators[0], value, state->draft);
+    else if (!may_be_plain || !gm_validator_run(state->validators[0], value, NULL))
         judge_call(state, value);
 }
 
@@ -226,6 +219,8 @@ static void validate(gm_context *context, const void *input, gm_report_draft *dr
                 context->options.max_input_bytes);
     judge state = {context, draft, gm_read_request(context, job->schema), NULL};
     state.validators = GM_NEW(context, gm_validator *, state.request.roots.count);
+    for (uint32_t i = 0; i < state.request.roots.count; i++)
+        state.validators[i] = gm_validator_create(context, state.request.roots.items[i].schema);
     if (state.request.constraint == GM_CONSTRAINT_JSON) {
         const gm_json *value = parse_output(&state, text);
         if (value)

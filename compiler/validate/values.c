@@ -34,8 +34,13 @@ static const gm_decimal *decimal_of(const gm_check *check, const gm_json *number
     return gm_decimal_parse(check->context, number->text);
 }
 
+uint32_t gm_count_in(const gm_check *check, const gm_json *keyword) {
+    uint32_t count = 0;
+    gm_decimal_to_count(decimal_of(check, keyword), &count);
+    return count;
+}
+
 static bool has_type(const gm_check *check, const gm_json *name) {
-    gm_expect_type(check, name, GM_JSON_STRING);
     gm_spend(check->context, 2);
     const gm_json *value = check->value;
     if (gm_text_is(name->text, "integer")) {
@@ -45,10 +50,7 @@ static bool has_type(const gm_check *check, const gm_json *name) {
         return gm_decimal_is_integer(decimal_of(check, value)) &&
                (check->draft != GM_DRAFT_4 || !strpbrk(value->text.bytes, ".eE"));
     }
-    for (size_t type = 0; type < sizeof TYPE_NAMES / sizeof *TYPE_NAMES; type++)
-        if (gm_text_is(name->text, TYPE_NAMES[type]))
-            return gm_text_is(name->text, TYPE_NAMES[value->type]);
-    gm_fail(check->context, GM_ERROR_SCHEMA, name, "%s is not a type", gm_show(check->context, name));
+    return gm_text_is(name->text, TYPE_NAMES[value->type]);
 }
 
 bool gm_check_type(const gm_check *check, const gm_json *keyword) {
@@ -74,7 +76,6 @@ bool gm_check_const(const gm_check *check, const gm_json *keyword) {
 
 /* The set holds (keyword, number) for each member, and (keyword, GM_ABSENT) once they are all in. */
 bool gm_check_enum(const gm_check *check, const gm_json *keyword) {
-    gm_expect_type(check, keyword, GM_JSON_ARRAY);
     gm_interner *members = &check->validator->enum_members;
     uintptr_t entry[] = {(uintptr_t)keyword, GM_ABSENT};
     bool added = false;
@@ -95,7 +96,6 @@ bool gm_check_bound(const gm_check *check, const gm_json *keyword) {
     const gm_json *strictness = gm_json_get(check->schema, lower ? "exclusiveMinimum" : "exclusiveMaximum");
     if (keyword == strictness && (keyword->type == GM_JSON_TRUE || keyword->type == GM_JSON_FALSE))
         return true; /* draft 4's form, which qualifies its neighbour */
-    gm_expect_type(check, keyword, GM_JSON_NUMBER);
     const bool exclusive = keyword == strictness || (strictness && strictness->type == GM_JSON_TRUE);
     const int order = gm_decimal_compare(decimal_of(check, check->value), decimal_of(check, keyword));
     return (order == 0 ? !exclusive : (order > 0) == lower) ||
@@ -104,10 +104,7 @@ bool gm_check_bound(const gm_check *check, const gm_json *keyword) {
 }
 
 bool gm_check_multiple(const gm_check *check, const gm_json *keyword) {
-    gm_expect_type(check, keyword, GM_JSON_NUMBER);
     const gm_decimal *step = decimal_of(check, keyword);
-    if (step->negative || step->digits.length == 0)
-        gm_fail(check->context, GM_ERROR_SCHEMA, keyword, "multipleOf must be above 0");
     return gm_decimal_is_multiple(check->context, decimal_of(check, check->value), step) ||
            GM_FAULT(check, keyword, "must be a multiple of %s, but is %s", gm_show(check->context, keyword),
                     show_value(check));
@@ -119,7 +116,7 @@ bool gm_check_size(const gm_check *check, const gm_json *keyword) {
                                            [GM_JSON_OBJECT] = {"properties", "property"}};
     const gm_json *value = check->value;
     const bool lower = strncmp(keyword->key.bytes, "min", 3) == 0;
-    const uint32_t bound = gm_expect_count(check, keyword);
+    const uint32_t bound = gm_count_in(check, keyword);
     gm_spend(check->context, value->text.length / 16);
     const size_t size =
         value->type == GM_JSON_STRING ? gm_utf8_count(value->text.bytes, value->text.length) : value->count;
