@@ -27,6 +27,8 @@ const gm_json *gm_body_field(const gm_json *body, const char *path);
 
 /* Returns the field that gave the request its constraint, or NULL. */
 const gm_json *gm_read_output_format(gm_context *context, gm_request_body *request);
+/* One tool, saved by itself. */
+bool gm_is_bare_tool(const gm_json *body);
 /* Combines the tools with that field's constraint. False where there are no tools. */
 bool gm_read_tools(gm_context *context, gm_request_body *request, const gm_json *format);
 

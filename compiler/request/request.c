@@ -20,14 +20,16 @@ static bool has_request_field(const gm_json *root) {
     for (size_t i = 0; i < sizeof PATHS / sizeof *PATHS; i++)
         if (gm_field(root, PATHS[i]))
             return true;
-    return gm_field(root, "schema") && (gm_field(root, "name") || gm_field(root, "strict"));
+    return gm_is_bare_tool(root) ||
+           (gm_field(root, "schema") && (gm_field(root, "name") || gm_field(root, "strict")));
 }
 
 static bool is_request(gm_context *context, const gm_json *root) {
     if (root->type != GM_JSON_OBJECT)
         return root->type == GM_JSON_ARRAY;
     const gm_json *type = gm_json_get(root, "type");
-    if (gm_is_string(type, "json_schema") || gm_is_string(type, "json_object"))
+    if (gm_is_string(type, "json_schema") || gm_is_string(type, "json_object") ||
+        gm_is_string(type, "function"))
         return true;
     for (uint32_t i = 0; i < root->count; i++) {
         const gm_text key = root->items[i].key;
@@ -40,6 +42,8 @@ static bool is_request(gm_context *context, const gm_json *root) {
 }
 
 gm_request_body gm_read_request(gm_context *context, gm_text text) {
+    if (!text.bytes)
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "the schema is NULL");
     gm_request_body request = {.document = gm_json_parse(context, text)};
     if (!is_request(context, request.document)) {
         GM_PUSH(context, request.roots,

@@ -14,13 +14,16 @@
 #include "schema/subschemas.h"
 #include "validate/equality.h"
 
-enum { MAX_RECURSION = 300 };
+enum { MAX_RECURSION = 300, MAX_UNROLLING = 2 };
 
 typedef struct rewriter {
     gm_context *context;
     gm_report_draft *draft;
     const gm_json *original; /* a copy from before the rewrite, from which references are inlined */
     gm_resolver *resolver;
+    GM_VECTOR(const gm_json *) inlined; /* the targets copied into this schema and those around it */
+    uint32_t enclosing;                 /* how many of them belong to those around it */
+    gm_text recursive;                  /* a reference back to one of those, which can't be inlined */
 } rewriter;
 
 static const char *spell(gm_context *context, const gm_json *value) {
@@ -29,15 +32,14 @@ static const char *spell(gm_context *context, const gm_json *value) {
     return gm_written(context, &writer).bytes;
 }
 
-static void note_loss(const rewriter *state, const gm_json *schema, const char *keyword,
-                      const char *message) {
+static void note_loss(rewriter *state, const gm_json *schema, const char *keyword, const char *message) {
     GM_PUSH(state->context, state->draft->findings,
             (gm_finding){gm_pointer_of(state->context, schema), NULL, keyword, message,
                          "validate the output against the original schema"});
 }
 
 /* `member` is no longer in the schema. */
-static void demote(const rewriter *state, const gm_json *schema, const gm_json *member) {
+static void demote(rewriter *state, const gm_json *schema, const gm_json *member) {
     gm_context *context = state->context;
     const gm_json *description = gm_json_get(schema, "description");
     const bool described = description && description->type == GM_JSON_STRING;
@@ -71,7 +73,7 @@ static void merge_properties(gm_context *context, const gm_json *into, const gm_
     gm_json_fill(into, merged.items, merged.count);
 }
 
-static void merge_member(const rewriter *state, const gm_json *schema, const gm_json *member) {
+static void merge_member(rewriter *state, const gm_json *schema, const gm_json *member) {
     gm_context *context = state->context;
     gm_spend(context, 30 + schema->count);
     if (gm_text_is(member->key, "$defs") || gm_text_is(member->key, "definitions"))
@@ -94,19 +96,29 @@ static void merge_member(const rewriter *state, const gm_json *schema, const gm_
     }
 }
 
-static gm_json copy_of_target(const rewriter *state, gm_json reference) {
+static gm_json copy_of_target(rewriter *state, gm_json reference) {
     reference.parent = state->original;
     const gm_json *keyword = gm_duplicate(state->context, &reference, 1, sizeof reference);
-    return gm_json_copy(state->context, gm_resolver_follow(state->resolver, keyword));
+    const gm_json *target = gm_resolver_follow(state->resolver, keyword);
+    uint32_t copies = 0;
+    gm_spend(state->context, state->enclosing);
+    for (uint32_t i = 0; i < state->enclosing; i++)
+        copies += state->inlined.items[i] == target;
+    if (copies >= MAX_UNROLLING) {
+        state->recursive = reference.text;
+        return (gm_json){.type = GM_JSON_TRUE};
+    }
+    GM_PUSH(state->context, state->inlined, target);
+    return gm_json_copy(state->context, target);
 }
 
-static void check_recursion(const rewriter *state, const gm_json *schema, uint32_t recursion) {
+static void check_recursion(rewriter *state, const gm_json *schema, uint32_t recursion) {
     if (recursion > MAX_RECURSION)
         gm_fail(state->context, GM_ERROR_LIMIT, schema,
                 "too deep: merging allOf nests more than %d subschemas, or never ends", MAX_RECURSION);
 }
 
-static void merge(const rewriter *state, const gm_json *schema, gm_json branch, uint32_t recursion) {
+static void merge(rewriter *state, const gm_json *schema, gm_json branch, uint32_t recursion) {
     check_recursion(state, schema, recursion);
     if (branch.type == GM_JSON_FALSE)
         demote(state, schema, &(gm_json){.type = GM_JSON_TRUE, .key = {"not", 3}});
@@ -123,7 +135,7 @@ static void merge(const rewriter *state, const gm_json *schema, gm_json branch, 
 }
 
 /* Closed objects can't be combined, so properties beside anyOf go into each of its branches. */
-static void distribute_properties(const rewriter *state, const gm_json *schema) {
+static void distribute_properties(rewriter *state, const gm_json *schema) {
     static const char *const SHARED[] = {"type", "properties", "required", "additionalProperties"};
     gm_context *context = state->context;
     const gm_json *branches = gm_json_get(schema, "anyOf");
@@ -159,9 +171,11 @@ static const gm_json *lone_reference(const gm_json *schema, const gm_json *branc
 }
 
 /* Removes the forbidden keywords from one schema. A reference is inlined only where it has to be. */
-static void flatten(const rewriter *state, const gm_json *schema, bool is_root) {
+static void flatten(rewriter *state, const gm_json *schema, bool is_root) {
     gm_context *context = state->context;
     gm_json member;
+    state->enclosing = state->inlined.count;
+    state->recursive.bytes = NULL;
     if (gm_json_remove(schema, "allOf", &member)) {
         if (lone_reference(schema, &member))
             gm_json_append(context, schema, *lone_reference(schema, &member));
@@ -170,6 +184,10 @@ static void flatten(const rewriter *state, const gm_json *schema, bool is_root) 
     }
     if ((is_root || gm_json_get(schema, "properties")) && gm_json_remove(schema, "$ref", &member))
         merge(state, schema, copy_of_target(state, member), 0);
+    if (state->recursive.bytes) {
+        gm_json_replace(schema, gm_new_holder(context, "$ref", gm_new_string(state->recursive.bytes)));
+        note_loss(state, schema, "$ref", "a recursive reference can't be merged, so it now stands alone");
+    }
     if (gm_json_get(schema, "$ref") && gm_describes_objects(schema))
         gm_json_remove(schema, "type", NULL); /* closing this object would shut out the target's properties */
     if (gm_json_get(schema, "oneOf") && !gm_json_get(schema, "anyOf"))
@@ -186,7 +204,7 @@ static void flatten(const rewriter *state, const gm_json *schema, bool is_root) 
         gm_json_set(context, schema, "type", gm_new_string("object"));
 }
 
-static void close_object(const rewriter *state, const gm_json *schema) {
+static void close_object(rewriter *state, const gm_json *schema) {
     gm_context *context = state->context;
     const gm_json *additional = gm_json_get(schema, "additionalProperties");
     const bool is_map = additional ? additional->type != GM_JSON_FALSE : !gm_json_get(schema, "properties");
@@ -198,7 +216,7 @@ static void close_object(const rewriter *state, const gm_json *schema) {
     gm_json_set(context, schema, "additionalProperties", (gm_json){.type = GM_JSON_FALSE});
 }
 
-static void require_all(const rewriter *state, const gm_json *schema) {
+static void require_all(rewriter *state, const gm_json *schema) {
     gm_context *context = state->context;
     const gm_json *properties = gm_json_get(schema, "properties");
     const gm_json *required = gm_json_get(schema, "required");
@@ -227,11 +245,12 @@ static void require_all(const rewriter *state, const gm_json *schema) {
     gm_json_fill(gm_json_set(context, schema, "required", (gm_json){.type = GM_JSON_ARRAY}), all, count);
 }
 
-static void rewrite(const rewriter *state, const gm_json *schema, uint32_t recursion) {
+static void rewrite(rewriter *state, const gm_json *schema, uint32_t recursion) {
     if (schema->type != GM_JSON_OBJECT)
         return;
     check_recursion(state, schema, recursion);
     gm_spend(state->context, 40 * (uint64_t)schema->count);
+    const uint32_t outer = state->inlined.count;
     flatten(state, schema, false);
     const bool is_object = gm_describes_objects(schema);
     if (is_object)
@@ -244,6 +263,7 @@ static void rewrite(const rewriter *state, const gm_json *schema, uint32_t recur
     }
     if (is_object)
         require_all(state, schema);
+    state->inlined.count = outer;
 }
 
 static void wrap_root(gm_context *context, const gm_json *root) {
@@ -268,7 +288,7 @@ void gm_make_strict(gm_context *context, const gm_json *schema, gm_report_draft 
     gm_gather_definitions(context, schema, is_plain_object(schema));
     gm_json *original = GM_NEW(context, gm_json, 1);
     gm_json_replace(original, gm_json_copy(context, schema));
-    const rewriter state = {context, draft, original, gm_resolver_create(context, original)};
+    rewriter state = {context, draft, original, .resolver = gm_resolver_create(context, original)};
     if (schema->type == GM_JSON_OBJECT)
         flatten(&state, schema, true);
     if (!is_plain_object(schema))

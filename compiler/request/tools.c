@@ -99,7 +99,7 @@ static void restrict_to(toolbox *box, const gm_json *listed) {
         if (!name)
             gm_fail(box->context, GM_ERROR_SCHEMA, &choices[i], "this choice names no tool");
         const uint32_t number = gm_intern_find(&box->names, name->text.bytes, name->text.length);
-        if (number == GM_ABSENT)
+        if (number >= box->tools.count)
             gm_fail(box->context, GM_ERROR_SCHEMA, name, "the request has no tool named \"%.200s\"",
                     name->text.bytes);
         box->tools.items[number].chosen = true;
@@ -192,11 +192,16 @@ static void combine(const toolbox *box, const gm_json *tools, const gm_json *for
     }
 }
 
+bool gm_is_bare_tool(const gm_json *body) {
+    return gm_is_string(gm_field(body, "type"), "function") ||
+           (gm_field(body, "name") && (gm_field(body, "parameters") || gm_field(body, "input_schema")));
+}
+
 bool gm_read_tools(gm_context *context, gm_request_body *request, const gm_json *format) {
     const gm_json *body = request->document;
-    const bool is_bare_list = body->type == GM_JSON_ARRAY;
-    toolbox box = {context, request, .mode = is_bare_list ? CALL_REQUIRED : CALL_AUTO};
-    const gm_json *tools = is_bare_list ? body : gm_body_field(body, "tools");
+    const bool is_bare = body->type == GM_JSON_ARRAY || gm_is_bare_tool(body);
+    toolbox box = {context, request, .mode = is_bare ? CALL_REQUIRED : CALL_AUTO};
+    const gm_json *tools = is_bare ? body : gm_body_field(body, "tools");
     tools = tools ? tools : gm_body_field(body, "functions");
     uint32_t count = 0;
     const gm_json *entries = gm_listed(tools, &count);
