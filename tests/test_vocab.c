@@ -128,7 +128,8 @@ static void damaged_text_files_name_the_cause(void **state) {
         gm_status status;
         const char *cause;
     } faults[] = {
-        {"", GM_ERROR_VOCABULARY, "no text tokens"},
+        {"", GM_ERROR_VOCABULARY, "the file is empty"},
+        {"\n", GM_ERROR_VOCABULARY, "no text tokens"},
         {"YQ== 0\nY*== 1", GM_ERROR_SYNTAX, "base64 followed by a space (at line 2, column 2)"},
         {"YQ== 0\nYg== x", GM_ERROR_SYNTAX, "token ID that ends the line (at line 2, column 6)"},
         {"YQ== 0\nYg== 0", GM_ERROR_SYNTAX, "token ID 0 is given twice (at line 2"},

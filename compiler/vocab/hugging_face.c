@@ -92,7 +92,7 @@ static void read_decoder(gm_context *context, const gm_json *decoder, decoding *
         read_metaspace(context, decoder, rules);
     } else if (!gm_text_is(type, "Fuse")) {
         gm_fail(context, GM_ERROR_UNSUPPORTED, decoder,
-                "the decoder %s gives a token no fixed bytes; byte-level and SentencePiece tokenizers do",
+                "the decoder \"%s\" can't be read; only byte-level and SentencePiece tokenizers can",
                 type.bytes);
     }
 }

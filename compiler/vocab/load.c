@@ -30,6 +30,8 @@ static void read_tokenizer(gm_context *context, gm_file *file, void *argument) {
         return;
     }
     const gm_text text = gm_input_text(context, gm_file_start(context, file, SIZE_MAX));
+    if (text.length == 0)
+        gm_fail(context, GM_ERROR_VOCABULARY, NULL, "the file is empty");
     if (starts_with(text, "version https://git-lfs"))
         gm_fail(context, GM_ERROR_SYNTAX, NULL, "a Git LFS pointer, not the file itself: run git lfs pull");
     if (is_json_object(text)) {
