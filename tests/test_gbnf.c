@@ -111,6 +111,33 @@ static void nesting_stops_at_max_depth(void **state) {
                 &options, GM_ERROR_LIMIT, "max_depth (3)");
 }
 
+static void counts_within_counts_add_states_and_do_not_multiply_them(void **state) {
+    (void)state;
+    static const char source[] = "root ::= \"[\" row (\",\" row){1,199} \"]\"\n"
+                                 "row ::= \"[\" (cell (\",\" cell){0,199})? \"]\" \" \"?\n"
+                                 "cell ::= \"'\" [^']{2,200} \"'\"";
+    assert_language(gm_compile_gbnf,
+                    &(language_case){source, {"[[] ,['ab','[,]']]"}, {"[[]]", "[[],['a']]", "[[],'ab']"}},
+                    NULL);
+    gm_grammar *grammar = must_compile(gm_compile_gbnf, source, NULL);
+    assert_true(gm_grammar_state_count(grammar) < 4000);
+    gm_matcher *matcher = NULL;
+    assert_int_equal(gm_matcher_create(grammar, &matcher), GM_OK);
+    assert_int_equal(gm_matcher_accept_text(matcher, "[[],['ab'", 9), 9);
+    for (int cell = 2; cell <= 201; cell++)
+        assert_int_equal(gm_matcher_accept_text(matcher, ",'ab'", 5), cell <= 200 ? 5 : 0);
+    gm_matcher_free(matcher);
+    gm_grammar_free(grammar);
+    /* An opener must stay free of calls, however often it repeats. */
+    assert_language(
+        gm_compile_gbnf,
+        &(language_case){"root ::= opener root \"!\" | \".\"\nopener ::= (word \" \"){0,50} \":\" word\n"
+                         "word ::= \"<\" [a-z]{0,99} \">\"",
+                         {"<a> :<b>.!", ":<>:<>.!!"},
+                         {":<a>.!!", ":<a>."}},
+        NULL);
+}
+
 static void syntax_errors_have_a_line_and_a_column(void **state) {
     (void)state;
     static const struct {
@@ -256,6 +283,7 @@ int main(void) {
         cmocka_unit_test(linear_and_enclosed_recursion_is_exact),
         cmocka_unit_test(walks_through_a_json_grammar_give_json),
         cmocka_unit_test(nesting_stops_at_max_depth),
+        cmocka_unit_test(counts_within_counts_add_states_and_do_not_multiply_them),
         cmocka_unit_test(syntax_errors_have_a_line_and_a_column),
         cmocka_unit_test(refusals_name_the_rule),
         cmocka_unit_test(a_second_definition_wins_with_a_warning),

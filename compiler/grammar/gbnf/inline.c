@@ -35,7 +35,7 @@ static void count_uses(inliner *in, const gm_item *item, uint32_t component, uin
         in->usages[item->rule].recurs = true;
     else if (item->kind == GM_ITEM_REFERENCE)
         in->usages[item->rule].copies += copies;
-    if (item->kind == GM_ITEM_REPEAT && (item->max == UINT32_MAX ? item->min : item->max) > 1)
+    if (gm_item_copies(item) > 1)
         copies = 2;
     for (uint32_t i = 0; i < item->parts.count; i++)
         count_uses(in, item->parts.items[i], component, copies);
@@ -76,7 +76,7 @@ static void expand_reference(inliner *in, uint32_t rule, uint32_t from, uint32_t
 
 static void expand_repeat(inliner *in, const gm_item *repeat, uint32_t from, uint32_t to) {
     const bool loops = repeat->max == UINT32_MAX;
-    const uint32_t copies = !loops ? repeat->max : repeat->min ? repeat->min : 1;
+    const uint32_t copies = repeat->max ? gm_item_copies(repeat) : 0;
     for (uint32_t i = 0; i < copies; i++) {
         if (i >= repeat->min)
             gm_nfa_add_epsilon(&in->nfa, from, to);

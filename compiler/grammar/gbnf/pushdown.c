@@ -308,6 +308,7 @@ void gm_emit_gbnf(gm_machine *machine, gm_text gbnf) {
     gm_context *context = machine->context;
     gm_rules grammar = gm_rules_parse(context, gm_input_text(context, gbnf));
     gm_rules_sort_recursion(&grammar);
+    gm_rules_share(&grammar);
     const gm_network network = gm_network_build(&grammar);
     builder b = {.context = context, .machine = machine, .paths = {context, &grammar, &network, {{0}}}};
     GM_PUSH(context, b.moved, gm_thread(&b.paths, 0, (gm_path){0}, (gm_path){network.starts, 1}));

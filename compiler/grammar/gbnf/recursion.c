@@ -12,15 +12,18 @@ static void describe(const gm_rules *grammar, gm_item *item, uint32_t component)
         gm_item *part = item->parts.items[i];
         describe(grammar, part, component);
         solid_parts += part->solid;
+        item->size = gm_capped_size(item->size + (uint64_t)part->size * gm_item_copies(item));
         item->recursive |= part->recursive;
         item->nested |= part->nested;
     }
     if (item->kind == GM_ITEM_REFERENCE) {
         const gm_rule *rule = &grammar->rules.items[item->rule];
         item->recursive = rule->component == component;
+        item->size = rule->size;
         item->solid = rule->solid;
         item->nested = rule->nested;
     } else if (item->kind == GM_ITEM_LITERAL || item->kind == GM_ITEM_CLASS) {
+        item->size = item->kind == GM_ITEM_LITERAL ? item->characters.count : 1;
         item->solid = true;
     } else if (item->kind == GM_ITEM_CHOICE) {
         item->solid = solid_parts == item->parts.count;
@@ -29,12 +32,7 @@ static void describe(const gm_rules *grammar, gm_item *item, uint32_t component)
     }
 }
 
-static bool can_enclose(const gm_item *item) {
-    return item->solid && !item->recursive && !item->nested;
-}
-
-/* Replaces the parts after `opener`, up to and with `closer`, by a call. */
-static void cut_block(gm_rules *grammar, uint32_t rule, gm_item *sequence, uint32_t opener, uint32_t closer) {
+gm_item *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_item *sequence, uint32_t opener, uint32_t closer) {
     gm_context *context = grammar->context;
     gm_item **parts = sequence->parts.items;
     gm_item *body = GM_NEW(context, gm_item, 1), *call = GM_NEW(context, gm_item, 1);
@@ -50,6 +48,7 @@ static void cut_block(gm_rules *grammar, uint32_t rule, gm_item *sequence, uint3
     const gm_rule *home = &grammar->rules.items[rule];
     GM_PUSH(context, grammar->blocks, grammar->rules.count);
     GM_PUSH(context, grammar->rules, (gm_rule){.name = home->name, .offset = home->offset, .body = body});
+    return body;
 }
 
 /* One block takes in all of a sequence's enclosed recursion, and no more than it must. */
@@ -58,7 +57,7 @@ static void cut_sequence(gm_rules *grammar, uint32_t rule, gm_item *sequence) {
     bool awaits_closer = false;
     for (uint32_t i = 0; i < sequence->parts.count; i++) {
         const gm_item *part = sequence->parts.items[i];
-        if (!can_enclose(part)) {
+        if (!gm_item_can_enclose(part)) {
             awaits_closer |= part->recursive && opener != UINT32_MAX;
         } else if (awaits_closer) {
             closer = i;
@@ -67,8 +66,12 @@ static void cut_sequence(gm_rules *grammar, uint32_t rule, gm_item *sequence) {
             opener = i;
         }
     }
-    if (closer > 0)
-        cut_block(grammar, rule, sequence, opener, closer);
+    if (closer == 0)
+        return;
+    const uint32_t first = sequence->parts.items[opener]->size, last = sequence->parts.items[closer]->size;
+    const uint32_t wider = first > last ? first : last;
+    grammar->widest_bracket = wider > grammar->widest_bracket ? wider : grammar->widest_bracket;
+    gm_rules_cut(grammar, rule, sequence, opener, closer);
 }
 
 static void cut_blocks(gm_rules *grammar, uint32_t rule, gm_item *item) {
@@ -82,15 +85,18 @@ static void cut_blocks(gm_rules *grammar, uint32_t rule, gm_item *item) {
 
 static void cut_component(gm_rules *grammar, const uint32_t *members, uint32_t count) {
     const uint32_t earlier_blocks = grammar->blocks.count;
+    uint64_t size = 0;
     bool nested = false;
     for (uint32_t i = 0; i < count; i++) {
         const gm_rule rule = grammar->rules.items[members[i]];
         describe(grammar, rule.body, rule.component);
         cut_blocks(grammar, members[i], rule.body);
+        size += rule.body->size;
         nested |= rule.body->nested;
     }
     for (uint32_t i = 0; i < count; i++) {
         gm_rule *rule = &grammar->rules.items[members[i]];
+        rule->size = gm_capped_size(size);
         rule->solid = rule->body->solid;
         rule->nested = nested || grammar->blocks.count > earlier_blocks;
     }
