@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { USUAL_CORES = 8 };
@@ -84,6 +85,7 @@ int main(int count, char **arguments) {
     char cores[16];
     (void)snprintf(cores, sizeof cores, "%u", settings.cores);
     gm_benchmarks_describe("usual_design_cores", cores);
+    gm_benchmarks_describe("tokenizer", settings.tokenizer ? basename(settings.tokenizer) : "built-in");
 
     gm_add_growth_benchmarks(&settings);
     gm_add_load_benchmarks(&settings);

@@ -1,0 +1,61 @@
+"""The JSON files of one benchmark run."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Shape:
+    processor: str
+    width: int
+    type: str = "bf16"
+    grammars: str = "different"
+    mode: str = "plain"
+    cache: str = "uncached"
+    batch: int = 256
+
+    def is_usual(self, width: int) -> bool:
+        """Whether the targets speak of this shape."""
+        return replace(self, batch=256) == Shape(self.processor, width)
+
+
+class Results:
+    def __init__(self, folder: Path) -> None:
+        def read(name: str) -> Json:
+            figures: Json = json.loads((folder / f"{name}.json").read_text())
+            return figures
+
+        self.corpus, self.any_order, self.peers = read("corpus"), read("any-order"), read("peers")
+        timed = read("timed")
+        self.context: Json = timed["context"]
+        # Of a benchmark's repetitions, the median.
+        self.timed: dict[str, Json] = {
+            entry["run_name"].removesuffix("/manual_time"): entry
+            for entry in timed["benchmarks"]
+            if entry.get("aggregate_name") == "median"
+        }
+        self.decode: dict[Shape, dict[str, float]] = {}
+        self.counters: dict[Shape, Json] = {}
+        for name, entry in self.timed.items():
+            if name.startswith("decode/"):
+                _, processor, width, logits, grammars, mode, cache, batch, operation = name.split("/")
+                shape = Shape(processor, int(width), logits, grammars, mode, cache, int(batch))
+                self.decode.setdefault(shape, {})[operation] = entry["real_time"]
+                self.counters[shape] = entry
+        self.width = next(iter(self.decode)).width
+
+    def usual_steps(self, processor: str) -> dict[int, dict[str, float]]:
+        """Microseconds by batch size and operation."""
+        return {
+            shape.batch: times
+            for shape, times in self.decode.items()
+            if shape.processor == processor and shape.is_usual(self.width)
+        }
+
+    def groups(self) -> list[Json]:
+        """The comparisons that have something to time."""
+        return [group for group in self.peers["groups"] if group["steps"]]

@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# Runs every benchmark that this machine can, and writes the page of results and its plots.
+set -euo pipefail
+root=$(dirname "$(dirname "$(realpath "$0")")")
+
+usage() {
+    cat <<'END'
+usage: make bench BENCH_ARGS='[OPTION]...'
+
+  --corpus PATH      a folder in MaskBench's layout, or a tar archive of one (default: bench/sample)
+  --tokenizer FILE   the vocabulary (default: the built-in one)
+  --peer-seconds N   time for the comparison with the peers; more gives larger samples (default 330)
+  --quick            a trial run on 100 schemas and batches of up to 256
+  --output FOLDER    for results.md and plots/ (default: build/bench); `docs` updates the manual
+  --venv FOLDER      where the peers are installed if they are not yet (default: build/bench-venv)
+END
+}
+
+corpus=$root/bench/sample
+work=$root/build/bench
+output=$work
+venv=$root/build/bench-venv
+peer_seconds=330
+tokenizer=() sample=() timing=(--benchmark_min_time=0.1)
+
+options=$(getopt -n "$0" -o '' -l corpus:,tokenizer:,peer-seconds:,quick,output:,venv:,help -- "$@") || exit 2
+eval "set -- $options"
+while [[ $1 != -- ]]; do
+    case $1 in
+    --corpus) corpus=$2 && shift ;;
+    --tokenizer) tokenizer=(--tokenizer "$2") && shift ;;
+    --peer-seconds) peer_seconds=$2 && shift ;;
+    --output) output=$2 && shift ;;
+    --venv) venv=$2 && shift ;;
+    --quick) peer_seconds=20 sample=(--sample 100) timing=(--benchmark_min_time=0.001 --max-batch 256 --logit-mib 64) ;;
+    --help) usage && exit ;;
+    esac
+    shift
+done
+if (($# > 1)); then
+    usage >&2
+    exit 2
+fi
+
+announce() {
+    echo "== $1 (at $SECONDS s)" >&2
+}
+
+mkdir -p "$work"
+if [[ ! -d $corpus ]]; then
+    rm -rf "$work/corpus" && mkdir "$work/corpus"
+    tar -xf "$corpus" -C "$work/corpus" --transform 's|.*/||' --wildcards '*.json'
+    corpus=$work/corpus
+fi
+
+announce "Installing the peers"
+[[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+"$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/bench/requirements.txt"
+"$root/bench/llguidance-library.sh" "$work" "$venv"
+
+# A broken promise, exit status 1, belongs in the results, so the run goes on and fails at its end.
+status=0
+run_corpus() {
+    "$root/build/bin/gramask-corpus" "${tokenizer[@]}" "${sample[@]}" "$@" "$corpus" || status=$?
+    ((status < 2))
+}
+announce "The corpus"
+run_corpus --json "$work/corpus.json" --jsonl "$work/corpus.jsonl"
+announce "The corpus, with keys in any order"
+run_corpus --json "$work/any-order.json" --jsonl "$work/any-order.jsonl" --any-order --quick
+
+announce "Growth, loading and decode steps"
+"$root/build/bin/gramask-bench" "${tokenizer[@]}" "${timing[@]}" --llguidance "$work/libllguidance.so" \
+    --benchmark_context="cpu=$(lscpu | sed -n 's/^Model name: *//p' | head -1 | tr -d ,=)" \
+    --benchmark_repetitions=3 --benchmark_out="$work/timed.json" "$corpus" | grep --line-buffered _median
+
+announce "The peers"
+"$venv/bin/python" "$root/bench/peers/compare.py" "${tokenizer[@]}" --seconds "$peer_seconds" \
+    --library "$root/build/lib/libgramask.so" "$corpus" >"$work/peers.json"
+
+"$venv/bin/python" "$root/bench/report/page.py" "$work" "$output"
+announce "Wrote $output/results.md"
+exit "$status"
