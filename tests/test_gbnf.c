@@ -138,6 +138,16 @@ static void counts_within_counts_add_states_and_do_not_multiply_them(void **stat
         NULL);
 }
 
+static void equal_blocks_share_their_states(void **state) {
+    (void)state;
+    gm_grammar *one = must_compile(gm_compile_gbnf, "root ::= [ab] \"{\" root* \"}\" | \"statement;\"", NULL);
+    gm_grammar *two = must_compile(gm_compile_gbnf,
+                                   "root ::= \"a{\" root* \"}\" | \"b{\" root* \"}\" | \"statement;\"", NULL);
+    assert_int_equal(gm_grammar_state_count(two), gm_grammar_state_count(one));
+    gm_grammar_free(one);
+    gm_grammar_free(two);
+}
+
 static void syntax_errors_have_a_line_and_a_column(void **state) {
     (void)state;
     static const struct {
@@ -284,6 +294,7 @@ int main(void) {
         cmocka_unit_test(walks_through_a_json_grammar_give_json),
         cmocka_unit_test(nesting_stops_at_max_depth),
         cmocka_unit_test(counts_within_counts_add_states_and_do_not_multiply_them),
+        cmocka_unit_test(equal_blocks_share_their_states),
         cmocka_unit_test(syntax_errors_have_a_line_and_a_column),
         cmocka_unit_test(refusals_name_the_rule),
         cmocka_unit_test(a_second_definition_wins_with_a_warning),

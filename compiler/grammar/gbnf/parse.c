@@ -1,5 +1,4 @@
 /* Reads llama.cpp's GBNF. Names may also hold underscores, and a line may continue a rule with a "|". */
-#include "base/intern.h"
 #include "base/utf8.h"
 #include "grammar/gbnf/rules.h"
 

@@ -32,25 +32,6 @@ static void describe(const gm_rules *grammar, gm_item *item, uint32_t component)
     }
 }
 
-gm_item *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_item *sequence, uint32_t opener, uint32_t closer) {
-    gm_context *context = grammar->context;
-    gm_item **parts = sequence->parts.items;
-    gm_item *body = GM_NEW(context, gm_item, 1), *call = GM_NEW(context, gm_item, 1);
-    *body = (gm_item){.kind = GM_ITEM_SEQUENCE};
-    *call = (gm_item){.kind = GM_ITEM_CALL, .block = grammar->blocks.count};
-    for (uint32_t i = opener + 1; i <= closer; i++)
-        GM_PUSH(context, body->parts, parts[i]);
-    uint32_t count = opener + 1;
-    parts[count++] = call;
-    for (uint32_t i = closer + 1; i < sequence->parts.count; i++)
-        parts[count++] = parts[i];
-    sequence->parts.count = count;
-    const gm_rule *home = &grammar->rules.items[rule];
-    GM_PUSH(context, grammar->blocks, grammar->rules.count);
-    GM_PUSH(context, grammar->rules, (gm_rule){.name = home->name, .offset = home->offset, .body = body});
-    return body;
-}
-
 /* One block takes in all of a sequence's enclosed recursion, and no more than it must. */
 static void cut_sequence(gm_rules *grammar, uint32_t rule, gm_item *sequence) {
     uint32_t opener = UINT32_MAX, closer = 0;

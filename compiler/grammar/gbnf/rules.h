@@ -6,6 +6,7 @@
 #ifndef GM_RULES_H
 #define GM_RULES_H
 
+#include "base/intern.h"
 #include "text/regex/charset.h"
 
 enum { GM_HUGE = 1 << 30 };
@@ -52,6 +53,7 @@ typedef struct gm_rules {
     gm_text text;
     GM_VECTOR(gm_rule) rules;
     GM_VECTOR(uint32_t) blocks; /* the rule of each block; block 0 is the root */
+    gm_interner block_shapes;   /* entry i is that of block i + 1 */
     GM_VECTOR(uint32_t) order;  /* the rules that blocks lead to, by component, each after those it uses */
     uint32_t widest_bracket;    /* the greatest size of an opener or a closer of recursion */
 } gm_rules;
@@ -63,7 +65,8 @@ void gm_rules_order(gm_rules *grammar);
 void gm_rules_sort_recursion(gm_rules *grammar);
 /* Cuts out more blocks, where a large sequence would be copied many times. Leaves the rules ordered. */
 void gm_rules_share(gm_rules *grammar);
-/* Replaces the parts after `opener`, up to and with `closer`, by a call. Returns the new block's body. */
+/* Replaces the parts after `opener`, up to and with `closer`, by a call. Returns the block's body, or NULL
+   where an equal block was there already. */
 gm_item *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_item *sequence, uint32_t opener, uint32_t closer);
 
 static inline bool gm_item_can_enclose(const gm_item *item) {

@@ -27,9 +27,12 @@ static void share_sequence(sharer *s, gm_item *sequence, uint32_t copies) {
         closer = i;
         inside = gm_capped_size(passed);
     }
+    gm_item *body = NULL;
     if (inside > WIDEST_NEW_BRACKET && inside > s->grammar->widest_bracket &&
         inside * (copies - 1) > LEAST_SAVING)
-        visit(s, gm_rules_cut(s->grammar, s->rule, sequence, opener, closer), 1);
+        body = gm_rules_cut(s->grammar, s->rule, sequence, opener, closer);
+    if (body)
+        visit(s, body, 1);
 }
 
 static void visit(sharer *s, gm_item *item, uint32_t copies) {

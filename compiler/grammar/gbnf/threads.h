@@ -6,7 +6,6 @@
 #ifndef GM_THREADS_H
 #define GM_THREADS_H
 
-#include "base/intern.h"
 #include "grammar/gbnf/network.h"
 #include "position.h"
 
