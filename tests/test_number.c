@@ -66,8 +66,8 @@ static int write_scientific(fixed value, char out[TEXT]) {
             digits[count++] = *at;
     while (digits[count - 1] == '0')
         count--;
-    snprintf(out, TEXT, "%s%c%s%.*se%+03d", value < 0 ? "-" : "", digits[0], count > 1 ? "." : "",
-             (int)count - 1, digits + 1, exponent);
+    (void)snprintf(out, TEXT, "%s%c%s%.*se%+03d", value < 0 ? "-" : "", digits[0], count > 1 ? "." : "",
+                   (int)count - 1, digits + 1, exponent);
     return exponent;
 }
 
@@ -164,7 +164,7 @@ static void check_value(gm_context *context, const sample *set, const gm_dfa *df
         return;
     char text[TEXT], padded[TEXT + 4];
     assert_int_equal(takes(dfa, write_fixed(value, text)), member);
-    snprintf(padded, sizeof padded, "%s%s", text, strchr(text, '.') ? "00" : ".0");
+    (void)snprintf(padded, sizeof padded, "%s%s", text, strchr(text, '.') ? "00" : ".0");
     assert_int_equal(takes(dfa, padded), member && numbers->integrality != GM_INTEGER);
     if (value == 0)
         return;

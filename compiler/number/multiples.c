@@ -28,6 +28,17 @@ static bool accepts(const void *opaque_rules, const void *opaque_state) {
     return state->held_zeros == rules->zeros && shift(rules, state->remainder, state->places_left) == 0;
 }
 
+/* Keeps only the part of the remainder that the places still to come won't multiply away. False where
+   those places are too few to reach a multiple. */
+static bool settle(const stride *rules, progress *state) {
+    const uint64_t factor = shift(rules, 1, state->places_left);
+    state->remainder %= (uint32_t)(rules->modulus / gm_common_divisor(factor, rules->modulus));
+    uint64_t gap = (rules->modulus - state->remainder * factor % rules->modulus) % rules->modulus;
+    for (int32_t i = 0; i < state->places_left && gap != 0; i++)
+        gap /= 10;
+    return gap == 0 || !state->in_fraction;
+}
+
 static bool advance(const void *opaque_rules, void *opaque_state, char byte) {
     const stride *rules = opaque_rules;
     progress *state = opaque_state;
@@ -49,7 +60,7 @@ static bool advance(const void *opaque_rules, void *opaque_state, char byte) {
         state->remainder = (uint32_t)((shifted + (uint64_t)(byte - '0')) % rules->modulus);
         state->held_zeros = 0;
     }
-    return true;
+    return rules->places == 0 || settle(rules, state);
 }
 
 uint32_t gm_stride_modulus(const gm_decimal *size) {

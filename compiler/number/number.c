@@ -69,13 +69,7 @@ static const gm_dfa *list_dfa(gm_context *context, const gm_decimal *const *valu
 }
 
 static uint64_t least_common_multiple(uint64_t a, uint64_t b) {
-    uint64_t divisor = a;
-    for (uint64_t rest = b; rest != 0;) {
-        const uint64_t next = divisor % rest;
-        divisor = rest;
-        rest = next;
-    }
-    return a / divisor * b;
+    return a / gm_common_divisor(a, b) * b;
 }
 
 static bool strides_fit(const gm_numbers *numbers) {

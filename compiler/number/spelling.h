@@ -31,6 +31,11 @@ const gm_dfa *gm_multiples_dfa(gm_context *context, const gm_decimal *size);
 /* The digits of `size` as an integer, saturating at UINT32_MAX. */
 uint32_t gm_stride_modulus(const gm_decimal *size);
 
+/* The greatest; `b` is above zero. */
+static inline uint64_t gm_common_divisor(uint64_t a, uint64_t b) {
+    return a % b ? gm_common_divisor(b, a % b) : b;
+}
+
 /* A deterministic reader of numbers. Its states are compared as bytes, so they must have no padding. */
 enum { GM_MAX_READER_STATE = 64 };
 typedef struct gm_reader {
