@@ -170,7 +170,7 @@ static void syntax_errors_have_a_line_and_a_column(void **state) {
         {"root ::= \"\\u12\"", "4 hexadecimal digits", 1, 11},
         {"root ::= \"\\U00110000\"", "past U+10FFFF", 1, 11},
         {"root ::= \"\\uD83D\\uDE00\"", "surrogate", 1, 11},
-        {"root ::= [z-a]", "backwards", 1, 11},
+        {"root ::= [z-a]", "backwards", 1, 10},
         {"root ::= []", "empty", 1, 10},
         {"root ::= \"a\"{3,2}", "above the second", 1, 13},
         {"root ::= \"a\"{,2}", "a count", 1, 14},
@@ -209,16 +209,19 @@ static void refusals_name_the_rule(void **state) {
     must_refuse(gm_compile_gbnf, "root ::= [\\uD800-\\uDFFF]", NULL, GM_ERROR_UNSATISFIABLE, "rule \"root\"");
 }
 
-static void a_second_definition_wins_with_a_warning(void **state) {
+static void slips_that_llama_cpp_passes_get_a_warning(void **state) {
     (void)state;
-    gm_grammar *grammar = must_compile(gm_compile_gbnf, "root ::= \"a\"\nroot ::= \"b\"", NULL);
-    size_t count = 0;
-    const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
-    assert_int_equal(count, 1);
-    assert_contains(warnings[0].message, "rule \"root\" (line 1)");
-    assert_true(is_document(grammar, "b", 1));
-    assert_false(is_document(grammar, "a", 1));
-    gm_grammar_free(grammar);
+    static const char *const sources[] = {"root ::= \"_\"\nroot ::= \"b\"", "root ::= [a-z_- ]"};
+    for (size_t i = 0; i < COUNT(sources); i++) {
+        gm_grammar *grammar = must_compile(gm_compile_gbnf, sources[i], NULL);
+        size_t count = 0;
+        const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
+        assert_int_equal(count, 1);
+        assert_contains(warnings[0].message, "rule \"root\" (line 1)");
+        assert_true(is_document(grammar, "b", 1));
+        assert_false(is_document(grammar, "_", 1));
+        gm_grammar_free(grammar);
+    }
 }
 
 /* `head`, then `opening` for each number below `count`, `middle`, and as many of `closing`. In an
@@ -297,7 +300,7 @@ int main(void) {
         cmocka_unit_test(equal_blocks_share_their_states),
         cmocka_unit_test(syntax_errors_have_a_line_and_a_column),
         cmocka_unit_test(refusals_name_the_rule),
-        cmocka_unit_test(a_second_definition_wins_with_a_warning),
+        cmocka_unit_test(slips_that_llama_cpp_passes_get_a_warning),
         cmocka_unit_test(large_grammars_end_cleanly_on_a_small_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

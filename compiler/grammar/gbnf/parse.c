@@ -152,14 +152,21 @@ static gm_item *read_class(parser *p, size_t start) {
     const bool negated = take(p, '^');
     if (peek(p, 0) == ']')
         FAIL_AT(p, start, "the class is empty; write \\] for a bracket");
+    bool backwards = false;
     while (!take(p, ']')) {
-        const size_t at = p->at;
         const uint32_t low = read_character(p, start);
         const uint32_t high = peek(p, 1) != ']' && take(p, '-') ? read_character(p, start) : low;
-        if (low > high)
-            FAIL_AT(p, at, "the range runs backwards; write \\- for a hyphen");
-        gm_charset_add(p->context, &class->class, low, high);
+        backwards |= low > high;
+        if (low <= high)
+            gm_charset_add(p->context, &class->class, low, high);
     }
+    /* Grammars that work in llama.cpp have classes such as [a-z_- ]. */
+    if (backwards && class->class.count == 0)
+        FAIL_AT(p, start, "the range runs backwards; write \\- for a hyphen");
+    if (backwards)
+        gm_warn(p->context, GM_WARNING_IGNORED, NULL,
+                "%s has a range that runs backwards and so holds nothing; write \\- for a hyphen",
+                gm_rule_place(&p->grammar, p->rule));
     (negated ? gm_charset_negate : gm_charset_tidy)(p->context, &class->class);
     return class;
 }

@@ -118,7 +118,11 @@ typedef struct call {
     gm_threads inside;
     uint64_t total_cost;
 } call;
-typedef GM_VECTOR(call) calls;
+
+typedef struct calls {
+    call *items;
+    uint32_t count;
+} calls;
 
 static int compare_calls(const void *first, const void *second) {
     const call *a = first, *b = second;
@@ -132,14 +136,14 @@ static int compare_calls(const void *first, const void *second) {
 /* Groups threads by their outermost call, the preferred one first. */
 static calls rank_calls(builder *b, const gm_threads *threads, uint32_t room) {
     gm_interner known = {0};
-    calls found = {0};
+    calls found = {GM_NEW(b->context, call, threads->count), 0};
     for (uint32_t i = 0; i < threads->count; i++) {
         const gm_path path = gm_thread_path(&b->paths, threads->items[i]);
         const caller from = {0, gm_thread_member(threads->items[i]), path.nodes[0],
                              (uint32_t)gm_network_cost(b->paths.network, path.nodes[0], room)};
         const uint32_t index = gm_intern(b->context, &known, &from, sizeof from, NULL);
         if (index == found.count)
-            GM_PUSH(b->context, found, (call){.caller = from});
+            found.items[found.count++].caller = from;
         GM_PUSH(b->context, found.items[index].inside,
                 gm_thread(&b->paths, 0, (gm_path){0}, (gm_path){path.nodes + 1, path.length - 1}));
     }
@@ -310,7 +314,7 @@ void gm_emit_gbnf(gm_machine *machine, gm_text gbnf) {
     gm_rules_sort_recursion(&grammar);
     gm_rules_share(&grammar);
     const gm_network network = gm_network_build(&grammar);
-    builder b = {.context = context, .machine = machine, .paths = {context, &grammar, &network, {{0}}}};
+    builder b = {.context = context, .machine = machine, .paths = {context, &grammar, .network = &network}};
     GM_PUSH(context, b.moved, gm_thread(&b.paths, 0, (gm_path){0}, (gm_path){network.starts, 1}));
     machine->start = state_of(&b, scope_of(&b, &b.moved), &b.moved);
     for (bool growing = true; growing;) {
