@@ -18,8 +18,9 @@ static void fill_slot(gm_shapes *shapes, const gm_arrays *arrays, gm_slot *slot,
                       gm_term only) {
     gm_term tests[MAX_CONTAINS];
     for (uint32_t i = 0; i < arrays->contains_count; i++)
-        tests[i] = position < arrays->contains[i].from ? GM_ANYTHING
-                                                       : gm_term_not(shapes->normal, arrays->contains[i].term);
+        tests[i] = position < arrays->contains[i].from
+                       ? GM_ANYTHING
+                       : gm_term_not(shapes->normal, arrays->contains[i].term);
     gm_fill_slot(shapes, slot, gm_term_and(shapes->normal, gm_item_term(arrays, position), only), tests,
                  arrays->contains_count);
 }
@@ -54,7 +55,8 @@ void gm_start_array(gm_shapes *shapes, gm_shape *shape) {
             fill_slot(shapes, arrays, &shape->slots[(size_t)position * each + i], position,
                       array->tracked ? array->candidates[i].term : GM_ANYTHING);
 
-    const bool counted = !arrays->unique && arrays->contains_count == 0 && arrays->min > last + MAX_UNROLLED_MIN;
+    const bool counted =
+        !arrays->unique && arrays->contains_count == 0 && arrays->min > last + MAX_UNROLLED_MIN;
     shape->counted_min = counted ? arrays->min : 0;
     shape->min = counted ? last + 1 : arrays->min;
     shape->count_cap = gm_most(last, shape->min);
@@ -129,7 +131,8 @@ void gm_explore_array(gm_shapes *shapes, gm_thread *thread) {
     if (progress.left == 0)
         return;
     const uint32_t each = slots_per_position(shape);
-    const gm_slot *slots = &shape->slots[(size_t)gm_least(progress.count, shape->array.slot_count - 1) * each];
+    const gm_slot *slots =
+        &shape->slots[(size_t)gm_least(progress.count, shape->array.slot_count - 1) * each];
     if (shape->array.candidates && !shape->array.tracked) {
         add_noted_moves(shapes, thread);
     } else {

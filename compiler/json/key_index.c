@@ -88,8 +88,8 @@ const gm_key_index *gm_index_keys(gm_shapes *shapes, const gm_shape *shape, cons
         index->from_node[region] = GM_NEW(context, uint32_t, index->nodes.count);
         gm_spend(context, (uint64_t)index->nodes.count * 2);
         for (uint32_t node = index->nodes.count; node-- > 0;)
-            index->from_node[region][node] =
-                distance_from(index, &index->nodes.items[node], region, layout->distinctness != GM_REPEATABLE);
+            index->from_node[region][node] = distance_from(index, &index->nodes.items[node], region,
+                                                           layout->distinctness != GM_REPEATABLE);
     }
     return index;
 }

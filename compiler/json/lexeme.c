@@ -67,7 +67,8 @@ static gm_lexeme bounded(gm_shapes *shapes, const gm_dfa *dfa, uint32_t min, uin
 /* The counter can serve a least length only where any text can be padded to it. */
 static gm_lexeme string_lexeme(gm_shapes *shapes, const gm_strings *strings, bool one_spelling) {
     const gm_dfa *texts = gm_strings_dfa(shapes->normal, strings);
-    const gm_dfa *dfa = gm_spelled(shapes, texts, texts || one_spelling ? GM_SPELL_SHORTEST : GM_SPELL_ESCAPES);
+    const gm_dfa *dfa =
+        gm_spelled(shapes, texts, texts || one_spelling ? GM_SPELL_SHORTEST : GM_SPELL_ESCAPES);
     if (strings->min == 0 || gm_distances(shapes, dfa, 1, true)[0] >> 32 >= strings->min)
         return bounded(shapes, dfa, 0, strings->max);
     if (gm_is_extendable(shapes->context, dfa, 1))
@@ -89,8 +90,9 @@ static const gm_dfa *bare_dfa(gm_context *context, const gm_alternative *alterna
 void gm_make_lexeme(gm_shapes *shapes, gm_shape *shape, bool one_spelling) {
     const gm_alternative *alternative = shape->alternative;
     const bool quoted = alternative->type == GM_JSON_STRING;
-    const gm_lexeme lexeme = quoted ? string_lexeme(shapes, &alternative->strings, one_spelling)
-                                    : bounded(shapes, bare_dfa(shapes->context, alternative), 0, GM_UNBOUNDED);
+    const gm_lexeme lexeme = quoted
+                                 ? string_lexeme(shapes, &alternative->strings, one_spelling)
+                                 : bounded(shapes, bare_dfa(shapes->context, alternative), 0, GM_UNBOUNDED);
     shape->lexeme = lexeme;
     if (!lexeme.dfa || lexeme.distances[0] >> 32 > lexeme.max)
         return;

@@ -36,7 +36,8 @@ gm_measure gm_opening_measure(const gm_shapes *shapes, const gm_shape *shape) {
     if (measure.cost == GM_UNBOUNDED)
         return measure;
     if (shape->counted_min)
-        measure = gm_longer(measure, (uint64_t)gm_counted_item_cost(shapes, shape) * (shape->counted_min - 1));
+        measure =
+            gm_longer(measure, (uint64_t)gm_counted_item_cost(shapes, shape) * (shape->counted_min - 1));
     if (measure.cost > 1 && measure.cost < GM_COST_CEILING)
         measure.cost -= shapes->gap; /* the first item has no comma */
     return measure;
@@ -69,8 +70,8 @@ static gm_measure best_move(measurer *self, const gm_move *moves, uint32_t count
     for (uint32_t i = 0; i < count; i++) {
         measure_value(self, moves[i].value);
         if (moves[i].reliable)
-            best = gm_best(best,
-                           gm_longer(gm_move_measure(&moves[i]), (uint64_t)moves[i].approach + self->shapes->gap));
+            best = gm_best(
+                best, gm_longer(gm_move_measure(&moves[i]), (uint64_t)moves[i].approach + self->shapes->gap));
     }
     return best;
 }
@@ -91,8 +92,9 @@ static void measure_thread(measurer *self, gm_thread *thread) {
     lower(self, &thread->measure, thread->keyed);
     const gm_thread *other = thread->other;
     if (other)
-        lower(self, &thread->measure,
-              best_move(self, other->moves + other->declared_count, other->move_count - other->declared_count));
+        lower(
+            self, &thread->measure,
+            best_move(self, other->moves + other->declared_count, other->move_count - other->declared_count));
 }
 
 static gm_measure measure_required(measurer *self, const gm_shape *shape) {

@@ -39,7 +39,8 @@ static void add_key(layout *self, gm_key key) {
 }
 
 static void add_declared_keys(layout *self) {
-    static const uint8_t ZONES[] = {[GM_PROPERTY] = 0, [GM_TESTED] = 0, [GM_LISTED_REQUIRED] = 1, [GM_MENTIONED] = 2};
+    static const uint8_t ZONES[] = {
+        [GM_PROPERTY] = 0, [GM_TESTED] = 0, [GM_LISTED_REQUIRED] = 1, [GM_MENTIONED] = 2};
     const gm_objects *objects = self->objects;
     GM_RESERVE(self->shapes->context, self->keys, objects->key_count);
     for (uint8_t zone = 0; zone <= ZONES[GM_MENTIONED]; zone++) {
@@ -62,7 +63,8 @@ static uint32_t pattern_number(layout *self, const gm_dfa *names) {
 
 static gm_term region_term(layout *self, const gm_objects *objects, uint32_t region) {
     gm_term term = GM_ANYTHING;
-    for (const gm_key_rule *rule = objects->rules; rule && rule < objects->rules + objects->rule_count; rule++)
+    for (const gm_key_rule *rule = objects->rules; rule && rule < objects->rules + objects->rule_count;
+         rule++)
         if (!rule->names ||
             self->classes.matched[(size_t)region * self->patterns.count + pattern_number(self, rule->names)])
             term = gm_term_and(self->shapes->normal, term, rule->term);
@@ -78,8 +80,9 @@ static void add_regions(layout *self) {
             if (owner->rules[j].names)
                 pattern_number(self, owner->rules[j].names);
     }
-    self->classes = self->patterns.count ? gm_dfa_classify(context, self->patterns.items, self->patterns.count)
-                                         : (gm_classes){.count = 1};
+    self->classes = self->patterns.count
+                        ? gm_dfa_classify(context, self->patterns.items, self->patterns.count)
+                        : (gm_classes){.count = 1};
     self->regions = GM_NEW(context, gm_slot, self->classes.count);
     for (uint32_t region = 0; region < self->classes.count; region++) {
         gm_term tests[MAX_OBLIGATIONS];
@@ -105,7 +108,8 @@ static gm_distinctness needed_distinctness(const layout *self) {
     for (uint32_t region = 0; region < self->classes.count; region++)
         if (self->regions[region].dependent & self->shape->object.open)
             return GM_DISTINCT;
-    return self->objects->min > self->shape->object.required_count + 1 ? GM_DISTINCT_UNTIL_MIN : GM_REPEATABLE;
+    return self->objects->min > self->shape->object.required_count + 1 ? GM_DISTINCT_UNTIL_MIN
+                                                                       : GM_REPEATABLE;
 }
 
 static bool declare_region(layout *self, uint32_t region) {
@@ -140,7 +144,8 @@ static const gm_dfa *settle_regions(layout *self) {
         if (!self->regions[region].value)
             continue;
         const gm_dfa *spelled = gm_spelled(shapes, self->classes.dfa, GM_SPELL_SHORTEST);
-        if (object->distinctness != GM_REPEATABLE && !gm_is_extendable(shapes->context, spelled, region + 1)) {
+        if (object->distinctness != GM_REPEATABLE &&
+            !gm_is_extendable(shapes->context, spelled, region + 1)) {
             if (declare_region(self, region))
                 continue;
             gm_unenforceable(shapes->context, shapes->context->where,
@@ -160,7 +165,8 @@ void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape) {
     layout self = {.shapes = shapes, .shape = shape, .objects = &shape->alternative->objects};
     if (self.objects->break_count > MAX_OBLIGATIONS)
         gm_fail(context, GM_ERROR_LIMIT, NULL,
-                "an object is subject to more than %d dependencies and overlapping branches", MAX_OBLIGATIONS);
+                "an object is subject to more than %d dependencies and overlapping branches",
+                MAX_OBLIGATIONS);
     add_declared_keys(&self);
     add_regions(&self);
     for (uint32_t i = 0; i < self.keys.count; i++)

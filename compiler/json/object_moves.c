@@ -58,10 +58,11 @@ gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered) {
     const uint32_t required = object->required_count;
     const uint32_t max = binding_max(ordered);
     gm_shape draft = {.object = *object, .min = ordered->min ? ordered->min - required : 0};
-    draft.slots =
-        gm_duplicate(context, ordered->slots, (size_t)object->key_count + object->region_count, sizeof(gm_slot));
+    draft.slots = gm_duplicate(context, ordered->slots, (size_t)object->key_count + object->region_count,
+                               sizeof(gm_slot));
     if (required > GM_FRAME_MARKS || object->key_count > MAX_FREE_KEYS ||
-        (required > 0 && max != GM_UNBOUNDED && max - required > MAX_FREE_LEFT) || !choose_tracked_keys(&draft)) {
+        (required > 0 && max != GM_UNBOUNDED && max - required > MAX_FREE_LEFT) ||
+        !choose_tracked_keys(&draft)) {
         gm_warn(context, GM_WARNING_NARROWED, context->where,
                 "this object's keys stay in schema order: too many of them are required, counted or tested");
         return NULL;
@@ -76,7 +77,7 @@ gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered) {
     shape->partial = draft.partial;
     shape->ordered = ordered;
     shapes->recording = true;
-    const uint32_t left = required == 0          ? gm_limit_count(shape, max, obligation_count(shape))
+    const uint32_t left = required == 0         ? gm_limit_count(shape, max, obligation_count(shape))
                           : max == GM_UNBOUNDED ? max
                                                 : max - required;
     gm_thread_at(shapes, (gm_progress){.shape = shape->id, .left = left, .open = object->open});
@@ -119,8 +120,9 @@ static gm_move key_move(const gm_shapes *shapes, const gm_shape *shape, uint32_t
 static void add_undeclared_moves(gm_shapes *shapes, gm_thread *thread) {
     const gm_shape *shape = thread->shape;
     const gm_object_layout *object = &shape->object;
-    const bool recorded = object->distinctness == GM_DISTINCT ||
-                          (object->distinctness == GM_DISTINCT_UNTIL_MIN && thread->progress.count < shape->min);
+    const bool recorded =
+        object->distinctness == GM_DISTINCT ||
+        (object->distinctness == GM_DISTINCT_UNTIL_MIN && thread->progress.count < shape->min);
     thread->other = object->region_count ? thread : NULL;
     for (uint32_t region = 0; region < object->region_count && thread->progress.left > 0; region++) {
         const uint32_t slot = object->key_count + region;
@@ -129,7 +131,8 @@ static void add_undeclared_moves(gm_shapes *shapes, gm_thread *thread) {
         if (distance == GM_UNBOUNDED)
             continue;
         const uint32_t approach = distance + 2 + shapes->gap + (recorded ? gm_recorded_at_most(thread) : 0);
-        const gm_move move = {NULL, NULL, slot, recorded ? GM_RECORD_NOTE : GM_NO_NOTE, approach, recorded, true};
+        const gm_move move = {NULL,     NULL,     slot, recorded ? GM_RECORD_NOTE : GM_NO_NOTE,
+                              approach, recorded, true};
         add_moves(shapes, thread, move, gm_count_item(thread));
     }
 }

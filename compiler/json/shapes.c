@@ -124,9 +124,11 @@ static void explore_threads(gm_shapes *shapes, gm_shape *shape) {
         else
             gm_explore_array(shapes, thread);
         thread->move_count = shapes->moves.count;
-        thread->moves = gm_duplicate(shapes->context, shapes->moves.items, thread->move_count, sizeof(gm_move));
+        thread->moves =
+            gm_duplicate(shapes->context, shapes->moves.items, thread->move_count, sizeof(gm_move));
         gm_progress tight = thread->progress;
-        if (shape->threshold != GM_UNBOUNDED && tight.left == GM_UNBOUNDED && tight.count == shape->count_cap) {
+        if (shape->threshold != GM_UNBOUNDED && tight.left == GM_UNBOUNDED &&
+            tight.count == shape->count_cap) {
             tight.left = shape->reserve;
             thread->tight = gm_thread_at(shapes, tight);
         }

@@ -50,7 +50,8 @@ static void add_string(listing *self, gm_name name) {
     for (uint32_t i = 0; i < self->extendable.count; i++)
         if (gm_strings_contain(normal, &self->extendable.items[i]->strings, name))
             return;
-    const gm_alternative *value = gm_make_string_list(normal, gm_duplicate(normal->context, &name, 1, sizeof name), 1);
+    const gm_alternative *value =
+        gm_make_string_list(normal, gm_duplicate(normal->context, &name, 1, sizeof name), 1);
     add_scalar(self, value, value);
 }
 
@@ -142,10 +143,11 @@ void gm_list_unique_items(gm_shapes *shapes, gm_shape *shape) {
     if (self.endless || (tracked && (self.extendable.count || !number_candidates(&self, array)))) {
         array->candidate_count = 0;
         gm_unenforceable(shapes->context, arrays->unique,
-                         self.endless ? "uniqueItems needs items from a finite set, or strings that can always "
-                                        "be made longer"
-                                      : "uniqueItems beside a tuple, \"contains\" or listed arrays and objects "
-                                        "needs items from a set of at most 10 values");
+                         self.endless
+                             ? "uniqueItems needs items from a finite set, or strings that can always "
+                               "be made longer"
+                             : "uniqueItems beside a tuple, \"contains\" or listed arrays and objects "
+                               "needs items from a set of at most 10 values");
         return;
     }
     if (!tracked)

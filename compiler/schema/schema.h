@@ -21,5 +21,7 @@ typedef struct gm_entry {
 /* Adds states that read one JSON value matching any root, or a refusal where the options allow one, and
    then go to the state `after`. The result's target serves as the `otherwise` of a state at depth 0. */
 gm_entry gm_emit_json(gm_machine *machine, const gm_root *roots, uint32_t count, gm_entry after);
+/* A whole front end: that value and nothing else. */
+void gm_emit_json_document(gm_machine *machine, const gm_root *roots, uint32_t count);
 
 #endif

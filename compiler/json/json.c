@@ -1,0 +1,105 @@
+/* The JSON Schema front end: from schemas, through the normal form and shapes, to states. */
+#include "compile.h"
+#include "schema/alternative.h"
+#include "schema/form.h"
+#include "schema/schema.h"
+#include "schema/term.h"
+#include "json/emit.h"
+#include "json/unsatisfiable.h"
+
+#include <string.h>
+
+static gm_term term_of_one(gm_normal *normal, const gm_alternative *alternative) {
+    return gm_term_of_form(normal, (gm_form){&alternative, 1});
+}
+
+/* A closed object of required keys. */
+static const gm_alternative *wrap(gm_normal *normal, const char *const *names, const gm_term *terms,
+                                  uint32_t count) {
+    static const gm_key_rule CLOSED = {NULL, GM_NOTHING};
+    gm_key *keys = GM_NEW(normal->context, gm_key, count);
+    for (uint32_t i = 0; i < count; i++)
+        keys[i] =
+            (gm_key){gm_name_of(normal, (gm_text){names[i], strlen(names[i])}), terms[i], true, GM_PROPERTY};
+    return gm_make_objects(
+        normal,
+        (gm_objects){
+            .keys = keys, .key_count = count, .rules = &CLOSED, .rule_count = 1, .max = GM_UNBOUNDED});
+}
+
+static const gm_alternative *tool_call(gm_normal *normal, gm_text name, gm_term arguments) {
+    static const char *const NAMES[] = {"name", "arguments"};
+    gm_name *value = GM_NEW(normal->context, gm_name, 1);
+    *value = gm_name_of(normal, name);
+    const gm_term terms[] = {term_of_one(normal, gm_make_string_list(normal, value, 1)), arguments};
+    return wrap(normal, NAMES, terms, 2);
+}
+
+static const gm_alternative *refusal(gm_normal *normal) {
+    static const char *const NAME = "refusal";
+    const gm_term reason = term_of_one(normal, normal->whole[GM_JSON_STRING]);
+    return wrap(normal, &NAME, &reason, 1);
+}
+
+gm_entry gm_emit_json(gm_machine *machine, const gm_root *roots, uint32_t count, gm_entry after) {
+    gm_context *context = machine->context;
+    gm_normal *normal = gm_normal_create(context);
+    gm_shapes *shapes = gm_shapes_create(normal);
+    const gm_value **values = GM_NEW(context, const gm_value *, count);
+    gm_alternatives all = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        context->where = roots[i].schema;
+        const gm_term term =
+            gm_term_of_schema(normal, gm_resolver_create(context, roots[i].schema), roots[i].schema);
+        values[i] = gm_value_of(shapes, term);
+        if (roots[i].name)
+            gm_add_alternative(normal, &all, tool_call(normal, *roots[i].name, term));
+        else
+            gm_add_form(normal, &all, gm_expand(normal, term, 0));
+    }
+    if (context->options.allow_refusal)
+        gm_add_alternative(normal, &all, refusal(normal));
+    const gm_value *root = gm_value_of(shapes, gm_term_of_form(normal, gm_form_union(normal, all)));
+    gm_explore(shapes);
+    gm_measure_shapes(shapes, root);
+    for (uint32_t i = 0; i < count; i++)
+        gm_require_satisfiable(shapes, values[i], roots[i].schema, roots[i].name != NULL);
+
+    context->where = NULL;
+    const uint32_t site = gm_machine_add_site(machine);
+    const gm_plan plan = gm_plain_plan(after.cost, 0);
+    gm_machine_define_site(machine, site, &after.target, 1, &plan, 1);
+    gm_emitter *emitter = gm_emitter_create(machine, shapes);
+    const gm_target entry = gm_entry_for(emitter, root);
+    gm_emit_all(emitter);
+    return (gm_entry){gm_machine_action(machine, GM_OP_CALL, site, entry, GM_DEAD),
+                      gm_add_costs(root->measure.cost, after.cost), 0};
+}
+
+static uint32_t add_state(gm_machine *machine, gm_state_draft draft, uint32_t cost) {
+    const uint32_t state = gm_machine_add_state(machine);
+    const gm_plan plan = gm_plain_plan(cost, 0);
+    draft.plans = &plan;
+    draft.plan_count = 1;
+    gm_machine_define(machine, state, &draft);
+    return state;
+}
+
+void gm_emit_json_document(gm_machine *machine, const gm_root *roots, uint32_t count) {
+    const gm_entry end = {add_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0), 0, 0};
+    const gm_entry value = gm_emit_json(machine, roots, count, end);
+    machine->start = add_state(machine, (gm_state_draft){.otherwise = value.target}, value.cost);
+}
+
+static void emit_schema(gm_machine *machine, const void *input) {
+    const gm_text *text = input;
+    if (!text->bytes)
+        gm_fail(machine->context, GM_ERROR_ARGUMENT, NULL, "the schema to compile is NULL");
+    const gm_root root = {gm_json_parse(machine->context, *text), NULL};
+    gm_emit_json_document(machine, &root, 1);
+}
+
+gm_status gm_compile_json_schema(const gm_vocab *vocab, const char *json, size_t length,
+                                 const gm_compile_options *options, gm_grammar **out, gm_error *error) {
+    return gm_compile(vocab, emit_schema, &(gm_text){json, length}, options, out, error);
+}

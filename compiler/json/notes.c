@@ -1,0 +1,118 @@
+/* Marks and records: what a container remembers of the keys or values that it has seen. */
+#include "json/emit.h"
+
+static bool uses_marks(const gm_shape *shape) {
+    return shape->ordered || (shape->array.candidates && !shape->array.tracked);
+}
+
+static uint32_t add_mark(gm_context *context, gm_interner *marks, uint32_t name) {
+    gm_spend(context, 3);
+    return gm_intern(context, marks, &name, sizeof name, NULL);
+}
+
+/* Required keys need the frame's own bits, which never run out of room. */
+static bool add_required_marks(gm_context *context, gm_interner *marks, const gm_shape *shape) {
+    uint32_t needed = marks->entries.count;
+    const gm_slot *end = shape->slots + shape->object.key_count;
+    for (const gm_slot *key = shape->slots; key < end; key++)
+        needed += key->required && gm_intern_find(marks, &key->name, sizeof key->name) == GM_ABSENT;
+    for (const gm_slot *key = shape->slots; key < end && needed <= GM_FRAME_MARKS; key++)
+        if (key->required)
+            add_mark(context, marks, key->name);
+    return needed <= GM_FRAME_MARKS;
+}
+
+static void add_other_marks(gm_context *context, gm_interner *marks, const gm_shape *shape) {
+    for (uint32_t i = 0; shape->ordered && i < shape->object.key_count; i++)
+        if (shape->slots[i].value)
+            add_mark(context, marks, shape->slots[i].name);
+    for (uint32_t i = 0; i < shape->array.candidate_count; i++) {
+        const uint32_t note = shape->array.candidates[i].note;
+        if (note != GM_RECORD_NOTE && add_mark(context, marks, note) >= GM_FRAME_MARKS && shape->min > 0 &&
+            shape->array.distinct_count <= GM_FRAME_MARKS)
+            gm_fail(context, GM_ERROR_UNSUPPORTED, shape->alternative->arrays.unique,
+                    "overlapping arrays of unique items list more than %d values between them",
+                    GM_FRAME_MARKS);
+    }
+}
+
+static void keep_order(gm_emitter *emitter, gm_item *item) {
+    const gm_shape *shape = gm_item_thread(emitter, item)->shape;
+    gm_warn(emitter->context, GM_WARNING_NARROWED, shape->alternative->source,
+            "this object's keys stay in schema order: it and its alternatives require more than %d keys",
+            GM_FRAME_MARKS);
+    item->thread = shape->ordered->threads.items[0]->id;
+}
+
+uint32_t gm_open_frame(gm_emitter *emitter, gm_items *items) {
+    gm_context *context = emitter->context;
+    gm_interner marks = {0};
+    for (gm_item *item = items->items; item < items->items + items->count; item++) {
+        const gm_shape *shape = gm_item_thread(emitter, item)->shape;
+        if (shape->ordered && !add_required_marks(context, &marks, shape))
+            keep_order(emitter, item);
+    }
+    for (const gm_item *item = items->items; item < items->items + items->count; item++)
+        if (uses_marks(gm_item_thread(emitter, item)->shape))
+            add_other_marks(context, &marks, gm_item_thread(emitter, item)->shape);
+    if (marks.entries.count == 0)
+        return 0;
+    bool added = false;
+    const uint32_t number =
+        gm_intern_items(emitter, &emitter->frame_keys, (gm_place){0}, gm_span_of(items), &added);
+    if (added)
+        GM_PUSH(context, emitter->frames, gm_duplicate(context, &marks, 1, sizeof marks));
+    return number + 1;
+}
+
+uint32_t gm_mark_of(const gm_emitter *emitter, gm_place place, uint32_t note) {
+    if (note >= GM_RECORD_NOTE)
+        return GM_NO_MARK;
+    return gm_intern_find(emitter->frames.items[place.frame - 1], &note, sizeof note);
+}
+
+/* Two spellings of one number lead to the same thread. */
+static gm_target state_without_repeats(gm_emitter *emitter, gm_place place, gm_span items) {
+    gm_items *kept = &emitter->fanned;
+    kept->count = 0;
+    for (const gm_item *item = items.items; item < items.items + items.count; item++)
+        if (item == items.items || item->member != item[-1].member || item->thread != item[-1].thread ||
+            item->value != item[-1].value)
+            GM_PUSH(emitter->context, *kept, *item);
+    return gm_state_for(emitter, place, gm_span_of(kept));
+}
+
+gm_target gm_take_notes(gm_emitter *emitter, gm_place place, gm_span items) {
+    uint32_t note = GM_NO_NOTE;
+    for (uint32_t i = 0; i < items.count && note == GM_NO_NOTE; i++)
+        note = items.items[i].note;
+    if (note == GM_NO_NOTE)
+        return state_without_repeats(emitter, place, items);
+
+    gm_items taken = {0};
+    gm_items others = {0};
+    uint32_t room = GM_UNBOUNDED;
+    for (uint32_t i = 0; i < items.count; i++) {
+        gm_item item = items.items[i];
+        if (item.note == note) {
+            const uint32_t height = place.phase == GM_PHASE_AFTER_VALUE
+                                        ? gm_item_thread(emitter, &item)->measure.height + item.spills
+                                        : gm_item_measure(emitter, &item).height;
+            room = gm_least(room, item.spills ? height : 0);
+            item.note = GM_NO_NOTE;
+            item.spills = false;
+        } else {
+            GM_PUSH(emitter->context, others, item);
+        }
+        GM_PUSH(emitter->context, taken, item);
+    }
+    gm_machine *machine = emitter->machine;
+    const bool record = note == GM_RECORD_NOTE;
+    const uint32_t mark = record ? 0 : gm_mark_of(emitter, place, note);
+    const gm_target seen = gm_take_notes(emitter, place, gm_span_of(&others));
+    gm_target fresh = gm_take_notes(emitter, place, gm_span_of(&taken));
+    fresh = gm_machine_action(machine, record ? GM_OP_RECORD : GM_OP_MARK, mark, fresh, GM_DEAD);
+    if (room > 0 && seen != GM_DEAD)
+        fresh = gm_machine_action(machine, GM_OP_IF_ROOM, room, fresh, seen);
+    return gm_machine_action(machine, record ? GM_OP_IF_RECORDED : GM_OP_IF_MARKED, mark, seen, fresh);
+}
