@@ -14,7 +14,7 @@ typedef struct format {
 
 static const format formats[] = {
     [GM_FLOAT32] = {4, 23, 8}, [GM_FLOAT16] = {2, 10, 5}, [GM_BFLOAT16] = {2, 7, 8}};
-static const uint32_t widths[] = {0, 1, 31, 32, 33, 95, 511, 512, 545, 1000, 1024, 33319};
+static const uint32_t widths[] = {0, 1, 31, 32, 33, 95, 511, 512, 545, 1000, 1024, 131623};
 
 static uint32_t next_random(uint64_t *state) {
     return (uint32_t)gm_mix(*state += 0x9E3779B97F4A7C15ULL);

@@ -2,6 +2,7 @@
  *
  * A row that comes from memory costs what its cache lines cost. So each loop first lists the groups that it
  * must touch, without a branch for each, and then goes down the list while prefetching further along it.
+ * Masking goes down several parts of the list by turns, which keeps more pages of memory busy at once.
  * The searches test a whole group against the best so far, and look at single elements only where that test
  * passes, which on real logits is about a dozen times a row.
  *
@@ -15,7 +16,7 @@
 #define SPECIALISED static inline __attribute__((always_inline)) TARGET
 
 /* A list covers CHUNK groups, in blocks of BLOCK, and is prefetched LOOKAHEAD bytes of logits ahead. */
-enum { BLOCK = 16, CHUNK = 1024, LOOKAHEAD = 2048, CACHE_LINE = 64 };
+enum { BLOCK = 16, CHUNK = 4096, LOOKAHEAD = 2048, STREAMS = 4, CACHE_LINE = 64 };
 
 /* As list_words, for BLOCK words. It may write BLOCK entries however few it lists. */
 SPECIALISED uint32_t list_block(const uint32_t *words, uint32_t skip, uint32_t first, uint32_t *list);
@@ -60,9 +61,9 @@ SPECIALISED void list_groups(gm_logit_row row, const uint32_t *words, uint32_t s
         list->groups[count + i] = end - 1;
 }
 
-SPECIALISED void prefetch_ahead(gm_logit_row row, const group_list *list, uint32_t place) {
+SPECIALISED void prefetch_ahead(gm_logit_row row, const group_list *list, uint32_t place, size_t bytes) {
     const size_t group_bytes = GROUP * element_bytes(row.type);
-    const char *ahead = group_address(row, list->groups[place + LOOKAHEAD / group_bytes]);
+    const char *ahead = group_address(row, list->groups[place + bytes / group_bytes]);
     for (size_t offset = 0; offset < group_bytes; offset += CACHE_LINE)
         __builtin_prefetch(ahead + offset, 0, 2);
 }
@@ -77,10 +78,16 @@ SPECIALISED void apply_typed(gm_logit_row row, const uint32_t *allowed) {
     group_list list;
     for (uint32_t first = 0; first < whole; first += CHUNK) {
         list_groups(row, allowed, UINT32_MAX, first, &list);
-        const uint32_t count = list.count;
-        for (uint32_t place = 0; place < count; place++) {
-            prefetch_ahead(row, &list, place);
-            forbid_in_group(group_address(row, list.groups[place]), row.type, ~allowed[list.groups[place]]);
+        /* The last part may run into the list's padding, whose group is none the worse for being masked
+         * again. */
+        const uint32_t part = (list.count + STREAMS - 1) / STREAMS;
+        for (uint32_t turn = 0; turn < part; turn++) {
+            for (uint32_t stream = 0; stream < STREAMS; stream++) {
+                const uint32_t place = stream * part + turn;
+                prefetch_ahead(row, &list, place, LOOKAHEAD / STREAMS);
+                forbid_in_group(group_address(row, list.groups[place]), row.type,
+                                ~allowed[list.groups[place]]);
+            }
         }
     }
     if (tail_elements(row))
@@ -108,7 +115,7 @@ SPECIALISED leader search_values(leader best, gm_logit_row row, const uint32_t *
         uint32_t candidates = 0;
         for (; place < list->count; place++) {
             const uint32_t group = list->groups[place];
-            prefetch_ahead(row, list, place);
+            prefetch_ahead(row, list, place, LOOKAHEAD);
             candidates = values_above(group_address(row, group), row.type,
                                       allowed ? allowed[group] : UINT32_MAX, best.bits);
             if (candidates)
@@ -127,7 +134,7 @@ SPECIALISED leader search_scores(leader best, gm_logit_row row, const uint32_t *
             bounds[i] = gm_noise_bound(&noise, (list->groups + first)[i]);
         for (uint32_t i = 0; i < BLOCK && first + i < list->count; i++) {
             const uint32_t group = list->groups[first + i];
-            prefetch_ahead(row, list, first + i);
+            prefetch_ahead(row, list, first + i, LOOKAHEAD);
             const uint32_t candidates =
                 scores_above(group_address(row, group), row.type, allowed ? allowed[group] : UINT32_MAX,
                              noise.inverse_temperature, bounds[i], best.score);
