@@ -1,0 +1,78 @@
+/* gramask compile and gramask lint: what becomes of a schema, with no text to match. */
+#include "source.h"
+
+#include <time.h>
+
+static double milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+int cli_compile(const cli_options *options) {
+    if (options->output && cli_is_stdin(options->output))
+        cli_fail("a table is binary, and can't go to stdout: give -o a file");
+    if (options->output)
+        cli_protect_inputs(options, options->output);
+    cli_source source = cli_source_open(options);
+    const double start = milliseconds();
+    cli_source_compile(&source);
+    const double elapsed = milliseconds() - start;
+    gm_error error;
+    if (options->output && gm_grammar_save(source.grammar, options->output, &error) != GM_OK)
+        cli_fail("%s", error.message);
+
+    size_t warning_count = 0;
+    gm_grammar_warnings(source.grammar, &warning_count);
+    printf("states: %zu\nbytes: %zu\ntime: %.2f ms\nwarnings: %zu\n", gm_grammar_state_count(source.grammar),
+           gm_grammar_table_bytes(source.grammar), elapsed, warning_count);
+    cli_print_warnings(stdout, source.grammar);
+    cli_source_free(&source);
+    return 0;
+}
+
+static int lint_strictly(const cli_source *source, bool fix) {
+    if (source->kind != CLI_JSON)
+        cli_fail("%s is not a JSON Schema or a request, which is what strict rules apply to", source->name);
+    gm_report *report = NULL;
+    gm_error error;
+    if ((fix ? gm_strict_rewrite : gm_strict_check)(source->text.bytes, source->text.length, &source->compile,
+                                                    &report, &error) != GM_OK)
+        cli_source_fail(source, &error);
+    size_t length = 0;
+    const char *rewritten = gm_report_text(report, &length);
+    if (fix) {
+        fwrite(rewritten, 1, length, stdout);
+        if (length > 0 && rewritten[length - 1] != '\n')
+            putchar('\n');
+    }
+    cli_print_findings(fix ? stderr : stdout, report);
+    size_t breaches = 0;
+    gm_report_findings(report, &breaches);
+    if (breaches > 0)
+        cli_notice("%s: %zu breach%s of the strict rules%s", source->name, breaches,
+                   breaches == 1 ? "" : "es", fix ? " left to mend" : "");
+    else if (!fix)
+        puts("no breach of the strict rules");
+    gm_report_free(report);
+    return breaches > 0 ? EXIT_BAD_INPUT : 0;
+}
+
+static int lint_by_compiling(cli_source *source) {
+    cli_source_compile(source);
+    size_t warning_count = 0;
+    gm_grammar_warnings(source->grammar, &warning_count);
+    cli_print_warnings(stdout, source->grammar);
+    if (warning_count == 0)
+        puts("no warnings");
+    return 0;
+}
+
+int cli_lint(const cli_options *options) {
+    if (options->fix && !options->strict)
+        cli_fail("--fix needs --strict");
+    cli_source source = cli_source_open(options);
+    const int code = options->strict ? lint_strictly(&source, options->fix) : lint_by_compiling(&source);
+    cli_source_free(&source);
+    return code;
+}
