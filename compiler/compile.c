@@ -1,9 +1,9 @@
 /* Runs a front end, fits its machine to the vocabulary and builds the table. */
 #include "compile.h"
 
-#include "cost.h"
 #include "grammar.h"
 #include "table/block.h"
+#include "table/spelling.h"
 
 typedef struct compilation {
     const gm_vocab *vocab;
@@ -12,30 +12,14 @@ typedef struct compilation {
     gm_grammar **out;
 } compilation;
 
-/* Decoding drops a first space, so it is never the grammar's own, and one of those costs a byte more. */
-static void allow_dummy_prefix(gm_machine *machine) {
-    const gm_automaton automaton = gm_machine_view(machine);
-    gm_position position;
-    gm_log log;
-    gm_position_start(&automaton, &position);
-    gm_cursor cursor = gm_cursor_at(&position, &log);
-    const uint32_t cost = gm_finish_cost(&automaton, cursor);
-    const bool space_helps = gm_step(&automaton, &cursor, ' ') && gm_finish_cost(&automaton, cursor) < cost;
-
-    const gm_plan plan = gm_plain_plan(gm_add_costs(cost, space_helps), 0);
-    const gm_edge space = {' ', ' ', GM_COUNTER_RESET, machine->start};
-    const gm_state_draft draft = {0, machine->start, &space, 1, &plan, 1};
-    machine->start = gm_machine_add_state(machine);
-    gm_machine_define(machine, machine->start, &draft);
-}
-
 static void compile(gm_context *context, void *argument) {
     const compilation *job = argument;
     gm_machine *machine = gm_machine_create(context);
     job->front_end(machine, job->input);
     context->where = NULL;
     if (job->vocab->dummy_prefix)
-        allow_dummy_prefix(machine);
+        gm_allow_dummy_prefix(machine);
+    gm_require_bytes(machine, job->vocab->index);
     gm_table_block *block = gm_table_build(machine, job->vocab->index);
     if (gm_grammar_create(job->vocab, block, context->warnings.items, context->warnings.count, job->out,
                           &context->error) != GM_OK)

@@ -62,7 +62,11 @@ static void indent(finder *find, gm_target target) {
     while (target != GM_DEAD && !chaining_of(find, target)->indented) {
         chaining_of(find, target)->indented = true;
         if (!(target & GM_ACTION)) {
-            target = find->chains[target].links > 1 ? machine->states.items[target].otherwise : GM_DEAD;
+            /* A chain is followed before the whitespace is counted, so it must not test the counter. */
+            const gm_target otherwise = machine->states.items[target].otherwise;
+            if (gm_horizon(find->analysis, otherwise) != 0)
+                find->chains[target].links = 1;
+            target = find->chains[target].links > 1 ? otherwise : GM_DEAD;
             continue;
         }
         const gm_action *action = &machine->actions.items[target & ~GM_ACTION];

@@ -81,7 +81,7 @@ static inline gm_outcome gm_probe_step(const gm_analysis *analysis, gm_probe *pr
     const gm_automaton *automaton = &analysis->automaton;
     probe->depth++;
     probe->characters += !gm_is_continuation(byte);
-    for (;;) {
+    for (uint32_t moves = 0; moves < GM_MAX_HOPS; moves++) {
         const gm_state *state = &automaton->states[probe->state];
         if ((state->flags & GM_STATE_SPACE) && gm_is_space(byte)) {
             probe->counter++;
@@ -104,6 +104,7 @@ static inline gm_outcome gm_probe_step(const gm_analysis *analysis, gm_probe *pr
             return next->plan_count ? GM_OUTCOME_UNSURE : GM_OUTCOME_DEAD;
         return gm_probe_limit(probe, next->limit);
     }
+    return GM_OUTCOME_DEAD;
 }
 
 /* Whether two probes over the same bytes stand for the same cursor, under the same conditions. */

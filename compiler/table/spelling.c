@@ -1,0 +1,112 @@
+/* The dummy prefix, and the search for a byte that the grammar needs and the vocabulary lacks. */
+#include "table/spelling.h"
+
+#include "cost.h"
+
+/* Decoding drops a first space, so it is never the grammar's own, and one of those costs a byte more. */
+void gm_allow_dummy_prefix(gm_machine *machine) {
+    const gm_automaton automaton = gm_machine_view(machine);
+    gm_position position;
+    gm_log log = {0};
+    gm_position_start(&automaton, &position);
+    gm_cursor cursor = gm_cursor_at(&position, &log);
+    const uint32_t cost = gm_finish_cost(&automaton, cursor);
+    const bool space_helps = gm_step(&automaton, &cursor, ' ') && gm_finish_cost(&automaton, cursor) < cost;
+
+    const gm_plan plan = gm_plain_plan(gm_add_costs(cost, space_helps), 0);
+    const gm_edge space = {' ', ' ', GM_COUNTER_RESET, machine->start};
+    const gm_state_draft draft = {0, machine->start, &space, 1, &plan, 1};
+    machine->start = gm_machine_add_state(machine);
+    gm_machine_define(machine, machine->start, &draft);
+}
+
+typedef struct search {
+    const gm_machine *machine;
+    const gm_vocab_index *index;
+    bool *seen; /* the states, then the actions */
+    GM_VECTOR(gm_target) pending;
+} search;
+
+static void reach(search *s, gm_target target) {
+    bool *seen = &s->seen[target & GM_ACTION ? s->machine->states.count + (target & ~GM_ACTION) : target];
+    if (target != GM_DEAD && !*seen)
+        GM_PUSH(s->machine->context, s->pending, target);
+    *seen = true;
+}
+
+static bool takes_any(const gm_edge *edge, const gm_byte_set *bytes) {
+    return gm_next_byte(bytes, edge->low) <= edge->high;
+}
+
+/* Whether a token of one byte leads from the state to `target`. */
+static bool has_way(const search *s, const gm_state *state, gm_target target) {
+    const gm_edge *edges = s->machine->edges.items + state->first_edge;
+    for (const gm_edge *edge = edges; edge < edges + state->edge_count; edge++)
+        if (edge->target == target && takes_any(edge, &s->index->single_bytes))
+            return true;
+    return false;
+}
+
+/* Whether no plan goes from the state to `target`: that lowers no cost, and a loop can pay any charge. */
+static bool is_detour(const search *s, uint32_t number, gm_target target) {
+    const gm_machine *machine = s->machine;
+    if (target & GM_ACTION)
+        return false;
+    const gm_state *from = &machine->states.items[number];
+    const gm_state *to = &machine->states.items[target];
+    int32_t least = INT32_MAX;
+    for (uint32_t i = to->first_plan; i < to->first_plan + to->plan_count; i++)
+        least = machine->plans.items[i].cost < least ? machine->plans.items[i].cost : least;
+    for (uint32_t i = from->first_plan; i < from->first_plan + from->plan_count; i++) {
+        const gm_plan *plan = &machine->plans.items[i];
+        if (plan->cost > least || (plan->charge_count != 0 && !has_way(s, from, number)))
+            return false;
+    }
+    return true;
+}
+
+static void check_state(search *s, uint32_t number) {
+    const gm_state *state = &s->machine->states.items[number];
+    reach(s, state->otherwise);
+    for (uint32_t i = state->first_edge; i < state->first_edge + state->edge_count; i++) {
+        const gm_edge *edge = &s->machine->edges.items[i];
+        if (takes_any(edge, &s->index->used_bytes))
+            reach(s, edge->target);
+        /* Where no token ends inside a character, no sequence stands there. */
+        if (edge->target == GM_DEAD || takes_any(edge, &s->index->single_bytes) ||
+            (gm_is_continuation(edge->low) && !s->index->splits_characters))
+            continue;
+        gm_spend(s->machine->context, state->edge_count + state->plan_count);
+        if (has_way(s, state, edge->target) || is_detour(s, number, edge->target))
+            continue;
+        const char shown[] = {' ', '\'', (char)edge->low, '\'', '\0'};
+        gm_fail(s->machine->context, GM_ERROR_VOCABULARY, NULL,
+                "the grammar needs the byte 0x%02X%s, but the vocabulary has no token for that byte alone",
+                edge->low, edge->low >= ' ' && edge->low <= '~' ? shown : "");
+    }
+}
+
+static void check_action(search *s, const gm_action *action) {
+    reach(s, action->next);
+    reach(s, action->other);
+    if (action->op != GM_OP_CALL)
+        return;
+    const gm_site *site = &s->machine->sites.items[action->argument];
+    for (uint32_t i = site->first_return; i < site->first_return + site->return_count; i++)
+        reach(s, s->machine->returns.items[i]);
+}
+
+void gm_require_bytes(const gm_machine *machine, const gm_vocab_index *index) {
+    if (gm_count_bytes(&index->single_bytes) == 256)
+        return;
+    const size_t count = (size_t)machine->states.count + machine->actions.count;
+    search s = {machine, index, GM_NEW(machine->context, bool, count), {0}};
+    reach(&s, machine->start);
+    while (s.pending.count != 0) {
+        const gm_target target = s.pending.items[--s.pending.count];
+        if (target & GM_ACTION)
+            check_action(&s, &machine->actions.items[target & ~GM_ACTION]);
+        else
+            check_state(&s, target);
+    }
+}

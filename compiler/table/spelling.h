@@ -1,0 +1,15 @@
+/* Fits a finished machine to a vocabulary's way of spelling text. */
+#ifndef GM_TABLE_SPELLING_H
+#define GM_TABLE_SPELLING_H
+
+#include "machine/machine.h"
+#include "vocab/index.h"
+
+/* Allows the one leading space that SentencePiece's decoding drops. */
+void gm_allow_dummy_prefix(gm_machine *machine);
+
+/* Plans finish byte by byte, so each byte that they may use must be a token, or a mask could lead to a dead
+   end. Fails with GM_ERROR_VOCABULARY where one is not. */
+void gm_require_bytes(const gm_machine *machine, const gm_vocab_index *index);
+
+#endif
