@@ -17,6 +17,7 @@ option(GRAMASK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GRAMASK_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(GRAMASK_BENCH "Build the benchmarks" OFF)
 option(GRAMASK_PYTHON "Build the Python package's native part" OFF)
+option(GRAMASK_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 option(GRAMASK_WERROR "Treat compiler warnings as errors" OFF)
 set(GRAMASK_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,undefined or thread")
 
@@ -56,8 +57,15 @@ set(warnings -Wall -Wextra -Wshadow -Wvla -Wformat=2 $<$<BOOL:${GRAMASK_WERROR}>
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>"
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 
+if(GRAMASK_FUZZ)
+  set(GRAMASK_SANITIZE address,undefined)
+  # Tracing each integer comparison would take a third of the time, and the dictionary has the keywords.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
+  add_compile_definitions(GM_SEPARATE_ALLOCATIONS)
+endif()
 if(GRAMASK_SANITIZE)
-  set(sanitize -fsanitize=${GRAMASK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+  add_compile_definitions(GM_SANITIZED)
+  set(sanitize -fsanitize=${GRAMASK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
   add_link_options(-fsanitize=${GRAMASK_SANITIZE})
 endif()
