@@ -31,24 +31,42 @@ int cli_compile(const cli_options *options) {
     return 0;
 }
 
+static gm_report *check_strictly(const cli_source *source, const char *text, size_t length) {
+    gm_report *report = NULL;
+    gm_error error;
+    if (gm_strict_check(text, length, &source->compile, &report, &error) != GM_OK)
+        cli_source_fail(source, &error);
+    return report;
+}
+
+/* Prints the strict form and what it lost, and returns the report of its remaining breaches. */
+static gm_report *rewrite(const cli_source *source) {
+    gm_report *rewritten = NULL;
+    gm_error error;
+    if (gm_strict_rewrite(source->text.bytes, source->text.length, &source->compile, &rewritten, &error) !=
+        GM_OK)
+        cli_source_fail(source, &error);
+    size_t length = 0;
+    const char *text = gm_report_text(rewritten, &length);
+    fwrite(text, 1, length, stdout);
+    if (length > 0 && text[length - 1] != '\n')
+        putchar('\n');
+    fflush(stdout);
+    cli_print_findings(stderr, rewritten);
+    gm_report *remaining = check_strictly(source, text, length);
+    gm_report_free(rewritten);
+    return remaining;
+}
+
 static int lint_strictly(const cli_source *source, bool fix) {
     if (source->kind != CLI_JSON)
         cli_fail("%s is not a JSON Schema or a request, which is what strict rules apply to", source->name);
-    gm_report *report = NULL;
-    gm_error error;
-    if ((fix ? gm_strict_rewrite : gm_strict_check)(source->text.bytes, source->text.length, &source->compile,
-                                                    &report, &error) != GM_OK)
-        cli_source_fail(source, &error);
-    size_t length = 0;
-    const char *rewritten = gm_report_text(report, &length);
-    if (fix) {
-        fwrite(rewritten, 1, length, stdout);
-        if (length > 0 && rewritten[length - 1] != '\n')
-            putchar('\n');
-    }
-    cli_print_findings(fix ? stderr : stdout, report);
+    gm_report *report =
+        fix ? rewrite(source) : check_strictly(source, source->text.bytes, source->text.length);
     size_t breaches = 0;
     gm_report_findings(report, &breaches);
+    if (!fix)
+        cli_print_findings(stdout, report);
     if (breaches > 0)
         cli_notice("%s: %zu breach%s of the strict rules%s", source->name, breaches,
                    breaches == 1 ? "" : "es", fix ? " left to mend" : "");

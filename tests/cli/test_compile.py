@@ -70,4 +70,8 @@ def test_strict_lint_and_its_fix(run, write):
     fixed = run("lint", "--strict", "--fix", write(LOOSE)).stdout
     assert json.loads(fixed)["required"] == ["a", "b"]
     assert "no breach" in run("lint", "--strict", "-", stdin=fixed).stdout
+    lossy = write({"type": "object", "properties": {"map": {"type": "object"}}})
+    assert "/properties/map" in run("lint", "--strict", "--fix", lossy).stderr
+    too_many = write({"type": "object", "properties": {"a": {"enum": list(range(1001))}}})
+    assert "1 breach" in run("lint", "--strict", "--fix", too_many, code=2).stderr
     assert "needs --strict" in run("lint", "--fix", write(LOOSE), code=2).stderr
