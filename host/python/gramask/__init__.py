@@ -1,0 +1,40 @@
+"""Gramask makes a language model's output obey a schema.
+
+`gramask.hosted` serves models behind an API. `gramask.transformers` needs torch, so import it by name.
+"""
+
+from . import _native, hosted
+from .batch import Batch, Draft, SlotStatus
+from .errors import GramaskError, Status
+from .grammar import CompileWarning, Grammar, compile, compile_choices, compile_gbnf, compile_regex
+from .matcher import Matcher
+from .options import CompileOptions, Schema
+from .validation import Finding, Outcome, Result, strict_check, strict_rewrite, validate
+from .vocabulary import Vocabulary
+
+__version__ = _native.decode(_native.library.gm_version())
+
+__all__ = [
+    "Batch",
+    "CompileOptions",
+    "CompileWarning",
+    "Draft",
+    "Finding",
+    "GramaskError",
+    "Grammar",
+    "Matcher",
+    "Outcome",
+    "Result",
+    "Schema",
+    "SlotStatus",
+    "Status",
+    "Vocabulary",
+    "compile",
+    "compile_choices",
+    "compile_gbnf",
+    "compile_regex",
+    "hosted",
+    "strict_check",
+    "strict_rewrite",
+    "validate",
+]

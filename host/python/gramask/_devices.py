@@ -1,0 +1,120 @@
+"""NumPy arrays and torch tensors as pointers, with the checks that C can't make."""
+
+import re
+import sys
+from typing import Any
+
+import numpy as np
+
+from . import _native
+
+_LOGIT_TYPES = {"float32": 0, "float16": 1, "bfloat16": 2}
+_INT32_RANGE = (-(2**31), 2**31 - 1)
+
+
+def _is_tensor(array: Any) -> bool:
+    """Never imports torch: a caller who holds a tensor has done so."""
+    return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+
+
+def address(array: Any) -> int | None:
+    if array is None:
+        return None
+    return int(array.data_ptr() if _is_tensor(array) else array.ctypes.data)
+
+
+class Cpu:
+    name = "cpu"
+    kind = 0
+    ordinal = 0
+
+    def stream(self) -> int | None:
+        return None
+
+    def empty(self, *shape: int) -> Any:
+        return np.empty(shape, np.int32)
+
+    def integers(self, values: Any) -> Any:
+        """A contiguous int32 array, copied only where `values` isn't one."""
+        array = np.asarray(values.cpu() if _is_tensor(values) else values)
+        if array.size and array.dtype.kind not in "iu":
+            raise TypeError(f"expected integers, not {array.dtype}")
+        if array.dtype != np.int32:
+            array = array.astype(np.int64).clip(*_INT32_RANGE)  # out of range stays out of range
+        return np.ascontiguousarray(array, np.int32)
+
+
+class Cuda:
+    kind = 1
+
+    def __init__(self, ordinal: int | None) -> None:
+        import torch
+
+        self._torch = torch
+        if ordinal is None:
+            ordinal = torch.cuda.current_device() if torch.cuda.is_available() else 0
+        self.ordinal = ordinal
+        self.name = f"cuda:{ordinal}"
+
+    def stream(self) -> int | None:
+        return int(self._torch.cuda.current_stream(self.ordinal).cuda_stream)
+
+    def empty(self, *shape: int) -> Any:
+        return self._torch.empty(shape, dtype=self._torch.int32, device=self.name)
+
+    def integers(self, values: Any) -> Any:
+        if not _is_tensor(values):
+            values = self._torch.tensor(Cpu().integers(values))
+        if values.is_floating_point():
+            raise TypeError(f"expected integers, not {values.dtype}")
+        if values.dtype != self._torch.int32:
+            values = values.long().clamp(*_INT32_RANGE)
+        return values.to(self.name, self._torch.int32).contiguous()
+
+
+def open_device(device: Any) -> Cpu | Cuda:
+    """From "cpu", "cuda", "cuda:N" or a torch.device."""
+    match = re.fullmatch(r"(cpu|cuda)(?::([0-9]+))?", str(device))
+    if not match:
+        raise ValueError(f"the device is 'cpu', 'cuda' or 'cuda:N', not {str(device)!r}")
+    return Cpu() if match[1] == "cpu" else Cuda(int(match[2]) if match[2] else None)
+
+
+def _layout(logits: Any, writes: bool) -> tuple[str, str, tuple[int, ...]]:
+    """The device, the element type, and the strides in elements."""
+    if _is_tensor(logits):
+        if writes and logits.requires_grad:
+            raise ValueError(
+                "can't mask a tensor that requires a gradient: detach it, or use torch.no_grad()"
+            )
+        return str(logits.device), str(logits.dtype).removeprefix("torch."), tuple(logits.stride())
+    if not isinstance(logits, np.ndarray):
+        raise TypeError(f"logits are a NumPy array or a torch tensor, not {type(logits).__name__}")
+    if writes and not logits.flags.writeable:
+        raise ValueError("the logits are read-only")
+    if not logits.flags.aligned:
+        raise ValueError("the logits are not aligned to their element size")
+    return "cpu", str(logits.dtype), tuple(stride // logits.itemsize for stride in logits.strides)
+
+
+def describe_logits(logits: Any, device: str, writes: bool, **placement: Any) -> tuple[_native.Logits, int]:
+    """A gm_logits over the array's own memory, and its number of rows. The last axis is the vocabulary."""
+    found_device, element, strides = _layout(logits, writes)
+    if found_device != device:
+        raise ValueError(f"the logits are on {found_device}, and the batch is on {device}")
+    if element not in _LOGIT_TYPES:
+        raise TypeError(f"logits are float32, float16 or bfloat16, not {element}")
+    if not strides or (strides[-1] != 1 and logits.shape[-1] > 1 and 0 not in logits.shape):
+        raise ValueError("the last axis of the logits must be contiguous")
+    width = logits.shape[-1]
+    row_count, row_stride = 1, width
+    for length, stride in zip(reversed(logits.shape[:-1]), reversed(strides[:-1]), strict=True):
+        if row_count == 1 and length > 1:
+            row_stride = stride
+        if length > 1 and (stride != row_count * row_stride or stride < width):
+            raise ValueError("the rows of the logits must be evenly spaced, in order, and not overlap")
+        row_count *= length
+    described = _native.Logits(
+        data=address(logits), type=_LOGIT_TYPES[element], width=width, row_stride=row_stride, **placement
+    )
+    return described, row_count

@@ -1,0 +1,97 @@
+"""What a schema may be given as, and the options of a compile."""
+
+import ctypes
+import json
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar, get_args
+
+from . import _native
+
+_Value_co = TypeVar("_Value_co", covariant=True)
+
+
+class Model(Protocol):
+    """A Pydantic 2 model."""
+
+    @classmethod
+    def model_json_schema(cls) -> dict[str, Any]: ...
+
+
+class Adapter(Protocol[_Value_co]):
+    """A Pydantic 2 TypeAdapter."""
+
+    def json_schema(self) -> dict[str, Any]: ...
+    def validate_json(self, data: str, /) -> _Value_co: ...
+
+
+# A JSON Schema, a provider's request body or a list of tools. A string is JSON text; a path must be a Path.
+Schema: TypeAlias = (
+    Mapping[str, Any] | list[Any] | bool | str | bytes | os.PathLike[str] | type[Model] | Adapter[Any]
+)
+Whitespace: TypeAlias = Literal["free", "compact", "spaced"]
+
+
+class CompileOptions(TypedDict, total=False):
+    """The fields of gm_compile_options, with the same defaults."""
+
+    whitespace: Whitespace
+    max_whitespace: int
+    max_depth: int
+    any_order: bool
+    lenient: bool
+    allow_refusal: bool
+    documents: Mapping[str, Schema]
+    tool_trigger: str
+    tool_closer: str
+    max_input_bytes: int
+    max_input_nesting: int
+    max_states: int
+    max_table_bytes: int
+    max_memory_bytes: int
+    max_work: int
+    cancelled: Callable[[], bool]
+
+
+def _plain(value: Any) -> Any:
+    """What the json module can't write itself. A request may hold a model where its schema goes."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "model_json_schema" if isinstance(value, type) else "json_schema"):
+        from ._pydantic import schema_of
+
+        return schema_of(value)
+    raise TypeError(
+        f"expected a dict, JSON text, a Path, a Pydantic model class or a TypeAdapter, not {value!r}"
+    )
+
+
+def schema_text(schema: Any) -> bytes:
+    if isinstance(schema, str | bytes):
+        return _native.encode(schema)
+    if isinstance(schema, os.PathLike):
+        return Path(schema).read_bytes()
+    if not isinstance(schema, list | bool):
+        schema = _plain(schema)
+    return json.dumps(schema, allow_nan=False, default=_plain).encode()
+
+
+def native_options(options: CompileOptions) -> Any:
+    """A pointer to a gm_compile_options, which keeps alive all that it points to."""
+    values: dict[str, Any] = dict(options)
+    for name in values.keys() - CompileOptions.__optional_keys__:
+        raise TypeError(f"unknown option {name!r}")
+    if "whitespace" in options:
+        if options["whitespace"] not in get_args(Whitespace):
+            raise ValueError(f"whitespace is one of {get_args(Whitespace)}, not {options['whitespace']!r}")
+        values["whitespace"] = get_args(Whitespace).index(options["whitespace"])
+    for name in values.keys() & {"tool_trigger", "tool_closer"}:
+        values[name] = _native.encode(values[name])
+    if "cancelled" in options:
+        values["cancelled"] = _native.CancelCallback(lambda _: bool(options["cancelled"]()))
+    texts = {uri.encode(): schema_text(document) for uri, document in options.get("documents", {}).items()}
+    values["documents"] = (_native.Document * len(texts))(
+        *(_native.Document(uri, text, len(text)) for uri, text in texts.items())
+    )
+    return ctypes.byref(_native.CompileOptions(document_count=len(texts), **values))
