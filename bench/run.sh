@@ -9,7 +9,7 @@ usage: make bench BENCH_ARGS='[OPTION]...'
 
   --corpus PATH      a folder in MaskBench's layout, or a tar archive of one (default: bench/sample)
   --tokenizer FILE   the vocabulary (default: the built-in one)
-  --peer-seconds N   time for the comparison with the peers; more gives larger samples (default 330)
+  --minutes N        for the whole run (default 11); the peers' samples grow to fill what the rest leaves
   --quick            a trial run on 100 schemas and batches of up to 256
   --output FOLDER    for results.md and plots/ (default: build/bench); `docs` updates the manual
   --venv FOLDER      where the peers are installed if they are not yet (default: build/bench-venv)
@@ -20,24 +20,24 @@ corpus=$root/bench/sample
 work=$root/build/bench
 output=$work
 venv=$root/build/bench-venv
-peer_seconds=330
+minutes=11
 tokenizer=() sample=() timing=(--benchmark_min_time=0.1)
 
-options=$(getopt -n "$0" -o '' -l corpus:,tokenizer:,peer-seconds:,quick,output:,venv:,help -- "$@") || exit 2
+options=$(getopt -n "$0" -o '' -l corpus:,tokenizer:,minutes:,quick,output:,venv:,help -- "$@") || exit 2
 eval "set -- $options"
 while [[ $1 != -- ]]; do
     case $1 in
     --corpus) corpus=$2 && shift ;;
     --tokenizer) tokenizer=(--tokenizer "$2") && shift ;;
-    --peer-seconds) peer_seconds=$2 && shift ;;
+    --minutes) minutes=$2 && shift ;;
     --output) output=$2 && shift ;;
     --venv) venv=$2 && shift ;;
-    --quick) peer_seconds=20 sample=(--sample 100) timing=(--benchmark_min_time=0.001 --max-batch 256 --logit-mib 64) ;;
+    --quick) minutes=0 sample=(--sample 100) timing=(--benchmark_min_time=0.001 --max-batch 256 --logit-mib 64) ;;
     --help) usage && exit ;;
     esac
     shift
 done
-if (($# > 1)); then
+if (($# > 1)) || [[ ! $minutes =~ ^(0|[1-9][0-9]*)$ ]]; then
     usage >&2
     exit 2
 fi
@@ -57,6 +57,7 @@ announce "Installing the peers"
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
 "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/bench/requirements.txt"
 "$root/bench/llguidance-library.sh" "$work" "$venv"
+deadline=$((SECONDS + 60 * minutes))
 
 # A broken promise, exit status 1, belongs in the results, so the run goes on and fails at its end.
 status=0
@@ -75,6 +76,7 @@ announce "Growth, loading and decode steps"
     --benchmark_repetitions=3 --benchmark_out="$work/timed.json" "$corpus" | grep --line-buffered _median
 
 announce "The peers"
+peer_seconds=$((deadline - SECONDS > 30 ? deadline - SECONDS : 30))
 "$venv/bin/python" "$root/bench/peers/compare.py" "${tokenizer[@]}" --seconds "$peer_seconds" \
     --library "$root/build/lib/libgramask.so" "$corpus" >"$work/peers.json"
 

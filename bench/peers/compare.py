@@ -98,14 +98,12 @@ def main() -> None:
         sys.exit(str(error))
 
     versions, outcomes = {}, {}
-    seconds_left = arguments.seconds
+    deadline = time.monotonic() + arguments.seconds
     for i, name in enumerate(arguments.engines):
         engine = ENGINES[name](shared)
-        seconds = seconds_left * SHARE_OF_TIME[name] / sum(SHARE_OF_TIME[later] for later in arguments.engines[i:])
-        start = time.monotonic()
+        seconds = (deadline - time.monotonic()) * SHARE_OF_TIME[name] / sum(SHARE_OF_TIME[later] for later in arguments.engines[i:])
         versions[name] = engine.version
         outcomes[name] = run_engine(name, shared, engine, paths, seconds, arguments.timeout)
-        seconds_left -= min(seconds, time.monotonic() - start)
     groups = [compare(names, outcomes) for names in GROUPS if set(names) <= set(outcomes)]
     print(json.dumps({"versions": versions, "groups": groups}, indent=1))
 

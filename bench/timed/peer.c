@@ -20,9 +20,10 @@ typedef struct tokenizer_options {
     bool tokenize_greedily;
 } tokenizer_options;
 
-/* Only the library reads and writes this, so it needs room and no fields. */
 typedef struct matcher_options {
-    uint64_t room[64];
+    const peer_tokenizer *tokenizer;
+    uint32_t log_buffer_level, log_stderr_level;
+    uint64_t room[64]; /* for the fields that keep their defaults */
 } matcher_options;
 
 #define BIND(peer, function, name) ((function) = (__typeof__(function))find_symbol(peer, name))
@@ -87,6 +88,7 @@ gm_peer_matcher *gm_peer_compile(const gm_peer *peer, const char *schema) {
     gm_peer_matcher *(*create)(const matcher_options *, const char *, const char *) = NULL;
     matcher_options options = {0};
     BIND(peer, set_defaults, "llg_constraint_init_set_defaults")(&options, peer->tokenizer);
+    options.log_stderr_level = 0;
     return BIND(peer, create, "llg_new_matcher")(&options, "json_schema", schema);
 }
 
