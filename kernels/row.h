@@ -118,7 +118,8 @@ GM_INLINE int32_t gm_part_reach(const gm_part *part, const gm_link *link) {
     if (counter > part->limit)
         return -1;
     const uint32_t left = part->measure == GM_MEASURE_SPACE ? link->space : part->limit - counter;
-    return left < GM_ANY_LENGTH ? (int32_t)left : GM_ANY_LENGTH;
+    const uint32_t most = part->longest ? part->longest : (uint32_t)GM_ANY_LENGTH;
+    return (int32_t)(left < most ? left : most);
 }
 
 /* Whether the part's tokens are only candidates. A guard's own walk shows what finishing costs. */

@@ -107,7 +107,8 @@ typedef enum gm_measure {
 
 typedef struct gm_part {
     uint8_t kind, measure;
-    uint16_t example; /* in a bitmap: 0, or a byte that leads where all its tokens of whole characters do */
+    uint8_t example; /* in a bitmap: 0, or a byte that leads where all its tokens of whole characters do */
+    uint8_t longest; /* 0, or a second bound on the lengths, which the counter does not lower */
     uint32_t limit;
     uint32_t first, count;
 } gm_part;

@@ -14,16 +14,20 @@ typedef uint32_t gm_outlook;
    one `limit`. So a subtree of the token trie that holds nothing else needs no walk. */
 typedef struct gm_stretch {
     gm_classes classes;
+    gm_classes exits; /* any other class is refused all along the way */
     uint32_t length, limit;
     uint32_t cost, height; /* the most of any state on the way */
     uint32_t target;       /* where every such text of whole characters ends, or GM_DEAD if they differ */
     bool counts;           /* each character increments the counter; else each resets it */
+    bool ends;             /* every longer text in `classes` is refused */
 } gm_stretch;
 
 typedef struct gm_facts {
     gm_byte_set live; /* holds every byte that the state may allow */
     const gm_stretch *stretch;
-    uint32_t cost; /* the most that any of its plans may cost */
+    const gm_stretch *region; /* an endless stretch that passes through the state */
+    uint32_t queued;          /* its place in the latest search for a stretch, if it was in it */
+    uint32_t cost;            /* the most that any of its plans may cost */
     bool known;
     bool wide; /* its own edges take many bytes, as in a string or a number */
 } gm_facts;
@@ -45,6 +49,7 @@ typedef struct gm_analysis {
     gm_interner members;     /* of each set */
     GM_VECTOR(gm_outlook_set) sets;
     GM_VECTOR(gm_outlook) stack;
+    GM_VECTOR(uint32_t) queue; /* of a search for a stretch */
 } gm_analysis;
 
 void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index);
@@ -77,5 +82,8 @@ gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state);
 
 /* In stretch.c. A state with none gets one of no classes. */
 const gm_stretch *gm_stretch_of(gm_analysis *analysis, uint32_t state);
+/* A stretch from the state, whose first character is any that starts with `byte` and which then goes on in
+   `classes`. It has no classes where there is none. */
+gm_stretch gm_stretch_after(gm_analysis *analysis, uint32_t state, uint32_t byte);
 
 #endif

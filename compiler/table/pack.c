@@ -7,7 +7,8 @@
 enum {
     SHORTEST_SPAN = 6,
     MOST_BITMAPS = 64,
-    MOST_LIMITS = (GM_MAX_PARTS - 5) / 2 /* in one row; tokens under further limits are rare, and checked */
+    MOST_LIMITS = (GM_MAX_PARTS - 5 - GM_MOST_BULKS) /
+                  2 /* in one row; tokens under further limits are rare, and checked */
 };
 
 /* Finds the content, or notes that it is about to be stored at `end`. */
@@ -50,7 +51,7 @@ static void add_list(gm_packer *packer, gm_part_kind kind, gm_measure measure, u
     const uint32_t count = packer->items.count;
     if (count != 0)
         GM_PUSH(packer->context, packer->parts,
-                (gm_part){(uint8_t)kind, (uint8_t)measure, 0, limit, store_items(packer), count});
+                (gm_part){(uint8_t)kind, (uint8_t)measure, 0, 0, limit, store_items(packer), count});
 }
 
 static bool is_sorted_run(const gm_packer *packer, const gm_found_run *run) {
@@ -58,27 +59,50 @@ static bool is_sorted_run(const gm_packer *packer, const gm_found_run *run) {
     return (uintptr_t)run->items - (uintptr_t)tokens->sorted < tokens->sorted_count * sizeof(gm_item);
 }
 
+/* Sets `number` to the bitmap of this key. Returns its words, cleared, where they are yet to be filled. */
+static uint32_t *find_bitmap(gm_packer *packer, gm_pool *pool, const void *key, size_t bytes,
+                             uint32_t *number) {
+    const uint32_t word_count = packer->index->tokens.word_count;
+    gm_rows *rows = packer->rows;
+    *number = rows->bitmaps.count / word_count;
+    if (!is_new(packer->context, pool, key, bytes, number))
+        return NULL;
+    gm_spend(packer->context, 4 * word_count);
+    GM_RESERVE(packer->context, rows->bitmaps, (size_t)rows->bitmaps.count + word_count);
+    rows->bitmaps.count += word_count;
+    return memset(rows->bitmaps.items + rows->bitmaps.count - word_count, 0, word_count * sizeof(uint32_t));
+}
+
+static void add_bulk(gm_packer *packer, const gm_bulk *bulk) {
+    const uint8_t longest = bulk->longest < GM_LONGEST_LISTED ? (uint8_t)bulk->longest : 0;
+    gm_part part = {GM_PART_SHARED, GM_MEASURE_COUNTER, 0, longest, bulk->limit, GM_BITMAP_TEXT, 1};
+    if (!gm_bulk_is_text(packer->index, &bulk->form)) {
+        part.kind = GM_PART_BITMAP;
+        uint32_t *words =
+            find_bitmap(packer, &packer->bulk_pool, &bulk->form, sizeof bulk->form, &part.first);
+        if (words)
+            gm_bulk_fill(packer->index, &bulk->form, words);
+    }
+    GM_PUSH(packer->context, packer->parts, part);
+}
+
 /* A bitmap is known by the spans that it was made from. False if the table has its fill of them. */
 static bool add_bitmap(gm_packer *packer, uint32_t limit) {
     const gm_tokens *tokens = &packer->index->tokens;
-    gm_rows *rows = packer->rows;
     const size_t bytes = packer->spans.count * sizeof(gm_span);
-    uint32_t number = packer->bitmap_pool.places.count;
-    if (number == MOST_BITMAPS &&
+    if (packer->bitmap_pool.places.count == MOST_BITMAPS &&
         gm_intern_find(&packer->bitmap_pool.contents, packer->spans.items, bytes) == GM_ABSENT)
         return false;
-    if (is_new(packer->context, &packer->bitmap_pool, packer->spans.items, bytes, &number)) {
-        GM_RESERVE(packer->context, rows->bitmaps, (size_t)rows->bitmaps.count + tokens->word_count);
-        uint32_t *words =
-            memset(rows->bitmaps.items + rows->bitmaps.count, 0, tokens->word_count * sizeof *words);
-        rows->bitmaps.count += tokens->word_count;
+    uint32_t number = 0;
+    uint32_t *words = find_bitmap(packer, &packer->bitmap_pool, packer->spans.items, bytes, &number);
+    if (words) {
         for (const gm_span *span = packer->spans.items; span < packer->spans.items + packer->spans.count;
              span++)
             for (uint32_t rank = span->first; rank < span->first + span->count; rank++)
                 words[gm_item_token(tokens->sorted[rank]) / 32] |= 1U << tokens->sorted[rank] % 32;
     }
     GM_PUSH(packer->context, packer->parts,
-            (gm_part){GM_PART_BITMAP, GM_MEASURE_COUNTER, 0, limit, number, 1});
+            (gm_part){GM_PART_BITMAP, GM_MEASURE_COUNTER, 0, 0, limit, number, 1});
     return true;
 }
 
@@ -108,7 +132,7 @@ static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found
         split_runs(packer, runs, end, 1, GM_MAX_TOKENS);
     if (!dense || !add_bitmap(packer, runs->limit)) {
         split_runs(packer, runs, end, SHORTEST_SPAN, GM_SPAN_ITEMS);
-        gm_part part = {GM_PART_SPANS, GM_MEASURE_COUNTER, 0, runs->limit, 0, packer->spans.count};
+        gm_part part = {GM_PART_SPANS, GM_MEASURE_COUNTER, 0, 0, runs->limit, 0, packer->spans.count};
         if (part.count != 0) {
             STORE(packer, span_pool, spans, part.first);
             GM_PUSH(packer->context, packer->parts, part);
@@ -186,7 +210,7 @@ static void add_guards(gm_packer *packer, gm_survey *survey) {
     const uint32_t first_item = store_items(packer);
     for (uint32_t i = 0; i < packer->guards.count; i++)
         packer->guards.items[i].first_item += first_item;
-    gm_part part = {GM_PART_GUARDS, GM_MEASURE_SPACE, 0, GM_UNBOUNDED, 0, packer->guards.count};
+    gm_part part = {GM_PART_GUARDS, GM_MEASURE_SPACE, 0, 0, GM_UNBOUNDED, 0, packer->guards.count};
     if (!survey->indented) {
         part.measure = GM_MEASURE_COUNTER;
         part.limit = survey->analysis->automaton.states[survey->state].limit;
@@ -212,9 +236,11 @@ gm_row gm_pack_row(gm_packer *packer, gm_survey *survey) {
     packer->parts.count = 0;
     if (survey->analysis->automaton.states[survey->state].flags & GM_STATE_SPACE)
         GM_PUSH(packer->context, packer->parts,
-                (gm_part){GM_PART_SHARED, GM_MEASURE_SPACE, ' ', GM_UNBOUNDED, GM_BITMAP_SPACE, 1});
+                (gm_part){GM_PART_SHARED, GM_MEASURE_SPACE, ' ', 0, GM_UNBOUNDED, GM_BITMAP_SPACE, 1});
     if (survey->text.count != 0)
         GM_PUSH(packer->context, packer->parts, survey->text);
+    for (uint32_t i = 0; i < survey->bulks.count; i++)
+        add_bulk(packer, &survey->bulks.items[i]);
     add_all_runs(packer, survey);
     append_items(packer, survey->after_space.items, survey->after_space.count);
     add_list(packer, GM_PART_LIST, GM_MEASURE_SPACE, GM_UNBOUNDED);

@@ -16,7 +16,7 @@ typedef struct gm_packer {
     gm_context *context;
     const gm_vocab_index *index;
     gm_rows *rows;
-    gm_pool part_pool, item_pool, span_pool, guard_pool, bitmap_pool;
+    gm_pool part_pool, item_pool, span_pool, guard_pool, bitmap_pool, bulk_pool;
 
     /* The row in progress. */
     GM_VECTOR(gm_found_run) runs;

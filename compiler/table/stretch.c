@@ -2,35 +2,46 @@
 #include "step.h"
 #include "table/analysis.h"
 
-enum { MOST_STATES = 48 };
+enum { MOST_STATES = 4096, FAR = 12 /* characters: few tokens have more */ };
 
 typedef struct search {
     gm_analysis *analysis;
     gm_stretch stretch;
-    uint32_t queue[MOST_STATES];
-    uint32_t queued;
+    uint32_t next_level; /* where the states one character further on begin, in the queue */
+    bool layered;        /* each state so far lies at one distance alone */
 } search;
 
 static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32_t left);
 
 static bool enqueue(search *s, uint32_t state) {
-    for (uint32_t i = s->queued; i-- > 0;)
-        if (s->queue[i] == state)
-            return true;
-    if (s->queued == MOST_STATES)
-        return false;
-    s->queue[s->queued++] = state;
-    return true;
+    gm_analysis *analysis = s->analysis;
+    uint32_t *place = &gm_facts_of(analysis, state)->queued;
+    if (*place < analysis->queue.count && analysis->queue.items[*place] == state) {
+        s->layered &= *place >= s->next_level;
+        return true;
+    }
+    *place = analysis->queue.count;
+    GM_PUSH(analysis->context, analysis->queue, state);
+    return analysis->queue.count < MOST_STATES;
+}
+
+static const gm_edge *plain_edge(const gm_analysis *analysis, uint32_t state, uint32_t byte) {
+    const gm_edge *edge = gm_find_edge(&analysis->automaton, &analysis->automaton.states[state], byte);
+    return edge && edge->target != GM_DEAD && !(edge->target & GM_ACTION) ? edge : NULL;
 }
 
 /* Takes an edge after which `sequel` finishes the character. */
 static bool take(search *s, const gm_edge *edge, uint32_t counter, gm_sequel sequel) {
-    if (edge->target == GM_DEAD || (edge->target & GM_ACTION) || edge->counter != counter)
+    if (edge->counter != counter)
         return false;
     const gm_state *target = &s->analysis->automaton.states[edge->target];
     if ((target->flags & (GM_STATE_GATED | GM_STATE_SPACE)) || target->limit != s->stretch.limit)
         return false;
-    const uint32_t cost = gm_facts_of(s->analysis, edge->target)->cost;
+    const gm_facts *facts = gm_facts_of(s->analysis, edge->target);
+    if (sequel.count &&
+        (gm_next_byte(&facts->live, 0) < sequel.low || gm_next_byte(&facts->live, sequel.high + 1U) < 256))
+        s->stretch.exits |= 1ULL << GM_CLASS_INVALID;
+    const uint32_t cost = facts->cost;
     s->stretch.cost = cost > s->stretch.cost ? cost : s->stretch.cost;
     s->stretch.height = target->height > s->stretch.height ? target->height : s->stretch.height;
     return sequel.count ? cover(s, edge->target, sequel.low, sequel.high, sequel.count)
@@ -39,10 +50,9 @@ static bool take(search *s, const gm_edge *edge, uint32_t counter, gm_sequel seq
 
 /* Whether the state takes every byte from `low` to `high`, with `left` bytes of a character to come. */
 static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32_t left) {
-    const gm_automaton *automaton = &s->analysis->automaton;
     const uint32_t counted = left ? GM_COUNTER_KEEP : GM_COUNTER_INCREMENT;
     while (low <= high) {
-        const gm_edge *edge = gm_find_edge(automaton, &automaton->states[state], low);
+        const gm_edge *edge = plain_edge(s->analysis, state, low);
         const gm_sequel sequel = left ? (gm_sequel){(uint8_t)(left - 1), 0x80, 0xBF} : gm_sequel_of(low);
         s->analysis->context->work++;
         if (!edge || !take(s, edge, s->stretch.counts ? counted : GM_COUNTER_RESET, sequel))
@@ -65,46 +75,102 @@ static bool cover_bytes(search *s, uint32_t state, const gm_byte_set *bytes) {
     return true;
 }
 
-static gm_stretch measure(gm_analysis *analysis, uint32_t state, gm_stretch blank, gm_classes classes) {
+static gm_byte_set bytes_of(const gm_analysis *analysis, gm_classes classes) {
     gm_byte_set bytes = {{0}};
-    for (gm_classes left = classes; left; left &= left - 1)
-        gm_join_bytes(&bytes, &analysis->index->class_bytes[__builtin_ctzll(left)]);
-    search s = {.analysis = analysis, .stretch = blank};
+    for (; classes; classes &= classes - 1)
+        gm_join_bytes(&bytes, &analysis->index->class_bytes[__builtin_ctzll(classes)]);
+    return bytes;
+}
+
+static gm_classes classes_of(const gm_analysis *analysis, const gm_byte_set *bytes) {
+    gm_classes classes = 0;
+    for (uint32_t byte = gm_next_byte(bytes, 0); byte < 256; byte = gm_next_byte(bytes, byte + 1))
+        classes |= 1ULL << analysis->index->class_of[byte];
+    return classes;
+}
+
+static search start_search(gm_analysis *analysis, gm_stretch blank) {
+    analysis->queue.count = 0;
+    return (search){.analysis = analysis, .stretch = blank, .layered = true};
+}
+
+static gm_byte_set live_from(gm_analysis *analysis, uint32_t first, gm_byte_set live) {
+    for (uint32_t i = first; i < analysis->queue.count; i++)
+        gm_join_bytes(&live, &gm_facts_of(analysis, analysis->queue.items[i])->live);
+    return live;
+}
+
+/* Leaves the states on the way in the queue. */
+static gm_stretch measure(gm_analysis *analysis, uint32_t state, gm_stretch blank, gm_classes classes) {
+    const gm_byte_set bytes = bytes_of(analysis, classes);
+    search s = start_search(analysis, blank);
     s.stretch.classes = classes;
+    uint32_t level = 0; /* where the states at `length` begin */
     bool whole = cover_bytes(&s, state, &bytes);
-    for (uint32_t next = 0; whole && next < s.queued;) {
-        s.stretch.length++;
-        for (const uint32_t level_end = s.queued; whole && next < level_end; next++)
-            whole = cover_bytes(&s, s.queue[next], &bytes);
+    for (uint32_t next = 0; whole && next < analysis->queue.count;) {
+        level = next;
+        s.next_level = analysis->queue.count;
+        whole = ++s.stretch.length < GM_LONGEST_LISTED;
+        for (; whole && next < s.next_level; next++)
+            whole = cover_bytes(&s, analysis->queue.items[next], &bytes);
     }
+    const gm_byte_set live = live_from(analysis, 0, gm_facts_of(analysis, state)->live);
+    const gm_byte_set others = gm_select_bytes(live, &bytes, false);
+    s.stretch.exits |= classes_of(analysis, &others);
     if (whole) {
         s.stretch.length = GM_UNBOUNDED;
-        s.stretch.target = s.queued == 1 ? s.queue[0] : GM_DEAD;
+        s.stretch.target = analysis->queue.count == 1 ? analysis->queue.items[0] : GM_DEAD;
+    } else if (s.layered && s.stretch.length != 0) {
+        const gm_byte_set last = live_from(analysis, level, (gm_byte_set){{0}});
+        s.stretch.ends = !gm_bytes_meet(&last, &bytes);
     }
     return s.stretch;
 }
 
-/* All the text that the state takes, if it can go on for ever; else what goes the same way as `main`. */
+/* The states of a search for a word all lie on one endless stretch, which is measured once. */
+static gm_stretch measure_region(gm_analysis *analysis, uint32_t state, gm_stretch blank,
+                                 gm_classes classes) {
+    const gm_stretch *known = gm_facts_of(analysis, state)->region;
+    if (known && known->classes == classes)
+        return *known;
+    const gm_stretch stretch = measure(analysis, state, blank, classes);
+    if (stretch.length == GM_UNBOUNDED) {
+        known = gm_duplicate(analysis->context, &stretch, 1, sizeof stretch);
+        for (uint32_t i = 0; i < analysis->queue.count; i++)
+            gm_facts_of(analysis, analysis->queue.items[i])->region = known;
+    }
+    return stretch;
+}
+
+/* What a stretch that begins with this edge must keep to. */
+static gm_stretch blank_for(const gm_analysis *analysis, const gm_edge *edge) {
+    return (gm_stretch){.limit = analysis->automaton.states[edge->target].limit,
+                        .counts = edge->counter != GM_COUNTER_RESET};
+}
+
+/* The widest of these that goes far: all the text that the state takes, its letters and digits, or what goes
+   the same way as `main`. */
 static gm_stretch find_stretch(gm_analysis *analysis, uint32_t state, const gm_edge *main) {
-    const gm_stretch blank = {.limit = analysis->automaton.states[main->target].limit,
-                              .counts = main->counter != GM_COUNTER_RESET};
+    const gm_stretch blank = blank_for(analysis, main);
     const gm_byte_set *live = &gm_facts_of(analysis, state)->live;
     gm_classes taken = 0;
     gm_classes alike = 0;
-    search s = {.analysis = analysis, .stretch = blank};
     for (uint32_t class_index = GM_CLASS_INVALID + 1; class_index < GM_CLASS_COUNT; class_index++) {
         const gm_byte_set *bytes = &analysis->index->class_bytes[class_index];
-        s.queued = 0;
+        search s = start_search(analysis, blank);
         if (gm_bytes_meet(bytes, live) && cover_bytes(&s, state, bytes)) {
             taken |= 1ULL << class_index;
-            alike |= (gm_classes)(s.queued == 1 && s.queue[0] == main->target) << class_index;
+            alike |= (gm_classes)(analysis->queue.count == 1 && analysis->queue.items[0] == main->target)
+                     << class_index;
         }
     }
-    const gm_classes text = taken & analysis->index->text_classes;
-    if (text & ~alike) {
-        const gm_stretch endless = measure(analysis, state, blank, text);
-        if (endless.length == GM_UNBOUNDED)
-            return endless;
+    const gm_classes wider[] = {taken & analysis->index->text_classes, taken & analysis->index->word_classes};
+    for (uint32_t i = 0; i < 2; i++) {
+        if (!(wider[i] & ~alike) || (i == 1 && wider[1] == wider[0]))
+            continue;
+        const gm_stretch stretch = measure_region(analysis, state, blank, wider[i]);
+        if (stretch.length >= FAR || stretch.ends)
+            return stretch;
     }
     return measure(analysis, state, blank, alike);
 }
@@ -117,13 +183,34 @@ const gm_stretch *gm_stretch_of(gm_analysis *analysis, uint32_t state) {
         return facts->stretch;
     facts->stretch = &none;
     for (size_t i = 0; facts->wide && i < sizeof commonest; i++) {
-        const gm_edge *main =
-            gm_find_edge(&analysis->automaton, &analysis->automaton.states[state], commonest[i]);
-        if (main && main->target != GM_DEAD && !(main->target & GM_ACTION)) {
+        const gm_edge *main = plain_edge(analysis, state, commonest[i]);
+        if (main) {
             const gm_stretch stretch = find_stretch(analysis, state, main);
             facts->stretch = gm_duplicate(analysis->context, &stretch, 1, sizeof stretch);
             break;
         }
     }
     return facts->stretch;
+}
+
+gm_stretch gm_stretch_after(gm_analysis *analysis, uint32_t state, uint32_t byte) {
+    const gm_stretch *own = gm_stretch_of(analysis, state);
+    const gm_classes first = 1ULL << analysis->index->class_of[byte];
+    const gm_edge *edge = plain_edge(analysis, state, byte);
+    if (!edge || analysis->index->class_of[byte] == GM_CLASS_INVALID)
+        return (gm_stretch){0};
+    search s = start_search(analysis, blank_for(analysis, edge));
+    if (cover(&s, state, byte, byte, 0) && analysis->queue.count == 1) {
+        gm_stretch rest = *gm_stretch_of(analysis, analysis->queue.items[0]);
+        /* The later bytes of a character are in its class. */
+        if (rest.length != 0 && rest.limit == s.stretch.limit && rest.counts == s.stretch.counts &&
+            (byte < 0x80 || (rest.classes & first))) {
+            rest.length += rest.length != GM_UNBOUNDED;
+            rest.exits |= s.stretch.exits;
+            rest.cost = rest.cost > s.stretch.cost ? rest.cost : s.stretch.cost;
+            rest.height = rest.height > s.stretch.height ? rest.height : s.stretch.height;
+            return rest;
+        }
+    }
+    return own->classes & first ? *own : (gm_stretch){0};
 }

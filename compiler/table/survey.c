@@ -153,6 +153,16 @@ static bool allow_subtree(gm_survey *survey, const gm_trie_node *node, const gm_
     return true;
 }
 
+/* Within text, guards skip ahead so that many tokens share one. Elsewhere they stay at the row's own state,
+   so that many rows share them. */
+static const gm_probe *next_anchor(const gm_survey *survey, const gm_probe *anchor, const gm_probe *from,
+                                   const gm_probe *at) {
+    const bool skips = anchor == from && !at->acted && at->hash_start == at->depth && !survey->indented &&
+                       gm_facts_of(survey->analysis, from->state)->wide &&
+                       !(state_at(survey, survey->state)->flags & GM_STATE_HASHED);
+    return skips ? at : anchor;
+}
+
 /* Takes the byte that leads to node `number`, and goes on through its subtree. */
 static void visit(gm_survey *survey, uint32_t number, const gm_probe *from, const gm_probe *anchor) {
     gm_analysis *analysis = survey->analysis;
@@ -173,14 +183,32 @@ static void visit(gm_survey *survey, uint32_t number, const gm_probe *from, cons
     const gm_facts *facts = gm_facts_of(analysis, at.state);
     if (facts->wide && node->end - node->first > SMALL_SUBTREE && allow_subtree(survey, node, &at))
         return;
-    /* Within text, guards skip ahead so that many tokens share one. Elsewhere they stay at the row's own
-       state, so that many rows share them. */
-    if (anchor == from && !at.acted && at.hash_start == at.depth && !survey->indented &&
-        gm_facts_of(analysis, from->state)->wide &&
-        !(state_at(survey, survey->state)->flags & GM_STATE_HASHED))
-        anchor = &at;
+    anchor = next_anchor(survey, anchor, from, &at);
     GM_EACH_CHILD(child, analysis->index, node, &facts->live)
     visit(survey, child, &at, anchor);
+}
+
+/* As `visit`, where the bytes so far fit a bulk: looks only for the tokens that leave it. */
+static void skim(gm_survey *survey, uint32_t number, const gm_probe *from, const gm_probe *anchor,
+                 const gm_stretch *bulk) {
+    gm_analysis *analysis = survey->analysis;
+    const gm_trie_node *node = node_at(survey, number);
+    const uint8_t byte = analysis->index->labels[number];
+    const uint32_t characters = from->characters + !gm_is_continuation(byte);
+    if (from->depth != 0 && (!(bulk->classes >> node->class_index & 1) || characters > bulk->length)) {
+        visit(survey, number, from, anchor);
+        return;
+    }
+    if ((!(node->below & bulk->exits) && (bulk->ends || characters + node->height <= bulk->length)) ||
+        --survey->allowance < 0)
+        return;
+    survey->path[from->depth] = byte;
+    gm_probe at = *from;
+    if (gm_probe_step(analysis, &at, byte) != GM_OUTCOME_ALIVE)
+        return;
+    anchor = next_anchor(survey, anchor, from, &at);
+    GM_EACH_CHILD(child, analysis->index, node, &gm_facts_of(analysis, at.state)->live)
+    skim(survey, child, &at, anchor, bulk);
 }
 
 static void compare(gm_survey *survey, uint32_t number, const gm_probe *from, const gm_probe *shadow_from,
@@ -252,6 +280,10 @@ static void survey_from(gm_survey *survey, gm_indent indent, const gm_byte_set *
             doubt(survey, child, 1, outlook, NULL);
         } else if (overlaps) {
             compare(survey, child, &start, &shadow, &start);
+        } else if (gm_has_byte(&survey->bulks.first, byte)) {
+            const gm_stretch *bulk = &survey->bulks.stretches[byte];
+            note_costs(survey, &start, bulk->cost, bulk->height);
+            skim(survey, child, &start, &start, bulk);
         } else {
             visit(survey, child, &start, &start);
         }
@@ -276,7 +308,7 @@ static bool survey_text(gm_survey *survey) {
                                  .height = (uint8_t)stretch->height};
     const bool hashed =
         (state_at(survey, survey->state)->flags | state_at(survey, stretch->target)->flags) & GM_STATE_HASHED;
-    survey->text = (gm_part){GM_PART_SHARED, GM_MEASURE_COUNTER, 'a', limit, GM_BITMAP_TEXT, 1};
+    survey->text = (gm_part){GM_PART_SHARED, GM_MEASURE_COUNTER, 'a', 0, limit, GM_BITMAP_TEXT, 1};
     note_costs(survey, &after_text, stretch->cost, stretch->height);
     survey->items = index->tailed;
     survey->in_tails = true;
@@ -293,7 +325,8 @@ static void survey_tokens(gm_survey *survey) {
     const bool has_space = state_at(survey, survey->state)->flags & GM_STATE_SPACE;
     survey->text.count = survey->growth = survey->height = survey->indent = 0;
     survey->runs.count = survey->after_space.count = survey->checked.count = 0;
-    survey->guards.count = survey->guarded.count = 0;
+    survey->guards.count = survey->guarded.count = survey->bulks.count = 0;
+    survey->bulks.first = (gm_byte_set){{0}};
 
     const gm_byte_set own =
         survey->chains ? gm_own_bytes(analysis, survey->state) : gm_facts_of(analysis, survey->state)->live;
@@ -305,6 +338,8 @@ static void survey_tokens(gm_survey *survey) {
         survey->growth = gm_facts_of(analysis, survey->state)->cost;
     else if (!gm_bytes_meet(&own, &chained) && survey_text(survey))
         first = gm_select_bytes(own, &index->tail_starts, true);
+    else if (gm_facts_of(analysis, survey->state)->wide && !survey->chains && !survey->indented)
+        gm_find_bulks(analysis, survey->state, &survey->bulks);
     survey->items = index->tokens.sorted;
     survey_from(survey, (gm_indent){0, 0}, &first, &chained);
     for (uint32_t i = 0; survey->indented && i < index->indent_count; i++)

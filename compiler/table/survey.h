@@ -2,7 +2,7 @@
 #ifndef GM_SURVEY_H
 #define GM_SURVEY_H
 
-#include "table/analysis.h"
+#include "table/bulk.h"
 
 /* Tokens that are allowed where counter + characters <= limit. */
 typedef struct gm_found_run {
@@ -18,6 +18,7 @@ typedef struct gm_survey {
     int64_t allowance; /* trie nodes; the survey gives up below 0 */
 
     gm_part text; /* plain text, where `count` is 1 */
+    gm_bulks bulks;
     uint32_t growth, height;
     GM_VECTOR(gm_found_run) runs;
     GM_VECTOR(gm_item) after_space; /* allowed, with the length of their leading whitespace */

@@ -30,6 +30,8 @@ static void define_classes(gm_vocab_index *index) {
         gm_add_bytes(&index->class_bytes[class_index], byte, byte);
         if (byte >= ' ' && byte != '"' && byte != '\\' && class_index != GM_CLASS_INVALID)
             index->text_classes |= 1ULL << class_index;
+        if (byte - '0' < 10 || (byte | 0x20) - 'a' < 26)
+            index->word_classes |= 1ULL << class_index;
     }
 }
 
@@ -127,6 +129,7 @@ void gm_vocab_index_free(struct gm_vocab_index *index) {
     free(index->block);
     free(index->nodes);
     free(index->labels);
+    free(index->later);
     free(index->tailed);
     free(index->indents);
     free(index);

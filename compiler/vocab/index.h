@@ -29,6 +29,7 @@ typedef struct gm_vocab_index {
 
     gm_trie_node *nodes; /* the root is 0 */
     uint8_t *labels;     /* each node's own byte */
+    gm_classes *later;   /* for each of `tokens.sorted`, the classes of its bytes after the first */
     /* A second trie holds each token that starts as plain text but is not plain text, under its tail: the
        bytes from its first character that isn't. Its nodes' runs lie in `tailed`. */
     uint32_t tail_root;
@@ -40,6 +41,7 @@ typedef struct gm_vocab_index {
     uint8_t class_of[256];
     gm_byte_set class_bytes[GM_CLASS_COUNT];
     gm_classes text_classes;  /* what GM_BITMAP_TEXT is made of */
+    gm_classes word_classes;  /* the ASCII letters and digits */
     gm_byte_set single_bytes; /* those that are a token */
     gm_byte_set used_bytes;   /* those in any token; filled only if some byte is not a token */
     bool splits_characters;   /* some token ends inside a character, or is not UTF-8 */

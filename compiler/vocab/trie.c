@@ -19,7 +19,7 @@ typedef struct trie_builder {
 
 /* The bytes from the root to a node. */
 typedef struct path {
-    gm_classes classes;
+    gm_classes classes, later; /* of them all, and of those after the first */
     uint32_t depth, characters;
     uint32_t plain; /* leading bytes that are whole characters of plain text */
     gm_sequel sequel;
@@ -38,6 +38,7 @@ static path extend(const gm_vocab_index *index, path at, uint32_t byte) {
         at.sequel = gm_sequel_of(byte);
     }
     at.classes |= 1ULL << at.class_index;
+    at.later |= (gm_classes)(at.depth != 0) << at.class_index;
     at.depth++;
     if (at.sequel.count == 0 && (at.classes & ~index->text_classes) == 0)
         at.plain = at.depth;
@@ -85,6 +86,7 @@ static void file_token(trie_builder *builder, uint32_t rank, const path *at) {
     builder->sorted[rank] = token | characters << GM_TOKEN_BITS;
     if (!builder->bitmaps)
         return;
+    index->later[rank] = at->later;
     const bool is_text = (at->classes & ~index->text_classes) == 0;
     if (!is_text && at->plain != 0)
         index->tailed[builder->tailed_count++] = token | at->plain << GM_TOKEN_BITS;
@@ -163,12 +165,13 @@ bool gm_trie_build(gm_vocab_index *index, gm_item *sorted, uint32_t *bitmaps) {
     const size_t most_nodes = 2 * ((size_t)index->tokens.offsets[index->tokens.token_count] + 1);
     index->nodes = malloc(most_nodes * sizeof *index->nodes);
     index->labels = malloc(most_nodes);
+    index->later = malloc(count * sizeof *index->later);
     index->tailed = malloc(count * sizeof *index->tailed);
     index->indents = malloc(count * sizeof *index->indents);
     uint64_t *keyed = calloc(2 * count, sizeof *keyed);
     uint8_t *skipped = calloc(index->tokens.token_count, 1);
     const bool allocated =
-        index->nodes && index->labels && index->tailed && index->indents && keyed && skipped;
+        index->nodes && index->labels && index->later && index->tailed && index->indents && keyed && skipped;
     if (allocated) {
         trie_builder builder = {index, bitmaps, sorted, keyed, keyed + count, skipped, 0, 0};
         build_trie(&builder, index->tokens.sorted_count, true);
