@@ -29,7 +29,16 @@ typedef struct gm_place {
 
 /* Numbers of shapes, threads and values; GM_ABSENT for a thread, node or state that there is not. */
 typedef struct gm_item {
-    uint32_t member, shape, thread, other, node, state, value, note, spills;
+    uint32_t member, thread, state;
+    union {
+        uint32_t shape, value;
+    };
+    union {
+        uint32_t other, note;
+    };
+    union {
+        uint32_t node, spills;
+    };
 } gm_item;
 
 typedef GM_VECTOR(gm_item) gm_items;

@@ -41,10 +41,22 @@ static const gm_alternative *refusal(gm_normal *normal) {
     return wrap(normal, &NAME, &reason, 1);
 }
 
-gm_entry gm_emit_json(gm_machine *machine, const gm_root *roots, uint32_t count, gm_entry after) {
-    gm_context *context = machine->context;
+typedef struct emission {
+    gm_machine *machine;
+    const gm_root *roots;
+    uint32_t count;
+    bool sparing;
+    gm_entry after, entry;
+} emission;
+
+static void emit(gm_context *context, void *argument) {
+    emission *job = argument;
+    gm_machine *machine = job->machine;
+    const gm_root *roots = job->roots;
+    const uint32_t count = job->count;
+    const gm_entry after = job->after;
     gm_normal *normal = gm_normal_create(context);
-    gm_shapes *shapes = gm_shapes_create(normal);
+    gm_shapes *shapes = gm_shapes_create(normal, job->sparing);
     const gm_value **values = GM_NEW(context, const gm_value *, count);
     gm_alternatives all = {0};
     for (uint32_t i = 0; i < count; i++) {
@@ -72,8 +84,40 @@ gm_entry gm_emit_json(gm_machine *machine, const gm_root *roots, uint32_t count,
     gm_emitter *emitter = gm_emitter_create(machine, shapes);
     const gm_target entry = gm_entry_for(emitter, root);
     gm_emit_all(emitter);
-    return (gm_entry){gm_machine_action(machine, GM_OP_CALL, site, entry, GM_DEAD),
-                      gm_add_costs(root->measure.cost, after.cost), 0};
+    job->entry = (gm_entry){gm_machine_action(machine, GM_OP_CALL, site, entry, GM_DEAD),
+                            gm_add_costs(root->measure.cost, after.cost), 0};
+}
+
+/* Overlapping objects in any order can take a state for each set of them. The first try has a share of the
+   limits, and what it leaves is for a second that keeps such objects in schema order. */
+static bool try_every_order(emission *job) {
+    enum { SHARE = 3 };
+    gm_context *context = job->machine->context;
+    const gm_compile_options options = context->options;
+    const uint32_t warning_count = context->warnings.count;
+    const gm_machine before = *job->machine;
+    gm_poll(context);
+    context->options.max_work = context->work + (options.max_work - context->work) / SHARE;
+    context->options.max_memory_bytes =
+        context->memory + (options.max_memory_bytes - context->memory) / SHARE;
+    const gm_status status = gm_attempt(context, emit, job);
+    context->options = options;
+    if (status == GM_ERROR_LIMIT) {
+        context->warnings.count = warning_count;
+        gm_machine_restore(job->machine, &before);
+    } else if (status != GM_OK) {
+        gm_fail_again(context);
+    }
+    return status == GM_OK;
+}
+
+gm_entry gm_emit_json(gm_machine *machine, const gm_root *roots, uint32_t count, gm_entry after) {
+    emission job = {.machine = machine, .roots = roots, .count = count, .after = after};
+    if (!machine->context->options.any_order || !try_every_order(&job)) {
+        job.sparing = true;
+        emit(machine->context, &job);
+    }
+    return job.entry;
 }
 
 static uint32_t add_state(gm_machine *machine, gm_state_draft draft, uint32_t cost) {

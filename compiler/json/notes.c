@@ -39,17 +39,17 @@ static void add_other_marks(gm_context *context, gm_interner *marks, const gm_sh
 static void keep_order(gm_emitter *emitter, gm_item *item) {
     const gm_shape *shape = gm_item_thread(emitter, item)->shape;
     gm_warn(emitter->context, GM_WARNING_NARROWED, shape->alternative->source,
-            "this object's keys stay in schema order: it and its alternatives require more than %d keys",
-            GM_FRAME_MARKS);
+            "this object's keys stay in schema order: the objects that may stand in its place are too many");
     item->thread = shape->ordered->threads.items[0]->id;
 }
 
 uint32_t gm_open_frame(gm_emitter *emitter, gm_items *items) {
     gm_context *context = emitter->context;
     gm_interner marks = {0};
+    const bool crowded = emitter->shapes->sparing && items->count > 2;
     for (gm_item *item = items->items; item < items->items + items->count; item++) {
         const gm_shape *shape = gm_item_thread(emitter, item)->shape;
-        if (shape->ordered && !add_required_marks(context, &marks, shape))
+        if (shape->ordered && (crowded || !add_required_marks(context, &marks, shape)))
             keep_order(emitter, item);
     }
     for (const gm_item *item = items->items; item < items->items + items->count; item++)

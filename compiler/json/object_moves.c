@@ -60,11 +60,12 @@ gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered) {
     gm_shape draft = {.object = *object, .min = ordered->min ? ordered->min - required : 0};
     draft.slots = gm_duplicate(context, ordered->slots, (size_t)object->key_count + object->region_count,
                                sizeof(gm_slot));
-    if (required > GM_FRAME_MARKS || object->key_count > MAX_FREE_KEYS ||
+    draft.partial = object->key_count > GM_FRAME_MARKS + GM_FREE_RECORDS;
+    if ((shapes->sparing && object->open) || required > GM_FRAME_MARKS || object->key_count > MAX_FREE_KEYS ||
         (required > 0 && max != GM_UNBOUNDED && max - required > MAX_FREE_LEFT) ||
         !choose_tracked_keys(&draft)) {
         gm_warn(context, GM_WARNING_NARROWED, context->where,
-                "this object's keys stay in schema order: too many of them are required, counted or tested");
+                "this object's keys stay in schema order: too many are listed, required, counted or tested");
         return NULL;
     }
     if (draft.partial)

@@ -4,11 +4,12 @@
 #include "schema/term.h"
 #include "json/lexeme.h"
 
-gm_shapes *gm_shapes_create(gm_normal *normal) {
+gm_shapes *gm_shapes_create(gm_normal *normal, bool sparing) {
     gm_context *context = normal->context;
     gm_shapes *shapes = GM_NEW(context, gm_shapes, 1);
     shapes->context = context;
     shapes->normal = normal;
+    shapes->sparing = sparing;
     shapes->gap = context->options.whitespace == GM_WHITESPACE_SPACED ? 2 : 1;
     return shapes;
 }

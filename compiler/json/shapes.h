@@ -162,12 +162,13 @@ typedef struct gm_shapes {
     GM_VECTOR(const void *) derived; /* what has been worked out from each DFA */
     uint32_t sweep;
     uint32_t gap;   /* the bytes of a comma or colon with its space */
+    bool sparing;   /* any_order spares overlapping objects, whose states can multiply */
     bool recording; /* the record may use up depth */
 } gm_shapes;
 
 /* ---- shapes.c ---- */
 
-gm_shapes *gm_shapes_create(gm_normal *normal);
+gm_shapes *gm_shapes_create(gm_normal *normal, bool sparing);
 gm_value *gm_value_of(gm_shapes *shapes, gm_term term);
 /* For a term of strings that will be recorded, which take one spelling. */
 gm_value *gm_recorded_value_of(gm_shapes *shapes, gm_term term);

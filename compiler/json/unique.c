@@ -152,6 +152,12 @@ void gm_list_unique_items(gm_shapes *shapes, gm_shape *shape) {
     }
     if (!tracked)
         count_notes(&self, array);
+    if (array->distinct_count > GM_FRAME_MARKS + (self.extendable.count ? 0 : GM_FREE_RECORDS) &&
+        arrays->max > GM_FREE_RECORDS)
+        gm_warn(shapes->context, GM_WARNING_NARROWED, arrays->unique,
+                "the array ends once its record of earlier items is full: %d entries, and one for each "
+                "unused level of max_depth",
+                GM_FREE_RECORDS);
     array->tracked = tracked && array->candidate_count > 0;
     array->candidates = array->candidate_count ? self.candidates.items : NULL;
 }

@@ -34,8 +34,10 @@ static const char *own_reason(const gm_shape *shape) {
 void gm_require_satisfiable(gm_shapes *shapes, const gm_value *value, const gm_json *schema, uint32_t depth) {
     gm_context *context = shapes->context;
     if (!is_impossible(value) && value->measure.height + depth > context->options.max_depth)
-        gm_fail(context, GM_ERROR_LIMIT, schema, "every document needs %u levels, more than max_depth (%u)",
-                value->measure.height + depth, context->options.max_depth);
+        gm_fail(context, GM_ERROR_LIMIT, schema, "every document needs %u levels, more than max_depth (%u)%s",
+                value->measure.height + depth, context->options.max_depth,
+                shapes->recording ? "; each key or item that must be told from earlier ones counts as a level"
+                                  : "");
     if (!is_impossible(value))
         return;
     const char *reason = "it requires a value of its own kind, without end";
