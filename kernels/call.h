@@ -1,5 +1,5 @@
 /* One call on a batch, with its arguments checked and its defaults filled in. It is what a backend runs, and
- * the one parameter of every kernel. */
+ * the first parameter of every kernel. */
 #ifndef GM_CALL_H
 #define GM_CALL_H
 
@@ -21,7 +21,8 @@ typedef enum gm_operation {
     GM_FILL_BITMASK,
     GM_APPLY_BITMASK,
     GM_SAMPLE,
-    GM_FORK
+    GM_FORK,
+    GM_PUT
 } gm_operation;
 
 GM_INLINE bool gm_is_update(gm_operation operation) {
@@ -43,6 +44,8 @@ typedef struct gm_call {
     int32_t *tokens;      /* one for each node */
     const uint64_t *seeds;
     const gm_grammar *evicted;
+    gm_slot *destination;
+    const gm_slot *content; /* in host memory; a kernel gets it as a second parameter */
     char *text;
     uint32_t capacity;
     uint32_t tile_tokens; /* on a GPU, how many tokens a block covers: a multiple of 32 */

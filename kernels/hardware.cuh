@@ -1,4 +1,4 @@
-/* The two operations that need PTX. The CPU harness brings its own. */
+/* The operations that need PTX. The CPU harness brings its own. */
 #ifndef GM_HARDWARE_CUH
 #define GM_HARDWARE_CUH
 
@@ -12,6 +12,10 @@ GM_DEVICE float gm_half_to_float(uint16_t bits) {
     float value;
     asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
+}
+
+GM_DEVICE void gm_prefetch(const void *address) {
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(address)));
 }
 
 /* atomicInc after everything that this block did before its last barrier. Unlike __threadfence, a release

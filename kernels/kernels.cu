@@ -7,7 +7,7 @@
 
 /* The parameter stays in constant memory though its address is taken. */
 #define GM_KERNEL(name, threads, blocks)                                                                     \
-    static __global__ void __launch_bounds__(threads, blocks) name(const __grid_constant__ gm_call call)
+    extern "C" __global__ void __launch_bounds__(threads, blocks) name(const __grid_constant__ gm_call call)
 
 /* ---- One thread for each sequence ---- */
 
@@ -20,18 +20,34 @@ GM_KERNEL(gm_lookahead_kernel, 32, 16) {
     gm_run_lookahead(&call, blockIdx.x, &room);
 }
 
-/* ---- Forks ---- */
+/* ---- Whole slots ---- */
+
+GM_DEVICE gm_tally *gm_tally_of(const gm_call &call) {
+    return call.view.tallies + gm_call_slot_number(&call, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(GM_BLOCK_THREADS, 8)
+    gm_put_kernel(const __grid_constant__ gm_call call, const __grid_constant__ gm_slot content) {
+    if (call.destination)
+        gm_block_copy(call.destination, &content, sizeof content);
+}
 
 GM_KERNEL(gm_fork_gather_kernel, GM_BLOCK_THREADS, 8) {
-    if (const gm_slot *source = gm_fork_source(&call, blockIdx.x))
+    const gm_slot *source = gm_fork_source(&call, blockIdx.x);
+    if (source)
         gm_block_copy(gm_fork_staging(&call, blockIdx.x), source, call.view.slot_bytes);
+    if (source && threadIdx.x == 0)
+        atomicMax(&gm_tally_of(call)->fork_row, blockIdx.x + 1);
 }
 
 GM_KERNEL(gm_fork_scatter_kernel, GM_BLOCK_THREADS, 8) {
-    if (gm_fork_source(&call, blockIdx.x))
+    const bool copies = gm_fork_source(&call, blockIdx.x) && gm_tally_of(call)->fork_row == blockIdx.x + 1;
+    if (copies)
         gm_block_copy(gm_call_slot(&call, blockIdx.x), gm_fork_staging(&call, blockIdx.x),
                       call.view.slot_bytes);
     __syncthreads(); /* a new seed goes over the copied one */
+    if (threadIdx.x == 0 && copies)
+        gm_tally_of(call)->fork_row = 0;
     if (threadIdx.x == 0)
         gm_finish_fork(&call, blockIdx.x);
 }
@@ -68,17 +84,22 @@ struct gm_bitmask_source {
 };
 
 /* Counts this block among those of its sequence. The last to arrive may change the slot, since the others
-   have read it; the count is then back at 0. */
+   already hold their copies; the count is then back at 0. To read what they wrote it needs a fence, which
+   empties the L1 cache. */
 GM_DEVICE bool gm_arrive(gm_tally *tally) {
     const unsigned last = gridDim.y * gridDim.z - 1;
-    if (gm_release_increment(&tally->arrivals, last) != last)
-        return false;
-    __threadfence();
-    return true;
+    return gm_release_increment(&tally->arrivals, last) == last;
 }
 
-GM_DEVICE gm_tally *gm_tally_of(const gm_call &call) {
-    return call.view.tallies + gm_call_slot_number(&call, blockIdx.x);
+/* A byte step is a chain of dependent loads. The last two warps have nothing to do meanwhile, so they bring a
+   small table's automaton, rows and parts, which lie ahead of its items, into the L1 cache. */
+GM_DEVICE void gm_warm_table(const gm_sequence &sequence) {
+    constexpr uint32_t most = 24 << 10, sector = 32, first_thread = GM_BLOCK_THREADS - 64;
+    const char *begin = reinterpret_cast<const char *>(sequence.terms.table.automaton.states);
+    const size_t bytes = reinterpret_cast<const char *>(sequence.terms.table.items) - begin;
+    if (threadIdx.x >= first_thread && sequence.terms.grammar && bytes <= most)
+        for (uint32_t offset = (threadIdx.x - first_thread) * sector; offset < bytes; offset += 64 * sector)
+            gm_prefetch(begin + offset);
 }
 
 /* Brings the sequence into shared memory, gives it `token` unless that is -1, walks it to the block's node
@@ -90,6 +111,7 @@ GM_DEVICE bool gm_prepare(const gm_call &call, gm_block_state &state, gm_slot *s
     gm_sequence &sequence = state.masker.sequence;
     gm_block_copy(&sequence, &slot->sequence, sizeof sequence);
     __syncthreads();
+    gm_warm_table(sequence);
     if (threadIdx.x == 0) {
         state.undo_index = sequence.history.next;
         state.has_undo = gm_give_token(&call.view, &sequence, token, &state.undo);
@@ -170,14 +192,22 @@ GM_KERNEL(gm_sample_kernel, GM_BLOCK_THREADS, GM_BLOCKS_PER_MULTIPROCESSOR) {
         atomicMax(&tally->best[blockIdx.y], pick);
     if (slot ? !gm_arrive(tally) : blockIdx.y + blockIdx.z != 0)
         return;
+    __threadfence();
     gm_take_picks(&call, blockIdx.x, slot ? tally->best : nullptr);
     for (uint32_t node = 0; slot && node < gridDim.y; node++)
         tally->best[node] = 0;
 }
 
+template <typename Kernel> static const void *gm_address_of(Kernel *kernel) {
+    return reinterpret_cast<const void *>(kernel);
+}
+
 const void *gm_kernel_address(gm_kernel kernel) {
-    void (*const kernels[GM_KERNELS])(gm_call) = {
-        gm_update_kernel, gm_lookahead_kernel,    gm_fork_gather_kernel,   gm_fork_scatter_kernel,
-        gm_mask_kernel,   gm_fill_bitmask_kernel, gm_apply_bitmask_kernel, gm_sample_kernel};
-    return reinterpret_cast<const void *>(kernels[kernel]);
+    const void *const kernels[GM_KERNELS] = {
+        gm_address_of(gm_update_kernel),       gm_address_of(gm_lookahead_kernel),
+        gm_address_of(gm_put_kernel),          gm_address_of(gm_fork_gather_kernel),
+        gm_address_of(gm_fork_scatter_kernel), gm_address_of(gm_mask_kernel),
+        gm_address_of(gm_fill_bitmask_kernel), gm_address_of(gm_apply_bitmask_kernel),
+        gm_address_of(gm_sample_kernel)};
+    return kernels[kernel];
 }

@@ -53,11 +53,15 @@ GM_INLINE void gm_take_picks(const gm_call *call, uint32_t index, const volatile
         tokens[count++] = -1;
 }
 
+GM_INLINE gm_slot_status gm_status_of_no_slot(const gm_call *call, uint32_t index) {
+    return gm_call_slot_number(call, index) == -1 ? GM_SLOT_EMPTY : GM_SLOT_FAILED;
+}
+
 /* The calls that work on the slot itself. */
 GM_INLINE void gm_run_update(const gm_call *call, uint32_t index) {
     gm_slot *slot = gm_call_slot(call, index);
     if (call->operation == GM_GET_STATUS)
-        call->output[index] = (int32_t)(slot ? gm_slot_get_status(slot) : GM_SLOT_EMPTY);
+        call->output[index] = (int32_t)(slot ? gm_slot_get_status(slot) : gm_status_of_no_slot(call, index));
     if (!slot)
         return;
     const gm_draft draft = gm_draft_of(&call->rows, index);
@@ -145,8 +149,8 @@ GM_INLINE void gm_run_lookahead(const gm_call *call, uint32_t index, gm_lookahea
 
 /* A fork copies each parent aside, and then each copy into place. This is what row `index` copies aside. */
 GM_INLINE const gm_slot *gm_fork_source(const gm_call *call, uint32_t index) {
-    const bool moves = call->input[index] != gm_call_slot_number(call, index);
-    return moves && gm_call_slot(call, index) ? gm_slot_at(&call->view, call->input[index]) : NULL;
+    const bool moves = gm_call_slot(call, index) && call->input[index] != gm_call_slot_number(call, index);
+    return moves ? gm_slot_at(&call->view, call->input[index]) : NULL;
 }
 
 GM_INLINE char *gm_fork_staging(const gm_call *call, uint32_t index) {

@@ -49,7 +49,10 @@ GM_INLINE void gm_position_start(const gm_automaton *automaton, gm_position *pos
 }
 
 GM_INLINE gm_cursor gm_cursor_at(const gm_position *position, gm_log *log) {
-    const gm_cursor cursor = {position->registers, position, log};
+    gm_cursor cursor = {position->registers, position, log};
+    /* They already are, but now the compiler knows that the log is not read before it is written. */
+    cursor.registers.logged_frames = 0;
+    cursor.registers.logged_records = 0;
     return cursor;
 }
 

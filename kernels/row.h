@@ -90,9 +90,6 @@ GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
 
 GM_INLINE gm_link gm_link_first(const gm_query *query, gm_log *log) {
     gm_link link = {gm_cursor_at(query->position, log), {0, 0, 0, 0, 0}, 0, 0, false, false};
-    /* They already are, but now the compiler knows that the log is not read before it is written. */
-    link.cursor.registers.logged_frames = 0;
-    link.cursor.registers.logged_records = 0;
     gm_link_enter(query, &link);
     return link;
 }

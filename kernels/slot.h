@@ -5,6 +5,9 @@
 
 #include "sequence.h"
 
+/* Engines compile these headers into their kernels. Raise this in any release that changes what they read. */
+enum { GM_DEVICE_LAYOUT = 1 };
+
 typedef struct gm_slot {
     gm_sequence sequence;
     /* Set by calls that only read the sequence, whose other blocks must all see it unchanged. It affects
@@ -16,6 +19,7 @@ typedef struct gm_slot {
 typedef struct gm_tally {
     unsigned long long best[GM_MAX_DRAFT_NODES];
     unsigned arrivals;
+    unsigned fork_row; /* plus 1: the last row of a fork that names the slot, so that no two copies mix */
 } gm_tally;
 
 struct gm_batch_view {

@@ -113,8 +113,8 @@ void gm_batch_free(gm_batch *batch) {
     free(batch);
 }
 
-const gm_batch_view *gm_batch_get_view(const gm_batch *batch) {
-    return batch ? batch->device_view : NULL;
+const gm_batch_view *gm_batch_get_view(const gm_batch *batch, uint32_t layout) {
+    return batch && layout == GM_DEVICE_LAYOUT ? batch->device_view : NULL;
 }
 
 /* ---- Grammars ---- */

@@ -192,7 +192,9 @@ static void run_sequence(cpu_state *state, const gm_call *call, uint32_t index) 
 static gm_status run(gm_batch *batch, const gm_call *call, void *stream, gm_error *error) {
     (void)stream;
     (void)error;
-    if (call->operation == GM_FORK)
+    if (call->operation == GM_PUT)
+        *call->destination = *call->content;
+    else if (call->operation == GM_FORK)
         fork_slots(call);
     else
         for (uint32_t index = 0; index < call->rows.count; index++)

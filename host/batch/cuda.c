@@ -13,13 +13,16 @@
 
 typedef struct cuda_state {
     int ordinal;
-    uint32_t resident_blocks; /* how many of the mask kernel's the device runs at once */
-    cudaStream_t setup;       /* fills new allocations */
+    uint32_t resident_blocks[GM_KERNELS]; /* how many blocks of a tiled kernel the device runs at once */
+    cudaStream_t setup;                   /* fills new allocations */
 } cuda_state;
 
 static gm_status report(cudaError_t result, const char *doing, gm_error *error) {
     if (result == cudaSuccess)
         return GM_OK;
+    (void)cudaGetLastError(); /* or a caller who shares our runtime would meet it again */
+    if (result == cudaErrorStreamCaptureUnsupported)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "this call can't be made while a graph is captured");
     return gm_set_error(error, result == cudaErrorMemoryAllocation ? GM_ERROR_MEMORY : GM_ERROR_CUDA,
                         "CUDA failed while %s: %s", doing, cudaGetErrorString(result));
 }
@@ -37,28 +40,40 @@ static void leave(const cuda_state *state, int previous) {
         (void)cudaSetDevice(previous);
 }
 
-/* Asking for a kernel's attributes loads it. Left to its first launch, that could synchronise. */
+static cudaError_t launch(gm_kernel kernel, dim3 grid, unsigned threads, gm_call *call, void *stream) {
+    void *arguments[] = {call, (void *)call->content};
+    return cudaLaunchKernel(gm_kernel_address(kernel), grid, (dim3){threads, 1, 1}, arguments, 0, stream);
+}
+
+/* A kernel's first launch may load it and enlarge the threads' stacks, and either can synchronise. So each
+   runs once here, with nothing to do. */
 static cudaError_t prepare(cuda_state *state) {
-    cudaError_t result = cudaSuccess;
-    struct cudaFuncAttributes attributes;
+    const gm_slot empty = {0};
+    cudaError_t result = cudaStreamCreateWithFlags(&state->setup, cudaStreamNonBlocking);
     for (gm_kernel kernel = 0; kernel < GM_KERNELS && result == cudaSuccess; kernel++)
-        result = cudaFuncGetAttributes(&attributes, gm_kernel_address(kernel));
+        result = launch(kernel, (dim3){1, 1, 1}, 1, &(gm_call){.content = &empty}, state->setup);
     int multiprocessors = 0;
-    int blocks = 0;
     if (result == cudaSuccess)
         result = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, state->ordinal);
-    if (result == cudaSuccess)
-        result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, gm_kernel_address(GM_KERNEL_MASK),
+    for (gm_kernel kernel = GM_KERNEL_MASK; kernel < GM_KERNELS && result == cudaSuccess; kernel++) {
+        int blocks = 0;
+        result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, gm_kernel_address(kernel),
                                                                GM_BLOCK_THREADS, 0);
-    state->resident_blocks = (uint32_t)(multiprocessors * blocks);
-    return result == cudaSuccess ? cudaStreamCreateWithFlags(&state->setup, cudaStreamNonBlocking) : result;
+        state->resident_blocks[kernel] = (uint32_t)(multiprocessors * blocks);
+    }
+    return result == cudaSuccess ? cudaStreamSynchronize(state->setup) : result;
+}
+
+static gm_status report_unusable(cudaError_t result, gm_error *error) {
+    (void)cudaGetLastError();
+    return gm_set_error(error, GM_ERROR_NO_DEVICE, "no usable GPU: %s", cudaGetErrorString(result));
 }
 
 static gm_status open_device(gm_batch *batch, const gm_batch_options *options, gm_error *error) {
     int count = 0;
     cudaError_t result = cudaGetDeviceCount(&count);
     if (result != cudaSuccess)
-        return gm_set_error(error, GM_ERROR_NO_DEVICE, "no usable GPU: %s", cudaGetErrorString(result));
+        return report_unusable(result, error);
     if (options->cuda_ordinal < 0 || options->cuda_ordinal >= count)
         return gm_set_error(error, GM_ERROR_NO_DEVICE, "there is no GPU %d: the machine has %d",
                             options->cuda_ordinal, count);
@@ -71,9 +86,9 @@ static gm_status open_device(gm_batch *batch, const gm_batch_options *options, g
     if (result == cudaSuccess)
         result = prepare(state);
     leave(state, previous);
-    if (result == cudaErrorNoKernelImageForDevice)
-        return gm_set_error(error, GM_ERROR_NO_DEVICE, "this build has no kernels for GPU %d",
-                            state->ordinal);
+    if (result == cudaErrorNoKernelImageForDevice || result == cudaErrorUnsupportedPtxVersion ||
+        result == cudaErrorDevicesUnavailable)
+        return report_unusable(result, error);
     return report(result, "loading the kernels", error);
 }
 
@@ -107,28 +122,27 @@ static void deallocate(gm_batch *batch, void *memory) {
     leave(batch->state, previous);
 }
 
-/* A captured copy would read the caller's memory again at every replay, so it is refused. */
+/* For a call whose host memory, or whose part on the host, a replay would not repeat. It leaves the capture
+   as it was. */
+static cudaError_t refuse_capture(void *stream) {
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    const cudaError_t result = cudaStreamIsCapturing(stream, &capture);
+    const bool is_captured = result == cudaSuccess && capture != cudaStreamCaptureStatusNone;
+    return is_captured ? cudaErrorStreamCaptureUnsupported : result;
+}
+
 static gm_status copy(gm_batch *batch, void *to, const void *from, size_t bytes, bool wait, void *stream,
                       gm_error *error) {
-    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
     int previous = 0;
     cudaError_t result = enter(batch->state, &previous);
     if (result == cudaSuccess)
-        result = cudaStreamIsCapturing(stream, &capture);
-    const bool is_captured = result == cudaSuccess && capture != cudaStreamCaptureStatusNone;
-    if (result == cudaSuccess && !is_captured && bytes > 0)
+        result = refuse_capture(stream);
+    if (result == cudaSuccess && bytes > 0)
         result = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
-    if (result == cudaSuccess && !is_captured && wait)
+    if (result == cudaSuccess && wait)
         result = cudaStreamSynchronize(stream);
     leave(batch->state, previous);
-    if (is_captured)
-        return gm_set_error(error, GM_ERROR_ARGUMENT, "this call can't be captured in a graph");
     return report(result, "copying", error);
-}
-
-static cudaError_t launch(gm_kernel kernel, dim3 grid, unsigned threads, gm_call *call, void *stream) {
-    void *arguments[] = {call};
-    return cudaLaunchKernel(gm_kernel_address(kernel), grid, (dim3){threads, 1, 1}, arguments, 0, stream);
 }
 
 static uint32_t divide_up(uint32_t total, uint32_t part) {
@@ -138,7 +152,7 @@ static uint32_t divide_up(uint32_t total, uint32_t part) {
 /* Splits each row into equal tiles: as many as the device can run at once, within a tile's limits. */
 static cudaError_t launch_tiles(const cuda_state *state, gm_kernel kernel, gm_call *call, void *stream) {
     const uint32_t tokens = gm_call_token_span(call);
-    const uint32_t fitting = state->resident_blocks / (call->rows.count * call->rows.node_count);
+    const uint32_t fitting = state->resident_blocks[kernel] / (call->rows.count * call->rows.node_count);
     const uint32_t fewest = divide_up(tokens, GM_MAX_TILE_TOKENS);
     const uint32_t share = divide_up(tokens, fitting > fewest ? fitting : fewest);
     call->tile_tokens = divide_up(share, GM_MIN_TILE_TOKENS) * GM_MIN_TILE_TOKENS;
@@ -157,6 +171,8 @@ static cudaError_t launch_call(const cuda_state *state, gm_call call, void *stre
         return launch_tiles(state, GM_KERNEL_APPLY_BITMASK, &call, stream);
     case GM_SAMPLE:
         return launch_tiles(state, GM_KERNEL_SAMPLE, &call, stream);
+    case GM_PUT:
+        return launch(GM_KERNEL_PUT, (dim3){1, 1, 1}, GM_BLOCK_THREADS, &call, stream);
     case GM_FORK: {
         const cudaError_t result = launch(GM_KERNEL_FORK_GATHER, sequences, GM_BLOCK_THREADS, &call, stream);
         return result == cudaSuccess
@@ -172,6 +188,8 @@ static cudaError_t launch_call(const cuda_state *state, gm_call call, void *stre
 static gm_status run(gm_batch *batch, const gm_call *call, void *stream, gm_error *error) {
     int previous = 0;
     cudaError_t result = enter(batch->state, &previous);
+    if (result == cudaSuccess && (call->operation == GM_PUT || call->operation == GM_EVICT))
+        result = refuse_capture(stream);
     if (result == cudaSuccess)
         result = launch_call(batch->state, *call, stream);
     leave(batch->state, previous);

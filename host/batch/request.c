@@ -32,8 +32,9 @@ static gm_status store(gm_batch *batch, int32_t slot, gm_slot *content, void *st
             return gm_set_error(error, GM_ERROR_ARGUMENT, "the grammar is not uploaded to this batch");
         terms->table = gm_batch_table(batch, resident);
     }
-    return batch->backend->copy(batch, gm_slot_at(&batch->view, slot), content, sizeof *content, false,
-                                stream, error);
+    const gm_call call = {
+        .operation = GM_PUT, .destination = gm_slot_at(&batch->view, slot), .content = content};
+    return batch->backend->run(batch, &call, stream, error);
 }
 
 static gm_status read_tokens(const gm_vocab *vocab, const int32_t *given, size_t count, const char *kind,
@@ -81,13 +82,26 @@ static gm_status read_terms(const gm_vocab *vocab, gm_request request, gm_terms 
     return GM_OK;
 }
 
-/* Some vocabularies lack the bytes that UTF-8 never uses, and so do grammars. */
-static bool needs_byte(const gm_grammar *grammar, uint32_t byte) {
-    const gm_edge *edges = grammar->table.automaton.edges;
-    for (uint32_t i = 0; i < grammar->block->sections[GM_SECTION_EDGES].count; i++)
-        if (edges[i].low <= byte && byte <= edges[i].high && edges[i].target != GM_DEAD)
-            return true;
-    return false;
+/* A stop token is never text. The compile saw to it that plans can finish in tokens of one byte, which still
+   holds unless such tokens are stops and some edge has no other. Returns the edge's first byte, or -1. */
+static int byte_lost_to_stops(const gm_vocab *vocab, const gm_terms *terms) {
+    gm_byte_set stops = {0};
+    for (uint32_t i = 0; i < terms->stop_count; i++) {
+        size_t length = 0;
+        const uint8_t *text = (const uint8_t *)gm_vocab_token(vocab, terms->stops[i], &length);
+        if (length == 1)
+            gm_add_bytes(&stops, *text, *text);
+    }
+    const uint32_t count =
+        gm_count_bytes(&stops) ? terms->grammar->block->sections[GM_SECTION_EDGES].count : 0;
+    for (const gm_edge *edge = terms->table.automaton.edges, *end = edge + count; edge < end; edge++) {
+        uint32_t byte = edge->low;
+        while (byte <= edge->high && gm_has_byte(&stops, byte))
+            byte++;
+        if (byte > edge->high && edge->target != GM_DEAD)
+            return edge->low;
+    }
+    return -1;
 }
 
 /* Checks that the budget holds the marker, the shortest document and a stop; reasoning may have the rest. */
@@ -95,11 +109,12 @@ static gm_status plan_budget(const gm_vocab *vocab, gm_sequence *sequence, gm_er
     gm_terms *terms = &sequence->terms;
     uint32_t needed = terms->marker_count + (terms->stop_count > 0);
     if (terms->grammar) {
-        for (uint32_t byte = 0; byte < 256; byte++)
-            if (!gm_has_byte(&vocab->index->single_bytes, byte) && needs_byte(terms->grammar, byte))
-                return gm_set_error(error, GM_ERROR_VOCABULARY,
-                                    "max_tokens needs a token for each byte, and there is none for 0x%02X",
-                                    byte);
+        const int lost = byte_lost_to_stops(vocab, terms);
+        if (lost >= 0)
+            return gm_set_error(
+                error, GM_ERROR_ARGUMENT,
+                "max_tokens can't be guaranteed: the grammar needs the byte 0x%02X, which is a stop token",
+                lost);
         gm_log log;
         needed += gm_finish_cost(&terms->table.automaton, gm_cursor_at(&sequence->position, &log));
     }

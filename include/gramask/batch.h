@@ -14,7 +14,8 @@
  * may be captured. The other calls must not be captured, but leave captured graphs valid.
  *
  * Faults. A status reports a wrong argument or a CUDA error. A forbidden token, or a value out of range in a
- * [device] array, fails that slot alone. A slot number out of range is skipped, like -1. */
+ * [device] array, fails that slot alone. A slot number out of range is skipped like -1, and its status is
+ * GM_SLOT_FAILED. */
 #ifndef GRAMASK_BATCH_H
 #define GRAMASK_BATCH_H
 
@@ -66,15 +67,15 @@ typedef struct gm_request {
     const int32_t *marker_tokens;
     size_t marker_token_count;
     uint32_t max_reasoning_tokens; /* after this many, the masks force the marker; 0 for no cap */
-    /* The masks steer so that reasoning, document and stop token fit in this many; 0 for no budget. It needs
-       a token for each single byte, and counts one token for each byte still needed. */
+    /* The masks steer so that reasoning, document and stop token fit in this many; 0 for no budget. It
+       counts one token for each byte still needed. */
     uint32_t max_tokens;
     float temperature; /* for gm_batch_sample; 0 is greedy */
     uint64_t seed;
 } gm_request;
 
-/* Starts a sequence in `slot`, replacing what was there. A budget too small for the grammar is
-   GM_ERROR_LIMIT, and the message gives the least that would do. */
+/* Starts a sequence in `slot`, replacing what was there; it never waits. A budget too small for the grammar
+   is GM_ERROR_LIMIT, and the message gives the least that would do. */
 GM_API gm_status gm_batch_join(gm_batch *batch, int32_t slot, const gm_request *request, void *stream,
                                gm_error *error);
 GM_API gm_status gm_batch_leave(gm_batch *batch, int32_t slot, void *stream, gm_error *error);
@@ -203,9 +204,10 @@ GM_API gm_status gm_batch_copy(gm_batch *batch, void *to, const void *from, size
 
 /* ---- Kernels of your own ---- */
 
-/* A [device] pointer for the functions of <gramask/device.cuh>, good for the life of the batch. */
+/* A [device] pointer for the functions of <gramask/device.cuh>, good for the life of the batch. `layout`
+   is that header's GM_DEVICE_LAYOUT; the result is NULL where this library lays its memory out otherwise. */
 typedef struct gm_batch_view gm_batch_view;
-GM_API const gm_batch_view *gm_batch_get_view(const gm_batch *batch);
+GM_API const gm_batch_view *gm_batch_get_view(const gm_batch *batch, uint32_t layout);
 
 #ifdef __cplusplus
 }
