@@ -33,3 +33,8 @@ execute_process(COMMAND localedef -i tr_TR -f ISO-8859-9 "${CMAKE_CURRENT_BINARY
 set_tests_properties(test_ordinary_files PROPERTIES ENVIRONMENT "LOCPATH=${CMAKE_CURRENT_BINARY_DIR}")
 
 add_subdirectory(fuzz)
+
+# The harness needs AddressSanitizer, which can't be combined with ThreadSanitizer.
+if(NOT GRAMASK_SANITIZE MATCHES thread AND NOT GRAMASK_FUZZ)
+  add_subdirectory(batch)
+endif()
