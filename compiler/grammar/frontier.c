@@ -1,6 +1,8 @@
 /* A binary heap in which a bettered offer stays until it comes to the top. */
 #include "grammar/frontier.h"
 
+#include "text/builder.h"
+
 #include <string.h>
 
 gm_frontier gm_frontier_create(gm_context *context, uint32_t state_count) {
@@ -47,4 +49,19 @@ bool gm_frontier_take(gm_frontier *frontier, uint32_t *state) {
             return true;
     }
     return false;
+}
+
+const uint64_t *gm_dfa_distances(gm_context *context, const gm_dfa *dfa, uint32_t label, bool characters) {
+    const gm_reversal reversal = gm_dfa_reverse(context, dfa);
+    gm_frontier frontier = gm_frontier_create(context, dfa->state_count);
+    for (uint32_t state = 0; state < dfa->state_count; state++)
+        if (dfa->labels[state] == label)
+            gm_frontier_offer(&frontier, state, 0);
+    for (uint32_t state = 0; gm_frontier_take(&frontier, &state);)
+        for (uint32_t i = reversal.first[state]; i < reversal.first[state + 1]; i++) {
+            const uint32_t source = reversal.sources[reversal.into[i]];
+            const uint64_t begun = characters && dfa->boundaries[source];
+            gm_frontier_offer(&frontier, source, frontier.distances[state] + (begun << 32) + 1);
+        }
+    return frontier.distances;
 }

@@ -2,7 +2,7 @@
 #ifndef GM_FRONTIER_H
 #define GM_FRONTIER_H
 
-#include "base/context.h"
+#include "text/dfa.h"
 
 #define GM_UNREACHED UINT64_MAX
 
@@ -22,5 +22,9 @@ gm_frontier gm_frontier_create(gm_context *context, uint32_t state_count);
 void gm_frontier_offer(gm_frontier *frontier, uint32_t state, uint64_t distance);
 /* Gives each reached state once, when its distance is final. */
 bool gm_frontier_take(gm_frontier *frontier, uint32_t *state);
+
+/* From each state of a byte DFA to one with this label, or GM_UNREACHED. With `characters` the DFA is a
+   spelled one, and the way with the fewest is given as characters << 32 | bytes. */
+const uint64_t *gm_dfa_distances(gm_context *context, const gm_dfa *dfa, uint32_t label, bool characters);
 
 #endif

@@ -3,24 +3,7 @@
 #include "base/utf8.h"
 #include "grammar/front_ends.h"
 #include "grammar/frontier.h"
-#include "text/builder.h"
 #include "text/pattern.h"
-
-/* For each state, the way to the end with the fewest characters, as characters << 32 | bytes. */
-static const uint64_t *find_endings(gm_context *context, const gm_dfa *spelled) {
-    const gm_reversal reversal = gm_dfa_reverse(context, spelled);
-    gm_frontier frontier = gm_frontier_create(context, spelled->state_count);
-    for (uint32_t state = 0; state < spelled->state_count; state++)
-        if (spelled->labels[state])
-            gm_frontier_offer(&frontier, state, 0);
-    for (uint32_t state = 0; gm_frontier_take(&frontier, &state);)
-        for (uint32_t i = reversal.first[state]; i < reversal.first[state + 1]; i++) {
-            const uint32_t source = reversal.sources[reversal.into[i]];
-            const uint64_t step = (uint64_t)spelled->boundaries[source] << 32 | 1;
-            gm_frontier_offer(&frontier, source, frontier.distances[state] + step);
-        }
-    return frontier.distances;
-}
 
 /* The counter holds the characters begun, and a state's plan is viable while its ending still fits. */
 static void define_state(gm_machine *machine, const gm_dfa *spelled, uint32_t state, uint64_t ending,
@@ -49,7 +32,7 @@ static bool emit_texts(gm_machine *machine, const gm_dfa *texts, uint32_t most) 
     if (texts->state_count == 0)
         return false;
     const gm_dfa *spelled = gm_dfa_spell(machine->context, texts, GM_SPELL_UTF8);
-    const uint64_t *endings = find_endings(machine->context, spelled);
+    const uint64_t *endings = gm_dfa_distances(machine->context, spelled, 1, true);
     machine->start = machine->states.count;
     for (uint32_t state = 0; state < spelled->state_count; state++)
         gm_machine_add_state(machine);
