@@ -9,6 +9,7 @@
    one state, or GM_SEVERAL plus the number of a set of outlooks. */
 typedef uint32_t gm_outlook;
 #define GM_SEVERAL 0x80000000U
+#define GM_RETURNED GM_SEVERAL /* set 0: wherever a RETURN may lead */
 
 /* From a state, every text of at most `length` characters in `classes` is allowed, with no action, up to the
    one `limit`. So a subtree of the token trie that holds nothing else needs no walk. */
@@ -22,12 +23,20 @@ typedef struct gm_stretch {
     bool ends;             /* every longer text in `classes` is refused */
 } gm_stretch;
 
+/* From an open state all plain text is allowed, with no action or limit, and no control character is. */
+typedef struct gm_openness {
+    uint32_t cost;  /* the most of any state on the way, */
+    uint8_t height; /* and likewise */
+    bool known, open;
+} gm_openness;
+
 typedef struct gm_facts {
     gm_byte_set live; /* holds every byte that the state may allow */
     const gm_stretch *stretch;
     const gm_stretch *region; /* an endless stretch that passes through the state */
     uint32_t queued;          /* its place in the latest search for a stretch, if it was in it */
     uint32_t cost;            /* the most that any of its plans may cost */
+    gm_openness openness;
     bool known;
     bool wide; /* its own edges take many bytes, as in a string or a number */
 } gm_facts;
@@ -79,6 +88,9 @@ gm_outlook gm_outlook_step(gm_analysis *analysis, gm_outlook outlook, uint32_t b
 gm_byte_set gm_outlook_live(gm_analysis *analysis, gm_outlook outlook);
 /* Holds every byte that the state's `otherwise` may allow. */
 gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state);
+
+/* In open.c. NULL where the state is not open. */
+const gm_openness *gm_openness_of(gm_analysis *analysis, uint32_t state);
 
 /* In stretch.c. A state with none gets one of no classes. */
 const gm_stretch *gm_stretch_of(gm_analysis *analysis, uint32_t state);

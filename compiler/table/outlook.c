@@ -8,8 +8,6 @@
 
 #include <stdlib.h>
 
-#define RETURNED GM_SEVERAL
-
 static int compare_outlooks(const void *a, const void *b) {
     const gm_outlook first = *(const gm_outlook *)a;
     const gm_outlook second = *(const gm_outlook *)b;
@@ -89,7 +87,7 @@ static gm_outlook resolve(gm_analysis *analysis, gm_target target, uint32_t hops
         return GM_DEAD;
     if (*known == 0) {
         gm_outlook outlook =
-            action->op == GM_OP_RETURN ? RETURNED : resolve(analysis, action->next, hops + 1);
+            action->op == GM_OP_RETURN ? GM_RETURNED : resolve(analysis, action->next, hops + 1);
         if (action->op >= GM_OP_IF_COUNTER_BELOW)
             outlook = gm_outlook_join(analysis, outlook, resolve(analysis, action->other, hops + 1));
         *known = outlook + 1;
@@ -131,8 +129,8 @@ gm_outlook gm_outlook_step(gm_analysis *analysis, gm_outlook outlook, uint32_t b
         gm_spend(analysis->context, 2 * (uint64_t)count);
         for (uint32_t i = 0; i < count; i++)
             push(analysis, base,
-                 outlook == RETURNED ? step_state(analysis, members[i], byte, false)
-                                     : gm_outlook_step(analysis, members[i], byte));
+                 outlook == GM_RETURNED ? step_state(analysis, members[i], byte, false)
+                                        : gm_outlook_step(analysis, members[i], byte));
         *known = pop_joined(analysis, base) + 1;
     }
     return *known - 1;
@@ -148,8 +146,8 @@ gm_byte_set gm_outlook_live(gm_analysis *analysis, gm_outlook outlook) {
         gm_byte_set live = {{0}};
         gm_spend(analysis->context, count);
         for (uint32_t i = 0; i < count; i++) {
-            const gm_byte_set more = outlook == RETURNED ? gm_own_bytes(analysis, members[i])
-                                                         : gm_outlook_live(analysis, members[i]);
+            const gm_byte_set more = outlook == GM_RETURNED ? gm_own_bytes(analysis, members[i])
+                                                            : gm_outlook_live(analysis, members[i]);
             gm_join_bytes(&live, &more);
         }
         analysis->sets.items[set].live = live;

@@ -7,7 +7,7 @@
 enum {
     SHORTEST_SPAN = 6,
     MOST_BITMAPS = 64,
-    MOST_LIMITS = (GM_MAX_PARTS - 5 - GM_MOST_BULKS) /
+    MOST_LIMITS = (GM_MAX_PARTS - 7 - GM_MOST_BULKS) /
                   2 /* in one row; tokens under further limits are rare, and checked */
 };
 
@@ -232,9 +232,9 @@ static void add_checked(gm_packer *packer, const gm_survey *survey) {
     add_list(packer, GM_PART_CHECKED, GM_MEASURE_COUNTER, GM_UNBOUNDED);
 }
 
-gm_row gm_pack_row(gm_packer *packer, gm_survey *survey) {
+gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, gm_row borrowed) {
     packer->parts.count = 0;
-    if (survey->analysis->automaton.states[survey->state].flags & GM_STATE_SPACE)
+    if (survey->spaces)
         GM_PUSH(packer->context, packer->parts,
                 (gm_part){GM_PART_SHARED, GM_MEASURE_SPACE, ' ', 0, GM_UNBOUNDED, GM_BITMAP_SPACE, 1});
     if (survey->text.count != 0)
@@ -246,6 +246,8 @@ gm_row gm_pack_row(gm_packer *packer, gm_survey *survey) {
     add_list(packer, GM_PART_LIST, GM_MEASURE_SPACE, GM_UNBOUNDED);
     add_guards(packer, survey);
     add_checked(packer, survey);
+    for (uint32_t i = 0; i < borrowed.part_count; i++)
+        GM_PUSH(packer->context, packer->parts, packer->rows->parts.items[borrowed.first_part + i]);
 
     gm_row row = {0, (uint16_t)packer->parts.count, GM_ROW_PRESENT | (survey->chains ? GM_ROW_CHAINS : 0),
                   (uint8_t)survey->height, survey->growth};

@@ -26,7 +26,7 @@ typedef struct gm_packer {
     GM_VECTOR(gm_guard) guards;
 } gm_packer;
 
-/* Reorders the findings. */
-gm_row gm_pack_row(gm_packer *packer, gm_survey *survey);
+/* Reorders the findings. The row also gets the parts of `borrowed`. */
+gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, gm_row borrowed);
 
 #endif

@@ -163,6 +163,31 @@ static const gm_probe *next_anchor(const gm_survey *survey, const gm_probe *anch
     return skips ? at : anchor;
 }
 
+static void visit(gm_survey *survey, uint32_t number, const gm_probe *from, const gm_probe *anchor);
+
+/* The tokens under a node that an open state has reached. Only a subtree with a quote, a backslash or broken
+   UTF-8 needs the probe. */
+static void visit_open(gm_survey *survey, const gm_trie_node *node, const gm_probe *at,
+                       const gm_probe *anchor) {
+    const gm_vocab_index *index = survey->analysis->index;
+    for (uint32_t number = node->first_child; number < node->first_child + node->child_count; number++) {
+        const gm_trie_node *child = &index->nodes[number];
+        const gm_classes own = 1ULL << child->class_index;
+        const gm_classes others = (own | child->below) & ~index->text_classes;
+        if (own & index->control_classes)
+            continue;
+        if (others == 0) {
+            allow(survey, child->first, child->end, GM_UNBOUNDED);
+        } else if (others & ~index->control_classes) {
+            visit(survey, number, at, anchor);
+        } else {
+            if (child->has_tokens)
+                allow(survey, child->first, own_end(survey, child), GM_UNBOUNDED);
+            visit_open(survey, child, NULL, NULL);
+        }
+    }
+}
+
 /* Takes the byte that leads to node `number`, and goes on through its subtree. */
 static void visit(gm_survey *survey, uint32_t number, const gm_probe *from, const gm_probe *anchor) {
     gm_analysis *analysis = survey->analysis;
@@ -184,6 +209,13 @@ static void visit(gm_survey *survey, uint32_t number, const gm_probe *from, cons
     if (facts->wide && node->end - node->first > SMALL_SUBTREE && allow_subtree(survey, node, &at))
         return;
     anchor = next_anchor(survey, anchor, from, &at);
+    const gm_openness *open = gm_has_byte(&facts->live, 0xC2) ? gm_openness_of(analysis, at.state) : NULL;
+    if (open && at.most == GM_UNBOUNDED && !node->ragged) {
+        note_costs(survey, &at, open->cost, at.height);
+        note_costs(survey, &at, 0, at.pushes + open->height);
+        visit_open(survey, node, &at, anchor);
+        return;
+    }
     GM_EACH_CHILD(child, analysis->index, node, &facts->live)
     visit(survey, child, &at, anchor);
 }
@@ -319,31 +351,73 @@ static bool survey_text(gm_survey *survey) {
     return true;
 }
 
-static void survey_tokens(gm_survey *survey) {
-    gm_analysis *analysis = survey->analysis;
-    const gm_vocab_index *index = analysis->index;
-    const bool has_space = state_at(survey, survey->state)->flags & GM_STATE_SPACE;
+static void forget_findings(gm_survey *survey) {
+    survey->spaces = false;
     survey->text.count = survey->growth = survey->height = survey->indent = 0;
     survey->runs.count = survey->after_space.count = survey->checked.count = 0;
     survey->guards.count = survey->guarded.count = survey->bulks.count = 0;
     survey->bulks.first = (gm_byte_set){{0}};
+}
 
-    const gm_byte_set own =
+/* The tokens that start with one of `first`, or with whitespace and one of `unspaced`. */
+static void survey_bytes(gm_survey *survey, const gm_byte_set *first, const gm_byte_set *unspaced,
+                         const gm_byte_set *chained) {
+    const gm_vocab_index *index = survey->analysis->index;
+    survey->items = index->tokens.sorted;
+    survey_from(survey, (gm_indent){0, 0}, first, chained);
+    for (uint32_t i = 0; survey->indented && i < index->indent_count; i++)
+        survey_from(survey, index->indents[i], unspaced, chained);
+}
+
+static void survey_tokens(gm_survey *survey) {
+    gm_analysis *analysis = survey->analysis;
+    const gm_vocab_index *index = analysis->index;
+    forget_findings(survey);
+    survey->spaces = state_at(survey, survey->state)->flags & GM_STATE_SPACE;
+
+    gm_byte_set own =
         survey->chains ? gm_own_bytes(analysis, survey->state) : gm_facts_of(analysis, survey->state)->live;
     const gm_byte_set chained =
         survey->chains ? gm_chained_bytes(analysis, survey->state) : (gm_byte_set){{0}};
+    if (survey->closer != GM_NO_CLOSER)
+        own.words[survey->closer / 64] &= ~(1ULL << survey->closer % 64);
     const gm_byte_set unspaced = gm_select_bytes(own, &GM_SPACE_BYTES, false);
-    gm_byte_set first = has_space ? unspaced : own;
-    if (has_space)
+    gm_byte_set first = survey->spaces ? unspaced : own;
+    if (survey->spaces)
         survey->growth = gm_facts_of(analysis, survey->state)->cost;
     else if (!gm_bytes_meet(&own, &chained) && survey_text(survey))
         first = gm_select_bytes(own, &index->tail_starts, true);
     else if (gm_facts_of(analysis, survey->state)->wide && !survey->chains && !survey->indented)
         gm_find_bulks(analysis, survey->state, &survey->bulks);
-    survey->items = index->tokens.sorted;
-    survey_from(survey, (gm_indent){0, 0}, &first, &chained);
-    for (uint32_t i = 0; survey->indented && i < index->indent_count; i++)
-        survey_from(survey, index->indents[i], &unspaced, &chained);
+    survey_bytes(survey, &first, &unspaced, &chained);
+}
+
+/* A wide state keeps its own, so that they merge with the guards of its text. */
+gm_closer gm_find_closer(const gm_survey *survey) {
+    gm_analysis *analysis = survey->analysis;
+    const gm_state *state = state_at(survey, survey->state);
+    for (uint32_t i = state->edge_count; i-- > 0;) {
+        const gm_edge *edge = &analysis->automaton.edges[state->first_edge + i];
+        gm_probe probe = {.state = survey->state, .most = GM_UNBOUNDED};
+        if (!(edge->target & GM_ACTION) || gm_is_space(edge->low) ||
+            gm_facts_of(analysis, survey->state)->wide ||
+            gm_outlook_of(analysis, edge->target) != GM_RETURNED ||
+            gm_probe_follow(analysis, &probe, edge->target) != GM_OUTCOME_UNSURE)
+            continue;
+        const gm_byte_set chained = gm_chained_bytes(analysis, survey->state);
+        if (!gm_has_byte(&chained, edge->low))
+            return (gm_closer){edge->low, horizon_of_byte(survey, survey->state, edge->low), state->limit,
+                               survey->indented};
+    }
+    return (gm_closer){.byte = GM_NO_CLOSER};
+}
+
+bool gm_survey_closer(gm_survey *survey) {
+    gm_byte_set bytes = {{0}};
+    gm_add_bytes(&bytes, survey->closer, survey->closer);
+    forget_findings(survey);
+    survey_bytes(survey, &bytes, &bytes, &(gm_byte_set){{0}});
+    return survey->allowance >= 0;
 }
 
 bool gm_survey_state(gm_survey *survey) {

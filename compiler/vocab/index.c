@@ -28,6 +28,7 @@ static void define_classes(gm_vocab_index *index) {
             index->class_of[byte] = (uint8_t)control;
         const uint32_t class_index = index->class_of[byte];
         gm_add_bytes(&index->class_bytes[class_index], byte, byte);
+        index->control_classes |= (gm_classes)(byte < ' ') << class_index;
         if (byte >= ' ' && byte != '"' && byte != '\\' && class_index != GM_CLASS_INVALID)
             index->text_classes |= 1ULL << class_index;
         if (byte - '0' < 10 || (byte | 0x20) - 'a' < 26)

@@ -40,8 +40,9 @@ typedef struct gm_vocab_index {
 
     uint8_t class_of[256];
     gm_byte_set class_bytes[GM_CLASS_COUNT];
-    gm_classes text_classes;  /* what GM_BITMAP_TEXT is made of */
-    gm_classes word_classes;  /* the ASCII letters and digits */
+    gm_classes text_classes; /* what GM_BITMAP_TEXT is made of */
+    gm_classes word_classes; /* the ASCII letters and digits */
+    gm_classes control_classes;
     gm_byte_set single_bytes; /* those that are a token */
     gm_byte_set used_bytes;   /* those in any token; filled only if some byte is not a token */
     bool splits_characters;   /* some token ends inside a character, or is not UTF-8 */
