@@ -131,7 +131,10 @@ static void walk(const gm_grammar *grammar, const char *schema, unsigned seed) {
     while (take_byte(automaton, &position, &out, false, schema)) {
     }
     gm_report *report = NULL;
-    assert_int_equal(gm_validate(schema, strlen(schema), out.text, out.length, NULL, &report, NULL), GM_OK);
+    const gm_status status = gm_validate(schema, strlen(schema), out.text, out.length, NULL, &report, NULL);
+    if (status == GM_ERROR_LIMIT) /* an exponent too long for the validator */
+        return;
+    assert_int_equal(status, GM_OK);
     if (gm_report_outcome(report) != GM_OUTCOME_VALUE)
         fail_msg("%s allows <%s>", schema, out.text);
     gm_report_free(report);
@@ -166,7 +169,22 @@ static void some_byte_always_lowers_the_cost(void **state) {
     assert_true(compiled > count / 2);
 }
 
+static void an_alternative_that_is_too_deep_stays_dead_after_a_key_is_recorded(void **state) {
+    (void)state;
+    const char *schema = with_quotes("{'type':'object','properties':{'c':{'type':'object'}},"
+                                     "'additionalProperties':{'const':'bbb'},'minProperties':3}");
+    for (uint32_t depth = 3; depth <= 5; depth++) {
+        const gm_compile_options options = {.size = sizeof options, .max_depth = depth, .any_order = true};
+        gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, &options);
+        for (unsigned seed = 0; seed < 50; seed++)
+            walk(grammar, schema, seed);
+        gm_grammar_free(grammar);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(some_byte_always_lowers_the_cost)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(some_byte_always_lowers_the_cost),
+        cmocka_unit_test(an_alternative_that_is_too_deep_stays_dead_after_a_key_is_recorded)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,6 @@
 
 #include "schema/alternative.h"
 #include "schema/languages.h"
-#include "text/builder.h"
 
 #include <string.h>
 
@@ -28,22 +27,9 @@ const gm_dfa *gm_spelled(gm_shapes *shapes, const gm_dfa *texts, gm_spelling spe
 
 const uint64_t *gm_distances(gm_shapes *shapes, const gm_dfa *dfa, uint32_t label, bool characters) {
     const void **known = remembered(shapes, characters ? CHARACTER_DISTANCES : DISTANCES, dfa, label);
-    if (*known)
-        return *known;
-    const gm_reversal reversal = gm_dfa_reverse(shapes->context, dfa);
-    gm_frontier frontier = gm_frontier_create(shapes->context, dfa->state_count);
-    for (uint32_t state = 0; state < dfa->state_count; state++)
-        if (dfa->labels[state] == label)
-            gm_frontier_offer(&frontier, state, 0);
-    for (uint32_t state = 0; gm_frontier_take(&frontier, &state);) {
-        for (uint32_t i = reversal.first[state]; i < reversal.first[state + 1]; i++) {
-            const uint32_t source = reversal.sources[reversal.into[i]];
-            const uint64_t begun = characters && dfa->boundaries[source];
-            gm_frontier_offer(&frontier, source, frontier.distances[state] + (begun << 32) + 1);
-        }
-    }
-    *known = frontier.distances;
-    return frontier.distances;
+    if (!*known)
+        *known = gm_dfa_distances(shapes->context, dfa, label, characters);
+    return *known;
 }
 
 bool gm_is_extendable(gm_context *context, const gm_dfa *dfa, uint32_t label) {

@@ -10,7 +10,7 @@ void gm_make_lexeme(gm_shapes *shapes, gm_shape *shape, bool one_spelling);
 
 /* A text DFA (NULL for all texts) as the inside of a JSON string. */
 const gm_dfa *gm_spelled(gm_shapes *shapes, const gm_dfa *texts, gm_spelling spelling);
-/* To a state with this label, or GM_UNREACHED: bytes, below characters << 32 if those are counted. */
+/* gm_dfa_distances, remembered. */
 const uint64_t *gm_distances(gm_shapes *shapes, const gm_dfa *dfa, uint32_t label, bool characters);
 /* Whether, in a byte DFA, one more byte leads from each state with this label to another. */
 bool gm_is_extendable(gm_context *context, const gm_dfa *dfa, uint32_t label);

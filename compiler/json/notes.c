@@ -82,23 +82,17 @@ static gm_target state_without_repeats(gm_emitter *emitter, gm_place place, gm_s
     return gm_state_for(emitter, place, gm_span_of(kept));
 }
 
-gm_target gm_take_notes(gm_emitter *emitter, gm_place place, gm_span items) {
+static gm_target take_first_note(gm_emitter *emitter, gm_place place, gm_span items) {
     uint32_t note = GM_NO_NOTE;
     for (uint32_t i = 0; i < items.count && note == GM_NO_NOTE; i++)
         note = items.items[i].note;
     if (note == GM_NO_NOTE)
         return state_without_repeats(emitter, place, items);
-
     gm_items taken = {0};
     gm_items others = {0};
-    uint32_t room = GM_UNBOUNDED;
     for (uint32_t i = 0; i < items.count; i++) {
         gm_item item = items.items[i];
         if (item.note == note) {
-            const uint32_t height = place.phase == GM_PHASE_AFTER_VALUE
-                                        ? gm_item_thread(emitter, &item)->measure.height + item.spills
-                                        : gm_item_measure(emitter, &item).height;
-            room = gm_least(room, item.spills ? height : 0);
             item.note = GM_NO_NOTE;
             item.spills = false;
         } else {
@@ -109,10 +103,29 @@ gm_target gm_take_notes(gm_emitter *emitter, gm_place place, gm_span items) {
     gm_machine *machine = emitter->machine;
     const bool record = note == GM_RECORD_NOTE;
     const uint32_t mark = record ? 0 : gm_mark_of(emitter, place, note);
-    const gm_target seen = gm_take_notes(emitter, place, gm_span_of(&others));
-    gm_target fresh = gm_take_notes(emitter, place, gm_span_of(&taken));
+    const gm_target seen = take_first_note(emitter, place, gm_span_of(&others));
+    gm_target fresh = take_first_note(emitter, place, gm_span_of(&taken));
     fresh = gm_machine_action(machine, record ? GM_OP_RECORD : GM_OP_MARK, mark, fresh, GM_DEAD);
-    if (room > 0 && seen != GM_DEAD)
-        fresh = gm_machine_action(machine, GM_OP_IF_ROOM, room, fresh, seen);
     return gm_machine_action(machine, record ? GM_OP_IF_RECORDED : GM_OP_IF_MARKED, mark, seen, fresh);
+}
+
+static uint32_t room_for_note(const gm_emitter *emitter, gm_place place, const gm_item *item) {
+    return place.phase == GM_PHASE_BEFORE_COLON && item->spills ? gm_item_measure(emitter, item).height : 0;
+}
+
+/* A note often uses up no room after all, so a key's item that did not fit is dropped before it could come
+   back to life. An array's was dropped at the call. */
+gm_target gm_take_notes(gm_emitter *emitter, gm_place place, gm_span items) {
+    uint32_t most = 0;
+    for (uint32_t i = 0; i < items.count; i++)
+        most = gm_most(most, room_for_note(emitter, place, &items.items[i]));
+    if (most == 0 || items.count == 1)
+        return take_first_note(emitter, place, items);
+    gm_items lower = {0};
+    for (uint32_t i = 0; i < items.count; i++)
+        if (room_for_note(emitter, place, &items.items[i]) < most)
+            GM_PUSH(emitter->context, lower, items.items[i]);
+    const gm_target all = take_first_note(emitter, place, items);
+    return gm_machine_action(emitter->machine, GM_OP_IF_ROOM, most, all,
+                             gm_take_notes(emitter, place, gm_span_of(&lower)));
 }
