@@ -46,14 +46,17 @@ static size_t logit_bytes(const cli_decoder *decoder, uint32_t row_count) {
     return (size_t)row_count * decoder->width * sizeof(float);
 }
 
-cli_decoder cli_decoder_create(const cli_source *source, uint32_t slot_count) {
+cli_decoder cli_decoder_create(const cli_source *source, uint32_t slot_count, uint32_t max_tokens) {
     cli_decoder decoder = {.slot_count = slot_count,
                            .width = (uint32_t)gm_vocab_size(source->vocab),
                            .slots = cli_allocate((size_t)2 * slot_count, sizeof(int32_t)),
                            .tokens = cli_allocate(slot_count, sizeof(int32_t)),
                            .statuses = cli_allocate(slot_count, sizeof(int32_t)),
-                           .request = {.size = sizeof(gm_request),
-                                       .grammar = source->options->no_constraint ? NULL : source->grammar}};
+                           .request = {.size = sizeof(gm_request)}};
+    if (!source->options->no_constraint) {
+        decoder.request.grammar = source->grammar;
+        decoder.request.max_tokens = max_tokens;
+    }
     open_batch(&decoder, source);
     decoder.device_slots = create_buffer(&decoder, sizeof(int32_t) * 2 * slot_count);
     decoder.device_tokens = create_buffer(&decoder, sizeof(int32_t) * slot_count);

@@ -19,7 +19,8 @@ typedef struct cli_decoder {
     float *device_logits;
 } cli_decoder;
 
-cli_decoder cli_decoder_create(const cli_source *source, uint32_t slot_count);
+/* `max_tokens` is the budget that the masks steer by. */
+cli_decoder cli_decoder_create(const cli_source *source, uint32_t slot_count, uint32_t max_tokens);
 /* Starts a sequence, and returns its status. */
 gm_slot_status cli_decoder_join(const cli_decoder *decoder, int32_t slot);
 void cli_decoder_step(const cli_decoder *decoder, uint32_t row_count);

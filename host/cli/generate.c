@@ -11,7 +11,6 @@ enum {
     BATCH_SIZE = 256,
     SPARE_TOKENS = 400,   /* the default budget is the least that would do, plus this */
     UNMASKED_TOKENS = 64, /* the default length with --no-constraint */
-    UNBUDGETED_STEPS = 4, /* where masks can't steer, give up after this many default budgets */
     STOP_ONE_TIME_IN = 8, /* how often a whole document ends where there is no stop token */
     STRUCK_OUT_SHOWN = 3
 };
@@ -34,23 +33,16 @@ typedef struct generation {
     uint32_t whole_count;
 } generation;
 
-/* Sets max_steps, and the budget that the masks steer by. */
-static void plan_budget(generation *run) {
-    const cli_options *options = run->source->options;
-    if (options->no_constraint) {
-        run->max_steps = options->max_tokens ? options->max_tokens : UNMASKED_TOKENS;
-        return;
-    }
+static uint32_t choose_max_tokens(const cli_source *source) {
+    if (source->options->max_tokens > 0)
+        return source->options->max_tokens;
+    if (source->options->no_constraint)
+        return UNMASKED_TOKENS;
     gm_matcher *matcher = NULL;
-    cli_require(gm_matcher_create(run->source->grammar, &matcher));
-    const uint32_t roomy = gm_matcher_place(matcher).finish_cost + SPARE_TOKENS;
+    cli_require(gm_matcher_create(source->grammar, &matcher));
+    const uint32_t least = gm_matcher_place(matcher).finish_cost;
     gm_matcher_free(matcher);
-    run->max_steps = run->decoder.request.max_tokens = options->max_tokens ? options->max_tokens : roomy;
-    if (!options->max_tokens &&
-        gm_batch_join(run->decoder.batch, 0, &run->decoder.request, NULL, NULL) == GM_ERROR_VOCABULARY) {
-        run->decoder.request.max_tokens = 0;
-        run->max_steps = UNBUDGETED_STEPS * roomy;
-    }
+    return least + SPARE_TOKENS;
 }
 
 /* `unmasked` is used up. */
@@ -188,8 +180,8 @@ int cli_generate(const cli_options *options) {
     gm_vocab_stop_tokens(source.vocab, &stop_count);
     generation run = {.source = &source, .has_stop = stop_count > 0, .random = options->seed};
     const uint32_t batch_size = options->count < BATCH_SIZE ? options->count : BATCH_SIZE;
-    run.decoder = cli_decoder_create(&source, batch_size);
-    plan_budget(&run);
+    run.max_steps = choose_max_tokens(&source);
+    run.decoder = cli_decoder_create(&source, batch_size, run.max_steps);
     run.model = cli_model_create(source.vocab, source.grammar);
     for (; run.first < options->count && !ferror(stdout); run.first += batch_size)
         run_batch(&run, options->count - run.first < batch_size ? options->count - run.first : batch_size);

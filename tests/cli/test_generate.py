@@ -56,14 +56,15 @@ def test_a_budget_is_met_or_refused_with_its_bound(run, invoice, invoice_schema,
     assert str(least) in run("generate", invoice, *options, least - 1, code=2).stderr
 
 
-def test_an_unfinished_document_is_never_printed(run, write_tiktoken):
-    # With no token for "!" alone there is no budget, and chance is all but sure not to find the ending.
-    tokenizer = write_tiktoken([b"s!", *(bytes([byte]) for byte in b"abcdefghijklmnopqrstuvwxyz")])
-    done = run(
-        "generate", "--regex", "[a-z]*thisneverhappens!", "--tokenizer", tokenizer, "--count", 2, code=1
-    )
-    assert done.stdout == ""
-    assert "document 2 did not finish" in done.stderr
+def test_the_default_budget_finds_an_ending_that_chance_would_not(run, write_tiktoken):
+    tokenizer = write_tiktoken([bytes([byte]) for byte in b"abcdefghijklmnopqrstuvwxyz"])
+    done = run("generate", "--regex", "[a-z]*thisneverhappens", "--tokenizer", tokenizer, "--count", 2)
+    assert [text[-16:] for text in done.stdout.split()] == ["thisneverhappens"] * 2
+
+
+def test_numbers_fit_a_double(run, write):
+    numbers = records(run("generate", write({"type": "number", "exclusiveMinimum": 0}), "--count", 200))
+    assert all(0 < number < 1e308 for number in numbers)
 
 
 def test_the_trace_strikes_out_what_no_constraint_takes(run, invoice):

@@ -140,3 +140,9 @@ def test_strict_rules():
     rewritten, losses = gramask.strict_rewrite(loose)
     assert gramask.strict_check(rewritten) == ()
     assert [loss.pointer for loss in losses] == [f"/properties/key{i}" for i in range(30)]
+
+
+def test_the_manuals_first_example(root):
+    names = {}
+    exec((root / "docs/python.md").read_text().split("```python\n")[1].split("```")[0], names)
+    assert isinstance(names["order"], names["Order"])
