@@ -1,6 +1,7 @@
 /* Parsing, comparison and schoolbook arithmetic on strings of decimal digits. */
 #include "number/decimal.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MAX_EXPONENT 999999999999999LL /* so that sums of exponents and lengths never overflow */
@@ -20,17 +21,18 @@ static const gm_decimal *normalize(gm_context *context, char *digits, size_t len
     return value;
 }
 
-/* Reads what follows the `e`. The result is past MAX_EXPONENT wherever the true one is. */
+/* Reads what follows the `e`. One past MAX_EXPONENT becomes far past it, whatever digits come before. */
 static int64_t parse_exponent(const char *at, const char *end) {
     const bool negative = at < end && *at == '-';
     int64_t exponent = 0;
     for (; at < end && exponent <= MAX_EXPONENT; at++)
         if (*at != '+' && *at != '-')
             exponent = exponent * 10 + (*at - '0');
+    exponent = exponent > MAX_EXPONENT ? 4 * MAX_EXPONENT : exponent;
     return negative ? -exponent : exponent;
 }
 
-const gm_decimal *gm_decimal_parse(gm_context *context, gm_text spelling) {
+const gm_decimal *gm_decimal_parse_clamped(gm_context *context, gm_text spelling) {
     gm_spend(context, 2 + spelling.length / 8);
     const char *at = spelling.bytes, *const end = at + spelling.length;
     const bool negative = at < end && *at == '-';
@@ -47,8 +49,12 @@ const gm_decimal *gm_decimal_parse(gm_context *context, gm_text spelling) {
         }
     }
     const int64_t exponent = at < end ? parse_exponent(at + 1, end) : 0;
-    const gm_decimal *value = normalize(context, digits, length, exponent - places, negative);
-    if (value->digits.length > 0 && (exponent > MAX_EXPONENT || exponent < -MAX_EXPONENT))
+    return normalize(context, digits, length, exponent - places, negative);
+}
+
+const gm_decimal *gm_decimal_parse(gm_context *context, gm_text spelling) {
+    const gm_decimal *value = gm_decimal_parse_clamped(context, spelling);
+    if (llabs(value->exponent) > 2 * MAX_EXPONENT)
         gm_fail(context, GM_ERROR_LIMIT, NULL, "a number's exponent has more than 15 digits");
     return value;
 }

@@ -16,6 +16,8 @@ extern const gm_decimal gm_decimal_zero, gm_decimal_one;
 
 /* From a JSON number's spelling. An exponent too large to hold fails with GM_ERROR_LIMIT. */
 const gm_decimal *gm_decimal_parse(gm_context *context, gm_text spelling);
+/* Clamps such an exponent instead. The result compares rightly with any that gm_decimal_parse gives. */
+const gm_decimal *gm_decimal_parse_clamped(gm_context *context, gm_text spelling);
 int gm_decimal_compare(const gm_decimal *a, const gm_decimal *b);
 bool gm_decimal_is_integer(const gm_decimal *value);
 bool gm_decimal_is_multiple(gm_context *context, const gm_decimal *value, const gm_decimal *step);

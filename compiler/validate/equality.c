@@ -34,7 +34,7 @@ uint32_t gm_value_number(gm_context *context, gm_equality *equality, const gm_js
     int64_t summary[4] = {value->type};
     gm_text content = {"", 0};
     if (value->type == GM_JSON_NUMBER) {
-        const gm_decimal *decimal = gm_decimal_parse(context, value->text);
+        const gm_decimal *decimal = gm_decimal_parse_clamped(context, value->text);
         summary[1] = decimal->negative;
         summary[2] = decimal->exponent;
         content = decimal->digits.length ? decimal->digits : content;

@@ -31,7 +31,7 @@ static const char *show_choices(gm_context *context, const gm_json *choices, uin
 
 static const gm_decimal *decimal_of(const gm_check *check, const gm_json *number) {
     gm_spend(check->context, 4 + number->text.length / 8);
-    return gm_decimal_parse(check->context, number->text);
+    return gm_decimal_parse_clamped(check->context, number->text);
 }
 
 uint32_t gm_count_in(const gm_check *check, const gm_json *keyword) {

@@ -76,7 +76,9 @@ def walk_faults(answer: Answer, peer: Peer, tally: Counter[str]) -> Iterator[Fau
             continue
         verdict = peer(walk["text"])
         tally["walks" if verdict is not None else "walks that jsonschema can't judge"] += 1
-        if walk["valid"] is False:
+        if isinstance(walk["valid"], str):
+            yield Fault("gm_validate fails", f"{walk['text']}: {walk['valid']}")
+        elif not walk["valid"]:
             yield Fault("allows an invalid text" if not verdict else "gm_validate refuses", walk["text"])
         elif verdict is False:
             yield Fault("jsonschema refuses", walk["text"])
@@ -193,6 +195,8 @@ def main() -> int:
     tally, kinds = Counter[str](), Counter[str]()
     with closing(Driver(arguments.driver)) as driver:
         for name, case in arguments.cases(arguments):
+            if sys.stderr.isatty():
+                print(f"\033[K{name}", end="\r", file=sys.stderr)
             for fault in {fault.kind: fault for fault in faults_of(driver, case, tally)}.values():
                 kinds[fault.kind] += 1
                 shrinks = kinds[fault.kind] <= arguments.shrink and len(dumps(case.schema)) < 5000
