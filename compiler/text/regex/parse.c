@@ -210,11 +210,27 @@ static gm_term *pop_list(parser *p, gm_term_kind kind, uint32_t base) {
                                   : gm_term_list(p->syntax, kind, terms, count);
 }
 
+/* Reads ........ as .{8}, whose count may then be lifted. */
+static void fold_runs(parser *p, uint32_t base) {
+    gm_term **terms = p->stack.items;
+    uint32_t kept = base;
+    for (uint32_t i = base; i < p->stack.count;) {
+        uint32_t end = i + 1;
+        while (end < p->stack.count && terms[i]->kind == GM_TERM_SET && terms[end]->kind == GM_TERM_SET &&
+               terms[end]->index == terms[i]->index)
+            end++;
+        terms[kept++] = gm_term_repeat(p->syntax, terms[i], end - i, end - i);
+        i = end;
+    }
+    p->stack.count = kept;
+}
+
 static gm_term *parse_sequence(parser *p) {
     const uint32_t base = p->stack.count;
     for (int next = 0; (next = gm_pattern_peek(&p->reader, 0)) >= 0 && next != '|' && next != ')';)
         if (next != '(' || !(skip_flag_setting(&p->reader) || skip_comment(&p->reader)))
             GM_PUSH(p->syntax->context, p->stack, parse_term(p));
+    fold_runs(p, base);
     return pop_list(p, GM_TERM_SEQUENCE, base);
 }
 
