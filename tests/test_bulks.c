@@ -28,7 +28,11 @@ static void random_keywords(unsigned *seed, char keywords[SCHEMA_BYTES]) {
                                        ".",       "\\\\S", "[^]",         "[^a]",   "[ -~]",
                                        "[a-zé😀]", "-",     "\\\\s",       "(ab|t)", "([a-z]+\\\\.)"};
     static const char *const counts[] = {"", "", "?", "+", "*", "{3}", "{1,4}", "{2,7}"};
-    static const char *const bounds[] = {"", "", ",\"maxLength\":9", ",\"minLength\":5",
+    static const char *const bounds[] = {"",
+                                         "",
+                                         ",\"maxLength\":9",
+                                         ",\"minLength\":5",
+                                         ",\"minLength\":6,\"maxLength\":12",
                                          ",\"maxLength\":140"};
     char *end = stpcpy(keywords, rand_r(seed) % 4 ? "\"pattern\":\"^" : "\"pattern\":\"");
     for (int pieces = 1 + rand_r(seed) % 3; pieces > 0; pieces--) {

@@ -3,6 +3,7 @@
 
 enum {
     MOST_GROUPS = 16,
+    FEW_CLASSES = 1,
     SHORTEST = 3 /* characters; the trie is quickly walked to a lesser depth */
 };
 
@@ -30,6 +31,13 @@ static void join_group(gm_bulk *groups, uint32_t *count, const gm_stretch *stret
     group->weight += weight;
 }
 
+/* A few first bytes and then nearly any text, as after a backslash, make a few long spans instead. */
+static bool is_worth_a_bitmap(const gm_vocab_index *index, const gm_bulk *bulk) {
+    const bool in_spans = bulk->longest == GM_LONGEST_LISTED &&
+                          __builtin_popcountll(index->text_classes & ~bulk->form.later) <= FEW_CLASSES;
+    return bulk->weight > (in_spans ? index->tokens.sorted_count / 4 : index->tokens.word_count / 2);
+}
+
 void gm_find_bulks(gm_analysis *analysis, uint32_t state, gm_bulks *bulks) {
     const gm_vocab_index *index = analysis->index;
     gm_bulk groups[MOST_GROUPS];
@@ -42,7 +50,7 @@ void gm_find_bulks(gm_analysis *analysis, uint32_t state, gm_bulks *bulks) {
                        index->nodes[child].end - index->nodes[child].first);
     }
     for (uint32_t i = 0; i < count && bulks->count < GM_MOST_BULKS; i++)
-        if (groups[i].weight > index->tokens.word_count / 2) {
+        if (is_worth_a_bitmap(index, &groups[i])) {
             bulks->items[bulks->count++] = groups[i];
             gm_join_bytes(&bulks->first, &groups[i].form.first);
         }

@@ -127,7 +127,10 @@ static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found
     uint32_t total = 0;
     for (const gm_found_run *run = runs; run < end; run++)
         total += is_sorted_run(packer, run) ? run->count : 0;
-    const bool dense = total > packer->index->tokens.word_count / 2 + GM_SPAN_ITEMS;
+    /* A bitmap is the quicker to apply, and is taken unless the spans are far smaller and cover little. */
+    const gm_tokens *tokens = &packer->index->tokens;
+    const bool dense = total > tokens->word_count / 2 + GM_SPAN_ITEMS &&
+                       (total > tokens->sorted_count / 4 || (uint32_t)(end - runs) > tokens->word_count / 4);
     if (dense)
         split_runs(packer, runs, end, 1, GM_MAX_TOKENS);
     if (!dense || !add_bitmap(packer, runs->limit)) {

@@ -2,12 +2,14 @@
 #include "step.h"
 #include "table/analysis.h"
 
-enum { MOST_STATES = 4096, FAR = 12 /* characters: few tokens have more */ };
+enum { FAR = 12, VERY_FAR = 24 }; /* in characters: few tokens have more */
+enum { MANY_STATES = 160, MOST_STATES = 4096 };
 
 typedef struct search {
     gm_analysis *analysis;
     gm_stretch stretch;
     uint32_t next_level; /* where the states one character further on begin, in the queue */
+    uint32_t highest;    /* of the limits met so far */
     bool layered;        /* each state so far lies at one distance alone */
 } search;
 
@@ -30,12 +32,25 @@ static const gm_edge *plain_edge(const gm_analysis *analysis, uint32_t state, ui
     return edge && edge->target != GM_DEAD && !(edge->target & GM_ACTION) ? edge : NULL;
 }
 
+/* A step whose limit rises as fast as the counter never fails. All others must have the stretch's limit, and
+   none may have more, so that this one limit decides. */
+static bool keeps_limit(search *s, uint32_t before, uint32_t after, uint32_t counter) {
+    if (!s->stretch.counts)
+        return true;
+    const bool safe = after == GM_UNBOUNDED || after >= (uint64_t)before + (counter == GM_COUNTER_INCREMENT);
+    s->highest = after > s->highest ? after : s->highest;
+    if (!safe && s->stretch.limit == GM_UNBOUNDED && after == s->highest)
+        s->stretch.limit = after;
+    return safe ? after <= s->stretch.limit : after == s->stretch.limit;
+}
+
 /* Takes an edge after which `sequel` finishes the character. */
-static bool take(search *s, const gm_edge *edge, uint32_t counter, gm_sequel sequel) {
+static bool take(search *s, uint32_t state, const gm_edge *edge, uint32_t counter, gm_sequel sequel) {
     if (edge->counter != counter)
         return false;
     const gm_state *target = &s->analysis->automaton.states[edge->target];
-    if ((target->flags & (GM_STATE_GATED | GM_STATE_SPACE)) || target->limit != s->stretch.limit)
+    if ((target->flags & (GM_STATE_GATED | GM_STATE_SPACE)) ||
+        !keeps_limit(s, s->analysis->automaton.states[state].limit, target->limit, counter))
         return false;
     const gm_facts *facts = gm_facts_of(s->analysis, edge->target);
     if (sequel.count &&
@@ -55,7 +70,7 @@ static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32
         const gm_edge *edge = plain_edge(s->analysis, state, low);
         const gm_sequel sequel = left ? (gm_sequel){(uint8_t)(left - 1), 0x80, 0xBF} : gm_sequel_of(low);
         s->analysis->context->work++;
-        if (!edge || !take(s, edge, s->stretch.counts ? counted : GM_COUNTER_RESET, sequel))
+        if (!edge || !take(s, state, edge, s->stretch.counts ? counted : GM_COUNTER_RESET, sequel))
             return false;
         /* Leads differ in their sequels from 0xE0 on. */
         const uint32_t alike = left || low < 0x80 ? 0xFF : low < 0xE0 ? 0xDF : low;
@@ -89,9 +104,10 @@ static gm_classes classes_of(const gm_analysis *analysis, const gm_byte_set *byt
     return classes;
 }
 
-static search start_search(gm_analysis *analysis, gm_stretch blank) {
+static search start_search(gm_analysis *analysis, bool counts) {
     analysis->queue.count = 0;
-    return (search){.analysis = analysis, .stretch = blank, .layered = true};
+    return (search){
+        .analysis = analysis, .stretch = {.limit = GM_UNBOUNDED, .counts = counts}, .layered = true};
 }
 
 static gm_byte_set live_from(gm_analysis *analysis, uint32_t first, gm_byte_set live) {
@@ -101,16 +117,16 @@ static gm_byte_set live_from(gm_analysis *analysis, uint32_t first, gm_byte_set 
 }
 
 /* Leaves the states on the way in the queue. */
-static gm_stretch measure(gm_analysis *analysis, uint32_t state, gm_stretch blank, gm_classes classes) {
+static gm_stretch measure(gm_analysis *analysis, uint32_t state, bool counts, gm_classes classes) {
     const gm_byte_set bytes = bytes_of(analysis, classes);
-    search s = start_search(analysis, blank);
+    search s = start_search(analysis, counts);
     s.stretch.classes = classes;
     uint32_t level = 0; /* where the states at `length` begin */
     bool whole = cover_bytes(&s, state, &bytes);
     for (uint32_t next = 0; whole && next < analysis->queue.count;) {
         level = next;
         s.next_level = analysis->queue.count;
-        whole = ++s.stretch.length < GM_LONGEST_LISTED;
+        whole = ++s.stretch.length < (s.next_level < MANY_STATES ? GM_LONGEST_LISTED : VERY_FAR);
         for (; whole && next < s.next_level; next++)
             whole = cover_bytes(&s, analysis->queue.items[next], &bytes);
     }
@@ -128,12 +144,11 @@ static gm_stretch measure(gm_analysis *analysis, uint32_t state, gm_stretch blan
 }
 
 /* The states of a search for a word all lie on one endless stretch, which is measured once. */
-static gm_stretch measure_region(gm_analysis *analysis, uint32_t state, gm_stretch blank,
-                                 gm_classes classes) {
+static gm_stretch measure_region(gm_analysis *analysis, uint32_t state, bool counts, gm_classes classes) {
     const gm_stretch *known = gm_facts_of(analysis, state)->region;
     if (known && known->classes == classes)
         return *known;
-    const gm_stretch stretch = measure(analysis, state, blank, classes);
+    const gm_stretch stretch = measure(analysis, state, counts, classes);
     if (stretch.length == GM_UNBOUNDED) {
         known = gm_duplicate(analysis->context, &stretch, 1, sizeof stretch);
         for (uint32_t i = 0; i < analysis->queue.count; i++)
@@ -142,53 +157,56 @@ static gm_stretch measure_region(gm_analysis *analysis, uint32_t state, gm_stret
     return stretch;
 }
 
-/* What a stretch that begins with this edge must keep to. */
-static gm_stretch blank_for(const gm_analysis *analysis, const gm_edge *edge) {
-    return (gm_stretch){.limit = analysis->automaton.states[edge->target].limit,
-                        .counts = edge->counter != GM_COUNTER_RESET};
-}
-
-/* The widest of these that goes far: all the text that the state takes, its letters and digits, or what goes
-   the same way as `main`. */
+/* The widest of these that goes far: all the text that the state takes, what goes the same way as `main` with
+   any letters and digits, or that alone. */
 static gm_stretch find_stretch(gm_analysis *analysis, uint32_t state, const gm_edge *main) {
-    const gm_stretch blank = blank_for(analysis, main);
+    const bool counts = main->counter != GM_COUNTER_RESET;
     const gm_byte_set *live = &gm_facts_of(analysis, state)->live;
     gm_classes taken = 0;
     gm_classes alike = 0;
     for (uint32_t class_index = GM_CLASS_INVALID + 1; class_index < GM_CLASS_COUNT; class_index++) {
         const gm_byte_set *bytes = &analysis->index->class_bytes[class_index];
-        search s = start_search(analysis, blank);
+        search s = start_search(analysis, counts);
         if (gm_bytes_meet(bytes, live) && cover_bytes(&s, state, bytes)) {
             taken |= 1ULL << class_index;
             alike |= (gm_classes)(analysis->queue.count == 1 && analysis->queue.items[0] == main->target)
                      << class_index;
         }
     }
-    const gm_classes wider[] = {taken & analysis->index->text_classes, taken & analysis->index->word_classes};
+    const gm_classes wider[] = {taken & analysis->index->text_classes,
+                                (taken & analysis->index->word_classes) | alike};
     for (uint32_t i = 0; i < 2; i++) {
         if (!(wider[i] & ~alike) || (i == 1 && wider[1] == wider[0]))
             continue;
-        const gm_stretch stretch = measure_region(analysis, state, blank, wider[i]);
+        const gm_stretch stretch = measure_region(analysis, state, counts, wider[i]);
         if (stretch.length >= FAR || stretch.ends)
             return stretch;
     }
-    return measure(analysis, state, blank, alike);
+    return measure(analysis, state, counts, alike);
+}
+
+/* The edge of some common byte; one that takes a range of bytes, if there is any. */
+static const gm_edge *main_edge(const gm_analysis *analysis, uint32_t state) {
+    const gm_edge *found = NULL;
+    for (const char *byte = "teaTA90"; *byte; byte++) {
+        const gm_edge *edge = plain_edge(analysis, state, (uint8_t)*byte);
+        if (edge && edge->low < edge->high)
+            return edge;
+        found = found ? found : edge;
+    }
+    return found;
 }
 
 const gm_stretch *gm_stretch_of(gm_analysis *analysis, uint32_t state) {
     static const gm_stretch none = {0};
-    static const uint8_t commonest[] = {'t', 'e', 'a', 'A', '9', '0'};
     gm_facts *facts = gm_facts_of(analysis, state);
     if (facts->stretch)
         return facts->stretch;
     facts->stretch = &none;
-    for (size_t i = 0; facts->wide && i < sizeof commonest; i++) {
-        const gm_edge *main = plain_edge(analysis, state, commonest[i]);
-        if (main) {
-            const gm_stretch stretch = find_stretch(analysis, state, main);
-            facts->stretch = gm_duplicate(analysis->context, &stretch, 1, sizeof stretch);
-            break;
-        }
+    const gm_edge *main = facts->wide ? main_edge(analysis, state) : NULL;
+    if (main) {
+        const gm_stretch stretch = find_stretch(analysis, state, main);
+        facts->stretch = gm_duplicate(analysis->context, &stretch, 1, sizeof stretch);
     }
     return facts->stretch;
 }
@@ -199,11 +217,13 @@ gm_stretch gm_stretch_after(gm_analysis *analysis, uint32_t state, uint32_t byte
     const gm_edge *edge = plain_edge(analysis, state, byte);
     if (!edge || analysis->index->class_of[byte] == GM_CLASS_INVALID)
         return (gm_stretch){0};
-    search s = start_search(analysis, blank_for(analysis, edge));
+    search s = start_search(analysis, edge->counter != GM_COUNTER_RESET);
     if (cover(&s, state, byte, byte, 0) && analysis->queue.count == 1) {
         gm_stretch rest = *gm_stretch_of(analysis, analysis->queue.items[0]);
+        const bool fits =
+            s.stretch.limit == GM_UNBOUNDED ? s.highest <= rest.limit : s.stretch.limit == rest.limit;
         /* The later bytes of a character are in its class. */
-        if (rest.length != 0 && rest.limit == s.stretch.limit && rest.counts == s.stretch.counts &&
+        if (rest.length != 0 && fits && rest.counts == s.stretch.counts &&
             (byte < 0x80 || (rest.classes & first))) {
             rest.length += rest.length != GM_UNBOUNDED;
             rest.exits |= s.stretch.exits;
