@@ -30,10 +30,15 @@ typedef struct gm_openness {
     bool known, open;
 } gm_openness;
 
+typedef struct gm_reached {
+    uint32_t state, distance;
+} gm_reached;
+
 typedef struct gm_facts {
     gm_byte_set live; /* holds every byte that the state may allow */
     const gm_stretch *stretch;
-    const gm_stretch *region; /* an endless stretch that passes through the state */
+    const gm_stretch *region; /* a long stretch that passes through the state, */
+    uint32_t distance;        /* after this many characters */
     uint32_t queued;          /* its place in the latest search for a stretch, if it was in it */
     uint32_t cost;            /* the most that any of its plans may cost */
     gm_openness openness;
@@ -58,7 +63,7 @@ typedef struct gm_analysis {
     gm_interner members;     /* of each set */
     GM_VECTOR(gm_outlook_set) sets;
     GM_VECTOR(gm_outlook) stack;
-    GM_VECTOR(uint32_t) queue; /* of a search for a stretch */
+    GM_VECTOR(gm_reached) queue; /* of a search for a stretch */
 } gm_analysis;
 
 void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index);

@@ -4,6 +4,7 @@
 enum {
     MOST_GROUPS = 16,
     FEW_CLASSES = 1,
+    BYTE_COST = 3,
     SHORTEST = 3 /* characters; the trie is quickly walked to a lesser depth */
 };
 
@@ -44,6 +45,7 @@ void gm_find_bulks(gm_analysis *analysis, uint32_t state, gm_bulks *bulks) {
     uint32_t count = 0;
     GM_EACH_CHILD(child, index, &index->nodes[0], &gm_facts_of(analysis, state)->live) {
         const uint32_t byte = index->labels[child];
+        gm_spend(analysis->context, BYTE_COST);
         bulks->stretches[byte] = gm_stretch_after(analysis, state, byte);
         if (is_rich(index, &bulks->stretches[byte]))
             join_group(groups, &count, &bulks->stretches[byte], byte,

@@ -3,7 +3,7 @@
 #include "table/analysis.h"
 
 enum { FAR = 12, VERY_FAR = 24 }; /* in characters: few tokens have more */
-enum { MANY_STATES = 160, MOST_STATES = 4096 };
+enum { MOST_STATES = 4096, EDGE_COST = 3, CLASSES_COST = 100 };
 
 typedef struct search {
     gm_analysis *analysis;
@@ -18,12 +18,12 @@ static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32
 static bool enqueue(search *s, uint32_t state) {
     gm_analysis *analysis = s->analysis;
     uint32_t *place = &gm_facts_of(analysis, state)->queued;
-    if (*place < analysis->queue.count && analysis->queue.items[*place] == state) {
+    if (*place < analysis->queue.count && analysis->queue.items[*place].state == state) {
         s->layered &= *place >= s->next_level;
         return true;
     }
     *place = analysis->queue.count;
-    GM_PUSH(analysis->context, analysis->queue, state);
+    GM_PUSH(analysis->context, analysis->queue, (gm_reached){state, s->stretch.length + 1});
     return analysis->queue.count < MOST_STATES;
 }
 
@@ -69,7 +69,7 @@ static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32
     while (low <= high) {
         const gm_edge *edge = plain_edge(s->analysis, state, low);
         const gm_sequel sequel = left ? (gm_sequel){(uint8_t)(left - 1), 0x80, 0xBF} : gm_sequel_of(low);
-        s->analysis->context->work++;
+        s->analysis->context->work += EDGE_COST;
         if (!edge || !take(s, state, edge, s->stretch.counts ? counted : GM_COUNTER_RESET, sequel))
             return false;
         /* Leads differ in their sequels from 0xE0 on. */
@@ -112,7 +112,7 @@ static search start_search(gm_analysis *analysis, bool counts) {
 
 static gm_byte_set live_from(gm_analysis *analysis, uint32_t first, gm_byte_set live) {
     for (uint32_t i = first; i < analysis->queue.count; i++)
-        gm_join_bytes(&live, &gm_facts_of(analysis, analysis->queue.items[i])->live);
+        gm_join_bytes(&live, &gm_facts_of(analysis, analysis->queue.items[i].state)->live);
     return live;
 }
 
@@ -126,16 +126,16 @@ static gm_stretch measure(gm_analysis *analysis, uint32_t state, bool counts, gm
     for (uint32_t next = 0; whole && next < analysis->queue.count;) {
         level = next;
         s.next_level = analysis->queue.count;
-        whole = ++s.stretch.length < (s.next_level < MANY_STATES ? GM_LONGEST_LISTED : VERY_FAR);
+        s.stretch.length++;
         for (; whole && next < s.next_level; next++)
-            whole = cover_bytes(&s, analysis->queue.items[next], &bytes);
+            whole = cover_bytes(&s, analysis->queue.items[next].state, &bytes);
     }
     const gm_byte_set live = live_from(analysis, 0, gm_facts_of(analysis, state)->live);
     const gm_byte_set others = gm_select_bytes(live, &bytes, false);
     s.stretch.exits |= classes_of(analysis, &others);
     if (whole) {
         s.stretch.length = GM_UNBOUNDED;
-        s.stretch.target = analysis->queue.count == 1 ? analysis->queue.items[0] : GM_DEAD;
+        s.stretch.target = analysis->queue.count == 1 ? analysis->queue.items[0].state : GM_DEAD;
     } else if (s.layered && s.stretch.length != 0) {
         const gm_byte_set last = live_from(analysis, level, (gm_byte_set){{0}});
         s.stretch.ends = !gm_bytes_meet(&last, &bytes);
@@ -143,16 +143,25 @@ static gm_stretch measure(gm_analysis *analysis, uint32_t state, bool counts, gm
     return s.stretch;
 }
 
-/* The states of a search for a word all lie on one endless stretch, which is measured once. */
+/* A stretch also serves each state on its way, less the characters before that state. So a counted repeat, or
+   a search for a word, is measured once. */
 static gm_stretch measure_region(gm_analysis *analysis, uint32_t state, bool counts, gm_classes classes) {
-    const gm_stretch *known = gm_facts_of(analysis, state)->region;
-    if (known && known->classes == classes)
-        return *known;
+    const gm_facts *own = gm_facts_of(analysis, state);
+    if (own->region && own->region->classes == classes) {
+        gm_stretch rest = *own->region;
+        rest.length -= rest.length == GM_UNBOUNDED ? 0 : own->distance;
+        if (rest.length >= VERY_FAR || rest.ends)
+            return rest;
+    }
     const gm_stretch stretch = measure(analysis, state, counts, classes);
-    if (stretch.length == GM_UNBOUNDED) {
-        known = gm_duplicate(analysis->context, &stretch, 1, sizeof stretch);
-        for (uint32_t i = 0; i < analysis->queue.count; i++)
-            gm_facts_of(analysis, analysis->queue.items[i])->region = known;
+    if (stretch.length >= VERY_FAR || stretch.ends) {
+        const gm_stretch *region = gm_duplicate(analysis->context, &stretch, 1, sizeof stretch);
+        for (const gm_reached *on = analysis->queue.items; on < analysis->queue.items + analysis->queue.count;
+             on++)
+            if (on->distance <= stretch.length) {
+                analysis->facts[on->state].region = region;
+                analysis->facts[on->state].distance = on->distance;
+            }
     }
     return stretch;
 }
@@ -164,13 +173,15 @@ static gm_stretch find_stretch(gm_analysis *analysis, uint32_t state, const gm_e
     const gm_byte_set *live = &gm_facts_of(analysis, state)->live;
     gm_classes taken = 0;
     gm_classes alike = 0;
+    gm_spend(analysis->context, CLASSES_COST);
     for (uint32_t class_index = GM_CLASS_INVALID + 1; class_index < GM_CLASS_COUNT; class_index++) {
         const gm_byte_set *bytes = &analysis->index->class_bytes[class_index];
         search s = start_search(analysis, counts);
         if (gm_bytes_meet(bytes, live) && cover_bytes(&s, state, bytes)) {
             taken |= 1ULL << class_index;
-            alike |= (gm_classes)(analysis->queue.count == 1 && analysis->queue.items[0] == main->target)
-                     << class_index;
+            alike |=
+                (gm_classes)(analysis->queue.count == 1 && analysis->queue.items[0].state == main->target)
+                << class_index;
         }
     }
     const gm_classes wider[] = {taken & analysis->index->text_classes,
@@ -182,7 +193,9 @@ static gm_stretch find_stretch(gm_analysis *analysis, uint32_t state, const gm_e
         if (stretch.length >= FAR || stretch.ends)
             return stretch;
     }
-    return measure(analysis, state, counts, alike);
+    /* Only a stretch measured from here can tell that all text ends in one state. */
+    const gm_edge *next = plain_edge(analysis, main->target, main->low);
+    return (next && next->target == main->target ? measure : measure_region)(analysis, state, counts, alike);
 }
 
 /* The edge of some common byte; one that takes a range of bytes, if there is any. */
@@ -219,7 +232,7 @@ gm_stretch gm_stretch_after(gm_analysis *analysis, uint32_t state, uint32_t byte
         return (gm_stretch){0};
     search s = start_search(analysis, edge->counter != GM_COUNTER_RESET);
     if (cover(&s, state, byte, byte, 0) && analysis->queue.count == 1) {
-        gm_stretch rest = *gm_stretch_of(analysis, analysis->queue.items[0]);
+        gm_stretch rest = *gm_stretch_of(analysis, analysis->queue.items[0].state);
         const bool fits =
             s.stretch.limit == GM_UNBOUNDED ? s.highest <= rest.limit : s.stretch.limit == rest.limit;
         /* The later bytes of a character are in its class. */
