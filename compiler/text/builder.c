@@ -58,11 +58,13 @@ uint32_t gm_dfa_add_state(gm_dfa_builder *builder, uint32_t label) {
 }
 
 void gm_dfa_add_edge(gm_dfa_builder *builder, uint32_t source, uint32_t low, uint32_t high, uint32_t target) {
-    gm_arc *last = builder->arcs.count ? &builder->arcs.items[builder->arcs.count - 1] : NULL;
-    if (last && last->source == source && last->edge.target == target && last->edge.high + 1 == low) {
-        gm_spend(builder->context, 1);
-        last->edge.high = high;
-        return;
+    if (builder->arcs.count != 0) {
+        gm_arc *last = &builder->arcs.items[builder->arcs.count - 1];
+        if (last->source == source && last->edge.target == target && last->edge.high + 1 == low) {
+            gm_spend(builder->context, 1);
+            last->edge.high = high;
+            return;
+        }
     }
     gm_spend(builder->context, EDGE_COST);
     GM_PUSH(builder->context, builder->arcs, (gm_arc){source, {low, high, target}});
