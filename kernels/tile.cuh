@@ -189,7 +189,7 @@ GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
         if (gm_part_is_bitmap(&part) && gm_part_needs_walks(&part, &link))
             gm_tile_judge_layer(masker, tile, part, link, reach);
     });
-    __syncthreads(); /* walks overrule verdicts */
+    __syncthreads(); /* walks overrule verdicts, and what the second pass added */
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t) {
         if (!gm_part_is_bitmap(&part) && gm_part_needs_walks(&part, &link))
             for (uint32_t run = 0; run < gm_part_run_count(&part); run++)
@@ -208,10 +208,8 @@ GM_DEVICE void gm_masker_fill(const gm_masker &masker, const gm_tile &tile) {
     if (masker.rule == GM_RULE_GRAMMAR) {
         gm_tile_add_bitmaps(masker, tile);
         __syncthreads(); /* bits are added to other threads' words */
-        if (gm_tile_add_lists(masker, tile)) {
-            __syncthreads(); /* walks overrule what was added */
+        if (gm_tile_add_lists(masker, tile))
             gm_tile_walk_rest(masker, tile);
-        }
     }
     __syncthreads(); /* stop tokens overrule the grammar */
     if (threadIdx.x == 0)

@@ -29,7 +29,12 @@ if(GRAMASK_CUDA)
   add_executable(test_batch_gpu own_kernel.cu)
   target_link_libraries(test_batch_gpu PRIVATE gramask_batch_tests)
   add_test(NAME test_batch_gpu COMMAND test_batch_gpu cuda)
-  set_tests_properties(test_batch_gpu PROPERTIES SKIP_RETURN_CODE 77)
+  string(REGEX MATCHALL "[0-9]+[a-z]?(-virtual)?" architectures "${CMAKE_CUDA_ARCHITECTURES}")
+  list(FILTER architectures EXCLUDE REGEX virtual)
+  add_test(NAME test_machine_code
+           COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/machine-code.sh" $<TARGET_FILE:gramask_shared>
+                   "${CUDAToolkit_BIN_DIR}" "${PROJECT_BINARY_DIR}/venv" ${architectures})
+  set_tests_properties(test_batch_gpu test_machine_code PROPERTIES SKIP_RETURN_CODE 77)
   if(GRAMASK_EXAMPLES)
     gramask_add_engine_test(test_engine_gpu engine-cuda 300)
   endif()

@@ -6,7 +6,7 @@
 
 enum { SAMPLE_GRAMMARS = 12 };
 
-/* Compiles and uploads them all. Between them they use every kind of part, action and rowless state. */
+/* Compiles and uploads them all. Between them they have stacks, counters, records and every kind of part. */
 void upload_samples(const gm_grammar *grammars[SAMPLE_GRAMMARS]);
 /* With any mix of reasoning, budget, stop tokens and temperature. */
 gm_request draw_request(const gm_grammar *grammar);

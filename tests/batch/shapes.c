@@ -114,16 +114,22 @@ static void shards_start_anywhere(void **state) {
     }
 }
 
+/* Sorted or not, with a few entries that are no token. */
+static const int32_t *draw_map(uint32_t width) {
+    static int32_t map[10000];
+    const bool is_sorted = draw(2);
+    for (uint32_t i = 0; i < width; i++) {
+        map[i] = (int32_t)(is_sorted ? (uint64_t)i * rig.size / width : draw(rig.size));
+        map[i] = draw(100) ? map[i] : (int32_t)draw(UINT32_MAX);
+    }
+    return map;
+}
+
 static void check_maps(gm_vocab *vocab, int steps) {
-    static int32_t map[6000];
     open_with(vocab);
     for (int step = 0; step < steps; step++) {
-        const uint32_t width = 1 + draw(draw(3) ? COUNT(map) : 9);
-        const bool is_sorted = draw(2);
-        for (uint32_t i = 0; i < width; i++) {
-            map[i] = (int32_t)(is_sorted ? (uint64_t)i * rig.size / width : draw(rig.size));
-            map[i] = draw(100) ? map[i] : (int32_t)draw(UINT32_MAX);
-        }
+        const uint32_t width = 1 + draw(draw(3) ? 6000 : 9);
+        const int32_t *map = draw_map(width);
         check_step((gm_logits){.width = width,
                                .is_shard = draw(4) == 0,
                                .token_map = to_device(map, width * sizeof *map)},
@@ -156,14 +162,16 @@ static void a_foreign_bitmask_is_applied(void **state) {
         const int32_t sources[] = {(int32_t)draw(MAX_ROWS), draw(2) ? -1 : MAX_ROWS, (int32_t)draw(MAX_ROWS)};
         const bool is_shard = draw(3) == 0;
         const uint32_t width = draw_width();
+        const int32_t *map = draw(4) == 0 ? draw_map(width) : NULL;
         tensor both = make_tensor((gm_logits){.type = (gm_logit_type)draw(3),
                                               .width = width,
                                               .row_stride = width + draw(9),
                                               .is_shard = is_shard,
-                                              .first_token = is_shard ? draw(5000) : 0},
+                                              .first_token = is_shard && !map ? draw(5000) : 0,
+                                              .token_map = map ? to_device(map, width * sizeof *map) : NULL},
                                   3, draw(32), NULL);
-        expect_mask(&both, 0, words + sources[0] * stride, word_count, NULL);
-        expect_mask(&both, 2, words + sources[2] * stride, word_count, NULL);
+        expect_mask(&both, 0, words + sources[0] * stride, word_count, map);
+        expect_mask(&both, 2, words + sources[2] * stride, word_count, map);
         const gm_bitmask *bitmask = SIZED(
             gm_bitmask, .words = to_device(words, ((MAX_ROWS - 1) * stride + word_count) * sizeof *words),
             .row_count = MAX_ROWS, .word_count = word_count, .row_stride = stride);
