@@ -16,13 +16,17 @@ typedef struct gm_draft {
 GM_INLINE gm_draft gm_draft_of(const gm_batch_rows *rows, uint32_t index) {
     gm_draft draft = {rows->node_count, NULL, NULL, NULL};
     const size_t first = (size_t)index * rows->node_count;
-    if (rows->node_count > 1)
+    if (rows->node_count > 1 && rows->draft_tokens)
         draft.tokens = rows->draft_tokens + first;
     if (rows->node_count > 1 && rows->first_child) {
         draft.first_child = rows->first_child + first;
         draft.next_sibling = rows->next_sibling + first;
     }
     return draft;
+}
+
+GM_INLINE int32_t gm_draft_token(const gm_draft *draft, uint32_t node) {
+    return draft->tokens ? draft->tokens[node] : -1;
 }
 
 GM_INLINE int32_t gm_draft_child(const gm_draft *draft, int32_t node) {
@@ -76,7 +80,7 @@ GM_INLINE uint64_t gm_draft_path(const gm_draft *draft, int32_t node) {
 /* The first child of `node` that holds `token`, or -1. */
 GM_INLINE int32_t gm_draft_find_child(const gm_draft *draft, int32_t node, int32_t token) {
     int32_t child = gm_draft_child(draft, node);
-    while (child >= 0 && draft->tokens[child] != token)
+    while (child >= 0 && gm_draft_token(draft, (uint32_t)child) != token)
         child = gm_draft_sibling(draft, child);
     return child;
 }

@@ -65,23 +65,25 @@ struct gm_block_state {
 struct gm_sequence_source {
     const gm_masker &masker;
     uint32_t token_count;
-
-    __device__ __forceinline__ void build(uint32_t *words, uint32_t first_word, uint32_t word_count) const {
-        gm_masker_fill(masker, gm_tile{words, first_word, word_count});
-    }
 };
+
+GM_DEVICE void gm_build(const gm_sequence_source &source, uint32_t *words, uint32_t first_word,
+                        uint32_t word_count) {
+    gm_masker_fill(source.masker, gm_tile{words, first_word, word_count});
+}
 
 struct gm_bitmask_source {
     const uint32_t *row;
     uint32_t token_count;
-
-    __device__ __forceinline__ void build(uint32_t *words, uint32_t first_word, uint32_t word_count) const {
-#pragma unroll 8
-        for (uint32_t i = threadIdx.x; i < word_count; i += GM_BLOCK_THREADS)
-            words[i] = first_word + i < token_count / 32 ? __ldg(row + first_word + i) : 0;
-        __syncthreads();
-    }
 };
+
+GM_DEVICE void gm_build(const gm_bitmask_source &source, uint32_t *words, uint32_t first_word,
+                        uint32_t word_count) {
+#pragma unroll 8
+    for (uint32_t i = threadIdx.x; i < word_count; i += GM_BLOCK_THREADS)
+        words[i] = first_word + i < source.token_count / 32 ? __ldg(source.row + first_word + i) : 0;
+    __syncthreads();
+}
 
 /* Counts this block among those of its sequence. The last to arrive may change the slot, since the others
    already hold their copies; the count is then back at 0. To read what they wrote it needs a fence, which

@@ -1,6 +1,6 @@
-/* Masking one block's columns of a row, from any source of mask words. A source has
- *     uint32_t token_count;                           tokens from here on are forbidden
- *     void build(words, first_word, word_count);      called by the whole block, and ends with a barrier */
+/* Masking one block's columns of a row, from any source of mask words. A source has a `token_count`, from
+ * which on tokens are forbidden, and a gm_build(source, words, first_word, word_count) that the whole block
+ * calls and that ends with a barrier. */
 #ifndef GM_MASK_CUH
 #define GM_MASK_CUH
 
@@ -83,7 +83,7 @@ GM_DEVICE bool gm_mask_columns(const gm_logits &logits, const gm_columns &column
         if (begin >= range.end)
             return allowed;
         const gm_window tile = {words, begin, min(range.end, begin + GM_MAX_TILE_TOKENS)};
-        source.build(words, begin / 32, (tile.end + 31) / 32 - begin / 32);
+        gm_build(source, words, begin / 32, (tile.end + 31) / 32 - begin / 32);
         if (logits.token_map) {
             allowed |= gm_mask_mapped(logits, columns, tile);
             continue;

@@ -18,7 +18,7 @@ GM_INLINE bool gm_reach_node(const gm_batch_view *view, gm_slot *slot, gm_sequen
     if (path == 0)
         return false;
     for (path &= path - 1; path != 0 && gm_sequence_is_live(copy); path &= path - 1)
-        gm_sequence_accept(&view->vocab, copy, draft->tokens[gm_lowest_bit(path)], NULL);
+        gm_sequence_accept(&view->vocab, copy, gm_draft_token(draft, gm_lowest_bit(path)), NULL);
     return gm_sequence_is_live(copy);
 }
 
@@ -28,8 +28,8 @@ GM_INLINE void gm_commit_draft(const gm_batch_view *view, gm_slot *slot, const g
     uint64_t path = gm_draft_is_valid(draft) ? gm_draft_path(draft, last) : 0;
     if (path == 0 && gm_sequence_is_live(&slot->sequence))
         gm_slot_fail(slot);
-    for (path &= path - 1; path != 0 && draft->tokens[gm_lowest_bit(path)] != -1; path &= path - 1)
-        gm_slot_advance(view, slot, draft->tokens[gm_lowest_bit(path)]);
+    for (path &= path - 1; path != 0 && gm_draft_token(draft, gm_lowest_bit(path)) != -1; path &= path - 1)
+        gm_slot_advance(view, slot, gm_draft_token(draft, gm_lowest_bit(path)));
 }
 
 /* The end of gm_batch_sample: takes the token picked at each node, for as long as the draft guessed it.
@@ -95,8 +95,8 @@ GM_INLINE int32_t gm_check_draft(const gm_vocab_view *vocab, gm_lookahead *room,
             node = gm_draft_sibling(draft, room->nodes[depth]);
             continue;
         }
-        const bool accepted =
-            gm_sequence_accept(vocab, &room->copy, draft->tokens[node], &room->undos[depth]);
+        const bool accepted = gm_sequence_accept(vocab, &room->copy, gm_draft_token(draft, (uint32_t)node),
+                                                 &room->undos[depth]);
         room->nodes[depth++] = node;
         if (accepted && depth > greatest_depth) {
             greatest_depth = depth;

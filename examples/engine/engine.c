@@ -14,18 +14,18 @@
 enum { SLOTS = 16, NODES = 5, MAX_TOKENS = 96, MAX_TOKEN_BYTES = 16 };
 
 static const char *const schemas[] = {
-    "{\"type\": \"object\", \"required\": [\"customer\", \"total\"], \"additionalProperties\": false,"
-    " \"properties\": {\"customer\": {\"type\": \"string\", \"minLength\": 1},"
-    " \"total\": {\"type\": \"number\", \"minimum\": 0, \"maximum\": 9999}}}",
-    "{\"type\": \"object\", \"required\": [\"status\", \"date\"], \"additionalProperties\": false,"
-    " \"properties\": {\"status\": {\"enum\": [\"paid\", \"error\"]},"
-    " \"date\": {\"type\": \"string\", \"format\": \"date\"}}}",
-    "{\"type\": \"object\", \"required\": [\"name\"], \"additionalProperties\": false,"
-    " \"properties\": {\"name\": {\"type\": \"string\", \"pattern\": \"^[a-z]{2,8}$\"},"
-    " \"items\": {\"type\": \"array\", \"items\": {\"$ref\": \"#\"}}}}",
-    "{\"type\": \"array\", \"minItems\": 2, \"maxItems\": 5,"
-    " \"items\": {\"type\": \"integer\", \"minimum\": 1, \"maximum\": 100}}",
-    "{\"anyOf\": [{\"type\": \"string\", \"maxLength\": 20}, {\"type\": \"boolean\"}]}"};
+    ("{\"type\": \"object\", \"required\": [\"customer\", \"total\"], \"additionalProperties\": false,"
+     " \"properties\": {\"customer\": {\"type\": \"string\", \"minLength\": 1},"
+     " \"total\": {\"type\": \"number\", \"minimum\": 0, \"maximum\": 9999}}}"),
+    ("{\"type\": \"object\", \"required\": [\"status\", \"date\"], \"additionalProperties\": false,"
+     " \"properties\": {\"status\": {\"enum\": [\"paid\", \"error\"]},"
+     " \"date\": {\"type\": \"string\", \"format\": \"date\"}}}"),
+    ("{\"type\": \"object\", \"required\": [\"name\"], \"additionalProperties\": false,"
+     " \"properties\": {\"name\": {\"type\": \"string\", \"pattern\": \"^[a-z]{2,8}$\"},"
+     " \"items\": {\"type\": \"array\", \"items\": {\"$ref\": \"#\"}}}}"),
+    ("{\"type\": \"array\", \"minItems\": 2, \"maxItems\": 5,"
+     " \"items\": {\"type\": \"integer\", \"minimum\": 1, \"maximum\": 100}}"),
+    ("{\"anyOf\": [{\"type\": \"string\", \"maxLength\": 20}, {\"type\": \"boolean\"}]}")};
 
 typedef struct request {
     const char *schema; /* NULL in an empty slot */

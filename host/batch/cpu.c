@@ -141,15 +141,16 @@ static int32_t pick(cpu_state *state, const gm_call *call, uint32_t index, uint3
     const uint32_t size = call->view.vocab.size;
     const gm_logit_row row = {gm_logits_row(&call->logits, gm_call_row(call, index, node)),
                               call->logits.width < size ? call->logits.width : size, call->logits.type};
-    const uint32_t *allowed = gm_sequence_is_free(sequence) ? NULL : state->words;
-    if (allowed)
+    const bool is_free = gm_sequence_is_free(sequence);
+    const uint32_t *allowed = is_free ? NULL : state->words;
+    if (!is_free)
         fill_words(call, sequence, state->words, state->word_count);
     const gm_noise noise = gm_sequence_noise(sequence);
     const int32_t best = noise.inverse_temperature == 0 ? state->vector->argmax(row, allowed)
                                                         : state->vector->sample(row, allowed, &noise);
     if (best >= 0)
         return best;
-    return allowed ? first_allowed(allowed, row.width) : 0;
+    return is_free ? 0 : first_allowed(allowed, row.width);
 }
 
 /* Only the nodes that the picks lead to are sampled. */
@@ -240,7 +241,7 @@ static gm_status open_cpu(gm_batch *batch, const gm_batch_options *options, gm_e
     const uint32_t word_count = (batch->vocab->token_count + 31) / 32;
     const gm_status status =
         allocate(batch, sizeof(cpu_state) + word_count * sizeof(uint32_t), NULL, &batch->state, error);
-    if (status != GM_OK)
+    if (!batch->state)
         return status;
     ((cpu_state *)batch->state)->word_count = word_count;
     gm_cpu_set_vector(batch, gm_vector_best());

@@ -225,13 +225,13 @@ static void rollback(void) {
 static void fork_slots(void) {
     static model copies[MAX_ROWS];
     int32_t parents[MAX_ROWS];
-    const uint64_t seeds[MAX_ROWS] = {draw(99), draw(99), draw(99)};
+    uint64_t seeds[MAX_ROWS] = {0};
     const bool reseeds = draw(2);
     for (uint32_t row = 0; row < call.rows.count; row++) {
         parents[row] = (int32_t)draw(SLOTS + 1) - 1;
         copies[row] = parents[row] < 0 ? *model_of(row) : models[parents[row]];
         if (reseeds && parents[row] >= 0)
-            copies[row].now.request.seed = seeds[row];
+            copies[row].now.request.seed = seeds[row] = draw(99);
     }
     for (uint32_t row = 0; row < call.rows.count; row++)
         if (call.slots[row] >= 0)

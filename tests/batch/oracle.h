@@ -8,8 +8,8 @@
 
 typedef struct oracle {
     gm_request request; /* with its stop tokens filled in; its arrays must outlast the oracle */
-    gm_slot_status status;
     gm_position position;
+    gm_slot_status status;
     uint32_t count, reasoning_limit;
     bool is_reasoning;
     int32_t recent[GM_MAX_MARKER_TOKENS]; /* the last token first */

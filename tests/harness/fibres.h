@@ -15,7 +15,7 @@ typedef struct dim3 {
     unsigned x, y, z;
 } dim3;
 
-extern dim3 threadIdx, blockIdx, blockDim, gridDim;
+extern dim3 threadIdx, blockIdx, blockDim, gridDim; // NOLINT(readability-identifier-naming): CUDA's
 
 /* Blocks have one dimension. */
 void fibres_run_grid(dim3 grid, unsigned threads, void (*body)(const void *), const void *argument);

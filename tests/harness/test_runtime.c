@@ -119,7 +119,8 @@ static void a_graph_outlives_requests_and_grammars(void **state) {
     assert_contains(error.message, "captured");
     assert_int_equal(cudaStreamEndCapture(stream, &graph), cudaSuccess);
     assert_int_equal(cudaGraphInstantiateWithFlags(&replay, graph, 0), cudaSuccess);
-    for (char letter = 'a'; letter <= 'c'; letter++) {
+    for (const char *letters = "abc"; *letters; letters++) {
+        const char letter = *letters;
         gm_grammar *own = NULL;
         assert_int_equal(gm_compile_regex(vocab, &letter, 1, NULL, &own, &error), GM_OK);
         const gm_request request = {.size = sizeof request, .grammar = own};
