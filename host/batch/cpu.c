@@ -3,6 +3,7 @@
 #include "batch/batch.h"
 
 #include "base/context.h"
+#include "batch/prefetch.h"
 #include "mask.h"
 #include "operations.h"
 
@@ -110,8 +111,6 @@ static void mask_row(cpu_state *state, const gm_call *call, uint32_t index, uint
             return;
     } else {
         slot = gm_call_slot(call, index);
-        if (slot && call->input)
-            gm_slot_advance(&call->view, slot, call->input[index]);
         const gm_sequence *sequence = reach(state, call, index, node);
         if (!sequence || gm_sequence_is_free(sequence))
             return;
@@ -190,6 +189,21 @@ static void run_sequence(cpu_state *state, const gm_call *call, uint32_t index) 
             (call->operation == GM_FILL_BITMASK ? fill_row : mask_row)(state, call, index, node);
 }
 
+/* The sequences advance together, before any of their logits passes through the cache. */
+static void run_group(cpu_state *state, const gm_call *call, uint32_t first) {
+    const uint32_t end = gm_prefetch_end(call, first);
+    if (call->operation == GM_MASK && call->input) {
+        gm_prefetch_advance(call, first);
+        for (uint32_t index = first; index < end; index++)
+            if (gm_call_slot(call, index))
+                gm_slot_advance(&call->view, gm_call_slot(call, index), call->input[index]);
+    }
+    if (call->operation == GM_MASK || call->operation == GM_FILL_BITMASK || call->operation == GM_SAMPLE)
+        gm_prefetch_masks(call, first);
+    for (uint32_t index = first; index < end; index++)
+        run_sequence(state, call, index);
+}
+
 static gm_status run(gm_batch *batch, const gm_call *call, void *stream, gm_error *error) {
     (void)stream;
     (void)error;
@@ -198,8 +212,8 @@ static gm_status run(gm_batch *batch, const gm_call *call, void *stream, gm_erro
     else if (call->operation == GM_FORK)
         fork_slots(call);
     else
-        for (uint32_t index = 0; index < call->rows.count; index++)
-            run_sequence(batch->state, call, index);
+        for (uint32_t first = 0; first < call->rows.count; first = gm_prefetch_end(call, first))
+            run_group(batch->state, call, first);
     return GM_OK;
 }
 
