@@ -13,7 +13,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 VENV := build/venv/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 
-.PHONY: all demo test sanitize install-test fuzz bench gpu-kit lint python clean
+.PHONY: all demo test sanitize install-test fuzz bench-programs bench bench-test gpu-kit lint python clean
 .NOTPARALLEL:
 
 all:
@@ -53,11 +53,16 @@ fuzz:
 	$(COMPILE) build-fuzz -j $(JOBS) --target fuzzers
 	tests/fuzz/run.sh build-fuzz $(FUZZ_SECONDS) $(JOBS) $(FUZZ_TARGETS)
 
-bench:
+bench-programs:
 	@$(NEED) bench
 	$(CONFIGURE) -B build -DGRAMASK_BENCH=ON
-	$(COMPILE) build -j $(JOBS)
+	$(COMPILE) build -j $(JOBS) --target gramask_shared gramask-corpus gramask-bench
+
+bench: bench-programs
 	bench/run.sh $(BENCH_ARGS)
+
+bench-test: bench-programs
+	$(CTEST) build -R '^bench_'
 
 gpu-kit:
 	@$(NEED) bench

@@ -16,3 +16,19 @@ file(GLOB timed_sources CONFIGURE_DEPENDS timed/*.c timed/*.cpp)
 add_executable(gramask-bench ${timed_sources})
 target_link_libraries(gramask-bench PRIVATE gramask_bench_support benchmark::benchmark OpenMP::OpenMP_C
                       ${CMAKE_DL_LIBS})
+
+if(GRAMASK_TESTS)
+  set(sample ${CMAKE_CURRENT_SOURCE_DIR}/sample)
+  add_test(NAME bench_corpus COMMAND gramask-corpus ${sample})
+  set_tests_properties(bench_corpus PROPERTIES PASS_REGULAR_EXPRESSION "pass +4  100.00%")
+
+  # The runner must notice each kind of wrong answer, so it gets instances with false labels.
+  foreach(kind accepted_invalid refused_valid refused_schema)
+    add_test(NAME bench_${kind} COMMAND gramask-corpus ${PROJECT_SOURCE_DIR}/tests/data/verdicts/${kind}.json)
+    set_tests_properties(bench_${kind} PROPERTIES PASS_REGULAR_EXPRESSION "${kind} +1  100.00%")
+  endforeach()
+
+  # Every benchmark checks its results, so one short pass is a test.
+  add_test(NAME bench_checks COMMAND gramask-bench --benchmark_min_time=0.00001 --max-batch 256 --logit-mib 0
+           ${sample})
+endif()

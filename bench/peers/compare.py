@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from engines import ENGINES, Engine, Shared
 from replay import Outcome, judge_corpus
 
@@ -29,7 +30,9 @@ SHARE_OF_TIME = {"gramask": 15, "llguidance": 17, "outlines-core": 10, "xgrammar
 PERCENTILES = (10, 25, 50, 75, 90, 95, 99, 99.9, 100)
 
 
-def run_engine(name: str, shared: Shared, engine: Engine, paths: list[Path], seconds: float, timeout: int) -> list[Outcome]:
+def run_engine(
+    name: str, shared: Shared, engine: Engine, paths: list[Path], seconds: float, timeout: int
+) -> list[Outcome]:
     outcomes = []
     start = shown = time.monotonic()
     with closing(judge_corpus(shared, engine, paths, timeout)) as judged:
@@ -39,7 +42,9 @@ def run_engine(name: str, shared: Shared, engine: Engine, paths: list[Path], sec
             last = now - start > seconds or len(outcomes) == len(paths)
             if last or now - shown > 10:
                 shown = now
-                print(f"{name}: {len(outcomes)} of {len(paths)} schemas in {now - start:.0f} s", file=sys.stderr)
+                print(
+                    f"{name}: {len(outcomes)} of {len(paths)} schemas in {now - start:.0f} s", file=sys.stderr
+                )
             if last:
                 break
     return outcomes
@@ -48,7 +53,9 @@ def run_engine(name: str, shared: Shared, engine: Engine, paths: list[Path], sec
 def summarise(nanoseconds: list[int]) -> dict[str, float]:
     values = np.array(nanoseconds) / 1e3
     points = np.percentile(values, PERCENTILES, method="inverted_cdf")
-    return {"mean": float(values.mean())} | {f"p{p}": float(x) for p, x in zip(PERCENTILES, points, strict=True)}
+    return {"mean": float(values.mean())} | {
+        f"p{p}": float(x) for p, x in zip(PERCENTILES, points, strict=True)
+    }
 
 
 def describe(sample: tuple[Outcome, ...], common: list[Outcome]) -> dict[str, Any]:
@@ -69,7 +76,8 @@ def compare(names: tuple[str, ...], outcomes: dict[str, list[Outcome]]) -> dict[
         "common_schemas": len(common),
         "steps": sum(len(row[0].step_ns) for row in common),
         "engines": {
-            name: describe(tuple(row[i] for row in rows), [row[i] for row in common]) for i, name in enumerate(names)
+            name: describe(tuple(row[i] for row in rows), [row[i] for row in common])
+            for i, name in enumerate(names)
         },
     }
 
@@ -77,11 +85,19 @@ def compare(names: tuple[str, ...], outcomes: dict[str, list[Outcome]]) -> dict[
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder in MaskBench's layout")
-    parser.add_argument("--library", type=Path, default=Path("build/lib/libgramask.so"), help="default: %(default)s")
+    parser.add_argument(
+        "--library", type=Path, default=Path("build/lib/libgramask.so"), help="default: %(default)s"
+    )
     parser.add_argument("--tokenizer", type=Path, help="default: the built-in vocabulary")
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(SHARE_OF_TIME), help="default: all")
-    parser.add_argument("--seconds", type=float, default=float("inf"), help="for all engines together; default: no limit")
-    parser.add_argument("--timeout", type=int, default=10, help="seconds for one schema; default: %(default)s")
+    parser.add_argument(
+        "--engines", nargs="+", choices=ENGINES, default=list(SHARE_OF_TIME), help="default: all"
+    )
+    parser.add_argument(
+        "--seconds", type=float, default=float("inf"), help="for all engines together; default: no limit"
+    )
+    parser.add_argument(
+        "--timeout", type=int, default=10, help="seconds for one schema; default: %(default)s"
+    )
     parser.add_argument("--seed", type=int, default=0, help="orders the schemas; default: %(default)s")
     return parser.parse_args()
 
@@ -101,7 +117,11 @@ def main() -> None:
     deadline = time.monotonic() + arguments.seconds
     for i, name in enumerate(arguments.engines):
         engine = ENGINES[name](shared)
-        seconds = (deadline - time.monotonic()) * SHARE_OF_TIME[name] / sum(SHARE_OF_TIME[later] for later in arguments.engines[i:])
+        seconds = (
+            (deadline - time.monotonic())
+            * SHARE_OF_TIME[name]
+            / sum(SHARE_OF_TIME[later] for later in arguments.engines[i:])
+        )
         versions[name] = engine.version
         outcomes[name] = run_engine(name, shared, engine, paths, seconds, arguments.timeout)
     groups = [compare(names, outcomes) for names in GROUPS if set(names) <= set(outcomes)]

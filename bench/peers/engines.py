@@ -1,6 +1,6 @@
 """Each engine behind one interface: its thinnest Python binding, set up for the same language.
 
-Arguments are bound beforehand, so that a step's two calls go as straight to native code as each binding allows.
+Arguments are bound beforehand, so that a step goes as straight to native code as each binding allows.
 """
 
 import ctypes
@@ -30,7 +30,11 @@ class VocabOptions(ctypes.Structure):
 
 
 class Error(ctypes.Structure):
-    _fields_ = (("codes", ctypes.c_uint32 * 3), ("pointer", ctypes.c_char * 256), ("message", ctypes.c_char * 768))
+    _fields_ = (
+        ("codes", ctypes.c_uint32 * 3),
+        ("pointer", ctypes.c_char * 256),
+        ("message", ctypes.c_char * 768),
+    )
 
 
 class Shared:
@@ -96,7 +100,9 @@ def open_gramask(shared: Shared) -> Engine:
         (ctypes.c_char_p * count)(*shared.tokens),
         (ctypes.c_size_t * count)(*map(len, shared.tokens)),
         ctypes.c_size_t(count),
-        ctypes.byref(VocabOptions(ctypes.sizeof(VocabOptions), ctypes.pointer(ctypes.c_int32(shared.stop)), 1)),
+        ctypes.byref(
+            VocabOptions(ctypes.sizeof(VocabOptions), ctypes.pointer(ctypes.c_int32(shared.stop)), 1)
+        ),
     )
     words, word_count = ctypes.c_void_p(shared.mask.ctypes.data), ctypes.c_size_t(shared.mask.size)
     library.gm_matcher_is_complete.restype = ctypes.c_bool

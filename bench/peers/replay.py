@@ -82,7 +82,9 @@ def judge(shared: Shared, engine: Engine, path: Path) -> Outcome:
     return outcome
 
 
-def send_outcomes(shared: Shared, engine: Engine, paths: Sequence[Path], timeout: int, pipe: Connection) -> None:
+def send_outcomes(
+    shared: Shared, engine: Engine, paths: Sequence[Path], timeout: int, pipe: Connection
+) -> None:
     # XGrammar logs a warning for each keyword that it ignores.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     gc.disable()
@@ -91,7 +93,9 @@ def send_outcomes(shared: Shared, engine: Engine, paths: Sequence[Path], timeout
         pipe.send(judge(shared, engine, path))
 
 
-def judge_corpus(shared: Shared, engine: Engine, paths: Sequence[Path], timeout: int) -> Generator[Outcome, None, None]:
+def judge_corpus(
+    shared: Shared, engine: Engine, paths: Sequence[Path], timeout: int
+) -> Generator[Outcome, None, None]:
     context = multiprocessing.get_context("fork")
     done = 0
     while done < len(paths):

@@ -16,14 +16,26 @@ VERDICTS = {
     "refused_valid": "valid instance refused",
     "accepted_invalid": "invalid instance accepted",
 }
-OPERATIONS = ("memset", "apply", "mask", "transfer", "usual", "free_greedy", "greedy", "free_sample", "sample")
+OPERATIONS = (
+    "memset",
+    "apply",
+    "mask",
+    "transfer",
+    "usual",
+    "free_greedy",
+    "greedy",
+    "free_sample",
+    "sample",
+)
 
 
 def introduction(results: Results) -> Iterator[str]:
     context = results.context
-    versions = ", ".join(f"{name} {version}" for name, version in results.peers["versions"].items() if "dynamic" not in name)
+    versions = ", ".join(
+        f"{name} {version}" for name, version in results.peers["versions"].items() if "dynamic" not in name
+    )
     yield "# Benchmark results"
-    yield "`make bench` writes this page. [benchmarks.md](benchmarks.md) gives the method and explains the terms."
+    yield "`make bench` writes this page. [benchmarks.md](benchmarks.md) gives the method and the terms."
     facts = {
         "date": context["date"][:10],
         "CPU": f"{context['cpu']}, {context['num_cpus']} cores, {context['vector_variant']}",
@@ -57,16 +69,25 @@ def corpus_section(results: Results) -> Iterator[str]:
     yield f"## The corpus: {corpus['schemas']:,} schemas"
     yield table(
         ("options", *VERDICTS.values(), "other failure", "pass with a narrowing warning"),
-        ([name, *verdict_cells(run["verdicts"]), run["narrowed_schemas"]] for name, run in zip(options, runs, strict=True)),
+        (
+            [name, *verdict_cells(run["verdicts"]), run["narrowed_schemas"]]
+            for name, run in zip(options, runs, strict=True)
+        ),
     )
     yield table(("why the others fail", *options), cause_rows(runs))
     points = ("mean", "p50", "p90", "p99", "p99.9", "max")
-    series = (("step, µs", "step_us", 1), ("compile, ms", "compile_us", 1000), ("table, KiB", "table_bytes", 1024), ("states", "states", 1))
+    series = (
+        ("step, µs", "step_us", 1),
+        ("compile, ms", "compile_us", 1000),
+        ("table, KiB", "table_bytes", 1024),
+        ("states", "states", 1),
+    )
     yield table(
         ("default options, called from C", *points),
         ([name, *(number(corpus[key][point] / scale) for point in points)] for name, key, scale in series),
     )
-    yield f"Of {corpus['steps']:,} steps, {corpus['rowless_steps'] / corpus['steps']:.3%} are in a state without a row."
+    rowless = corpus["rowless_steps"] / corpus["steps"]
+    yield f"Of {corpus['steps']:,} steps, {rowless:.3%} are in a state without a row."
 
 
 def peer_times(figures: Json) -> Iterator[str]:
@@ -88,7 +109,17 @@ def peers_section(results: Results) -> Iterator[str]:
         if group["steps"]:
             yield f"On the {group['common_schemas']:,} that all pass, with {group['steps']:,} steps:"
             yield table(
-                ("engine", "step, µs: mean", "p50", "p99", "p99.9", "boundary", "compile, ms: p50", "p90", "p99"),
+                (
+                    "engine",
+                    "step, µs: mean",
+                    "p50",
+                    "p99",
+                    "p99.9",
+                    "boundary",
+                    "compile, ms: p50",
+                    "p90",
+                    "p99",
+                ),
                 ([name, *peer_times(figures)] for name, figures in engines),
             )
 
@@ -118,13 +149,17 @@ def decode_table(results: Results, processor: str) -> str:
                 number(times["mask"] / times["memset"]),
             ]
         )
-    return table(("shape", "batch", "sparse rows", *(name.replace("_", " ") for name in operations), "mask ÷ memset"), rows)
+    return table(
+        ("shape", "batch", "sparse rows", *(name.replace("_", " ") for name in operations), "mask ÷ memset"),
+        rows,
+    )
 
 
 def decode_section(results: Results) -> Iterator[str]:
     yield "## A decode step"
     yield "![The time of a decode step for each sequence, by batch size](plots/decode.svg)"
-    yield f"Microseconds for the whole batch. The usual design has {results.context['usual_design_cores']} cores."
+    cores = results.context["usual_design_cores"]
+    yield f"Microseconds for the whole batch. The usual design has {cores} cores."
     for processor in ("cpu", "gpu"):
         yield f"### {processor.upper()}"
         yield decode_table(results, processor)
@@ -145,10 +180,20 @@ def growth_rows(results: Results) -> Iterator[list[str]]:
 
 def compile_sections(results: Results) -> Iterator[str]:
     yield "## Growth at ten times the size"
-    yield table(("what grows", "size", "compile, ms", "factor", "memory, MiB", "factor", "table, KiB", "factor"), growth_rows(results))
+    yield table(
+        ("what grows", "size", "compile, ms", "factor", "memory, MiB", "factor", "table, KiB", "factor"),
+        growth_rows(results),
+    )
     yield "## Loading the vocabulary"
-    parts = {"whole": "Gramask, from the file", "index": "of which building the index", "llguidance": "llguidance, from parsed tokens"}
-    yield table(("what", "ms"), ([label, number(results.timed[f"load/{part}"]["real_time"] / 1000)] for part, label in parts.items()))
+    parts = {
+        "whole": "Gramask, from the file",
+        "index": "of which building the index",
+        "llguidance": "llguidance, from parsed tokens",
+    }
+    yield table(
+        ("what", "ms"),
+        ([label, number(results.timed[f"load/{part}"]["real_time"] / 1000)] for part, label in parts.items()),
+    )
 
 
 def main() -> None:

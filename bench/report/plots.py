@@ -6,6 +6,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
+
 from results import Json, Results
 
 COLOURS = {
@@ -31,7 +32,9 @@ def draw_peers(figure: Figure, group: Json) -> None:
     panels = (("step_us", "A step", "µs", 1, POINTS), ("compile_us", "A compile", "ms", 1000, POINTS[:-1]))
     for axes, (key, title, unit, scale, points) in zip(figure.subplots(1, 2), panels, strict=True):
         for name, figures in group["engines"].items():
-            axes.semilogy(points, [figures[key][p] / scale for p in points], "o-", label=name, color=COLOURS[name])
+            axes.semilogy(
+                points, [figures[key][p] / scale for p in points], "o-", label=name, color=COLOURS[name]
+            )
         finish(axes, title, "percentile", unit)
 
 
@@ -39,7 +42,9 @@ def draw_decode(figure: Figure, results: Results) -> None:
     processor = "gpu" if results.usual_steps("gpu") else "cpu"
     steps = results.usual_steps(processor)
     cores = results.context["usual_design_cores"]
-    figure.suptitle(f"A decode step on the {processor.upper()}: {results.width:,} bf16 logits a row; lower is better")
+    figure.suptitle(
+        f"A decode step on the {processor.upper()}: {results.width:,} bf16 logits a row; lower is better"
+    )
     panels = {
         "Masking in place": (
             ("usual", f"llguidance on {cores} cores, then apply", "llguidance"),

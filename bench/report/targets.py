@@ -28,9 +28,16 @@ class Target:
 def corpus_targets(results: Results) -> Iterator[Target]:
     runs = (results.corpus, results.any_order)
     for run, options, limit in zip(runs, ("default options", "`any_order`"), (94, 98), strict=True):
-        yield Target(f"schemas that pass with {options}, %", "at least", limit, [100 * run["verdicts"]["pass"] / run["schemas"]])
+        yield Target(
+            f"schemas that pass with {options}, %",
+            "at least",
+            limit,
+            [100 * run["verdicts"]["pass"] / run["schemas"]],
+        )
     for point, limit in (("p50", 64), ("p99", 2048)):
-        yield Target(f"table size at {point}, KiB", "at most", limit, [results.corpus["table_bytes"][point] / 1024])
+        yield Target(
+            f"table size at {point}, KiB", "at most", limit, [results.corpus["table_bytes"][point] / 1024]
+        )
 
 
 def peer_targets(results: Results) -> Iterator[Target]:
@@ -38,18 +45,30 @@ def peer_targets(results: Results) -> Iterator[Target]:
     for point, limit in (("mean", 20), ("p99.9", 25)):
         cases = []
         for engines in groups:
-            net = {name: figures["step_us"][point] - figures["boundary_us"] for name, figures in engines.items()}
+            net = {
+                name: figures["step_us"][point] - figures["boundary_us"] for name, figures in engines.items()
+            }
             ours = net.pop("gramask")
             cases.append(min(net.values()) / ours)
         yield Target(f"step, {point}, less the boundary: faster peer ÷ Gramask", "at least", limit, cases)
     for point, limit in (("p50", 1), ("p99", 2)):
-        cases = [both["gramask"]["compile_us"][point] / both["llguidance"]["compile_us"][point] for both in groups[:1]]
+        cases = [
+            both["gramask"]["compile_us"][point] / both["llguidance"]["compile_us"][point]
+            for both in groups[:1]
+        ]
         yield Target(f"compile, {point}: Gramask ÷ llguidance", "at most", limit, cases)
 
 
 def load_targets(results: Results) -> Iterator[Target]:
-    whole, index, peer = (results.timed[f"load/{part}"]["real_time"] for part in ("whole", "index", "llguidance"))
-    yield Target("loading the vocabulary ÷ reading and parsing its file", "at most", 5, [whole / (whole - index)] if whole > index else [])
+    whole, index, peer = (
+        results.timed[f"load/{part}"]["real_time"] for part in ("whole", "index", "llguidance")
+    )
+    yield Target(
+        "loading the vocabulary ÷ reading and parsing its file",
+        "at most",
+        5,
+        [whole / (whole - index)] if whole > index else [],
+    )
     yield Target("loading the vocabulary ÷ llguidance's, from parsed tokens", "at most", 1, [whole / peer])
 
 
@@ -60,14 +79,25 @@ def decode_targets(results: Results) -> Iterator[Target]:
         return [times[above] / times[below] for batch, times in steps.items() if batch >= LARGE_BATCH]
 
     yield Target("CPU, batch 256 and up: mask ÷ memset", "at most", 1.3, ratios(cpu, "mask", "memset"))
-    yield Target("CPU, batch 256 and up: greedy ÷ free greedy", "at most", 1, ratios(cpu, "greedy", "free_greedy"))
-    yield Target("GPU, batch 1 to 8: mask, µs", "at most", 6, [times["mask"] for batch, times in gpu.items() if batch <= 8])
+    yield Target(
+        "CPU, batch 256 and up: greedy ÷ free greedy", "at most", 1, ratios(cpu, "greedy", "free_greedy")
+    )
+    yield Target(
+        "GPU, batch 1 to 8: mask, µs",
+        "at most",
+        6,
+        [times["mask"] for batch, times in gpu.items() if batch <= 8],
+    )
     yield Target("GPU, batch 256 and up: mask ÷ memset", "at most", 1.1, ratios(gpu, "mask", "memset"))
     yield Target("GPU, batch 256 and up: mask ÷ apply", "at most", 1, ratios(gpu, "mask", "apply"))
-    yield Target("GPU, batch 256 and up: sample ÷ free sample", "at most", 0.8, ratios(gpu, "sample", "free_sample"))
+    yield Target(
+        "GPU, batch 256 and up: sample ÷ free sample", "at most", 0.8, ratios(gpu, "sample", "free_sample")
+    )
     yield Target("GPU, batch 256: usual design ÷ mask", "at least", 20, ratios(gpu, "usual", "mask")[:1])
 
 
 def targets_table(results: Results) -> str:
     parts = (corpus_targets, peer_targets, load_targets, decode_targets)
-    return table(("what", "target", "measured", "met"), (target.row() for part in parts for target in part(results)), 2)
+    return table(
+        ("what", "target", "measured", "met"), (target.row() for part in parts for target in part(results)), 2
+    )

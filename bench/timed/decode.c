@@ -60,7 +60,7 @@ static uint64_t time_pass(gm_decode_suite *suite) {
 }
 
 static void drop_operation(gm_decode_suite *suite) {
-    if (suite->recording)
+    if (suite->stage && suite->recording)
         suite->stage->shape->processor->free_recording(suite->recording);
     suite->recording = NULL;
     suite->operation = NULL;

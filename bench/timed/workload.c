@@ -91,7 +91,7 @@ gm_vocab *gm_resize_vocab(const gm_vocab *vocab, uint32_t width) {
 }
 
 static void free_replay(const gm_workload *workload, gm_replay *replay) {
-    if (replay->peer_matcher)
+    if (workload->peer && replay->peer_matcher)
         workload->peer->free(replay->peer_matcher);
     gm_grammar_free(replay->grammar);
     free(replay->tokens.items);
