@@ -27,6 +27,7 @@ GROUPS = (
 )
 # Time that an engine leaves unused goes to those after it.
 SHARE_OF_TIME = {"gramask": 15, "llguidance": 17, "outlines-core": 10, "xgrammar": 44, "xgrammar-dynamic": 14}
+LEAST_SECONDS = 3
 PERCENTILES = (10, 25, 50, 75, 90, 95, 99, 99.9, 100)
 
 
@@ -123,7 +124,9 @@ def main() -> None:
             / sum(SHARE_OF_TIME[later] for later in arguments.engines[i:])
         )
         versions[name] = engine.version
-        outcomes[name] = run_engine(name, shared, engine, paths, seconds, arguments.timeout)
+        outcomes[name] = run_engine(
+            name, shared, engine, paths, max(seconds, LEAST_SECONDS), arguments.timeout
+        )
     groups = [compare(names, outcomes) for names in GROUPS if set(names) <= set(outcomes)]
     print(json.dumps({"versions": versions, "groups": groups}, indent=1))
 

@@ -22,6 +22,7 @@ POINTS = ("p10", "p25", "p50", "p75", "p90", "p95", "p99", "p99.9")
 def finish(axes: Axes, title: str, across: str, up: str) -> None:
     axes.set(title=title, xlabel=across, ylabel=up)
     axes.yaxis.set_major_formatter("{x:,g}")
+    axes.yaxis.set_minor_locator(NullLocator())
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e5e5e5")
     axes.legend(frameon=False)
