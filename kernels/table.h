@@ -12,7 +12,7 @@ enum {
     GM_GUARD_BYTES = 12,
     GM_GUARD_ITEMS = 32, /* the most in one guard, and */
     GM_SPAN_ITEMS = 256, /* in one span, so that threads get even shares */
-    GM_MAX_PARTS = 64,   /* in one row */
+    GM_MAX_PARTS = 80,   /* in one row */
     GM_ABSOLUTE_COUNTER = 0x80,
     GM_ANY_LENGTH = 255,
     GM_TOKEN_BITS = 24

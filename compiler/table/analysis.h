@@ -23,7 +23,8 @@ typedef struct gm_stretch {
     bool ends;             /* every longer text in `classes` is refused */
 } gm_stretch;
 
-/* From an open state all plain text is allowed, with no action or limit, and no control character is. */
+/* From an open state all plain text is allowed, with no action or limit, and no control character or broken
+ * UTF-8 is. */
 typedef struct gm_openness {
     uint32_t cost;  /* the most of any state on the way, */
     uint8_t height; /* and likewise */

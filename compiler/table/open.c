@@ -26,7 +26,8 @@ static bool is_open(gm_analysis *analysis, uint32_t number, gm_openness *opennes
         const gm_stretch *stretch = gm_stretch_of(analysis, number);
         openness->cost = stretch->cost;
         openness->height = (uint8_t)stretch->height;
-        return !(analysis->index->text_classes & ~stretch->classes) && stretch->target == number;
+        return !(analysis->index->text_classes & ~stretch->classes) && stretch->target == number &&
+               !(stretch->exits & 1ULL << GM_CLASS_INVALID);
     }
     for (uint32_t i = state->first_edge; i < state->first_edge + state->edge_count; i++) {
         const gm_edge *edge = &analysis->automaton.edges[i];

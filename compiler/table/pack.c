@@ -7,7 +7,7 @@
 enum {
     SHORTEST_SPAN = 6,
     MOST_BITMAPS = 64,
-    MOST_LIMITS = (GM_MAX_PARTS - 7 - GM_MOST_BULKS) /
+    MOST_LIMITS = (GM_MAX_PARTS - 5 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_BULKS) /
                   2 /* in one row; tokens under further limits are rare, and checked */
 };
 
@@ -235,7 +235,7 @@ static void add_checked(gm_packer *packer, const gm_survey *survey) {
     add_list(packer, GM_PART_CHECKED, GM_MEASURE_COUNTER, GM_UNBOUNDED);
 }
 
-gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, gm_row borrowed) {
+static gm_row pack_parts(gm_packer *packer, gm_survey *survey, const gm_borrowed *borrowed) {
     packer->parts.count = 0;
     if (survey->spaces)
         GM_PUSH(packer->context, packer->parts,
@@ -249,12 +249,68 @@ gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, gm_row borrowed) {
     add_list(packer, GM_PART_LIST, GM_MEASURE_SPACE, GM_UNBOUNDED);
     add_guards(packer, survey);
     add_checked(packer, survey);
-    for (uint32_t i = 0; i < borrowed.part_count; i++)
-        GM_PUSH(packer->context, packer->parts, packer->rows->parts.items[borrowed.first_part + i]);
+    for (const gm_row *row = borrowed->rows; row < borrowed->rows + GM_MOST_BRANCHES; row++)
+        for (uint32_t i = 0; i < row->part_count; i++)
+            GM_PUSH(packer->context, packer->parts, packer->rows->parts.items[row->first_part + i]);
 
-    gm_row row = {0, (uint16_t)packer->parts.count, GM_ROW_PRESENT | (survey->chains ? GM_ROW_CHAINS : 0),
-                  (uint8_t)survey->height, survey->growth};
+    gm_row row = {.part_count = (uint16_t)packer->parts.count};
     if (row.part_count != 0)
         STORE(packer, part_pool, parts, row.first_part);
+    return row;
+}
+
+static void append_finding(gm_packer *packer, const void *items, size_t bytes) {
+    if (bytes == 0)
+        return;
+    GM_RESERVE(packer->context, packer->findings, packer->findings.count + bytes);
+    memcpy(packer->findings.items + packer->findings.count, items, bytes);
+    packer->findings.count += (uint32_t)bytes;
+}
+
+#define APPEND_FINDINGS(packer, vector)                                                                      \
+    append_finding(packer, (vector).items, (vector).count * sizeof *(vector).items)
+
+/* For a row with no bitmap: all that its parts depend on, as one key. */
+static void join_findings(gm_packer *packer, const gm_survey *survey, const gm_borrowed *borrowed) {
+    const uint32_t head[] = {survey->spaces | (uint32_t)survey->indented << 1,
+                             survey->analysis->automaton.states[survey->state].limit,
+                             borrowed->rows[0].first_part,
+                             borrowed->rows[0].part_count,
+                             borrowed->rows[1].first_part,
+                             borrowed->rows[1].part_count,
+                             survey->runs.count,
+                             survey->after_space.count,
+                             survey->guards.count,
+                             survey->checked.count};
+    packer->findings.count = 0;
+    append_finding(packer, head, sizeof head);
+    APPEND_FINDINGS(packer, survey->runs);
+    APPEND_FINDINGS(packer, survey->after_space);
+    APPEND_FINDINGS(packer, survey->guards);
+    APPEND_FINDINGS(packer, survey->guarded);
+    APPEND_FINDINGS(packer, survey->checked);
+}
+
+static gm_row pack_once(gm_packer *packer, gm_survey *survey, const gm_borrowed *borrowed) {
+    join_findings(packer, survey, borrowed);
+    bool added = false;
+    const uint32_t number = gm_intern(packer->context, &packer->known_findings, packer->findings.items,
+                                      packer->findings.count, &added);
+    if (added)
+        GM_PUSH(packer->context, packer->found_rows, pack_parts(packer, survey, borrowed));
+    return packer->found_rows.items[number];
+}
+
+gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, const gm_borrowed *borrowed) {
+    const bool small = survey->text.count == 0 && survey->bulks.count == 0 &&
+                       survey->runs.count + survey->guarded.count + survey->checked.count < GM_SPAN_ITEMS;
+    gm_row row = small ? pack_once(packer, survey, borrowed) : pack_parts(packer, survey, borrowed);
+    row.flags = GM_ROW_PRESENT | (survey->chains ? GM_ROW_CHAINS : 0);
+    row.height = (uint8_t)survey->height;
+    row.growth = survey->growth;
+    for (const gm_row *lent = borrowed->rows; lent < borrowed->rows + GM_MOST_BRANCHES; lent++) {
+        row.height = lent->height > row.height ? lent->height : row.height;
+        row.growth = lent->growth > row.growth ? lent->growth : row.growth;
+    }
     return row;
 }

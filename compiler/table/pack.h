@@ -2,6 +2,7 @@
 #ifndef GM_PACK_H
 #define GM_PACK_H
 
+#include "table/branch.h"
 #include "table/rows.h"
 #include "table/survey.h"
 
@@ -16,9 +17,12 @@ typedef struct gm_packer {
     gm_context *context;
     const gm_vocab_index *index;
     gm_rows *rows;
+    gm_interner known_findings; /* many states have the same findings, which need packing once */
+    GM_VECTOR(gm_row) found_rows;
     gm_pool part_pool, item_pool, span_pool, guard_pool, bitmap_pool, bulk_pool;
 
     /* The row in progress. */
+    GM_VECTOR(char) findings;
     GM_VECTOR(gm_found_run) runs;
     GM_VECTOR(gm_part) parts;
     GM_VECTOR(gm_item) items;
@@ -26,7 +30,14 @@ typedef struct gm_packer {
     GM_VECTOR(gm_guard) guards;
 } gm_packer;
 
-/* Reorders the findings. The row also gets the parts of `borrowed`. */
-gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, gm_row borrowed);
+enum { GM_BRANCH_PARTS = 6 };
+
+/* Rows, of at most that many parts, whose parts another row also gets. */
+typedef struct gm_borrowed {
+    gm_row rows[GM_MOST_BRANCHES];
+} gm_borrowed;
+
+/* Reorders the findings. */
+gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, const gm_borrowed *borrowed);
 
 #endif

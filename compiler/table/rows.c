@@ -27,12 +27,12 @@ typedef struct builder {
     gm_survey survey;
     gm_packer packer;
     int64_t pool;
-    gm_interner closers;
-    GM_VECTOR(gm_row) closer_rows;
+    gm_interner branches;
+    GM_VECTOR(gm_row) branch_rows;
 } builder;
 
 /* Not GM_ROW_PRESENT if the allowance runs out. */
-static gm_row make_row(builder *build, bool (*run_survey)(gm_survey *survey), gm_row borrowed) {
+static gm_row make_row(builder *build, bool (*run_survey)(gm_survey *survey), const gm_borrowed *borrowed) {
     gm_survey *survey = &build->survey;
     survey->allowance = NODES_FOR_EACH + build->pool;
     const bool done = run_survey(survey);
@@ -42,21 +42,39 @@ static gm_row make_row(builder *build, bool (*run_survey)(gm_survey *survey), gm
     return done ? gm_pack_row(&build->packer, survey, borrowed) : (gm_row){0};
 }
 
+static gm_row branch_row(builder *build, const gm_branch *branch) {
+    gm_context *context = build->packer.context;
+    bool added = false;
+    const uint32_t number = gm_intern(context, &build->branches, &branch->key, sizeof branch->key, &added);
+    if (added) {
+        build->survey.branched = (gm_byte_set){{0}};
+        gm_add_bytes(&build->survey.branched, branch->key.low, branch->key.high);
+        GM_PUSH(context, build->branch_rows, make_row(build, gm_survey_branch, &(gm_borrowed){0}));
+    }
+    gm_row row = build->branch_rows.items[number];
+    row.growth = branch->growth > row.growth ? branch->growth : row.growth;
+    row.height = branch->height > row.height ? (uint8_t)branch->height : row.height;
+    return row;
+}
+
 static gm_row row_of(builder *build, uint32_t state, gm_chaining chaining) {
     gm_survey *survey = &build->survey;
     survey->state = state;
     survey->indented = chaining.indented;
     survey->chains = chaining.links > 1;
-    const gm_closer closer = gm_find_closer(survey);
-    survey->closer = closer.byte;
-    if (closer.byte == GM_NO_CLOSER)
-        return make_row(build, gm_survey_state, (gm_row){0});
-    bool added = false;
-    const uint32_t number = gm_intern(build->packer.context, &build->closers, &closer, sizeof closer, &added);
-    if (added)
-        GM_PUSH(build->packer.context, build->closer_rows, make_row(build, gm_survey_closer, (gm_row){0}));
-    const gm_row borrowed = build->closer_rows.items[number];
-    return borrowed.flags & GM_ROW_PRESENT ? make_row(build, gm_survey_state, borrowed) : borrowed;
+    gm_branch branches[GM_MOST_BRANCHES];
+    const uint32_t count = gm_find_branches(survey->analysis, state, chaining.indented, branches);
+    gm_borrowed borrowed = {0};
+    gm_byte_set branched = {{0}};
+    for (uint32_t i = 0; i < count; i++) {
+        const gm_row row = branch_row(build, &branches[i]);
+        if ((row.flags & GM_ROW_PRESENT) && row.part_count <= GM_BRANCH_PARTS) {
+            borrowed.rows[i] = row;
+            gm_add_bytes(&branched, branches[i].key.low, branches[i].key.high);
+        }
+    }
+    survey->branched = branched;
+    return make_row(build, gm_survey_state, &borrowed);
 }
 
 static void build_rows(gm_context *context, void *argument) {

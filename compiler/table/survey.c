@@ -29,7 +29,7 @@ static void note_costs(gm_survey *survey, const gm_probe *at, uint32_t cost, uin
     survey->height = height > survey->height ? height : survey->height;
 }
 
-static void allow(gm_survey *survey, uint32_t first, uint32_t end, uint64_t limit) {
+static inline void allow(gm_survey *survey, uint32_t first, uint32_t end, uint64_t limit) {
     gm_context *context = survey->analysis->context;
     if (survey->indent != 0) {
         GM_RESERVE(context, survey->after_space, survey->after_space.count + (end - first));
@@ -47,7 +47,7 @@ static void allow(gm_survey *survey, uint32_t first, uint32_t end, uint64_t limi
         GM_PUSH(context, survey->runs, run);
 }
 
-static void allow_own(gm_survey *survey, const gm_trie_node *node, const gm_probe *at) {
+static inline void allow_own(gm_survey *survey, const gm_trie_node *node, const gm_probe *at) {
     if (!node->has_tokens)
         return;
     note_costs(survey, at, gm_facts_of(survey->analysis, at->state)->cost, at->height);
@@ -379,44 +379,22 @@ static void survey_tokens(gm_survey *survey) {
         survey->chains ? gm_own_bytes(analysis, survey->state) : gm_facts_of(analysis, survey->state)->live;
     const gm_byte_set chained =
         survey->chains ? gm_chained_bytes(analysis, survey->state) : (gm_byte_set){{0}};
-    if (survey->closer != GM_NO_CLOSER)
-        own.words[survey->closer / 64] &= ~(1ULL << survey->closer % 64);
+    own = gm_select_bytes(own, &survey->branched, false);
     const gm_byte_set unspaced = gm_select_bytes(own, &GM_SPACE_BYTES, false);
     gm_byte_set first = survey->spaces ? unspaced : own;
     if (survey->spaces)
         survey->growth = gm_facts_of(analysis, survey->state)->cost;
     else if (!gm_bytes_meet(&own, &chained) && survey_text(survey))
         first = gm_select_bytes(own, &index->tail_starts, true);
-    else if (gm_facts_of(analysis, survey->state)->wide && !survey->chains && !survey->indented)
+    else if (gm_facts_of(analysis, survey->state)->wide && !survey->chains && !survey->indented &&
+             gm_next_byte(&survey->branched, 0) == 256)
         gm_find_bulks(analysis, survey->state, &survey->bulks);
     survey_bytes(survey, &first, &unspaced, &chained);
 }
 
-/* A wide state keeps its own, so that they merge with the guards of its text. */
-gm_closer gm_find_closer(const gm_survey *survey) {
-    gm_analysis *analysis = survey->analysis;
-    const gm_state *state = state_at(survey, survey->state);
-    for (uint32_t i = state->edge_count; i-- > 0;) {
-        const gm_edge *edge = &analysis->automaton.edges[state->first_edge + i];
-        gm_probe probe = {.state = survey->state, .most = GM_UNBOUNDED};
-        if (!(edge->target & GM_ACTION) || gm_is_space(edge->low) ||
-            gm_facts_of(analysis, survey->state)->wide ||
-            gm_outlook_of(analysis, edge->target) != GM_RETURNED ||
-            gm_probe_follow(analysis, &probe, edge->target) != GM_OUTCOME_UNSURE)
-            continue;
-        const gm_byte_set chained = gm_chained_bytes(analysis, survey->state);
-        if (!gm_has_byte(&chained, edge->low))
-            return (gm_closer){edge->low, horizon_of_byte(survey, survey->state, edge->low), state->limit,
-                               survey->indented};
-    }
-    return (gm_closer){.byte = GM_NO_CLOSER};
-}
-
-bool gm_survey_closer(gm_survey *survey) {
-    gm_byte_set bytes = {{0}};
-    gm_add_bytes(&bytes, survey->closer, survey->closer);
+bool gm_survey_branch(gm_survey *survey) {
     forget_findings(survey);
-    survey_bytes(survey, &bytes, &bytes, &(gm_byte_set){{0}});
+    survey_bytes(survey, &survey->branched, &survey->branched, &(gm_byte_set){{0}});
     return survey->allowance >= 0;
 }
 

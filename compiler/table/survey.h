@@ -10,21 +10,13 @@ typedef struct gm_found_run {
     uint32_t count, limit;
 } gm_found_run;
 
-/* A byte that returns from a value, such as `}`. The tokens that start with it are many, and all unsure, and
-   the same in every state that agrees in these fields. */
-typedef struct gm_closer {
-    uint32_t byte, horizon, limit, indented;
-} gm_closer;
-
-enum { GM_NO_CLOSER = 256 };
-
 typedef struct gm_survey {
     gm_analysis *analysis;
     uint32_t state;
-    bool indented;     /* whitespace may come first, here or in a state that chains to this one */
-    bool chains;       /* cleared where the row had better stand alone */
-    uint32_t closer;   /* a first byte that is left out, or GM_NO_CLOSER */
-    int64_t allowance; /* trie nodes; the survey gives up below 0 */
+    bool indented;        /* whitespace may come first, here or in a state that chains to this one */
+    bool chains;          /* cleared where the row had better stand alone */
+    gm_byte_set branched; /* the first bytes of branches */
+    int64_t allowance;    /* trie nodes; the survey gives up below 0 */
 
     bool spaces;  /* whitespace alone */
     gm_part text; /* plain text, where `count` is 1 */
@@ -43,11 +35,9 @@ typedef struct gm_survey {
     uint8_t path[GM_LONGEST_LISTED];
 } gm_survey;
 
-/* Reads the first three fields. */
-gm_closer gm_find_closer(const gm_survey *survey);
-
-/* Both read the first six fields, and replace the findings. False if the allowance runs out. */
-bool gm_survey_closer(gm_survey *survey);
+/* Both read the first six fields and replace the findings: with the tokens of the branches, or with all the
+   others. False if the allowance runs out. */
+bool gm_survey_branch(gm_survey *survey);
 bool gm_survey_state(gm_survey *survey);
 
 #endif

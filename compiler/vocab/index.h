@@ -43,6 +43,10 @@ typedef struct gm_vocab_index {
     gm_classes text_classes; /* what GM_BITMAP_TEXT is made of */
     gm_classes word_classes; /* the ASCII letters and digits */
     gm_classes control_classes;
+    /* A break is a quote or a backslash. These are the bytes that follow a token's first quote, after any
+       whitespace, where they or later ones break; and whether a token that starts inside a character does. */
+    gm_byte_set breaks_after_quote;
+    bool breaks_after_continuation;
     gm_byte_set single_bytes; /* those that are a token */
     gm_byte_set used_bytes;   /* those in any token; filled only if some byte is not a token */
     bool splits_characters;   /* some token ends inside a character, or is not UTF-8 */

@@ -77,6 +77,19 @@ static void set_bit(const trie_builder *builder, uint32_t bitmap, uint32_t token
                                                                                          << token % 32;
 }
 
+static void note_breaks(gm_vocab_index *index, uint32_t token) {
+    const uint8_t *text = index->tokens.text + index->tokens.offsets[token];
+    const uint8_t *end = index->tokens.text + index->tokens.offsets[token + 1];
+    const uint8_t *last = end - 1;
+    while (last > text && *last != '"' && *last != '\\')
+        last--;
+    index->breaks_after_continuation |= gm_is_continuation(*text) && last > text;
+    while (text < last && gm_is_space(*text))
+        text++;
+    if (text < last && *text == '"')
+        gm_add_bytes(&index->breaks_after_quote, text[1], text[1]);
+}
+
 static void file_token(trie_builder *builder, uint32_t rank, const path *at) {
     gm_vocab_index *index = builder->index;
     const uint32_t token = (uint32_t)builder->keyed[rank];
@@ -93,6 +106,8 @@ static void file_token(trie_builder *builder, uint32_t rank, const path *at) {
     const uint8_t first_byte = index->tokens.text[index->tokens.offsets[token]];
     if (!is_text && at->plain == 0)
         gm_add_bytes(&index->tail_starts, first_byte, first_byte);
+    if (!is_text)
+        note_breaks(index, token);
     index->splits_characters |= is_ragged(at);
     set_bit(builder, GM_BITMAP_TEXT, token, is_text);
     set_bit(builder, GM_BITMAP_SPACE, token, at->blank);
