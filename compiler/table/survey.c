@@ -267,6 +267,7 @@ static void compare(gm_survey *survey, uint32_t number, const gm_probe *from, co
     gm_analysis *analysis = survey->analysis;
     const gm_trie_node *node = node_at(survey, number);
     const uint8_t byte = analysis->index->labels[number];
+    __builtin_prefetch(node); /* a key's nodes are seldom in the cache, and the two steps hide the wait */
     gm_probe at = *from;
     gm_probe shadow = *shadow_from;
     const gm_outcome shadow_outcome = gm_probe_step(analysis, &shadow, byte);

@@ -13,10 +13,15 @@ static inline bool gm_has_byte(const gm_byte_set *set, uint32_t byte) {
     return (set->words[byte / 64] >> byte % 64 & 1U) != 0;
 }
 
+/* Of the 64 bytes from `base` on, those below `end`. */
+static inline uint64_t gm_bytes_below(uint32_t base, uint32_t end) {
+    return (((uint64_t)(end / 64 == base / 64) << end % 64) - (end >= base));
+}
+
+/* With no branch and no computed index, so that a set can stay in registers. */
 static inline void gm_add_bytes(gm_byte_set *set, uint32_t low, uint32_t high) {
-    for (uint32_t word = low / 64; word <= high / 64; word++)
-        set->words[word] |=
-            ~0ULL << (word == low / 64 ? low % 64 : 0) & ~0ULL >> (word == high / 64 ? 63 - high % 64 : 0);
+    for (uint32_t word = 0; word < 4; word++)
+        set->words[word] |= gm_bytes_below(word * 64, high + 1) & ~gm_bytes_below(word * 64, low);
 }
 
 static inline void gm_join_bytes(gm_byte_set *set, const gm_byte_set *other) {

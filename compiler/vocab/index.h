@@ -11,7 +11,8 @@ typedef struct gm_trie_node {
     gm_classes below;     /* of every byte under the node */
     uint32_t first_child; /* children are neighbours, in byte order */
     uint32_t first, end;  /* in `tokens.sorted` */
-    uint16_t child_count;
+    uint16_t child_count : 15;
+    uint16_t has_twins : 1;  /* several tokens of its own */
     uint8_t height;          /* the most characters that begin under the node */
     uint8_t class_index : 6; /* of the node's own byte */
     uint8_t ragged : 1;      /* the node is inside a character */
@@ -64,8 +65,8 @@ bool gm_trie_build(gm_vocab_index *index, gm_item *sorted, uint32_t *bitmaps);
 
 /* Where the node's own tokens end. */
 static inline uint32_t gm_trie_own_end(const gm_vocab_index *index, const gm_trie_node *node) {
-    if (!node->has_tokens)
-        return node->first;
+    if (!node->has_twins)
+        return node->first + node->has_tokens;
     return node->child_count ? index->nodes[node->first_child].first : node->end;
 }
 

@@ -130,6 +130,7 @@ static void add_children(trie_builder *builder, gm_trie_node *node, const path *
     for (; rank < node->end && keyed[rank] >> 32 == 0; rank++)
         file_token(builder, rank, at);
     node->has_tokens = rank != node->first;
+    node->has_twins = rank > node->first + 1;
     node->first_child = builder->node_count;
     while (rank < node->end) {
         const uint32_t first = rank;
@@ -138,7 +139,7 @@ static void add_children(trie_builder *builder, gm_trie_node *node, const path *
         index->labels[builder->node_count] = (uint8_t)((keyed[first] >> 32) - 1);
         index->nodes[builder->node_count++] = (gm_trie_node){.first = first, .end = rank};
     }
-    node->child_count = (uint16_t)(builder->node_count - node->first_child);
+    node->child_count = (builder->node_count - node->first_child) & 0x1FFU;
 }
 
 static void build_subtree(trie_builder *builder, uint32_t number, const path *at) {
