@@ -78,7 +78,7 @@ GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
         link->space = state->limit > registers->counter ? state->limit - registers->counter : 0;
     /* The builder takes it that the counter is within the limit, and that only a hashed state has a hash. */
     if (link->number == GM_MAX_LINKS || (registers->logged_frames | registers->logged_records) != 0 ||
-        registers->counter > state->limit ||
+        (registers->counter > state->limit && !(link->row.flags & GM_ROW_INDENTED)) ||
         (registers->hashed_length != 0 && !(state->flags & GM_STATE_HASHED))) {
         link->row.part_count = 0;
         link->row.flags = 0;

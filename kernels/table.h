@@ -76,7 +76,8 @@ GM_INLINE gm_tokens gm_tokens_open(const gm_token_block *block, const void *base
 
 enum {
     GM_ROW_PRESENT = 1, /* without it the state is rowless, and every token is walked */
-    GM_ROW_CHAINS = 2   /* add the row of the state that `otherwise` leads to */
+    GM_ROW_CHAINS = 2,  /* add the row of the state that `otherwise` leads to */
+    GM_ROW_INDENTED = 4 /* whitespace may come first, so the counter may be past the state's limit */
 };
 
 /* A state's tokens are the union of its parts. */

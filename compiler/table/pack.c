@@ -305,7 +305,8 @@ gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, const gm_borrowed *borr
     const bool small = survey->text.count == 0 && survey->bulks.count == 0 &&
                        survey->runs.count + survey->guarded.count + survey->checked.count < GM_SPAN_ITEMS;
     gm_row row = small ? pack_once(packer, survey, borrowed) : pack_parts(packer, survey, borrowed);
-    row.flags = GM_ROW_PRESENT | (survey->chains ? GM_ROW_CHAINS : 0);
+    row.flags =
+        GM_ROW_PRESENT | (survey->chains ? GM_ROW_CHAINS : 0) | (survey->indented ? GM_ROW_INDENTED : 0);
     row.height = (uint8_t)survey->height;
     row.growth = survey->growth;
     for (const gm_row *lent = borrowed->rows; lent < borrowed->rows + GM_MOST_BRANCHES; lent++) {

@@ -6,7 +6,7 @@
 
 /* In trie nodes visited. Every state may have a few, so that the cheap ones get rows whatever the others
    take; beyond that they draw on a pool. */
-enum { NODES_FOR_EACH = 1 << 10, NODES_IN_POOL = 4 << 20 };
+enum { NODES_FOR_EACH = 1 << 12, NODES_IN_POOL = 4 << 20 };
 
 typedef struct job {
     const gm_machine *machine;

@@ -93,7 +93,7 @@ static void doubt_own(gm_survey *survey, const gm_trie_node *node, uint32_t dept
         for (uint32_t i = 0; survey->in_tails && i < depth; i++)
             characters += !gm_is_continuation(survey->path[i]);
     }
-    const uint32_t limit = state_at(survey, survey->state)->limit;
+    const uint32_t limit = survey->indented ? GM_UNBOUNDED : state_at(survey, survey->state)->limit;
     for (uint32_t rank = node->first, end = own_end(survey, node); rank < end; rank++) {
         const gm_item item = survey->items[rank];
         /* In the trie of tails, the probe has not counted the text before the tail. */
