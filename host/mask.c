@@ -11,6 +11,7 @@ typedef struct filler {
     const gm_vocab_index *index;
     uint32_t *words;
     uint32_t word_count; /* no more than a bitmap has */
+    bool whole;          /* they hold every token */
     bool cleared;        /* until then the words hold garbage */
 } filler;
 
@@ -49,14 +50,18 @@ static void add_layer(filler *fill, gm_layer layer) {
     fill->cleared = true;
 }
 
-static void add_items(const filler *fill, const gm_item *items, uint32_t count, int32_t reach) {
+static inline void add_items(const filler *fill, const gm_item *items, uint32_t count, int32_t reach) {
     uint32_t *words = fill->words;
-    const uint32_t word_count = fill->word_count;
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t token = gm_item_token(items[i]);
-        if (token / 32 < word_count)
-            words[token / 32] |= (uint32_t)(gm_item_length(items[i]) <= reach) << token % 32;
+    if (fill->whole && reach == GM_ANY_LENGTH) {
+#pragma GCC unroll 4
+        for (uint32_t i = 0; i < count; i++)
+            words[gm_item_token(items[i]) / 32] |= 1U << items[i] % 32;
+        return;
     }
+    const uint32_t end = fill->word_count * 32;
+    for (uint32_t i = 0; i < count; i++)
+        if (gm_item_token(items[i]) < end && gm_item_length(items[i]) <= reach)
+            words[gm_item_token(items[i]) / 32] |= 1U << items[i] % 32;
 }
 
 /* Walks that come in byte order, each going on from what it has in common with the one before. */
@@ -70,23 +75,22 @@ static inline bool resume(const gm_query *query, trail *walk, const uint8_t *byt
                           uint32_t length) {
     const gm_automaton *automaton = &query->table->automaton;
     uint32_t depth = common < walk->alive ? common : walk->alive;
-    for (; depth < length && depth < KEPT_STEPS; depth++) {
-        walk->steps[depth + 1] = walk->steps[depth];
-        if (!gm_step(automaton, &walk->steps[depth + 1], bytes[depth])) {
+    gm_cursor cursor = walk->steps[depth];
+    walk->failed = false;
+    for (uint32_t i = depth; i < length; i++) {
+        if (!gm_step(automaton, &cursor, bytes[i])) {
             walk->alive = depth;
-            walk->failed = true;
+            walk->failed = i == depth;
             return false;
         }
+        if (depth < KEPT_STEPS)
+            walk->steps[++depth] = cursor;
     }
     walk->alive = depth;
-    walk->failed = false;
-    if (depth >= length)
-        return gm_within_budget(query, &walk->steps[depth]);
-    gm_cursor rest = walk->steps[depth];
-    return gm_step_bytes(automaton, &rest, bytes + depth, length - depth) && gm_within_budget(query, &rest);
+    return gm_within_budget(query, &cursor);
 }
 
-static void add_guards(const filler *fill, const gm_part *part, const gm_link *link, int32_t reach) {
+__attribute__((flatten, noinline)) static void add_guards(const filler *fill, const gm_part *part, const gm_link *link, int32_t reach) {
     const gm_table *table = fill->query.table;
     trail walk;
     walk.alive = 0;
@@ -216,7 +220,7 @@ bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32
     const gm_vocab_index *index = grammar->vocab->index;
     const uint32_t known =
         word_count < index->tokens.word_count ? (uint32_t)word_count : index->tokens.word_count;
-    filler fill = {{&grammar->table, &index->tokens, position, budget}, index, words, known, false};
+    filler fill = {{&grammar->table, &index->tokens, position, budget}, index, words, known, known * 32 >= index->tokens.token_count, false};
     memset(words + known, 0, (word_count - known) * sizeof *words);
 
     gm_log log;

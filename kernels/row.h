@@ -167,9 +167,11 @@ GM_INLINE gm_layer gm_part_layer(const gm_query *query, const gm_part *part, int
     const gm_tokens *tokens = query->tokens;
     const uint32_t *bits = (part->kind == GM_PART_SHARED ? tokens->bitmaps : query->table->bitmaps) +
                            (size_t)part->first * tokens->word_count;
-    const gm_layer layer = {bits, reach < GM_LONGEST_LISTED
-                                      ? gm_shared_bitmap(tokens, GM_BITMAP_LENGTH + (uint32_t)reach)
-                                      : bits};
+    gm_layer layer = {bits, bits};
+    if (reach < GM_LONGEST_LISTED && part->kind == GM_PART_SHARED && part->first == GM_BITMAP_SPACE)
+        layer.bits = layer.fitting = gm_shared_bitmap(tokens, GM_BITMAP_SHORT_SPACE + (uint32_t)reach);
+    else if (reach < GM_LONGEST_LISTED)
+        layer.fitting = gm_shared_bitmap(tokens, GM_BITMAP_LENGTH + (uint32_t)reach);
     return layer;
 }
 

@@ -37,7 +37,8 @@ enum {
     GM_BITMAP_SPACE,  /* JSON whitespace alone */
     GM_BITMAP_RAGGED, /* ends inside a character */
     GM_BITMAP_LENGTH, /* plus n: has at most n characters */
-    GM_SHARED_BITMAPS = GM_BITMAP_LENGTH + GM_LONGEST_LISTED
+    GM_BITMAP_SHORT_SPACE = GM_BITMAP_LENGTH + GM_LONGEST_LISTED, /* plus n: whitespace of at most n bytes */
+    GM_SHARED_BITMAPS = GM_BITMAP_SHORT_SPACE + GM_LONGEST_LISTED
 };
 
 typedef struct gm_token_block {

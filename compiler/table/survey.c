@@ -157,10 +157,13 @@ static bool allow_subtree(gm_survey *survey, const gm_trie_node *node, const gm_
    so that many rows share them. */
 static const gm_probe *next_anchor(const gm_survey *survey, const gm_probe *anchor, const gm_probe *from,
                                    const gm_probe *at) {
-    const bool skips = anchor == from && !at->acted && at->hash_start == at->depth && !survey->indented &&
-                       gm_facts_of(survey->analysis, from->state)->wide &&
-                       !(state_at(survey, survey->state)->flags & GM_STATE_HASHED);
-    return skips ? at : anchor;
+    if (anchor != from || at->acted || at->hash_start != at->depth ||
+        (state_at(survey, survey->state)->flags & GM_STATE_HASHED))
+        return anchor;
+    const bool within = !survey->indented && gm_facts_of(survey->analysis, from->state)->wide;
+    const bool entering = at->absolute && at->most == GM_UNBOUNDED && state_at(survey, at->state)->otherwise == GM_DEAD &&
+                          gm_facts_of(survey->analysis, at->state)->wide;
+    return within || entering ? at : anchor;
 }
 
 static void visit(gm_survey *survey, uint32_t number, const gm_probe *from, const gm_probe *anchor);

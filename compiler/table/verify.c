@@ -85,7 +85,7 @@ static bool is_part(const verifier *check, uint32_t index) {
         return false;
     switch (part->kind) {
     case GM_PART_SHARED:
-        return part->first < GM_SHARED_BITMAPS && part->count == 1;
+        return part->first <= GM_BITMAP_SPACE && part->count == 1;
     case GM_PART_BITMAP:
         return part->first < count_of(check, GM_SECTION_BITMAPS) / check->tokens->word_count &&
                part->count == 1;

@@ -97,9 +97,13 @@ static void copy_tokens(const gm_vocab *vocab, gm_vocab_index *index) {
 /* The trie leaves each token in the bitmap of its exact length. */
 static void accumulate_lengths(uint32_t *bitmaps, size_t word_count) {
     uint32_t *lengths = bitmaps + GM_BITMAP_LENGTH * word_count;
-    for (size_t length = 1; length < GM_LONGEST_LISTED; length++, lengths += word_count)
-        for (size_t word = 0; word < word_count; word++)
-            lengths[word_count + word] |= lengths[word];
+    uint32_t *short_spaces = bitmaps + GM_BITMAP_SHORT_SPACE * word_count;
+    const uint32_t *spaces = bitmaps + GM_BITMAP_SPACE * word_count;
+    for (size_t start = word_count; start < GM_LONGEST_LISTED * word_count; start += word_count)
+        for (size_t word = 0; word < word_count; word++) {
+            lengths[start + word] |= lengths[start - word_count + word];
+            short_spaces[start + word] = lengths[start + word] & spaces[word];
+        }
 }
 
 gm_status gm_vocab_index_create(gm_vocab *vocab, gm_error *error) {
