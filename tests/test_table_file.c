@@ -1,6 +1,7 @@
 /* Saving and loading tables: round trips, damage of every kind, and the kept file of version 1. */
 #define _POSIX_C_SOURCE 200809L
 #include "support/masks.h"
+#include "support/quotes.h"
 
 #include "matcher.h"
 #include "noise.h"
@@ -33,11 +34,17 @@ static void read_bytes(const char *path, file_bytes *file) {
     assert_int_equal(fclose(stream), 0);
 }
 
+/* Made once, by `gramask compile tests/data/version1.schema.json -o tests/data/version1.table`. Never make it
+   again: it stands for the files that users have. */
+#define KEPT_FILE GM_SOURCE_DIR "/tests/data/version1.table"
+
 static int set_up(void **state) {
     (void)state;
-    static const char regex[] = "[a-z]{1,9}=\"[^\"\\\\]*\"(,\\d+)*";
+    read_bytes(GM_SOURCE_DIR "/tests/data/version1.schema.json", &saved);
     assert_int_equal(gm_vocab_builtin(&vocab, NULL), GM_OK);
-    assert_int_equal(gm_compile_regex(vocab, regex, strlen(regex), NULL, &original, NULL), GM_OK);
+    assert_int_equal(gm_compile_json_schema(vocab, (const char *)saved.bytes, saved.length, NULL, &original, NULL), GM_OK);
+    for (uint32_t kind = 0; kind < GM_SECTIONS; kind++)
+        assert_int_not_equal(original->block->sections[kind].count, 0);
     assert_int_equal(gm_grammar_save(original, scratch_path("original"), NULL), GM_OK);
     read_bytes(scratch_path("original"), &saved);
     return 0;
@@ -75,6 +82,36 @@ static void a_loaded_table_equals_the_saved_one(void **state) {
     assert_int_equal(gm_grammar_save(loaded, scratch_path("again"), NULL), GM_OK);
     assert_holds_original(scratch_path("again"));
     gm_grammar_free(loaded);
+}
+
+static void version_1_still_opens(void **state) {
+    (void)state;
+    /* Each is refused at its last byte. */
+    static const char *const refused[] = {"{}", "{'name':'a'", "{'name':'abcdefghi", "{'name':'ab','code':'ab'",
+                                          "{'name':'ab','tags':['red','r", "{'name':'ab','notes':['x','x'",
+                                          "{'name':'ab','other':'", "{'name':'ab','name'"};
+    gm_grammar *kept = NULL;
+    gm_matcher *matcher = NULL;
+    assert_int_equal(gm_grammar_load(vocab, KEPT_FILE, &kept, NULL), GM_OK);
+    size_t count = 0;
+    const gm_warning *warnings = gm_grammar_warnings(kept, &count);
+    assert_true(count > 0);
+    assert_string_equal(warnings[0].pointer, "/properties/name/format");
+    assert_contains(warnings[0].message, "nickname");
+
+    assert_int_equal(gm_matcher_create(kept, &matcher), GM_OK);
+    for (uint32_t i = 0; i < COUNT(refused); i++) {
+        const size_t length = strlen(refused[i]);
+        assert_int_equal(gm_matcher_accept_text(matcher, with_quotes(refused[i]), length), length - 1);
+        gm_matcher_reset(matcher);
+    }
+    const char *valid = with_quotes(
+        "{'name': 'café', 'code': 'abc', 'tags': [1, 'red'], 'notes': ['x', 'y'], 'next': {'name': 'ab'}, 'n': 10}");
+    assert_int_equal(gm_matcher_accept_text(matcher, valid, strlen(valid)), strlen(valid));
+    assert_true(gm_matcher_is_complete(matcher));
+    assert_int_equal(assert_masks_agree_along(kept, valid).rowless, 0);
+    gm_matcher_free(matcher);
+    gm_grammar_free(kept);
 }
 
 /* The built-in tokens, padded, perhaps with two of them swapped. */
@@ -127,7 +164,7 @@ static void walk_forged_table(const gm_grammar *grammar, uint64_t seed) {
     uint32_t words[32];
     gm_matcher *matcher = NULL;
     assert_int_equal(gm_matcher_create(grammar, &matcher), GM_OK);
-    for (uint32_t step = 0; step < 16; step++) {
+    for (uint32_t step = 0; step < 30; step++) {
         gm_mask_fill(grammar, &matcher->position, step % 3 ? GM_NO_BUDGET : 40, words, COUNT(words));
         int32_t chosen = -1;
         for (uint32_t i = 0; i < COUNT(words) * 32; i++) {
@@ -216,7 +253,7 @@ static void saving_respects_what_is_there(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_loaded_table_equals_the_saved_one),
-                                       cmocka_unit_test(a_table_names_its_vocabulary),
+                                       cmocka_unit_test(version_1_still_opens), cmocka_unit_test(a_table_names_its_vocabulary),
                                        cmocka_unit_test(accidents_are_named),
                                        cmocka_unit_test(a_forged_table_is_refused_or_harmless),
                                        cmocka_unit_test(a_failed_save_keeps_the_old_file),
