@@ -90,7 +90,8 @@ static inline bool resume(const gm_query *query, trail *walk, const uint8_t *byt
     return gm_within_budget(query, &cursor);
 }
 
-__attribute__((flatten, noinline)) static void add_guards(const filler *fill, const gm_part *part, const gm_link *link, int32_t reach) {
+__attribute__((flatten, noinline)) static void add_guards(const filler *fill, const gm_part *part,
+                                                          const gm_link *link, int32_t reach) {
     const gm_table *table = fill->query.table;
     trail walk;
     walk.alive = 0;
@@ -220,7 +221,12 @@ bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32
     const gm_vocab_index *index = grammar->vocab->index;
     const uint32_t known =
         word_count < index->tokens.word_count ? (uint32_t)word_count : index->tokens.word_count;
-    filler fill = {{&grammar->table, &index->tokens, position, budget}, index, words, known, known * 32 >= index->tokens.token_count, false};
+    filler fill = {{&grammar->table, &index->tokens, position, budget},
+                   index,
+                   words,
+                   known,
+                   known * 32 >= index->tokens.token_count,
+                   false};
     memset(words + known, 0, (word_count - known) * sizeof *words);
 
     gm_log log;

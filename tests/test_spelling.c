@@ -52,9 +52,9 @@ static void a_first_space_is_not_part_of_the_text(void **state) {
 static gm_vocab *ascii_vocab(const char *missing, const char *extra) {
     char bytes[128][2] = {0};
     const char *tokens[128] = {extra};
-    for (char byte = ' '; byte <= '~'; byte++) {
-        bytes[(int)byte][0] = byte;
-        tokens[(int)byte] = strchr(missing, byte) ? NULL : bytes[(int)byte];
+    for (int byte = ' '; byte <= '~'; byte++) {
+        bytes[byte][0] = (char)byte;
+        tokens[byte] = strchr(missing, byte) ? NULL : bytes[byte];
     }
     gm_vocab *vocab = NULL;
     assert_int_equal(gm_vocab_create(tokens, NULL, COUNT(tokens), NULL, &vocab, NULL), GM_OK);

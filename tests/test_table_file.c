@@ -42,7 +42,8 @@ static int set_up(void **state) {
     (void)state;
     read_bytes(GM_SOURCE_DIR "/tests/data/version1.schema.json", &saved);
     assert_int_equal(gm_vocab_builtin(&vocab, NULL), GM_OK);
-    assert_int_equal(gm_compile_json_schema(vocab, (const char *)saved.bytes, saved.length, NULL, &original, NULL), GM_OK);
+    assert_int_equal(
+        gm_compile_json_schema(vocab, (const char *)saved.bytes, saved.length, NULL, &original, NULL), GM_OK);
     for (uint32_t kind = 0; kind < GM_SECTIONS; kind++)
         assert_int_not_equal(original->block->sections[kind].count, 0);
     assert_int_equal(gm_grammar_save(original, scratch_path("original"), NULL), GM_OK);
@@ -87,9 +88,14 @@ static void a_loaded_table_equals_the_saved_one(void **state) {
 static void version_1_still_opens(void **state) {
     (void)state;
     /* Each is refused at its last byte. */
-    static const char *const refused[] = {"{}", "{'name':'a'", "{'name':'abcdefghi", "{'name':'ab','code':'ab'",
-                                          "{'name':'ab','tags':['red','r", "{'name':'ab','notes':['x','x'",
-                                          "{'name':'ab','other':'", "{'name':'ab','name'"};
+    static const char *const refused[] = {"{}",
+                                          "{'name':'a'",
+                                          "{'name':'abcdefghi",
+                                          "{'name':'ab','code':'ab'",
+                                          "{'name':'ab','tags':['red','r",
+                                          "{'name':'ab','notes':['x','x'",
+                                          "{'name':'ab','other':'",
+                                          "{'name':'ab','name'"};
     gm_grammar *kept = NULL;
     gm_matcher *matcher = NULL;
     assert_int_equal(gm_grammar_load(vocab, KEPT_FILE, &kept, NULL), GM_OK);
@@ -105,8 +111,8 @@ static void version_1_still_opens(void **state) {
         assert_int_equal(gm_matcher_accept_text(matcher, with_quotes(refused[i]), length), length - 1);
         gm_matcher_reset(matcher);
     }
-    const char *valid = with_quotes(
-        "{'name': 'café', 'code': 'abc', 'tags': [1, 'red'], 'notes': ['x', 'y'], 'next': {'name': 'ab'}, 'n': 10}");
+    const char *valid = with_quotes("{'name': 'café', 'code': 'abc', 'tags': [1, 'red'], 'notes': ['x', "
+                                    "'y'], 'next': {'name': 'ab'}, 'n': 10}");
     assert_int_equal(gm_matcher_accept_text(matcher, valid, strlen(valid)), strlen(valid));
     assert_true(gm_matcher_is_complete(matcher));
     assert_int_equal(assert_masks_agree_along(kept, valid).rowless, 0);
@@ -253,7 +259,8 @@ static void saving_respects_what_is_there(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_loaded_table_equals_the_saved_one),
-                                       cmocka_unit_test(version_1_still_opens), cmocka_unit_test(a_table_names_its_vocabulary),
+                                       cmocka_unit_test(version_1_still_opens),
+                                       cmocka_unit_test(a_table_names_its_vocabulary),
                                        cmocka_unit_test(accidents_are_named),
                                        cmocka_unit_test(a_forged_table_is_refused_or_harmless),
                                        cmocka_unit_test(a_failed_save_keeps_the_old_file),

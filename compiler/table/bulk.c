@@ -70,8 +70,8 @@ bool gm_bulk_is_text(const gm_vocab_index *index, const gm_bulk_form *form) {
 void gm_bulk_fill(const gm_vocab_index *index, const gm_bulk_form *form, uint32_t *words) {
     const gm_classes others = ~form->later;
     GM_EACH_CHILD(child, index, &index->nodes[0], &form->first)
-    for (uint32_t rank = index->nodes[child].first, end = index->nodes[child].end; rank < end; rank++) {
-        const uint32_t token = gm_item_token(index->tokens.sorted[rank]);
-        words[token / 32] |= (uint32_t) !(index->later[rank] & others) << token % 32;
-    }
+        for (uint32_t rank = index->nodes[child].first, end = index->nodes[child].end; rank < end; rank++) {
+            const uint32_t token = gm_item_token(index->tokens.sorted[rank]);
+            words[token / 32] |= (uint32_t) !(index->later[rank] & others) << token % 32;
+        }
 }

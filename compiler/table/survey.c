@@ -1,33 +1,12 @@
-/* Walks the token trie with a probe. A token comes out allowed, refused, or unsure: then it is guarded if
- * only its last few bytes need a walk at run time, and checked whole if not. */
+/* Walks the token trie with a probe. A token comes out allowed, refused or unsure. */
 #include "table/survey.h"
 
-#include "table/probe.h"
-
-#include <string.h>
+#include "table/doubt.h"
 
 enum {
     SMALL_SUBTREE = 3,      /* tokens; quicker walked than judged */
     MOST_COMPARED = 1 << 14 /* trie nodes; past this, a row stands alone rather than mend a chained one */
 };
-
-static const gm_trie_node *node_at(const gm_survey *survey, uint32_t number) {
-    return &survey->analysis->index->nodes[number];
-}
-
-static uint32_t own_end(const gm_survey *survey, const gm_trie_node *node) {
-    return gm_trie_own_end(survey->analysis->index, node);
-}
-
-static const gm_state *state_at(const gm_survey *survey, uint32_t state) {
-    return &survey->analysis->automaton.states[state];
-}
-
-static void note_costs(gm_survey *survey, const gm_probe *at, uint32_t cost, uint32_t height) {
-    const uint32_t growth = gm_add_costs(at->stacked, cost);
-    survey->growth = growth > survey->growth ? growth : survey->growth;
-    survey->height = height > survey->height ? height : survey->height;
-}
 
 static inline void allow(gm_survey *survey, uint32_t first, uint32_t end, uint64_t limit) {
     gm_context *context = survey->analysis->context;
@@ -41,7 +20,7 @@ static inline void allow(gm_survey *survey, uint32_t first, uint32_t end, uint64
     const gm_found_run run = {survey->items + first, end - first,
                               limit < GM_UNBOUNDED ? (uint32_t)limit : GM_UNBOUNDED};
     gm_found_run *last = survey->runs.count ? &survey->runs.items[survey->runs.count - 1] : NULL;
-    if (last && last->items + last->count == run.items && last->limit == run.limit)
+    if (survey->runs.count != 0 && last->items + last->count == run.items && last->limit == run.limit)
         last->count += run.count;
     else
         GM_PUSH(context, survey->runs, run);
@@ -52,85 +31,6 @@ static inline void allow_own(gm_survey *survey, const gm_trie_node *node, const 
         return;
     note_costs(survey, at, gm_facts_of(survey->analysis, at->state)->cost, at->height);
     allow(survey, node->first, own_end(survey, node), (uint64_t)at->most + at->characters);
-}
-
-/* The least value of the counter that stands for all above it, if `byte` then resets it. */
-static uint32_t horizon_of_byte(const gm_survey *survey, uint32_t state, uint32_t byte) {
-    const gm_state *own = state_at(survey, state);
-    const gm_edge *edge = gm_find_edge(&survey->analysis->automaton, own, byte);
-    if (!edge || edge->counter != GM_COUNTER_RESET || ((own->flags & GM_STATE_SPACE) && gm_is_space(byte)))
-        return GM_UNBOUNDED;
-    return gm_horizon(survey->analysis, edge->target);
-}
-
-static void add_guarded(gm_survey *survey, gm_guard guard, gm_item item) {
-    gm_context *context = survey->analysis->context;
-    gm_guard *last = survey->guards.count ? &survey->guards.items[survey->guards.count - 1] : NULL;
-    guard.first_item = survey->guarded.count;
-    guard.item_count = 1;
-    if (last && last->item_count < GM_GUARD_ITEMS && last->state == guard.state &&
-        last->counter == guard.counter && last->length == guard.length &&
-        memcmp(last->bytes, guard.bytes, sizeof guard.bytes) == 0)
-        last->item_count++;
-    else
-        GM_PUSH(context, survey->guards, guard);
-    GM_PUSH(context, survey->guarded, item);
-}
-
-/* Files a node's own tokens as unsure. `anchor` is the last point that a guard may start from, if any. */
-static void doubt_own(gm_survey *survey, const gm_trie_node *node, uint32_t depth, const gm_probe *anchor) {
-    gm_guard guard = {0};
-    uint32_t horizon = 0;
-    uint32_t characters = 0;
-    if (anchor && depth - anchor->depth > GM_GUARD_BYTES)
-        anchor = NULL;
-    if (anchor) {
-        guard.length = (uint8_t)(depth - anchor->depth);
-        guard.state = anchor->state == survey->state ? 0 : anchor->state;
-        memcpy(guard.bytes, survey->path + anchor->depth, guard.length);
-        horizon = horizon_of_byte(survey, anchor->state, guard.bytes[0]);
-        note_costs(survey, anchor, 0, anchor->height);
-        for (uint32_t i = 0; survey->in_tails && i < depth; i++)
-            characters += !gm_is_continuation(survey->path[i]);
-    }
-    const uint32_t limit = survey->indented ? GM_UNBOUNDED : state_at(survey, survey->state)->limit;
-    for (uint32_t rank = node->first, end = own_end(survey, node); rank < end; rank++) {
-        const gm_item item = survey->items[rank];
-        /* In the trie of tails, the probe has not counted the text before the tail. */
-        const bool counted = survey->in_tails && survey->text.limit != GM_UNBOUNDED;
-        const uint32_t before = survey->in_tails ? (uint32_t)gm_item_length(item) - characters : 0;
-        const int64_t most =
-            !anchor || anchor->most == GM_UNBOUNDED ? limit : (int64_t)anchor->most - before * counted;
-        const int64_t length = most < limit ? limit - most : 0;
-        const uint32_t counter = anchor ? anchor->counter + (anchor->absolute ? 0 : before) : 0;
-        if (!anchor || length > (survey->indented ? 0 : GM_ANY_LENGTH) || counter >= GM_ABSOLUTE_COUNTER) {
-            GM_PUSH(survey->analysis->context, survey->checked, gm_item_token(item));
-            continue;
-        }
-        guard.counter = (uint8_t)(counter >= horizon ? horizon | GM_ABSOLUTE_COUNTER
-                                  : anchor->absolute ? counter | GM_ABSOLUTE_COUNTER
-                                                     : counter);
-        add_guarded(survey, guard,
-                    gm_item_token(item) | ((uint32_t)length + survey->indent) << GM_TOKEN_BITS);
-    }
-}
-
-/* Files as unsure every token from this node down that the outlook can't rule out. */
-static void doubt(gm_survey *survey, uint32_t number, uint32_t depth, gm_outlook outlook,
-                  const gm_probe *anchor) {
-    gm_analysis *analysis = survey->analysis;
-    const gm_trie_node *node = node_at(survey, number);
-    if (outlook == GM_DEAD || (survey->allowance -= 4) < 0)
-        return;
-    if (node->has_tokens)
-        doubt_own(survey, node, depth, anchor);
-    if (node->child_count == 0)
-        return;
-    const gm_byte_set live = gm_outlook_live(analysis, outlook);
-    GM_EACH_CHILD(child, analysis->index, node, &live) {
-        survey->path[depth] = analysis->index->labels[child];
-        doubt(survey, child, depth + 1, gm_outlook_step(analysis, outlook, survey->path[depth]), anchor);
-    }
 }
 
 /* Allows all the tokens under a node at once, if the state's stretch takes them under one limit. */
@@ -161,7 +61,8 @@ static const gm_probe *next_anchor(const gm_survey *survey, const gm_probe *anch
         (state_at(survey, survey->state)->flags & GM_STATE_HASHED))
         return anchor;
     const bool within = !survey->indented && gm_facts_of(survey->analysis, from->state)->wide;
-    const bool entering = at->absolute && at->most == GM_UNBOUNDED && state_at(survey, at->state)->otherwise == GM_DEAD &&
+    const bool entering = at->absolute && at->most == GM_UNBOUNDED &&
+                          state_at(survey, at->state)->otherwise == GM_DEAD &&
                           gm_facts_of(survey->analysis, at->state)->wide;
     return within || entering ? at : anchor;
 }
@@ -202,7 +103,7 @@ static void visit(gm_survey *survey, uint32_t number, const gm_probe *from, cons
     gm_probe at = *from;
     const gm_outcome outcome = gm_probe_step(analysis, &at, byte);
     if (outcome == GM_OUTCOME_UNSURE)
-        doubt(survey, number, at.depth, gm_outlook_step(analysis, from->state, byte), anchor);
+        gm_doubt(survey, number, at.depth, gm_outlook_step(analysis, from->state, byte), anchor);
     if (outcome != GM_OUTCOME_ALIVE)
         return;
     allow_own(survey, node, &at);
@@ -220,7 +121,7 @@ static void visit(gm_survey *survey, uint32_t number, const gm_probe *from, cons
         return;
     }
     GM_EACH_CHILD(child, analysis->index, node, &facts->live)
-    visit(survey, child, &at, anchor);
+        visit(survey, child, &at, anchor);
 }
 
 /* As `visit`, where the bytes so far fit a bulk: looks only for the tokens that leave it. */
@@ -243,7 +144,7 @@ static void skim(gm_survey *survey, uint32_t number, const gm_probe *from, const
         return;
     anchor = next_anchor(survey, anchor, from, &at);
     GM_EACH_CHILD(child, analysis->index, node, &gm_facts_of(analysis, at.state)->live)
-    skim(survey, child, &at, anchor, bulk);
+        skim(survey, child, &at, anchor, bulk);
 }
 
 static void compare(gm_survey *survey, uint32_t number, const gm_probe *from, const gm_probe *shadow_from,
@@ -260,7 +161,7 @@ static void compare_children(gm_survey *survey, const gm_trie_node *node, const 
         gm_join_bytes(&bytes, &gm_facts_of(analysis, shadow->state)->live);
     }
     GM_EACH_CHILD(child, analysis->index, node, &bytes)
-    compare(survey, child, at, shadow, anchor);
+        compare(survey, child, at, shadow, anchor);
 }
 
 /* As `visit`, where the chained row also speaks for these tokens: it follows `shadow`. Tokens on which the
@@ -284,12 +185,12 @@ static void compare(gm_survey *survey, uint32_t number, const gm_probe *from, co
     if (gm_probe_step(analysis, &at, byte) != GM_OUTCOME_ALIVE || shadow_outcome != GM_OUTCOME_ALIVE) {
         const gm_outlook either = gm_outlook_join(analysis, gm_outlook_step(analysis, from->state, byte),
                                                   gm_outlook_step(analysis, shadow_from->state, byte));
-        doubt(survey, number, at.depth, either, NULL);
+        gm_doubt(survey, number, at.depth, either, NULL);
     } else if (!gm_probes_agree(&at, &shadow)) {
         if (at.most == GM_UNBOUNDED)
             allow_own(survey, node, &at);
         else
-            doubt_own(survey, node, at.depth, NULL);
+            gm_doubt_own(survey, node, at.depth, NULL);
         if (node->child_count != 0)
             compare_children(survey, node, &at, &shadow, anchor);
     }
@@ -305,7 +206,7 @@ static void survey_from(gm_survey *survey, gm_indent indent, const gm_byte_set *
         const uint8_t byte = analysis->index->labels[child];
         const bool overlaps = gm_has_byte(chained, byte);
         gm_probe shadow = start;
-        if ((indent.length != 0 && (overlaps || horizon_of_byte(survey, survey->state, byte) != 0)) ||
+        if ((indent.length != 0 && (overlaps || gm_horizon_of_byte(survey, survey->state, byte) != 0)) ||
             (overlaps && gm_probe_follow(analysis, &shadow, state_at(survey, survey->state)->otherwise) !=
                              GM_OUTCOME_ALIVE)) {
             gm_outlook outlook = gm_outlook_step(analysis, survey->state, byte);
@@ -313,7 +214,7 @@ static void survey_from(gm_survey *survey, gm_indent indent, const gm_byte_set *
                 const gm_outlook other = gm_outlook_of(analysis, state_at(survey, survey->state)->otherwise);
                 outlook = gm_outlook_join(analysis, outlook, gm_outlook_step(analysis, other, byte));
             }
-            doubt(survey, child, 1, outlook, NULL);
+            gm_doubt(survey, child, 1, outlook, NULL);
         } else if (overlaps) {
             compare(survey, child, &start, &shadow, &start);
         } else if (gm_has_byte(&survey->bulks.first, byte)) {
@@ -350,7 +251,7 @@ static bool survey_text(gm_survey *survey) {
     survey->in_tails = true;
     GM_EACH_CHILD(child, index, node_at(survey, index->tail_root),
                   &gm_facts_of(analysis, stretch->target)->live)
-    visit(survey, child, &after_text, hashed ? NULL : &after_text);
+        visit(survey, child, &after_text, hashed ? NULL : &after_text);
     survey->in_tails = false;
     return true;
 }

@@ -94,7 +94,7 @@ static inline uint32_t gm_trie_next(const gm_vocab_index *index, uint32_t child,
 
 /* Runs the next statement with `child` as each child of the node whose byte is in the set. */
 #define GM_EACH_CHILD(child, index, node, bytes)                                                             \
-    for (uint32_t end_ = (node)->first_child + (node)->child_count, child = (node)->first_child;             \
+    for (uint32_t end_ = (node)->first_child + (node)->child_count, (child) = (node)->first_child;           \
          ((child) = gm_trie_next(index, child, end_, bytes)) < end_; (child)++)
 
 #endif

@@ -189,7 +189,9 @@ bool gm_trie_build(gm_vocab_index *index, gm_item *sorted, uint32_t *bitmaps) {
     const bool allocated =
         index->nodes && index->labels && index->later && index->tailed && index->indents && keyed && skipped;
     if (allocated) {
-        trie_builder builder = {index, bitmaps, sorted, keyed, keyed + count, skipped, 0, 0};
+        trie_builder builder = {.index = index, .keyed = keyed, .spare = keyed + count, .skipped = skipped};
+        builder.bitmaps = bitmaps;
+        builder.sorted = sorted;
         build_trie(&builder, index->tokens.sorted_count, true);
         builder.bitmaps = NULL;
         builder.sorted = index->tailed;
