@@ -5,6 +5,13 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+enum { CACHED_SLOTS = 1 << 18 }; /* a larger table misses the processor's cache on each look-up */
+
+/* The seed is an address, which changes from run to run, so that no schema can be made of colliding keys. */
+static uint32_t hash_of(const void *key, size_t bytes) {
+    return (uint32_t)XXH3_64bits_withSeed(key, bytes, (uintptr_t)hash_of);
+}
+
 static uint32_t *probe(const gm_interner *interner, const void *key, size_t bytes, uint32_t hash) {
     for (uint32_t i = hash;; i++) {
         uint32_t *slot = &interner->slots[i & (interner->slot_count - 1)];
@@ -29,10 +36,10 @@ static void enlarge(gm_context *context, gm_interner *interner) {
 }
 
 uint32_t gm_intern(gm_context *context, gm_interner *interner, const void *key, size_t bytes, bool *added) {
-    gm_spend(context, 6 + bytes / 32);
+    gm_spend(context, (interner->slot_count > CACHED_SLOTS ? 18 : 6) + bytes / 32);
     if (interner->entries.count * 2 >= interner->slot_count)
         enlarge(context, interner);
-    const uint32_t hash = (uint32_t)XXH3_64bits(key, bytes);
+    const uint32_t hash = hash_of(key, bytes);
     uint32_t *slot = probe(interner, key, bytes, hash);
     if (added)
         *added = *slot == 0;
@@ -47,5 +54,5 @@ uint32_t gm_intern(gm_context *context, gm_interner *interner, const void *key, 
 uint32_t gm_intern_find(const gm_interner *interner, const void *key, size_t bytes) {
     if (interner->slot_count == 0)
         return GM_ABSENT;
-    return *probe(interner, key, bytes, (uint32_t)XXH3_64bits(key, bytes)) - 1;
+    return *probe(interner, key, bytes, hash_of(key, bytes)) - 1;
 }
