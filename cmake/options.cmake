@@ -67,5 +67,7 @@ if(GRAMASK_SANITIZE)
   add_compile_definitions(GM_SANITIZED)
   set(sanitize -fsanitize=${GRAMASK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
+  # Clang counts NULL + 0, the end of every empty vector, as an overflow. GCC keeps the check without it.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-fno-sanitize=pointer-overflow>)
   add_link_options(-fsanitize=${GRAMASK_SANITIZE})
 endif()

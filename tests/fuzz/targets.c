@@ -7,6 +7,7 @@
 #include "table/file.h"
 
 #include <gramask/validate.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #define XXH_INLINE_ALL
@@ -101,6 +102,12 @@ void fuzz_gbnf(const char *bytes, size_t length) {
     compile_and_walk(gm_compile_gbnf, bytes, length);
 }
 
+/* Overwriting a file would wait for the disk. */
+static const char *input_file(const char *name, const char *bytes, size_t length) {
+    (void)remove(scratch_path(name));
+    return scratch_file(name, bytes, length);
+}
+
 /* What follows a line of dashes stands in for both of the files beside a tokenizer.json. */
 void fuzz_vocab(const char *bytes, size_t length) {
     static const char divider[] = "\n---\n";
@@ -110,13 +117,13 @@ void fuzz_vocab(const char *bytes, size_t length) {
     const size_t first = end ? (size_t)(end - bytes) : length;
     const gm_text config =
         end ? (gm_text){end + strlen(divider), length - first - strlen(divider)} : (gm_text){"{}", 2};
-    scratch_file("tokenizer_config.json", config.bytes, config.length);
-    scratch_file("generation_config.json", config.bytes, config.length);
+    input_file("tokenizer_config.json", config.bytes, config.length);
+    input_file("generation_config.json", config.bytes, config.length);
 
     gm_vocab *vocab = NULL;
     gm_grammar *grammar = NULL;
     gm_error error;
-    gm_status status = gm_vocab_load(scratch_file("tokenizer.json", bytes, first), NULL, &vocab, &error);
+    gm_status status = gm_vocab_load(input_file("tokenizer.json", bytes, first), NULL, &vocab, &error);
     check_error(status, &error, vocab);
     if (!vocab)
         return;
@@ -137,7 +144,7 @@ static const char *forge(const char *bytes, size_t length) {
         const uint64_t checksum = gm_file_checksum(file, length);
         memcpy(file + offsetof(gm_file_header, checksum), &checksum, sizeof checksum);
     }
-    const char *path = scratch_file("table", file, length);
+    const char *path = input_file("table", file, length);
     free(file);
     return path;
 }

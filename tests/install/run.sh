@@ -72,6 +72,12 @@ by_pkg_config() {
     ./with_static
 }
 
+example_engine() {
+    cmake -S "$source/examples/engine" -B engine -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
+    cmake --build engine
+    engine/engine-cpu
+}
+
 run_python_consumer() {
     venv/bin/pip install "$1"
     venv/bin/python consumer/main.py
@@ -89,7 +95,8 @@ python_from_a_git_url() {
 }
 
 checks=(install_and_move soname exports_match_the_headers static_symbols_have_the_prefix headers_stand_alone
-    by_find_package by_pkg_config by_fetch_content_without_cuda python_from_a_wheel python_from_a_git_url)
+    by_find_package by_pkg_config example_engine by_fetch_content_without_cuda
+    python_from_a_wheel python_from_a_git_url)
 failed=0
 for check in "${checks[@]}"; do
     # A background job, because `set -e` has no effect inside a condition.
