@@ -43,6 +43,7 @@ static void read_options(job *state) {
     }
     state->options = (gm_compile_options){.size = sizeof state->options,
                                           .any_order = count_field(state, "any_order"),
+                                          .allow_refusal = count_field(state, "allow_refusal"),
                                           .max_depth = count_field(state, "max_depth"),
                                           .whitespace = (gm_whitespace)count_field(state, "whitespace"),
                                           .documents = documents,
@@ -55,7 +56,7 @@ static void say_validity(job *state, gm_text text) {
     gm_error error;
     if (gm_validate(state->schema.bytes, state->schema.length, text.bytes, text.length, &state->options,
                     &report, &error) == GM_OK)
-        say(state, gm_report_outcome(report) == GM_OUTCOME_VALUE ? "true" : "false");
+        say(state, gm_report_outcome(report) <= GM_OUTCOME_REFUSAL ? "true" : "false");
     else
         say_string(state, error.message);
     gm_report_free(report);
@@ -144,8 +145,8 @@ static void answer(gm_context *context, void *argument) {
     if (count_field(state, "compile")) {
         gm_grammar *grammar = NULL;
         gm_error error;
-        const gm_status status = gm_compile_json_schema(
-            state->vocab, state->schema.bytes, state->schema.length, &state->options, &grammar, &error);
+        const gm_status status = gm_compile_request(state->vocab, state->schema.bytes, state->schema.length,
+                                                    &state->options, &grammar, &error);
         say(state, gm_format(context, ",\"status\":%d,\"message\":", status));
         say_string(state, error.message);
         if (grammar)

@@ -16,6 +16,7 @@ DEFAULTS = {
     "compile": True,
     "strict": False,
     "any_order": False,
+    "allow_refusal": False,
     "max_depth": 0,
     "whitespace": FREE,
     "documents": {},

@@ -16,6 +16,7 @@ NAMES = ["a", "b", "c", "ab"]
 NUMBERS = [0, 1, 2, 3, -1, 6, 10, Decimal("0.5"), Decimal("1.5"), Decimal("-2.25")]
 STRINGS = ["", "a", "b", "c", "ab", "ba", "aa", "abc", "1", "é", 'a"', "\n", "2024-02-29", "1.2.3.4"]
 SCALARS = [None, True, False, *NUMBERS, *STRINGS]
+COUNTS = [0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 8]  # the larger ones go to counters rather than to states
 TYPES = ["null", "boolean", "integer", "number", "string", "array", "object"]
 PATTERNS = [
     "a",
@@ -54,7 +55,9 @@ def random_value(rng: Random, depth: int = 2) -> Json:
 
 
 def small_values(rng: Random, count: int) -> list[Json]:
-    return [*SCALARS, [], {}, *(random_value(rng) for _ in range(count))]
+    strings = ["".join(rng.choices("aab", k=length)) for length in range(3, 10)]
+    arrays = [rng.choices(some(rng, SCALARS, 3), k=length) for length in range(4, 10)]
+    return [*SCALARS, *strings, *arrays, [], {}, *(random_value(rng) for _ in range(count))]
 
 
 def spellings(value: Json) -> list[Json]:
@@ -139,7 +142,7 @@ class Generator:
         return self.rng.choice(makers)()
 
     def count(self, *keywords: str) -> Maker:
-        return lambda: {self.rng.choice(keywords): self.rng.choice([0, 1, 1, 2, 2, 3])}
+        return lambda: {self.rng.choice(keywords): self.rng.choice(COUNTS)}
 
     def numbers(self, _: int) -> Json:
         rng = self.rng
@@ -198,6 +201,14 @@ class Generator:
         def names() -> Json:
             return some(rng, NAMES, 2)
 
+        def wide() -> Json:
+            """More keys than a frame has marks for."""
+            keys = [f"c{i}" for i in range(rng.choice([6, 30, 62]))]
+            return {
+                "properties": dict.fromkeys(keys, self.part(0)),
+                "required": rng.sample(keys, rng.randrange(4)),
+            }
+
         def dependent() -> Json:
             return self.objects(depth - 1) if depth > 0 else {"required": names()}
 
@@ -206,6 +217,8 @@ class Generator:
             demands = {name: names() if keyword == "dependentRequired" else dependent() for name in names()}
             return {"dependencies" if self.draft in DRAFTS[:2] else keyword: demands}
 
+        if rng.random() < 0.015:
+            return wide()
         return self.pick(
             [lambda: {"properties": {name: self.part(depth) for name in some(rng, NAMES, 3)}}] * 4
             + [lambda: {"required": names()}] * 3

@@ -1,9 +1,12 @@
 """A short run of check.py's random schemas."""
 
 import collections
+import random
 
 import pytest
 from check import describe, faults_of, random_case, shrink
+from driver import dumps
+from schemas import Generator
 
 SEEDS_PER_TEST = 100
 
@@ -18,3 +21,19 @@ def test_the_masks_allow_exactly_the_valid_values(driver, first):
     # A compiler that refused or narrowed everything would have no faults either.
     assert tally["exact"] > 0.6 * SEEDS_PER_TEST
     assert tally["walks"] > 5 * SEEDS_PER_TEST
+
+
+@pytest.mark.parametrize("choice", ["required", "auto"])
+def test_walks_through_tools_end_in_valid_calls(driver, choice):
+    """With `auto`, calls overlap with the values of a format. Refusals overlap with both."""
+    walks = 0
+    for seed in range(SEEDS_PER_TEST):
+        rng = random.Random(seed)
+        tools = [{"name": name, "parameters": Generator(rng).root()} for name in ("a", "ab")]
+        request = {"tools": tools, "tool_choice": choice, "guided_json": Generator(rng).root()}
+        answer = driver.ask(request, walks=9, seed=seed, any_order=seed % 2 == 1, allow_refusal=seed % 3 == 1)
+        assert [walk for walk in answer.walks if walk["fault"] or walk["valid"] is not True] == [], dumps(
+            request
+        )
+        walks += len(answer.walks)
+    assert walks > 3 * SEEDS_PER_TEST
