@@ -155,7 +155,14 @@ static void a_lost_constraint_is_reported(gm_context *context, void *argument) {
     assert_rewrite(context, "{'type':'object','additionalProperties':{'type':'string'}}",
                    "{'type':'object','additionalProperties':false,'properties':{},'required':[]}",
                    "[additionalProperties]");
-    const char *extends_itself = holding(context, "{'allOf':[{'$ref':'#'},{'minProperties':1}]}");
+    assert_rewrite(context, holding(context, "{'oneOf':[{'type':'integer'},{'type':'number'}]}"),
+                   holding(context, "{'anyOf':[{'type':'integer'},{'type':'number'}]}"),
+                   "/properties/a[oneOf]");
+    assert_rewrite(context, "{'properties':{'a':{}},'maxProperties':0}",
+                   "{'properties':{'a':{}},'type':'object','description':'(maxProperties: 0)',"
+                   "'additionalProperties':false,'required':['a']}",
+                   "[maxProperties]");
+    const char *extends_itself = holding(context, "{'allOf':[{'$ref':'#'},{'title':'A'}]}");
     assert_string_equal(breaches_in(context, report_of(gm_strict_rewrite, extends_itself)),
                         "/properties/a/properties/a/properties/a[$ref]");
 }

@@ -10,7 +10,7 @@
 #include "request/definitions.h"
 #include "request/edit.h"
 #include "request/fields.h"
-#include "schema/resolver.h"
+#include "request/overlap.h"
 #include "schema/subschemas.h"
 #include "validate/equality.h"
 
@@ -190,8 +190,12 @@ static void flatten(rewriter *state, const gm_json *schema, bool is_root) {
     }
     if (gm_json_get(schema, "$ref") && gm_describes_objects(schema))
         gm_json_remove(schema, "type", NULL); /* closing this object would shut out the target's properties */
-    if (gm_json_get(schema, "oneOf") && !gm_json_get(schema, "anyOf"))
+    if (gm_json_get(schema, "oneOf") && !gm_json_get(schema, "anyOf")) {
+        if (gm_branches_may_overlap(context, state->resolver, state->original, schema))
+            note_loss(state, schema, "oneOf",
+                      "oneOf became anyOf, so a value may now match several branches");
         gm_json_rename(gm_json_get(schema, "oneOf"), "anyOf");
+    }
     distribute_properties(state, schema);
     for (uint32_t i = 0; i < schema->count;) {
         if (gm_strict_ban(schema->items[i].key) &&
@@ -204,8 +208,17 @@ static void flatten(rewriter *state, const gm_json *schema, bool is_root) {
         gm_json_set(context, schema, "type", gm_new_string("object"));
 }
 
+/* Once every property is always there, a count of them allows all values or none. */
+static void demote_counts(rewriter *state, const gm_json *schema) {
+    gm_json member;
+    while (gm_json_remove(schema, "minProperties", &member) ||
+           gm_json_remove(schema, "maxProperties", &member))
+        demote(state, schema, &member);
+}
+
 static void close_object(rewriter *state, const gm_json *schema) {
     gm_context *context = state->context;
+    demote_counts(state, schema);
     const gm_json *additional = gm_json_get(schema, "additionalProperties");
     const bool is_map = additional ? additional->type != GM_JSON_FALSE : !gm_json_get(schema, "properties");
     if (is_map)
