@@ -37,6 +37,21 @@ static void keys_come_in_schema_order_and_once(void **state) {
           (gm_compile_options){.any_order = true});
 }
 
+static void first_appearance_orders_keys_across_applicators(void **state) {
+    (void)state;
+#define A "{'properties':{'a':true}}"
+#define B "{'properties':{'b':true}}"
+#define C "{'properties':{'c':true}}"
+    static const char *const SCHEMAS[] = {
+        "{'properties':{'a':true},'allOf':[" B "],'$ref':'#/$defs/c','$defs':{'c':" C "}}",
+        "{'allOf':[" A "],'oneOf':[" B "],'properties':{'c':true}}",
+        "{'$ref':'#/$defs/a','allOf':[" B "],'properties':{'c':true},'$defs':{'a':" A "}}",
+        "{'anyOf':[" A "],'not':{'required':['z']},'if':true,'then':" B ",'allOf':[" C "]}"};
+    for (size_t i = 0; i < COUNT(SCHEMAS); i++)
+        check(&(language_case){SCHEMAS[i], {"{'a':1,'b':1,'c':1}"}, {"{'b':1,'a':1}", "{'c':1,'b':1}"}},
+              (gm_compile_options){0});
+}
+
 static void whitespace_follows_the_option(void **state) {
     (void)state;
     check(&(language_case){PAIR, {"{ 'b' :\n1 ,\t'a':[ ]  }"}, {" {'a':[]}", "{'a':[]} ", "{   'a':[]}"}},
@@ -87,6 +102,9 @@ static void counts_and_obligations_are_exact(void **state) {
          {"['a','ab','']"},
          {"['a','a']", "['a','\\u0061']"}},
         {"{'items':{'enum':[[1],{'a':2}]},'uniqueItems':true}", {"[{'a':2},[1]]"}, {"[[1],[1]]"}},
+        {"{'items':{'enum':[[[[[1]]]],[[[[2]]]]]},'uniqueItems':true}",
+         {"[[[[[2]]]],[[[[1]]]]]"},
+         {"[[[[[2]]]],[[[[2]]]]]"}},
     };
     for (size_t i = 0; i < COUNT(CASES); i++) {
         check(&CASES[i], (gm_compile_options){0});
@@ -135,6 +153,42 @@ static void lenient_lists_what_it_skips(void **state) {
     gm_grammar_free(grammar);
 }
 
+static void lenient_never_rules_out_by_what_it_skips(void **state) {
+    (void)state;
+    static const language_case CASES[] = {
+        {"{'type':'array','items':{'$ref':'other.json'}}", {"[1,{}]"}, {"1"}},
+        {"{'type':'string','not':{'$ref':'other.json'}}", {"'a'"}, {"1"}},
+        {"{'type':'string','not':{'allOf':[{'pattern':'(a)\\\\1'}]}}", {"'b'"}, {"1"}},
+        {"{'type':'string','oneOf':[{'pattern':'(a)\\\\1'},{'pattern':'(b)\\\\1'}]}", {"'bb'"}, {"1"}},
+        {"{'type':'string','if':{'pattern':'(a)\\\\1'},'then':{'minLength':3},'else':{'maxLength':1}}",
+         {"'aaa'", "'b'"},
+         {"'bb'"}}};
+    for (size_t i = 0; i < COUNT(CASES); i++)
+        check(&CASES[i], (gm_compile_options){.lenient = true});
+}
+
+static void a_keyword_with_no_effect_gets_a_warning(void **state) {
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"{'type':'string','items':{'$ref':'#/gone'}}", "leads nowhere (at /items/$ref)"},
+        {"{'type':'integer','minLength':-1}", "(at /minLength)"},
+        {"{'maxItems':0,'items':{'type':'strng'}}", "(at /items/type)"},
+        {"{'then':{'type':'string'}}", "without \"if\""},
+        {"{'minContains':2}", "without \"contains\""},
+        {"{'exclusiveMinimum':true}", "without \"minimum\""},
+        {"{'items':true,'additionalItems':false}", "is an array"},
+        {"{'type':'integer','format':'int32'}", "only to strings"},
+        {"{'propertyNames':{'enum':['y','x']},'minProperties':2}", "fixed order"}};
+    for (size_t i = 0; i < COUNT(CASES); i++) {
+        gm_grammar *grammar = compile(CASES[i][0], (gm_compile_options){0});
+        size_t count = 0;
+        const gm_warning *warning = gm_grammar_warnings(grammar, &count);
+        assert_int_equal(count, 1);
+        assert_contains(warning->message, CASES[i][1]);
+        gm_grammar_free(grammar);
+    }
+}
+
 /* `count` copies of `pattern` with commas between, each with its own number for #. The caller frees the
  * result. */
 static char *repeated(const char *head, const char *pattern, uint32_t count, const char *tail) {
@@ -171,6 +225,57 @@ static void states_grow_with_keys_and_not_with_bounds(void **state) {
         states_of("{'items':{'minLength':900,'maxLength':100000},'minItems':900,'maxItems':100000}"));
 }
 
+/* Each condition ties `f` and `v` of one number, from 20 to 39. */
+static void independent_conditions_do_not_multiply(void **state) {
+    (void)state;
+    static const struct {
+        const char *head, *condition, *tail, *valid, *invalid;
+    } CASES[] = {{"'allOf':[",
+                  "{'if':{'properties':{'f#':{'const':1}},'required':['f#']},'then':{'required':['v#']}}",
+                  "]}", "{'f21':1,'v21':0,'f37':0,'f38':1,'v38':0}", "{'f21':1,'v21':0,'f38':1}"},
+                 {"'allOf':[",
+                  "{'if':{'required':['f#']},'then':{'properties':{'v#':{'const':1}}},"
+                  "'else':{'properties':{'v#':{'const':2}}}}",
+                  "]}", "{'f37':0,'v37':1,'v38':2}", "{'f37':0,'v37':1,'v38':1}"},
+                 {"'dependentSchemas':{", "'f#':{'properties':{'v#':{'type':'null'}}}", "}}",
+                  "{'v37':1,'f38':1,'v38':null}", "{'f38':1,'v38':1}"},
+                 {"'allOf':[", "{'anyOf':[{'properties':{'f#':{'const':1}}},{'required':['v#']}]}", "]}",
+                  "{'f37':1,'f38':0,'v38':0}", "{'f37':1,'f38':0}"}};
+    for (size_t i = 0; i < COUNT(CASES); i++) {
+        char *head = repeated("{'type':'object','properties':{", "'f#':true,'v#':true", 20, "},");
+        char *opened = repeated(head, "", 0, CASES[i].head);
+        char *schema = repeated(opened, CASES[i].condition, 20, CASES[i].tail);
+        check(&(language_case){schema, {CASES[i].valid}, {CASES[i].invalid}},
+              (gm_compile_options){.max_states = 60000});
+        free(head);
+        free(opened);
+        free(schema);
+    }
+}
+
+static void branches_that_exclude_each_other_do_not_multiply(void **state) {
+    (void)state;
+    char *nested = repeated("{'properties':{'m':{'type':'object','properties':{'k':{'type':'integer'}},'"
+                            "required':['k']}},'required':['m'],'allOf':[",
+                            "{'if':{'properties':{'m':{'properties':{'k':{'const':#}}}}},"
+                            "'then':{'properties':{'x':{'const':#}}}}",
+                            70, "]}");
+    check(&(language_case){nested,
+                           {"{'m':{'k':139},'x':139}", "{'m':{'k':1},'x':2}"},
+                           {"{'m':{'k':139},'x':70}"}},
+          (gm_compile_options){0});
+    free(nested);
+}
+
+static void branches_that_evaluate_nothing_are_not_told_apart(void **state) {
+    (void)state;
+    char *schema = repeated("{'patternProperties':{'^k':true},'unevaluatedProperties':false,'anyOf':[",
+                            "{'required':['k#']}", 8, "]}");
+    check(&(language_case){schema, {"{'k9':1,'k15':1}"}, {"{'k1':1}", "{'k9':1,'x':1}"}},
+          (gm_compile_options){0});
+    free(schema);
+}
+
 static void any_order_falls_back_where_overlapping_objects_would_multiply(void **state) {
     (void)state;
     char *schema =
@@ -190,12 +295,18 @@ static void any_order_falls_back_where_overlapping_objects_would_multiply(void *
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_come_in_schema_order_and_once),
+        cmocka_unit_test(first_appearance_orders_keys_across_applicators),
         cmocka_unit_test(whitespace_follows_the_option),
         cmocka_unit_test(depth_is_limited_without_dead_ends),
         cmocka_unit_test(counts_and_obligations_are_exact),
         cmocka_unit_test(a_refusal_gives_the_reason_and_the_place),
         cmocka_unit_test(lenient_lists_what_it_skips),
+        cmocka_unit_test(lenient_never_rules_out_by_what_it_skips),
+        cmocka_unit_test(a_keyword_with_no_effect_gets_a_warning),
         cmocka_unit_test(states_grow_with_keys_and_not_with_bounds),
+        cmocka_unit_test(independent_conditions_do_not_multiply),
+        cmocka_unit_test(branches_that_exclude_each_other_do_not_multiply),
+        cmocka_unit_test(branches_that_evaluate_nothing_are_not_told_apart),
         cmocka_unit_test(any_order_falls_back_where_overlapping_objects_would_multiply)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

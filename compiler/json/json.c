@@ -4,6 +4,7 @@
 #include "schema/form.h"
 #include "schema/schema.h"
 #include "schema/term.h"
+#include "validate/check.h"
 #include "json/emit.h"
 #include "json/unsatisfiable.h"
 
@@ -41,6 +42,23 @@ static const gm_alternative *refusal(gm_normal *normal) {
     return wrap(normal, &NAME, &reason, 1);
 }
 
+static void vet(gm_context *context, void *argument) {
+    (void)context;
+    gm_validator *validator = argument;
+    gm_vet_schema(validator, validator->root);
+}
+
+/* The normal form reads only the parts that some value can meet, and has refused their faults. */
+static void warn_of_unread_fault(gm_context *context, gm_resolver *resolver, const gm_json *schema) {
+    gm_validator validator = {.context = context, .root = schema, .resolver = resolver};
+    const gm_status status = gm_attempt(context, vet, &validator);
+    if (status == GM_ERROR_SCHEMA || status == GM_ERROR_UNSUPPORTED)
+        gm_warn(context, GM_WARNING_IGNORED, schema, "a part that no value reaches is faulty: %s",
+                context->error.message);
+    else if (status != GM_OK)
+        gm_fail_again(context);
+}
+
 typedef struct emission {
     gm_machine *machine;
     const gm_root *roots;
@@ -58,11 +76,12 @@ static void emit(gm_context *context, void *argument) {
     gm_normal *normal = gm_normal_create(context);
     gm_shapes *shapes = gm_shapes_create(normal, job->sparing);
     const gm_value **values = GM_NEW(context, const gm_value *, count);
+    gm_resolver **resolvers = GM_NEW(context, gm_resolver *, count);
     gm_alternatives all = {0};
     for (uint32_t i = 0; i < count; i++) {
         context->where = roots[i].schema;
-        const gm_term term =
-            gm_term_of_schema(normal, gm_resolver_create(context, roots[i].schema), roots[i].schema);
+        resolvers[i] = gm_resolver_create(context, roots[i].schema);
+        const gm_term term = gm_term_of_schema(normal, resolvers[i], roots[i].schema);
         values[i] = gm_value_of(shapes, term);
         if (roots[i].name)
             gm_add_alternative(normal, &all, tool_call(normal, *roots[i].name, term));
@@ -74,8 +93,10 @@ static void emit(gm_context *context, void *argument) {
     const gm_value *root = gm_value_of(shapes, gm_term_of_form(normal, gm_form_union(normal, all)));
     gm_explore(shapes);
     gm_measure_shapes(shapes, root);
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
         gm_require_satisfiable(shapes, values[i], roots[i].schema, roots[i].name != NULL);
+        warn_of_unread_fault(context, resolvers[i], roots[i].schema);
+    }
 
     context->where = NULL;
     const uint32_t site = gm_machine_add_site(machine);

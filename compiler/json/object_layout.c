@@ -7,10 +7,7 @@
 #include "json/key_index.h"
 #include "json/lexeme.h"
 
-enum {
-    MAX_OBLIGATIONS = 64,
-    MAX_LISTED_NAMES = 64 /* a region this small can be made distinct by declaring its names */
-};
+enum { MAX_LISTED_NAMES = 64 }; /* a region this small can be made distinct by declaring its names */
 
 typedef struct layout {
     gm_shapes *shapes;
@@ -28,7 +25,7 @@ static void add_key(layout *self, gm_key key) {
     gm_slot slot = {.name = key.name,
                     .spelling = gm_spell_text(normal->context, gm_name_text(normal, key.name)),
                     .required = key.required};
-    gm_term tests[MAX_OBLIGATIONS];
+    gm_term tests[GM_MAX_OBLIGATIONS];
     for (uint32_t i = 0; i < objects->break_count; i++) {
         const gm_key *theirs = gm_find_key(objects->breaks[i], key.name);
         tests[i] = gm_key_term(normal, objects->breaks[i], key.name);
@@ -85,7 +82,7 @@ static void add_regions(layout *self) {
                         : (gm_classes){.count = 1};
     self->regions = GM_NEW(context, gm_slot, self->classes.count);
     for (uint32_t region = 0; region < self->classes.count; region++) {
-        gm_term tests[MAX_OBLIGATIONS];
+        gm_term tests[GM_MAX_OBLIGATIONS];
         for (uint32_t i = 0; i < objects->break_count; i++)
             tests[i] = region_term(self, objects->breaks[i], region);
         gm_fill_slot(self->shapes, &self->regions[region], region_term(self, objects, region), tests,
@@ -126,11 +123,15 @@ static bool declare_region(layout *self, uint32_t region) {
     uint32_t count = 0;
     if (!gm_dfa_enumerate(normal->context, gm_dfa_finish(&builder), MAX_LISTED_NAMES, &names, &count))
         return false;
+    const uint32_t declared = self->keys.count;
     for (uint32_t i = 0; i < count; i++) {
         const gm_name name = gm_name_of(normal, names[i]);
         if (!gm_find_key(self->objects, name))
             add_key(self, (gm_key){name, gm_key_term(normal, self->objects, name), false, GM_MENTIONED});
     }
+    if (self->keys.count > declared + 1 && !normal->context->options.any_order)
+        gm_warn(normal->context, GM_WARNING_NARROWED, NULL,
+                "this object's undeclared keys come in one fixed order, which keeps them distinct");
     self->regions[region] = (gm_slot){0};
     return true;
 }
@@ -163,10 +164,10 @@ void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape) {
     gm_context *context = shapes->context;
     gm_object_layout *object = &shape->object;
     layout self = {.shapes = shapes, .shape = shape, .objects = &shape->alternative->objects};
-    if (self.objects->break_count > MAX_OBLIGATIONS)
+    if (self.objects->break_count > GM_MAX_OBLIGATIONS)
         gm_fail(context, GM_ERROR_LIMIT, NULL,
                 "an object is subject to more than %d dependencies and overlapping branches",
-                MAX_OBLIGATIONS);
+                GM_MAX_OBLIGATIONS);
     add_declared_keys(&self);
     add_regions(&self);
     for (uint32_t i = 0; i < self.keys.count; i++)

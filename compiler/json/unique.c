@@ -6,6 +6,7 @@
 #include "schema/form.h"
 #include "schema/languages.h"
 #include "schema/term.h"
+#include "validate/equality.h"
 #include "json/lexeme.h"
 
 enum { MAX_MARKED_VALUES = 4096, MAX_TRACKED_VALUES = 10, MAX_LISTED_LENGTH = 4 };
@@ -14,6 +15,7 @@ typedef struct listing {
     gm_shapes *shapes;
     GM_VECTOR(gm_candidate) candidates;
     gm_alternatives extendable;
+    gm_equality equality;
     bool containers, endless;
 } listing;
 
@@ -99,15 +101,24 @@ static void add_form(listing *self, gm_form form) {
     }
 }
 
+static bool surely_differ(listing *self, gm_term a, gm_term b) {
+    gm_normal *normal = self->shapes->normal;
+    const gm_json *first = gm_expand(normal, a, 0).items[0]->constant;
+    const gm_json *second = gm_expand(normal, b, 0).items[0]->constant;
+    if (first && second &&
+        gm_value_number(normal->context, &self->equality, first) !=
+            gm_value_number(normal->context, &self->equality, second))
+        return true;
+    return gm_surely_empty(normal, gm_term_and(normal, a, b));
+}
+
 /* Drops repeats, and numbers the rest for `used`. Values not known to differ share a number. */
 static bool number_candidates(listing *self, gm_array_layout *array) {
-    gm_normal *normal = self->shapes->normal;
     gm_candidate *candidates = self->candidates.items;
     for (uint32_t i = 0; i < self->candidates.count; i++) {
         const gm_term term = candidates[i].term;
         uint32_t same = 0;
-        while (same < array->candidate_count &&
-               gm_surely_empty(normal, gm_term_and(normal, candidates[same].term, term)))
+        while (same < array->candidate_count && surely_differ(self, candidates[same].term, term))
             same++;
         if (same == MAX_TRACKED_VALUES)
             return false;

@@ -39,6 +39,10 @@ const gm_key *gm_find_key(const gm_objects *objects, gm_name name);
 gm_term gm_key_term(gm_normal *normal, const gm_objects *objects, gm_name name);
 /* The objects that break the keys or rules of `broken`. */
 const gm_alternative *gm_make_breaking(gm_normal *normal, const gm_objects *broken);
+/* All objects, with these keys in their places. */
+const gm_alternative *gm_make_key_order(gm_normal *normal, const gm_objects *objects);
+/* The complement as alternatives that have only keys. False where rules or counts are involved. */
+bool gm_list_misses(gm_normal *normal, const gm_objects *objects, gm_alternatives *out);
 /* The objects that meet one key. */
 const gm_alternative *gm_make_keyed(gm_normal *normal, gm_key key);
 

@@ -3,13 +3,15 @@
 #include "schema/form.h"
 
 #include "schema/alternative.h"
+#include "schema/fold.h"
 #include "schema/term.h"
 
 #include <stdlib.h>
 
 enum {
-    PROBE_DEPTH = 3, /* how far down required values are searched for a contradiction */
-    PRUNE_ABOVE = 12 /* a product this large is searched for empty alternatives */
+    PROBE_DEPTH = 3,  /* how far down required values are searched for a contradiction */
+    PRUNE_ABOVE = 12, /* a product this large is searched for empty alternatives */
+    FOLD_ABOVE = 16   /* objects in a product that keeps multiplying */
 };
 
 gm_form gm_form_for_type(gm_normal *normal, gm_json_type type, const gm_alternative *const *alternatives,
@@ -155,22 +157,18 @@ bool gm_surely_disjoint(gm_normal *normal, const gm_objects *a, const gm_objects
            clash_on_required(normal, a, b, PROBE_DEPTH);
 }
 
-static gm_form prune(gm_normal *normal, gm_alternatives list) {
+static gm_form prune(gm_normal *normal, gm_alternatives list, uint32_t depth) {
     if (list.count > PRUNE_ABOVE) {
         uint32_t count = 0;
         for (uint32_t i = 0; i < list.count; i++)
-            if (!needs_the_impossible(normal, list.items[i], 1))
+            if (!needs_the_impossible(normal, list.items[i], depth))
                 list.items[count++] = list.items[i];
         list.count = count;
     }
     return gm_form_union(normal, list);
 }
 
-gm_form gm_form_intersect(gm_normal *normal, gm_form a, gm_form b) {
-    if (a.items == normal->whole || b.count == 0)
-        return b;
-    if (b.items == normal->whole || a.count == 0)
-        return a;
+static gm_form multiply(gm_normal *normal, gm_form a, gm_form b, uint32_t depth) {
     gm_alternatives list = {0};
     normal->conflict = "its keywords allow no type in common";
     for (uint32_t i = 0; i < a.count; i++) {
@@ -178,7 +176,43 @@ gm_form gm_form_intersect(gm_normal *normal, gm_form a, gm_form b) {
         for (uint32_t j = 0; j < b.count; j++)
             gm_add_alternative(normal, &list, gm_intersect(normal, a.items[i], b.items[j]));
     }
-    return list.count > gm_most(a.count, b.count) ? prune(normal, list) : gm_form_union(normal, list);
+    return list.count > gm_most(a.count, b.count) ? prune(normal, list, depth) : gm_form_union(normal, list);
+}
+
+static uint32_t count_objects(gm_form form) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < form.count; i++)
+        count += form.items[i]->type == GM_JSON_OBJECT;
+    return count;
+}
+
+static bool has_multiplied(gm_form product, gm_form a, gm_form b) {
+    const uint32_t count = count_objects(product);
+    return count > FOLD_ABOVE && count - count / 3 > gm_most(count_objects(a), count_objects(b));
+}
+
+static uint32_t room_for_obligations(gm_form form) {
+    uint32_t most = 0;
+    for (uint32_t i = 0; i < form.count; i++)
+        if (form.items[i]->type == GM_JSON_OBJECT)
+            most = gm_most(most, form.items[i]->objects.break_count);
+    return GM_MAX_OBLIGATIONS - gm_least(most, GM_MAX_OBLIGATIONS);
+}
+
+gm_form gm_form_intersect(gm_normal *normal, gm_form a, gm_form b) {
+    if (a.items == normal->whole || b.count == 0)
+        return b;
+    if (b.items == normal->whole || a.count == 0)
+        return a;
+    gm_form product = multiply(normal, a, b, 1);
+    if (has_multiplied(product, a, b))
+        product = multiply(normal, a, b, PROBE_DEPTH);
+    if (!has_multiplied(product, a, b))
+        return product;
+    const bool folded = count_objects(a) < count_objects(b)
+                            ? gm_fold_objects(normal, &a, room_for_obligations(b))
+                            : gm_fold_objects(normal, &b, room_for_obligations(a));
+    return folded ? multiply(normal, a, b, 1) : product;
 }
 
 static bool are_disjoint(gm_normal *normal, const gm_alternative *a, const gm_alternative *b) {
@@ -228,7 +262,7 @@ static gm_form subtract(gm_normal *normal, gm_form form, const gm_alternative *r
         }
     }
     normal->conflict = "every value that it allows is also ruled out by a not, oneOf or if";
-    return list.count > form.count ? prune(normal, list) : gm_form_union(normal, list);
+    return list.count > form.count ? prune(normal, list, 1) : gm_form_union(normal, list);
 }
 
 gm_form gm_form_without(gm_normal *normal, gm_form form, gm_term term, gm_mode mode) {

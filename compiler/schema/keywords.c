@@ -1,6 +1,7 @@
 /* The table of keywords: their names, the drafts that have them and the JSON types that they take. */
 #include "schema/keywords.h"
 
+#include "schema/languages.h"
 #include "schema/term.h"
 
 #include <string.h>
@@ -81,6 +82,26 @@ static const keyword_entry *find_entry(gm_text key) {
     return NULL;
 }
 
+static void warn_of_orphans(gm_context *context, const gm_json *const *values) {
+    static const gm_keyword NEEDS[][2] = {{GM_THEN, GM_IF},
+                                          {GM_ELSE, GM_IF},
+                                          {GM_MIN_CONTAINS, GM_CONTAINS},
+                                          {GM_MAX_CONTAINS, GM_CONTAINS},
+                                          {GM_EXCLUSIVE_MINIMUM, GM_MINIMUM},
+                                          {GM_EXCLUSIVE_MAXIMUM, GM_MAXIMUM}};
+    for (size_t i = 0; i < sizeof NEEDS / sizeof *NEEDS; i++) {
+        const gm_json *value = values[NEEDS[i][0]];
+        const bool bound = NEEDS[i][1] == GM_MINIMUM || NEEDS[i][1] == GM_MAXIMUM;
+        if (value && !values[NEEDS[i][1]] && (!bound || value->type == GM_JSON_TRUE))
+            gm_warn(context, GM_WARNING_IGNORED, value, "\"%s\" has no effect without \"%s\"",
+                    value->key.bytes, KEYWORDS[NEEDS[i][1]].name);
+    }
+    const gm_json *rest = values[GM_ADDITIONAL_ITEMS];
+    if (rest && rest->type != GM_JSON_TRUE && !(values[GM_ITEMS] && values[GM_ITEMS]->type == GM_JSON_ARRAY))
+        gm_warn(context, GM_WARNING_IGNORED, rest,
+                "\"additionalItems\" has no effect unless \"items\" is an array");
+}
+
 void gm_find_keywords(gm_context *context, gm_resolver *resolver, const gm_json *schema, gm_keywords *out) {
     *out = (gm_keywords){.resolver = resolver};
     if (!(SCHEMA >> schema->type & 1))
@@ -107,6 +128,7 @@ void gm_find_keywords(gm_context *context, gm_resolver *resolver, const gm_json 
             out->count++;
         }
     }
+    warn_of_orphans(context, out->values);
 }
 
 uint32_t gm_read_count(gm_context *context, const gm_json *value, uint32_t fallback) {
@@ -119,6 +141,23 @@ uint32_t gm_read_count(gm_context *context, const gm_json *value, uint32_t fallb
 
 gm_term gm_read_subschema(gm_normal *normal, const gm_keywords *keywords, const gm_json *schema) {
     return schema ? gm_term_of_schema(normal, keywords->resolver, schema) : GM_ANYTHING;
+}
+
+typedef struct reference {
+    gm_resolver *resolver;
+    const gm_json *keyword, *target;
+} reference;
+
+static void follow(gm_context *context, void *argument) {
+    (void)context;
+    reference *link = argument;
+    link->target = gm_resolver_follow(link->resolver, link->keyword);
+}
+
+const gm_json *gm_read_reference(gm_context *context, gm_resolver *resolver, const gm_json *keyword) {
+    reference link = {resolver, keyword, NULL};
+    gm_enforce(context, keyword, follow, &link);
+    return link.target;
 }
 
 gm_name gm_read_name(gm_normal *normal, const gm_json *value) {

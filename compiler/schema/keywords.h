@@ -67,6 +67,8 @@ void gm_find_keywords(gm_context *context, gm_resolver *resolver, const gm_json 
 uint32_t gm_read_count(gm_context *context, const gm_json *value, uint32_t fallback);
 /* GM_ANYTHING for NULL. */
 gm_term gm_read_subschema(gm_normal *normal, const gm_keywords *keywords, const gm_json *schema);
+/* The target of a reference, or NULL where `lenient` skips it. */
+const gm_json *gm_read_reference(gm_context *context, gm_resolver *resolver, const gm_json *keyword);
 /* An item of `required` or of a dependency. */
 gm_name gm_read_name(gm_normal *normal, const gm_json *value);
 

@@ -58,8 +58,10 @@ static gm_strings strings_of(gm_language language) {
 bool gm_read_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, gm_strings *out) {
     gm_known_language *known = remembered(normal, PATTERN, gm_name_of(normal, pattern), 0);
     pattern_job job = {pattern, &known->language};
-    if (!known->language.dfa && !gm_enforce(normal->context, place, compile_pattern, &job))
+    if (!known->language.dfa && !gm_enforce(normal->context, place, compile_pattern, &job)) {
+        normal->loose = true;
         return false;
+    }
     *out = strings_of(known->language);
     return true;
 }

@@ -54,6 +54,8 @@ typedef struct gm_key_rule {
     gm_term term;
 } gm_key_rule;
 
+enum { GM_MAX_OBLIGATIONS = 64 };
+
 typedef struct gm_objects {
     const gm_key *keys;
     const gm_key_rule *rules;
@@ -107,7 +109,8 @@ typedef struct gm_normal {
     const gm_alternative *whole[GM_TYPE_COUNT]; /* every value of a type */
     uint32_t alternative_count;
     bool approximated;    /* the expansion under way depends on GM_SUPERSET */
-    bool probing;         /* it only serves to simplify another, and may be given up */
+    bool loose;           /* it lacks a keyword that `lenient` skipped */
+    uint32_t probes;      /* expansions under way that only simplify another, and may be given up */
     const char *conflict; /* why the latest intersection was empty */
 } gm_normal;
 

@@ -80,6 +80,14 @@ const gm_alternative *gm_make_keyed(gm_normal *normal, gm_key key) {
                                                 .max = GM_UNBOUNDED});
 }
 
+const gm_alternative *gm_make_key_order(gm_normal *normal, const gm_objects *objects) {
+    gm_key *keys = GM_NEW(normal->context, gm_key, objects->key_count);
+    for (uint32_t i = 0; i < objects->key_count; i++)
+        keys[i] = (gm_key){objects->keys[i].name, GM_ANYTHING, false, objects->keys[i].standing};
+    return gm_make_objects(normal,
+                           (gm_objects){.keys = keys, .key_count = objects->key_count, .max = GM_UNBOUNDED});
+}
+
 static uint32_t join_keys(gm_normal *normal, const gm_objects *a, const gm_objects *b, gm_key *joined) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < a->key_count + b->key_count; i++) {
@@ -140,18 +148,39 @@ static gm_objects mention(gm_context *context, const gm_objects *objects, bool l
                         .max = GM_UNBOUNDED};
 }
 
+static const gm_alternative *make_missing(gm_normal *normal, const gm_key *key) {
+    return gm_make_keyed(normal,
+                         (gm_key){key->name, gm_term_not(normal, key->term), !key->required, GM_MENTIONED});
+}
+
 const gm_alternative *gm_make_breaking(gm_normal *normal, const gm_objects *broken) {
     gm_objects breaking = mention(normal->context, broken, true);
     if (broken->rule_count == 0 && breaking.key_count == 0)
         return gm_conflict(normal, "every object matches a schema that it must not");
-    if (broken->rule_count == 0 && breaking.key_count == 1) {
-        const gm_key *only = gm_find_key(broken, breaking.keys[0].name);
-        return gm_make_keyed(
-            normal, (gm_key){only->name, gm_term_not(normal, only->term), !only->required, GM_MENTIONED});
-    }
+    if (broken->rule_count == 0 && breaking.key_count == 1)
+        return make_missing(normal, gm_find_key(broken, breaking.keys[0].name));
     breaking.breaks = gm_duplicate(normal->context, &broken, 1, sizeof(gm_objects *));
     breaking.break_count = 1;
     return gm_make_objects(normal, breaking);
+}
+
+static void add_unbroken(gm_normal *normal, const gm_objects *objects, gm_alternatives *out) {
+    for (uint32_t i = 0; i < objects->break_count; i++)
+        gm_add_alternative(normal, out,
+                           gm_make_objects(normal, mention(normal->context, objects->breaks[i], false)));
+}
+
+bool gm_list_misses(gm_normal *normal, const gm_objects *objects, gm_alternatives *out) {
+    bool plain = objects->rule_count == 0 && objects->min == 0 && objects->max == GM_UNBOUNDED;
+    for (uint32_t i = 0; i < objects->break_count; i++)
+        plain &= objects->breaks[i]->rule_count == 0;
+    if (!plain)
+        return false;
+    for (uint32_t i = 0; i < objects->key_count; i++)
+        if (objects->keys[i].required || objects->keys[i].term != GM_ANYTHING)
+            gm_add_alternative(normal, out, make_missing(normal, &objects->keys[i]));
+    add_unbroken(normal, objects, out);
+    return true;
 }
 
 void gm_complement_objects(gm_normal *normal, const gm_objects *objects, gm_alternatives *out) {
@@ -161,7 +190,5 @@ void gm_complement_objects(gm_normal *normal, const gm_objects *objects, gm_alte
         gm_add_alternative(
             normal, out, gm_make_objects(normal, (gm_objects){.min = objects->max + 1, .max = GM_UNBOUNDED}));
     gm_add_alternative(normal, out, gm_make_breaking(normal, objects));
-    for (uint32_t i = 0; i < objects->break_count; i++)
-        gm_add_alternative(normal, out,
-                           gm_make_objects(normal, mention(normal->context, objects->breaks[i], false)));
+    add_unbroken(normal, objects, out);
 }

@@ -1,7 +1,8 @@
 /* One schema object: its assertions, narrowed by each applicator in turn.
  *
- * Conjunctions go first, so that oneOf, if and not subtract from as little as they can. Keys still come
- * in order of first appearance, because an applicator written before `properties` joins on the left. */
+ * Keys come in order of first appearance, so the form grows outward from `properties`, and an applicator
+ * written earlier joins on the left. Where that leaves a choice, conjunctions go first, so that oneOf, if
+ * and not subtract from as little as they can. */
 #include "schema/alternative.h"
 #include "schema/form.h"
 #include "schema/keywords.h"
@@ -38,21 +39,19 @@ static gm_form unite(gm_normal *normal, gm_form a, gm_form b) {
     return gm_form_union(normal, list);
 }
 
-typedef struct reference {
-    gm_resolver *resolver;
-    const gm_json *keyword, *target;
-} reference;
-
-static void follow(gm_context *context, void *argument) {
-    (void)context;
-    reference *link = argument;
-    link->target = gm_resolver_follow(link->resolver, link->keyword);
+/* Ruling out the values of a schema that `lenient` has loosened would rule out valid ones. */
+static gm_form without(const reader *self, gm_form form, gm_term term, const gm_json *keyword) {
+    gm_normal *normal = self->normal;
+    if (!normal->context->options.lenient || !gm_term_is_loose(normal, term))
+        return gm_form_without(normal, form, term, self->mode);
+    gm_unenforceable(normal->context, keyword, "it rules values out by a keyword that is skipped");
+    return form;
 }
 
 static gm_form apply_reference(const reader *self, gm_form form, const gm_json *keyword) {
-    reference link = {self->keywords->resolver, keyword, NULL};
-    gm_enforce(self->normal->context, keyword, follow, &link);
-    return join(self, form, form_of(self, link.target));
+    const gm_json *target = gm_read_reference(self->normal->context, self->keywords->resolver, keyword);
+    self->normal->loose |= !target;
+    return join(self, form, form_of(self, target));
 }
 
 static gm_form apply_all_of(const reader *self, gm_form form, const gm_json *branches) {
@@ -112,25 +111,20 @@ static gm_form apply_one_of(const reader *self, gm_form form, const gm_json *bra
         gm_form alone = join(self, form, gm_expand(normal, terms[i], self->mode));
         for (uint32_t j = 0; j < branches->count && alone.count; j++)
             if (j != i)
-                alone = gm_form_without(normal, alone, terms[j], self->mode);
+                alone = without(self, alone, terms[j], branches);
         gm_add_form(normal, &list, alone);
     }
     return gm_form_union(normal, list);
 }
 
-/* The keys of a condition yield to any `properties` that names them. With `bare`, only their order stays. */
-static const gm_alternative *as_tested(gm_normal *normal, const gm_alternative *condition, bool bare) {
+/* The keys of a condition yield to any `properties` that names them. */
+static const gm_alternative *as_tested(gm_normal *normal, const gm_alternative *condition) {
     if (condition->type != GM_JSON_OBJECT || condition->objects.key_count == 0)
         return condition;
     const gm_objects *objects = &condition->objects;
     gm_key *keys = gm_duplicate(normal->context, objects->keys, objects->key_count, sizeof *keys);
-    for (gm_key *key = keys; key < keys + objects->key_count; key++) {
-        const uint8_t standing = key->standing == GM_MENTIONED ? GM_MENTIONED : GM_TESTED;
-        *key = (gm_key){key->name, bare ? GM_ANYTHING : key->term, !bare && key->required, standing};
-    }
-    if (bare)
-        return gm_make_objects(
-            normal, (gm_objects){.keys = keys, .key_count = objects->key_count, .max = GM_UNBOUNDED});
+    for (gm_key *key = keys; key < keys + objects->key_count; key++)
+        key->standing = key->standing == GM_MENTIONED ? GM_MENTIONED : GM_TESTED;
     gm_alternative *copy = gm_copy_alternative(normal, condition);
     copy->objects.keys = keys;
     return copy;
@@ -145,9 +139,9 @@ static gm_form apply_if(const reader *self, gm_form form, const gm_json *conditi
     gm_alternatives tested = {0};
     const gm_alternative *order = normal->whole[GM_JSON_OBJECT];
     for (uint32_t i = 0; i < test.count; i++) {
-        gm_add_alternative(normal, &tested, as_tested(normal, test.items[i], false));
-        if (test.items[i]->type == GM_JSON_OBJECT && test.items[i]->objects.key_count > 0)
-            order = gm_intersect(normal, order, as_tested(normal, test.items[i], true));
+        gm_add_alternative(normal, &tested, as_tested(normal, test.items[i]));
+        if (test.items[i]->type == GM_JSON_OBJECT)
+            order = gm_intersect(normal, order, gm_make_key_order(normal, &tested.items[i]->objects));
     }
     const gm_form then =
         gm_form_intersect(normal, (gm_form){tested.items, tested.count}, form_of(self, values[GM_THEN]));
@@ -155,7 +149,7 @@ static gm_form apply_if(const reader *self, gm_form form, const gm_json *conditi
                                                 form_of(self, values[GM_ELSE]));
     const gm_form passed = join(self, form, then);
     return unite(normal, passed,
-                 gm_form_without(normal, join(self, form, otherwise), term_of(self, condition), self->mode));
+                 without(self, join(self, form, otherwise), term_of(self, condition), condition));
 }
 
 /* "With a, also b" is "not (a without b)", an obligation, which keeps the form from doubling. */
@@ -192,7 +186,7 @@ static gm_form apply_dependencies(const reader *self, gm_form form, const gm_jso
 }
 
 static gm_form apply_not(const reader *self, gm_form form, const gm_json *schema) {
-    return gm_form_without(self->normal, form, term_of(self, schema), self->mode);
+    return without(self, form, term_of(self, schema), schema);
 }
 
 static gm_form apply(const reader *self, gm_form form, gm_keyword keyword) {
@@ -217,6 +211,23 @@ static gm_form apply(const reader *self, gm_form form, gm_keyword keyword) {
     }
 }
 
+static bool lies_between(const gm_json *member, const gm_json *a, const gm_json *b) {
+    return member && (a < b ? a < member && member < b : b < member && member < a);
+}
+
+/* The first of the `waiting` applicators that has no other between it and `centre`, or GM_KEYWORD_COUNT.
+   `not` gives no key a place, so it is never in the way. */
+static gm_keyword next_applicator(const gm_json *const *waiting, const gm_json *centre) {
+    for (gm_keyword keyword = GM_REF; keyword <= GM_NOT; keyword++) {
+        bool ready = waiting[keyword] != NULL;
+        for (gm_keyword other = GM_REF; ready && centre && other < GM_NOT; other++)
+            ready = !lies_between(waiting[other], waiting[keyword], centre);
+        if (ready)
+            return keyword;
+    }
+    return GM_KEYWORD_COUNT;
+}
+
 gm_form gm_read_schema(gm_normal *normal, gm_resolver *resolver, const gm_json *schema, gm_mode mode) {
     gm_keywords keywords;
     gm_find_keywords(normal->context, resolver, schema, &keywords);
@@ -225,12 +236,15 @@ gm_form gm_read_schema(gm_normal *normal, gm_resolver *resolver, const gm_json *
         mode |= GM_TRACKED;
     reader self = {normal, &keywords, mode, false};
     gm_form form = gm_read_assertions(normal, &keywords, mode);
-    const gm_json *earliest = values[GM_PROPERTIES]; /* of the keywords that have given keys */
-    for (gm_keyword keyword = GM_REF; keyword <= GM_NOT && form.count; keyword++) {
-        if (!values[keyword])
-            continue;
-        self.leading = earliest && values[keyword] < earliest;
-        earliest = !earliest || self.leading ? values[keyword] : earliest;
+    gm_keywords waiting = keywords;
+    const gm_json *centre = values[GM_PROPERTIES];
+    while (form.count) {
+        const gm_keyword keyword = next_applicator(waiting.values, centre);
+        if (keyword == GM_KEYWORD_COUNT)
+            break;
+        waiting.values[keyword] = NULL;
+        centre = centre ? centre : values[keyword];
+        self.leading = values[keyword] < centre;
         form = apply(&self, form, keyword);
     }
     return mode & GM_TRACKED ? gm_read_unevaluated(normal, &keywords, form) : form;

@@ -147,6 +147,10 @@ gm_form gm_read_assertions(gm_normal *normal, const gm_keywords *keywords, gm_mo
         gm_add_alternative(normal, &list, read_numbers(normal, keywords, !(types >> GM_JSON_NUMBER & 1U)));
     if (types >> GM_JSON_STRING & 1U)
         gm_add_alternative(normal, &list, read_strings(normal, keywords, mode));
+    else if (values[GM_FORMAT])
+        gm_warn(normal->context, GM_WARNING_IGNORED, values[GM_FORMAT],
+                "format \"%.80s\" is not enforced: formats apply only to strings",
+                values[GM_FORMAT]->text.bytes);
     if (types >> GM_JSON_ARRAY & 1U)
         gm_add_alternative(normal, &list, gm_read_array_keywords(normal, keywords));
     if (types >> GM_JSON_OBJECT & 1U)

@@ -66,10 +66,21 @@ static bool is_settled(const gm_matched *matched, gm_keyword keyword) {
     return matched != NULL;
 }
 
+/* Branches that evaluate nothing need not be told apart. */
+static bool evaluates(const gm_json *const *values, bool array) {
+    if (array)
+        return values[GM_ITEMS] || values[GM_PREFIX_ITEMS] || values[GM_CONTAINS] ||
+               values[GM_UNEVALUATED_ITEMS];
+    return values[GM_PROPERTIES] || values[GM_PATTERN_PROPERTIES] || values[GM_ADDITIONAL_PROPERTIES] ||
+           values[GM_UNEVALUATED_PROPERTIES];
+}
+
 static const gm_alternative *apply(gm_normal *normal, const gm_keywords *keywords,
                                    const gm_alternative *container) {
     const bool array = container->type == GM_JSON_ARRAY;
     const gm_keyword keyword = array ? GM_UNEVALUATED_ITEMS : GM_UNEVALUATED_PROPERTIES;
+    if (!evaluates(keywords->values, array))
+        return container;
     gm_alternative *noted = gm_copy_alternative(normal, container);
     noted->matched =
         gm_duplicate(normal->context, &(gm_matched){keywords, container->matched}, 1, sizeof(gm_matched));

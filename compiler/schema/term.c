@@ -9,8 +9,10 @@
 
 #include <string.h>
 
-/* Bounds the C stack, whatever max_input_nesting is. */
-enum { MAX_EXPANSION_DEPTH = 200 };
+enum {
+    MAX_EXPANSION_DEPTH = 200, /* bounds the C stack, whatever max_input_nesting is */
+    MAX_NESTED_PROBES = 2
+};
 
 typedef enum term_kind { TERM_FORM, TERM_SCHEMA, TERM_CONSTANT, TERM_NOT, TERM_AND } term_kind;
 
@@ -23,7 +25,7 @@ typedef struct gm_term_entry {
     const char *conflict;
     gm_form forms[GM_MODE_COUNT];
     uint8_t known, approximate; /* a bit for each mode */
-    bool expanding, unprobeable;
+    bool expanding, unprobeable, loose;
 } gm_term_entry;
 
 /* `key` starts with the kind. `fresh` is the entry to fill in, or NULL where the term is known. */
@@ -64,9 +66,11 @@ gm_term gm_term_of_schema(gm_normal *normal, gm_resolver *resolver, const gm_jso
         gm_find_keywords(normal->context, resolver, schema, &keywords);
         if (keywords.count == 0)
             return GM_ANYTHING;
-        if (keywords.count > 1 || !keywords.values[GM_REF])
+        const gm_json *bare = keywords.count == 1 ? keywords.values[GM_REF] : NULL;
+        const gm_json *target = bare ? gm_read_reference(normal->context, resolver, bare) : NULL;
+        if (!target)
             break;
-        schema = gm_resolver_follow(resolver, keywords.values[GM_REF]);
+        schema = target;
     }
     return term_at(normal, TERM_SCHEMA, resolver, schema);
 }
@@ -181,21 +185,32 @@ static gm_form expand_entry(gm_normal *normal, const gm_term_entry *entry, gm_mo
     }
 }
 
+/* Ends the gm_try_expand under way, if there is one. */
+static void give_up_probe(gm_normal *normal) {
+    if (normal->probes > 0) {
+        normal->context->error.status = GM_ERROR_UNSUPPORTED;
+        gm_fail_again(normal->context);
+    }
+}
+
 static void expand_afresh(gm_normal *normal, gm_term term, gm_mode mode) {
     gm_context *context = normal->context;
     gm_term_entry *entry = normal->terms.items[term];
     if (entry->expanding)
         gm_fail(context, GM_ERROR_SCHEMA, entry->source,
                 "a cycle of references leads back to this schema without passing an item or a property");
-    if (normal->expanding.count >= MAX_EXPANSION_DEPTH)
+    if (normal->expanding.count >= MAX_EXPANSION_DEPTH) {
+        give_up_probe(normal); /* its levels lie on top of another value's */
         gm_fail(context, GM_ERROR_LIMIT, entry->source,
                 "references and combinators nest more than %d deep around one value", MAX_EXPANSION_DEPTH);
+    }
     GM_PUSH(context, normal->expanding, term);
     entry->expanding = true;
     const bool outer_approximated = normal->approximated;
+    const bool outer_loose = normal->loose;
     const gm_json *outer_where = context->where;
     context->where = entry->source ? entry->source : outer_where;
-    normal->approximated = false;
+    normal->approximated = normal->loose = false;
     normal->conflict = NULL;
 
     const gm_form form = expand_entry(normal, entry, mode);
@@ -208,8 +223,10 @@ static void expand_afresh(gm_normal *normal, gm_term term, gm_mode mode) {
         entry->known |= 1U << (mode ^ GM_SUPERSET);
     }
     entry->conflict = form.count ? entry->conflict : normal->conflict;
+    entry->loose |= normal->loose;
 
     normal->approximated = outer_approximated;
+    normal->loose = outer_loose;
     context->where = outer_where;
     entry->expanding = false;
     normal->expanding.count--;
@@ -220,6 +237,7 @@ gm_form gm_expand(gm_normal *normal, gm_term term, gm_mode mode) {
     if (!(entry->known >> mode & 1U))
         expand_afresh(normal, term, mode);
     normal->approximated |= (entry->approximate >> mode & 1U) != 0;
+    normal->loose |= entry->loose;
     if (entry->forms[mode].count == 0)
         normal->conflict = entry->conflict;
     return entry->forms[mode];
@@ -236,25 +254,23 @@ static void run_probe(gm_context *context, void *argument) {
     expand_afresh(call->normal, call->term, GM_SUPERSET);
 }
 
-void gm_give_up_probe(gm_normal *normal) {
-    if (normal->probing) {
-        normal->context->error.status = GM_ERROR_UNSUPPORTED;
-        gm_fail_again(normal->context);
-    }
-}
-
-/* A fault of the schema met here is met again if the term is ever needed. */
+/* A fault of the schema met here is met again if the term is ever needed. A probe that fails takes the
+   enclosing one with it, so no expansion is ever kept half simplified. */
 static void probe_term(gm_normal *normal, gm_term term) {
     const uint32_t depth = normal->expanding.count;
     const bool approximated = normal->approximated;
+    const bool loose = normal->loose;
     probe call = {normal, term};
-    normal->probing = depth > 0;
+    const uint32_t probes = normal->probes;
+    normal->probes += depth > 0;
     const gm_status status = gm_attempt(normal->context, run_probe, &call);
-    normal->probing = false;
+    normal->probes = probes;
     normal->approximated = approximated;
+    normal->loose = loose;
     while (normal->expanding.count > depth)
         normal->terms.items[normal->expanding.items[--normal->expanding.count]]->expanding = false;
-    if (status == GM_ERROR_LIMIT || status == GM_ERROR_MEMORY || status == GM_ERROR_CANCELLED)
+    if (status == GM_ERROR_LIMIT || status == GM_ERROR_MEMORY || status == GM_ERROR_CANCELLED ||
+        (status != GM_OK && probes > 0))
         gm_fail_again(normal->context);
     normal->terms.items[term]->unprobeable = status != GM_OK;
 }
@@ -263,11 +279,17 @@ bool gm_try_expand(gm_normal *normal, gm_term term, gm_form *form) {
     const gm_term_entry *entry = normal->terms.items[term];
     const bool hopeless = entry->expanding || (entry->unprobeable && normal->expanding.count > 0);
     if (!(entry->known >> GM_SUPERSET & 1U) && !hopeless) {
-        gm_give_up_probe(normal); /* probes don't nest, so none is ever kept half simplified */
+        if (normal->probes == MAX_NESTED_PROBES)
+            give_up_probe(normal);
         probe_term(normal, term);
     }
     *form = entry->forms[GM_SUPERSET];
     return (entry->known >> GM_SUPERSET & 1U) != 0;
+}
+
+bool gm_term_is_loose(gm_normal *normal, gm_term term) {
+    gm_expand(normal, term, GM_SUPERSET);
+    return normal->terms.items[term]->loose;
 }
 
 const gm_json *gm_term_source(const gm_normal *normal, gm_term term) {

@@ -14,9 +14,9 @@ gm_term gm_term_not(gm_normal *normal, gm_term term);
 gm_form gm_expand(gm_normal *normal, gm_term term, gm_mode mode);
 /* A superset of the term, unless finding it would mean going round a cycle of expansions. */
 bool gm_try_expand(gm_normal *normal, gm_term term, gm_form *form);
-/* Ends the gm_try_expand under way, if there is one. */
-void gm_give_up_probe(gm_normal *normal);
 
+/* Whether `lenient` skipped a keyword about the value itself, as opposed to its items or properties. */
+bool gm_term_is_loose(gm_normal *normal, gm_term term);
 /* A schema to blame, or NULL. */
 const gm_json *gm_term_source(const gm_normal *normal, gm_term term);
 /* Why the term expanded to no alternative, or NULL. */

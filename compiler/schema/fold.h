@@ -1,0 +1,14 @@
+/* Rewrites a union of objects as one alternative with obligations.
+ *
+ * Independent conditions, such as a list of `if`s about different keys, double a union at each step. As
+ * obligations they only add up, and each is forgotten once its keys have passed. */
+#ifndef GM_FOLD_H
+#define GM_FOLD_H
+
+#include "schema/normal.h"
+
+/* Leaves the form's values as they are. Returns false, and changes nothing, where its objects are not
+   described by their declared keys alone or would take more than `room` obligations. */
+bool gm_fold_objects(gm_normal *normal, gm_form *form, uint32_t room);
+
+#endif
