@@ -46,6 +46,9 @@ static void first_appearance_orders_keys_across_applicators(void **state) {
         "{'properties':{'a':true},'allOf':[" B "],'$ref':'#/$defs/c','$defs':{'c':" C "}}",
         "{'allOf':[" A "],'oneOf':[" B "],'properties':{'c':true}}",
         "{'$ref':'#/$defs/a','allOf':[" B "],'properties':{'c':true},'$defs':{'a':" A "}}",
+        "{'if':" A ",'then':" B ",'properties':{'a':true,'c':true}}",
+        "{'if':{'properties':{'c':{'const':0}}},'then':{'required':['a']},"
+        "'properties':{'a':true,'b':true,'c':true}}",
         "{'anyOf':[" A "],'not':{'required':['z']},'if':true,'then':" B ",'allOf':[" C "]}"};
     for (size_t i = 0; i < COUNT(SCHEMAS); i++)
         check(&(language_case){SCHEMAS[i], {"{'a':1,'b':1,'c':1}"}, {"{'b':1,'a':1}", "{'c':1,'b':1}"}},
@@ -102,6 +105,9 @@ static void counts_and_obligations_are_exact(void **state) {
          {"['a','ab','']"},
          {"['a','a']", "['a','\\u0061']"}},
         {"{'items':{'enum':[[1],{'a':2}]},'uniqueItems':true}", {"[{'a':2},[1]]"}, {"[[1],[1]]"}},
+        {"{'oneOf':[{'items':{'type':'string'},'uniqueItems':true},{'items':{'type':'object'}}]}",
+         {"['a','b']", "[{},{}]"},
+         {"[]", "['a','a']"}},
         {"{'items':{'enum':[[[[[1]]]],[[[[2]]]]]},'uniqueItems':true}",
          {"[[[[[2]]]],[[[[1]]]]]"},
          {"[[[[[2]]]],[[[[2]]]]]"}},
@@ -129,6 +135,7 @@ static void a_refusal_gives_the_reason_and_the_place(void **state) {
          GM_ERROR_UNSATISFIABLE, "more distinct items", ""},
         {"{'items':{'type':'object'},'uniqueItems':true}", GM_ERROR_UNSUPPORTED, "finite set",
          "/uniqueItems"},
+        {"{'type':'array','not':{'uniqueItems':true}}", GM_ERROR_UNSUPPORTED, "narrowed", ""},
         {"{'propertyNames':{'maxLength':9},'minProperties':2}", GM_ERROR_UNSUPPORTED, "distinct", ""},
     };
     for (size_t i = 0; i < COUNT(CASES); i++) {

@@ -155,8 +155,8 @@ void gm_list_unique_items(gm_shapes *shapes, gm_shape *shape) {
         array->candidate_count = 0;
         gm_unenforceable(shapes->context, arrays->unique,
                          self.endless
-                             ? "uniqueItems needs items from a finite set, or strings that can always "
-                               "be made longer"
+                             ? "uniqueItems needs items from a finite set of at most 4096 values, or "
+                               "strings that can always be made longer"
                              : "uniqueItems beside a tuple, \"contains\" or listed arrays and objects "
                                "needs items from a set of at most 10 values");
         return;

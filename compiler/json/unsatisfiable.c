@@ -44,7 +44,12 @@ void gm_require_satisfiable(gm_shapes *shapes, const gm_value *value, const gm_j
     for (uint32_t steps = 0; steps <= shapes->values.count; steps++) {
         const gm_json *source = gm_term_source(shapes->normal, value->term);
         schema = source ? source : schema;
-        if (gm_expand(shapes->normal, value->term, 0).count == 0) {
+        const uint32_t count = gm_expand(shapes->normal, value->term, 0).count;
+        if (count < gm_expand(shapes->normal, value->term, GM_SUPERSET).count)
+            gm_fail(context, GM_ERROR_UNSUPPORTED, schema,
+                    "no value is left once formats, and uniqueItems under not, oneOf or if, are narrowed to "
+                    "what can be enforced");
+        if (count == 0) {
             reason = gm_term_conflict(shapes->normal, value->term);
             reason = reason ? reason : "it allows no value";
             break;

@@ -1,5 +1,6 @@
 /* Alternatives of arrays: a prefix, the rest, counts, and obligations that some items match. */
 #include "schema/alternative.h"
+#include "schema/form.h"
 #include "schema/term.h"
 
 #include <string.h>
@@ -46,6 +47,12 @@ const gm_alternative *gm_make_arrays(gm_normal *normal, gm_arrays arrays) {
     return alternative;
 }
 
+/* Whether the obligation counts every item from its start on, and so only asks for a length. */
+static bool is_length(gm_normal *normal, const gm_arrays *arrays, const gm_contains *some) {
+    return some->max == GM_UNBOUNDED && arrays->prefix_count <= some->from &&
+           gm_surely_empty(normal, gm_term_and(normal, arrays->rest, gm_term_not(normal, some->term)));
+}
+
 const gm_alternative *gm_intersect_arrays(gm_normal *normal, const gm_arrays *a, const gm_arrays *b) {
     const uint32_t prefix_count = gm_most(a->prefix_count, b->prefix_count);
     gm_term *prefix = GM_NEW(normal->context, gm_term, prefix_count);
@@ -54,12 +61,22 @@ const gm_alternative *gm_intersect_arrays(gm_normal *normal, const gm_arrays *a,
         prefix[i] = gm_term_and(normal, gm_item_term(a, i), gm_item_term(b, i));
     const uint32_t contains_count = a->contains_count + b->contains_count;
     gm_contains *contains = GM_NEW(normal->context, gm_contains, contains_count);
-    for (uint32_t i = 0; i < contains_count; i++)
-        contains[i] = i < a->contains_count ? a->contains[i] : b->contains[i - a->contains_count];
-    return gm_make_arrays(normal,
-                          (gm_arrays){prefix, contains, prefix_count, contains_count, gm_most(a->min, b->min),
-                                      gm_least(a->max, b->max), gm_term_and(normal, a->rest, b->rest),
-                                      a->unique ? a->unique : b->unique});
+    gm_arrays both = {.prefix = prefix,
+                      .contains = contains,
+                      .prefix_count = prefix_count,
+                      .min = gm_most(a->min, b->min),
+                      .max = gm_least(a->max, b->max),
+                      .rest = gm_term_and(normal, a->rest, b->rest),
+                      .unique = a->unique ? a->unique : b->unique};
+    for (uint32_t i = 0; i < contains_count; i++) {
+        const gm_contains some = i < a->contains_count ? a->contains[i] : b->contains[i - a->contains_count];
+        /* Few unique items can be enforced beside an obligation, so there it pays to look. */
+        if (both.unique && is_length(normal, &both, &some))
+            both.min = gm_most(both.min, some.from + gm_least(some.min, GM_UNBOUNDED - some.from));
+        else
+            contains[both.contains_count++] = some;
+    }
+    return gm_make_arrays(normal, both);
 }
 
 static void add_counted(gm_normal *normal, gm_alternatives *out, uint32_t min, uint32_t max) {

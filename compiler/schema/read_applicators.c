@@ -117,14 +117,24 @@ static gm_form apply_one_of(const reader *self, gm_form form, const gm_json *bra
     return gm_form_union(normal, list);
 }
 
-/* The keys of a condition yield to any `properties` that names them. */
-static const gm_alternative *as_tested(gm_normal *normal, const gm_alternative *condition) {
+static bool lists_properties(gm_form form) {
+    for (uint32_t i = 0; i < form.count; i++)
+        for (uint32_t j = 0; form.items[i]->type == GM_JSON_OBJECT && j < form.items[i]->objects.key_count;
+             j++)
+            if (form.items[i]->objects.keys[j].standing == GM_PROPERTY)
+                return true;
+    return false;
+}
+
+/* The keys of a condition yield to any `properties` that names them, unless `firm`. */
+static const gm_alternative *as_tested(gm_normal *normal, const gm_alternative *condition, bool firm) {
     if (condition->type != GM_JSON_OBJECT || condition->objects.key_count == 0)
         return condition;
     const gm_objects *objects = &condition->objects;
     gm_key *keys = gm_duplicate(normal->context, objects->keys, objects->key_count, sizeof *keys);
     for (gm_key *key = keys; key < keys + objects->key_count; key++)
-        key->standing = key->standing == GM_MENTIONED ? GM_MENTIONED : GM_TESTED;
+        if (key->standing != GM_MENTIONED && !(firm && key->standing == GM_PROPERTY))
+            key->standing = GM_TESTED;
     gm_alternative *copy = gm_copy_alternative(normal, condition);
     copy->objects.keys = keys;
     return copy;
@@ -136,17 +146,20 @@ static gm_form apply_if(const reader *self, gm_form form, const gm_json *conditi
     if (!values[GM_THEN] && !values[GM_ELSE] && !(self->mode & GM_TRACKED))
         return form;
     const gm_form test = form_of(self, condition);
+    const gm_form if_passed = form_of(self, values[GM_THEN]);
+    const gm_form if_failed = form_of(self, values[GM_ELSE]);
+    /* A key that decides on others has to stay ahead of them. */
+    const bool firm = lists_properties(if_passed) || lists_properties(if_failed);
     gm_alternatives tested = {0};
     const gm_alternative *order = normal->whole[GM_JSON_OBJECT];
     for (uint32_t i = 0; i < test.count; i++) {
-        gm_add_alternative(normal, &tested, as_tested(normal, test.items[i]));
+        gm_add_alternative(normal, &tested, as_tested(normal, test.items[i], firm));
         if (test.items[i]->type == GM_JSON_OBJECT)
             order = gm_intersect(normal, order, gm_make_key_order(normal, &tested.items[i]->objects));
     }
-    const gm_form then =
-        gm_form_intersect(normal, (gm_form){tested.items, tested.count}, form_of(self, values[GM_THEN]));
-    const gm_form otherwise = gm_form_intersect(normal, gm_form_for_type(normal, GM_JSON_OBJECT, &order, 1),
-                                                form_of(self, values[GM_ELSE]));
+    const gm_form then = gm_form_intersect(normal, (gm_form){tested.items, tested.count}, if_passed);
+    const gm_form otherwise =
+        gm_form_intersect(normal, gm_form_for_type(normal, GM_JSON_OBJECT, &order, 1), if_failed);
     const gm_form passed = join(self, form, then);
     return unite(normal, passed,
                  without(self, join(self, form, otherwise), term_of(self, condition), condition));
