@@ -202,14 +202,14 @@ static char *repeated(const char *head, const char *pattern, uint32_t count, con
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
-    fputs(head, out);
+    (void)fputs(head, out);
     for (uint32_t i = 0; i < count; i++) {
-        fputs(i ? "," : "", out);
+        (void)fputs(i ? "," : "", out);
         for (const char *at = pattern; *at; at++)
             *at == '#' ? fprintf(out, "%u", count + i) : fputc(*at, out);
     }
-    fputs(tail, out);
-    fclose(out);
+    (void)fputs(tail, out);
+    assert_int_equal(fclose(out), 0);
     return text;
 }
 

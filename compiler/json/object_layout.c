@@ -58,12 +58,17 @@ static uint32_t pattern_number(layout *self, const gm_dfa *names) {
     return i;
 }
 
+static bool covers(layout *self, const gm_dfa *names, uint32_t region) {
+    const bool *matched = self->classes.matched;
+    return !names ||
+           (matched && matched[(size_t)region * self->patterns.count + pattern_number(self, names)]);
+}
+
 static gm_term region_term(layout *self, const gm_objects *objects, uint32_t region) {
     gm_term term = GM_ANYTHING;
     for (const gm_key_rule *rule = objects->rules; rule && rule < objects->rules + objects->rule_count;
          rule++)
-        if (!rule->names ||
-            self->classes.matched[(size_t)region * self->patterns.count + pattern_number(self, rule->names)])
+        if (covers(self, rule->names, region))
             term = gm_term_and(self->shapes->normal, term, rule->term);
     return term;
 }
@@ -147,7 +152,7 @@ static const gm_dfa *settle_regions(layout *self) {
         const gm_dfa *spelled = gm_spelled(shapes, self->classes.dfa, GM_SPELL_SHORTEST);
         if (object->distinctness != GM_REPEATABLE &&
             !gm_is_extendable(shapes->context, spelled, region + 1)) {
-            if (declare_region(self, region))
+            if (self->classes.dfa && declare_region(self, region))
                 continue;
             gm_unenforceable(shapes->context, shapes->context->where,
                              "minProperties or an exclusion depends on undeclared keys being distinct, which "

@@ -88,11 +88,13 @@ const gm_alternative *gm_make_key_order(gm_normal *normal, const gm_objects *obj
                            (gm_objects){.keys = keys, .key_count = objects->key_count, .max = GM_UNBOUNDED});
 }
 
-static uint32_t join_keys(gm_normal *normal, const gm_objects *a, const gm_objects *b, gm_key *joined) {
+/* Writes the joined keys that take their place from `a`, or with `first` false from `b`. */
+static uint32_t join_keys(gm_normal *normal, const gm_objects *a, const gm_objects *b, bool first,
+                          gm_key *joined) {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < a->key_count + b->key_count; i++) {
-        const bool first = i < a->key_count;
-        gm_key key = first ? a->keys[i] : b->keys[i - a->key_count];
+    const gm_objects *own = first ? a : b;
+    for (uint32_t i = 0; i < own->key_count; i++) {
+        gm_key key = own->keys[i];
         const gm_key *twin = gm_find_key(first ? b : a, key.name);
         if (twin && twin->standing + !first > key.standing)
             continue;
@@ -107,7 +109,8 @@ static uint32_t join_keys(gm_normal *normal, const gm_objects *a, const gm_objec
 const gm_alternative *gm_intersect_objects(gm_normal *normal, const gm_objects *a, const gm_objects *b) {
     gm_context *context = normal->context;
     gm_key *keys = GM_NEW(context, gm_key, (size_t)a->key_count + b->key_count);
-    const uint32_t key_count = join_keys(normal, a, b, keys);
+    uint32_t key_count = join_keys(normal, a, b, true, keys);
+    key_count += join_keys(normal, a, b, false, keys + key_count);
 
     GM_VECTOR(gm_key_rule) rules = {0};
     for (uint32_t i = 0; i < a->rule_count + b->rule_count; i++) {
