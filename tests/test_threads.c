@@ -28,8 +28,8 @@ typedef struct worker {
     pthread_t thread;
     gm_cache *cache;
     size_t first_sample;
-    unsigned passed;
     gm_compile_options options;
+    unsigned passed;
     gm_status status;
 } worker;
 
