@@ -29,7 +29,7 @@ static gm_target entry_of(gm_emitter *emitter, uint32_t callee, gm_span members)
             items.items[items.count++] =
                 (gm_item){.member = i, .shape = value->shapes[j]->id, .note = members.items[i].note};
     }
-    return gm_state_for(emitter, (gm_place){.phase = GM_PHASE_ENTRY, .callee = callee}, gm_span_of(&items));
+    return gm_state_for(emitter, (gm_setting){.phase = GM_PHASE_ENTRY, .callee = callee}, gm_span_of(&items));
 }
 
 gm_target gm_entry_for(gm_emitter *emitter, const gm_value *value) {
@@ -38,13 +38,13 @@ gm_target gm_entry_for(gm_emitter *emitter, const gm_value *value) {
 }
 
 /* A member's note is a mark's number, since the callee does not know the caller's frame. */
-static gm_span list_members(gm_emitter *emitter, gm_place place, gm_span items, uint32_t *numbers) {
+static gm_span list_members(gm_emitter *emitter, gm_setting setting, gm_span items, uint32_t *numbers) {
     gm_items members = {0};
     gm_interner seen = {0};
     for (uint32_t i = 0; i < items.count; i++) {
         const uint32_t note = items.items[i].note;
         const gm_item member = {.value = items.items[i].value,
-                                .note = note >= GM_RECORD_NOTE ? note : gm_mark_of(emitter, place, note)};
+                                .note = note >= GM_RECORD_NOTE ? note : gm_mark_of(emitter, setting, note)};
         numbers[i] = items.count == 1 ? 0 : gm_intern(emitter->context, &seen, &member, sizeof member, NULL);
         if (numbers[i] == members.count)
             GM_PUSH(emitter->context, members, member);
@@ -54,7 +54,7 @@ static gm_span list_members(gm_emitter *emitter, gm_place place, gm_span items, 
 
 static gm_callee *callee_of(gm_emitter *emitter, gm_span members) {
     bool added = false;
-    const uint32_t number = gm_intern_items(emitter, &emitter->callee_keys, (gm_place){0}, members, &added);
+    const uint32_t number = gm_intern_items(emitter, &emitter->callee_keys, (gm_setting){0}, members, &added);
     if (added) {
         GM_PUSH(emitter->context, emitter->callees, GM_NEW(emitter->context, gm_callee, 1));
         emitter->callees.items[number]->entry = entry_of(emitter, number + 1, members);
@@ -62,13 +62,13 @@ static gm_callee *callee_of(gm_emitter *emitter, gm_span members) {
     return emitter->callees.items[number];
 }
 
-static gm_target call_all(gm_emitter *emitter, gm_place place, gm_span items) {
+static gm_target call_all(gm_emitter *emitter, gm_setting setting, gm_span items) {
     gm_context *context = emitter->context;
     bool added = false;
-    const uint32_t number = gm_intern_items(emitter, &emitter->site_keys, place, items, &added);
+    const uint32_t number = gm_intern_items(emitter, &emitter->site_keys, setting, items, &added);
     if (added) {
         uint32_t *numbers = GM_NEW(context, uint32_t, items.count);
-        const gm_span members = list_members(emitter, place, items, numbers);
+        const gm_span members = list_members(emitter, setting, items, numbers);
         const bool plain = members.count == 1 && members.items[0].note == GM_NO_NOTE;
         gm_callee *callee = plain ? NULL : callee_of(emitter, members);
         if (callee)
@@ -89,32 +89,32 @@ static uint32_t room_after(const gm_emitter *emitter, const gm_item *item) {
 }
 
 /* The callee sees only that the value fits, so an item whose later values don't fit is left out here. */
-gm_target gm_call(gm_emitter *emitter, gm_place place, gm_span items, bool roomy) {
+gm_target gm_call(gm_emitter *emitter, gm_setting setting, gm_span items, bool roomy) {
     uint32_t least = GM_UNBOUNDED;
     uint32_t most = 0;
     for (uint32_t i = 0; i < items.count; i++) {
         least = gm_least(least, room_after(emitter, &items.items[i]));
         most = gm_most(most, room_after(emitter, &items.items[i]));
     }
-    place = gm_in_phase(place, GM_PHASE_AFTER_VALUE);
+    setting = gm_in_phase(setting, GM_PHASE_AFTER_VALUE);
     if (items.count == 0)
         return GM_DEAD;
     if (most == 0 || (roomy && least == most))
-        return call_all(emitter, place, items);
+        return call_all(emitter, setting, items);
     gm_items lower = {0};
     for (uint32_t i = 0; i < items.count; i++)
         if (room_after(emitter, &items.items[i]) < most)
             GM_PUSH(emitter->context, lower, items.items[i]);
-    const gm_target all = call_all(emitter, place, items);
+    const gm_target all = call_all(emitter, setting, items);
     return gm_machine_action(emitter->machine, GM_OP_IF_ROOM, most, all,
-                             gm_call(emitter, place, gm_span_of(&lower), roomy));
+                             gm_call(emitter, setting, gm_span_of(&lower), roomy));
 }
 
-gm_target gm_return(gm_emitter *emitter, gm_place place, gm_span items) {
+gm_target gm_return(gm_emitter *emitter, gm_setting setting, gm_span items) {
     gm_context *context = emitter->context;
     uint32_t result = 0;
-    if (items.count > 0 && place.callee > 0) {
-        gm_callee *callee = emitter->callees.items[place.callee - 1];
+    if (items.count > 0 && setting.callee > 0) {
+        gm_callee *callee = emitter->callees.items[setting.callee - 1];
         emitter->key.count = 0;
         gm_spend(context, items.count);
         for (uint32_t i = 0; i < items.count; i++)
@@ -135,8 +135,8 @@ gm_target gm_return(gm_emitter *emitter, gm_place place, gm_span items) {
 static gm_target return_target(gm_emitter *emitter, uint32_t number, uint32_t result) {
     const gm_open_site *site = &emitter->sites.items[number];
     const gm_interned *members = site->callee ? &site->callee->results.entries.items[result] : NULL;
-    gm_place place;
-    const gm_span items = gm_interned_items(&emitter->site_keys, number, &place);
+    gm_setting setting;
+    const gm_span items = gm_interned_items(&emitter->site_keys, number, &setting);
     gm_spend(emitter->context, 1 + items.count / 2);
     emitter->scratch.count = 0;
     for (uint32_t i = 0; i < items.count; i++) {
@@ -146,7 +146,7 @@ static gm_target return_target(gm_emitter *emitter, uint32_t number, uint32_t re
                                 sizeof(uint32_t), gm_compare_u32))
             GM_PUSH(emitter->context, emitter->scratch, item);
     }
-    return gm_take_notes(emitter, place, gm_span_of(&emitter->scratch));
+    return gm_take_notes(emitter, setting, gm_span_of(&emitter->scratch));
 }
 
 bool gm_fill_sites(gm_emitter *emitter) {
@@ -163,14 +163,14 @@ bool gm_fill_sites(gm_emitter *emitter) {
 void gm_define_sites(gm_emitter *emitter) {
     for (uint32_t number = 0; number < emitter->sites.count; number++) {
         const gm_open_site *site = &emitter->sites.items[number];
-        gm_place place;
-        const gm_span items = gm_interned_items(&emitter->site_keys, number, &place);
+        gm_setting setting;
+        const gm_span items = gm_interned_items(&emitter->site_keys, number, &setting);
         emitter->plans.count = 0;
         for (uint32_t i = 0; i < items.count; i++) {
             const gm_thread *next = gm_item_thread(emitter, &items.items[i]);
             if (site->members[i] == emitter->plans.count)
                 GM_PUSH(emitter->context, emitter->plans,
-                        gm_container_plan(emitter, place, items.items[i].member, next->shape, next->measure,
+                        gm_container_plan(emitter, setting, items.items[i].member, next->shape, next->measure,
                                           GM_NO_NOTE, GM_ABSENT));
         }
         gm_machine_define_site(emitter->machine, site->site, site->returns.items, site->returns.count,

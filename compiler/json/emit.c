@@ -1,9 +1,9 @@
-/* Numbers states by their place and items, and defines each in turn. */
+/* Numbers states by their setting and items, and defines each in turn. */
 #include "json/emit.h"
 
 #include <string.h>
 
-enum { PLACE_WORDS = sizeof(gm_place) / sizeof(uint32_t), ITEM_WORDS = sizeof(gm_item) / sizeof(uint32_t) };
+enum { PLACE_WORDS = sizeof(gm_setting) / sizeof(uint32_t), ITEM_WORDS = sizeof(gm_item) / sizeof(uint32_t) };
 
 gm_emitter *gm_emitter_create(gm_machine *machine, gm_shapes *shapes) {
     gm_emitter *emitter = GM_NEW(machine->context, gm_emitter, 1);
@@ -14,28 +14,28 @@ gm_emitter *gm_emitter_create(gm_machine *machine, gm_shapes *shapes) {
     return emitter;
 }
 
-uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_place place, gm_span items,
+uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_setting setting, gm_span items,
                          bool *added) {
     const size_t words = PLACE_WORDS + (size_t)items.count * ITEM_WORDS;
     gm_spend(emitter->context, 3 + (uint64_t)items.count * 2);
     GM_RESERVE(emitter->context, emitter->key, words);
-    memcpy(emitter->key.items, &place, sizeof place);
+    memcpy(emitter->key.items, &setting, sizeof setting);
     memcpy(emitter->key.items + PLACE_WORDS, items.items, items.count * sizeof(gm_item));
     return gm_intern(emitter->context, interner, emitter->key.items, words * sizeof(uint32_t), added);
 }
 
-gm_span gm_interned_items(const gm_interner *interner, uint32_t number, gm_place *place) {
+gm_span gm_interned_items(const gm_interner *interner, uint32_t number, gm_setting *setting) {
     const gm_interned *entry = &interner->entries.items[number];
-    memcpy(place, entry->key, sizeof *place);
+    memcpy(setting, entry->key, sizeof *setting);
     return (gm_span){(const gm_item *)((const uint32_t *)entry->key + PLACE_WORDS),
-                     (uint32_t)((entry->bytes - sizeof *place) / sizeof(gm_item))};
+                     (uint32_t)((entry->bytes - sizeof *setting) / sizeof(gm_item))};
 }
 
-gm_target gm_state_for(gm_emitter *emitter, gm_place place, gm_span items) {
+gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_span items) {
     if (items.count == 0)
         return GM_DEAD;
     bool added = false;
-    const uint32_t number = gm_intern_items(emitter, &emitter->state_keys, place, items, &added);
+    const uint32_t number = gm_intern_items(emitter, &emitter->state_keys, setting, items, &added);
     if (added)
         gm_machine_add_state(emitter->machine);
     return emitter->first_state + number;
@@ -64,7 +64,7 @@ static void add_range(gm_emitter *emitter, gm_edge edge, uint32_t low, uint32_t 
     insert_edge(emitter, edge);
 }
 
-static void fan_out_overlapping(gm_emitter *emitter, gm_place place, gm_edge_maker *make,
+static void fan_out_overlapping(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make,
                                 const void *argument) {
     const gm_ray *rays = emitter->rays.items;
     bool cut[257] = {false};
@@ -92,38 +92,39 @@ static void fan_out_overlapping(gm_emitter *emitter, gm_place place, gm_edge_mak
     for (uint32_t range = 0, begin = 0; range + 1 < range_count; begin = ends[range++]) {
         const gm_span items = {emitter->fanned.items + begin, ends[range] - begin};
         if (items.count > 0)
-            add_range(emitter, make(emitter, place, items, argument), starts[range], starts[range + 1] - 1U);
+            add_range(emitter, make(emitter, setting, items, argument), starts[range],
+                      starts[range + 1] - 1U);
     }
 }
 
-void gm_fan_out(gm_emitter *emitter, gm_place place, gm_edge_maker *make, const void *argument) {
+void gm_fan_out(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make, const void *argument) {
     const gm_ray *rays = emitter->rays.items;
     uint32_t apart = 1;
     while (apart < emitter->rays.count && rays[apart - 1].high < rays[apart].low)
         apart++;
     if (apart < emitter->rays.count)
-        fan_out_overlapping(emitter, place, make, argument);
+        fan_out_overlapping(emitter, setting, make, argument);
     else
         for (uint32_t i = 0; i < emitter->rays.count; i++)
-            add_range(emitter, make(emitter, place, (gm_span){&rays[i].item, 1}, argument), rays[i].low,
+            add_range(emitter, make(emitter, setting, (gm_span){&rays[i].item, 1}, argument), rays[i].low,
                       rays[i].high);
     emitter->rays.count = 0;
 }
 
 static void define_state(gm_emitter *emitter, uint32_t number) {
-    gm_place place;
-    const gm_span items = gm_interned_items(&emitter->state_keys, number, &place);
+    gm_setting setting;
+    const gm_span items = gm_interned_items(&emitter->state_keys, number, &setting);
     emitter->draft = (gm_state_draft){0};
     emitter->edges.count = 0;
     emitter->plans.count = 0;
-    if (place.phase == GM_PHASE_ENTRY)
-        gm_define_entry(emitter, place, items);
-    else if (place.phase == GM_PHASE_SCALAR)
-        gm_define_scalar(emitter, place, items);
-    else if (place.phase == GM_PHASE_KEY)
-        gm_define_key(emitter, place, items);
+    if (setting.phase == GM_PHASE_ENTRY)
+        gm_define_entry(emitter, setting, items);
+    else if (setting.phase == GM_PHASE_SCALAR)
+        gm_define_scalar(emitter, setting, items);
+    else if (setting.phase == GM_PHASE_KEY)
+        gm_define_key(emitter, setting, items);
     else
-        gm_define_container(emitter, place, items);
+        gm_define_container(emitter, setting, items);
     emitter->draft.edges = emitter->edges.items;
     emitter->draft.edge_count = emitter->edges.count;
     emitter->draft.plans = emitter->plans.items;

@@ -1,7 +1,7 @@
 /* Joins shapes into machine states, by subset construction.
  *
  * A value is read by a callee, whose members are the values that its caller's items are waiting for. A state
- * is a place and a list of items, one for each shape still alive, in the order of members and then of each
+ * is a setting and a list of items, one for each shape still alive, in the order of members and then of each
  * member's shapes. Plans keep that order, so following the lead plan never hands the lead to a longer one. */
 #ifndef GM_EMIT_H
 #define GM_EMIT_H
@@ -20,12 +20,12 @@ typedef enum gm_phase {
     GM_PHASE_BEFORE_VALUE  /* value, then note and thread */
 } gm_phase;
 
-typedef struct gm_place {
+typedef struct gm_setting {
     uint16_t phase;
     uint16_t spaced; /* one space comes first */
     uint32_t callee; /* 0 for any callee of one member and no note */
     uint32_t frame;  /* 0 where no marks are in use */
-} gm_place;
+} gm_setting;
 
 /* Numbers of shapes, threads and values; GM_ABSENT for a thread, node or state that there is not. */
 typedef struct gm_item {
@@ -82,20 +82,20 @@ gm_emitter *gm_emitter_create(gm_machine *machine, gm_shapes *shapes);
 /* Defines every state and site that has been asked for. */
 void gm_emit_all(gm_emitter *emitter);
 /* Dead where there is no item. */
-gm_target gm_state_for(gm_emitter *emitter, gm_place place, gm_span items);
-uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_place place, gm_span items,
+gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_span items);
+uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_setting setting, gm_span items,
                          bool *added);
-gm_span gm_interned_items(const gm_interner *interner, uint32_t number, gm_place *place);
+gm_span gm_interned_items(const gm_interner *interner, uint32_t number, gm_setting *setting);
 void gm_add_edge(gm_emitter *emitter, uint32_t byte, gm_target target);
 
 /* An item's way on over a range of bytes. gm_fan_out cuts the rays so far into ranges that have the same
    items, and makes an edge for each. */
 void gm_add_ray(gm_emitter *emitter, uint32_t low, uint32_t high, gm_item item);
-typedef gm_edge gm_edge_maker(gm_emitter *emitter, gm_place place, gm_span items, const void *argument);
-void gm_fan_out(gm_emitter *emitter, gm_place place, gm_edge_maker *make, const void *argument);
+typedef gm_edge gm_edge_maker(gm_emitter *emitter, gm_setting setting, gm_span items, const void *argument);
+void gm_fan_out(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make, const void *argument);
 
-static inline gm_place gm_in_phase(gm_place place, gm_phase phase) {
-    return (gm_place){(uint16_t)phase, 0, place.callee, place.frame};
+static inline gm_setting gm_in_phase(gm_setting setting, gm_phase phase) {
+    return (gm_setting){(uint16_t)phase, 0, setting.callee, setting.frame};
 }
 
 static inline gm_span gm_span_of(const gm_items *items) {
@@ -119,9 +119,9 @@ static inline gm_value *gm_item_value(const gm_emitter *emitter, const gm_item *
 /* The entry of a callee of one member. */
 gm_target gm_entry_for(gm_emitter *emitter, const gm_value *value);
 /* Reads the value that items of GM_PHASE_BEFORE_VALUE wait for. `roomy`: one of them is known to fit. */
-gm_target gm_call(gm_emitter *emitter, gm_place place, gm_span items, bool roomy);
+gm_target gm_call(gm_emitter *emitter, gm_setting setting, gm_span items, bool roomy);
 /* Ends the callee, with the members of these items satisfied. */
-gm_target gm_return(gm_emitter *emitter, gm_place place, gm_span items);
+gm_target gm_return(gm_emitter *emitter, gm_setting setting, gm_span items);
 /* Returns false where there was nothing to do. */
 bool gm_fill_sites(gm_emitter *emitter);
 void gm_define_sites(gm_emitter *emitter);
@@ -132,9 +132,9 @@ void gm_define_sites(gm_emitter *emitter);
    its ordered twin. */
 uint32_t gm_open_frame(gm_emitter *emitter, gm_items *items);
 /* GM_NO_MARK unless the note is a name. */
-uint32_t gm_mark_of(const gm_emitter *emitter, gm_place place, uint32_t note);
+uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note);
 /* Drops the items whose note has been seen, takes the notes of the rest, and goes to their state. */
-gm_target gm_take_notes(gm_emitter *emitter, gm_place place, gm_span items);
+gm_target gm_take_notes(gm_emitter *emitter, gm_setting setting, gm_span items);
 
 /* ---- plans.c ---- */
 
@@ -144,25 +144,25 @@ bool gm_is_sure_to_fit(const gm_emitter *emitter, const gm_shape *shape, uint32_
 uint32_t gm_binding_height(const gm_emitter *emitter, const gm_shape *shape, uint32_t height);
 /* From the start of the value of an item of GM_PHASE_BEFORE_VALUE. */
 gm_measure gm_item_measure(const gm_emitter *emitter, const gm_item *item);
-gm_item gm_move_item(const gm_emitter *emitter, gm_place place, uint32_t member, const gm_move *move);
+gm_item gm_move_item(const gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_move *move);
 /* A plan inside a container, with its charges. `note` is about to be taken, for the key in `slot` if any. */
-gm_plan gm_container_plan(gm_emitter *emitter, gm_place place, uint32_t member, const gm_shape *shape,
+gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_shape *shape,
                           gm_measure measure, uint32_t note, uint32_t slot);
 /* A plan inside a scalar, `extra` bytes before its DFA's `state`. */
 void gm_add_scalar_plan(gm_emitter *emitter, const gm_item *item, uint32_t extra);
 
 /* ---- emit_values.c, emit_containers.c, emit_keys.c ---- */
 
-void gm_define_entry(gm_emitter *emitter, gm_place place, gm_span items);
-void gm_define_scalar(gm_emitter *emitter, gm_place place, gm_span items);
-void gm_define_container(gm_emitter *emitter, gm_place place, gm_span items);
+void gm_define_entry(gm_emitter *emitter, gm_setting setting, gm_span items);
+void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_span items);
+void gm_define_container(gm_emitter *emitter, gm_setting setting, gm_span items);
 /* Adds the items of these moves to the scratch list, the best first. */
-void gm_add_move_items(gm_emitter *emitter, gm_place place, uint32_t member, const gm_move *moves,
+void gm_add_move_items(gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_move *moves,
                        uint32_t count);
 /* The item at the start of a key that follows `thread`; false where none can. */
 bool gm_first_key_item(gm_emitter *emitter, uint32_t member, gm_thread *thread, gm_item *item);
 /* `extra` bytes before the item's place in a key. */
-void gm_add_key_plans(gm_emitter *emitter, gm_place place, const gm_item *item, uint32_t extra);
-void gm_define_key(gm_emitter *emitter, gm_place place, gm_span items);
+void gm_add_key_plans(gm_emitter *emitter, gm_setting setting, const gm_item *item, uint32_t extra);
+void gm_define_key(gm_emitter *emitter, gm_setting setting, gm_span items);
 
 #endif

@@ -151,9 +151,9 @@ static int compare_options(const void *left, const void *right) {
                                     : gm_compare_u32(&a->order, &b->order);
 }
 
-static void add_option(gm_emitter *emitter, gm_place place, const gm_thread *thread, const gm_move *move,
+static void add_option(gm_emitter *emitter, gm_setting setting, const gm_thread *thread, const gm_move *move,
                        uint32_t distance) {
-    const gm_item item = gm_move_item(emitter, place, 0, move);
+    const gm_item item = gm_move_item(emitter, setting, 0, move);
     const gm_shape *shape = thread->shape;
     const bool completes = !shape->ordered || (move->reliable && !thread->closes);
     GM_PUSH(
@@ -166,7 +166,7 @@ static void add_option(gm_emitter *emitter, gm_place place, const gm_thread *thr
                     move->note == GM_RECORD_NOTE ? gm_recorded_at_most(thread) : 0, move->note, move->slot});
 }
 
-static void add_declared_options(gm_emitter *emitter, gm_place place, const gm_item *item) {
+static void add_declared_options(gm_emitter *emitter, gm_setting setting, const gm_item *item) {
     gm_thread *thread = gm_item_thread(emitter, item);
     const gm_key_node *node = node_of(thread->shape, item->node);
     if (!thread->shape->ordered) {
@@ -179,12 +179,12 @@ static void add_declared_options(gm_emitter *emitter, gm_place place, const gm_i
         const uint32_t slot = (uint32_t)node->keys[i];
         const gm_move *move = best_move(emitter->shapes, thread, slot);
         if (move)
-            add_option(emitter, place, thread, move,
+            add_option(emitter, setting, thread, move,
                        (uint32_t)thread->shape->slots[slot].spelling.length - node->depth);
     }
 }
 
-static void add_undeclared_options(gm_emitter *emitter, gm_place place, const gm_item *item) {
+static void add_undeclared_options(gm_emitter *emitter, gm_setting setting, const gm_item *item) {
     const gm_thread *other = emitter->shapes->threads.items[item->other];
     const gm_object_layout *object = &other->shape->object;
     for (const gm_move *move = other->moves + other->declared_count; move < other->moves + other->move_count;
@@ -192,16 +192,16 @@ static void add_undeclared_options(gm_emitter *emitter, gm_place place, const gm
         const uint32_t distance =
             gm_region_distance(object->index, move->slot - object->key_count, item->node, item->state);
         if (distance != GM_UNBOUNDED && gm_fits(emitter->shapes, gm_move_measure(move)))
-            add_option(emitter, place, other, move, distance);
+            add_option(emitter, setting, other, move, distance);
     }
 }
 
-void gm_add_key_plans(gm_emitter *emitter, gm_place place, const gm_item *item, uint32_t extra) {
+void gm_add_key_plans(gm_emitter *emitter, gm_setting setting, const gm_item *item, uint32_t extra) {
     emitter->options.count = 0;
     if (item->thread != GM_ABSENT)
-        add_declared_options(emitter, place, item);
+        add_declared_options(emitter, setting, item);
     if (item->other != GM_ABSENT)
-        add_undeclared_options(emitter, place, item);
+        add_undeclared_options(emitter, setting, item);
     gm_option *options = emitter->options.items;
     gm_spend(emitter->context, (uint64_t)emitter->options.count * 8);
     if (emitter->options.count == 2 && compare_options(&options[1], &options[0]) < 0) {
@@ -213,7 +213,7 @@ void gm_add_key_plans(gm_emitter *emitter, gm_place place, const gm_item *item, 
     }
     for (uint32_t i = 0; i < emitter->options.count; i++)
         GM_PUSH(emitter->context, emitter->plans,
-                gm_container_plan(emitter, place, item->member, gm_item_shape(emitter, item),
+                gm_container_plan(emitter, setting, item->member, gm_item_shape(emitter, item),
                                   gm_longer(options[i].measure, extra), options[i].note, options[i].slot));
 }
 
@@ -260,17 +260,17 @@ static void add_trie_rays(gm_emitter *emitter, gm_item item, const uint64_t byte
     }
 }
 
-static gm_edge key_edge(gm_emitter *emitter, gm_place place, gm_span items, const void *argument) {
+static gm_edge key_edge(gm_emitter *emitter, gm_setting setting, gm_span items, const void *argument) {
     (void)argument;
     emitter->scratch.count = 0;
     for (const gm_item *item = items.items; item < items.items + items.count; item++)
         if (item->thread != GM_ABSENT || item->other != GM_ABSENT)
             GM_PUSH(emitter->context, emitter->scratch, *item);
-    return (gm_edge){.target = gm_state_for(emitter, place, gm_span_of(&emitter->scratch))};
+    return (gm_edge){.target = gm_state_for(emitter, setting, gm_span_of(&emitter->scratch))};
 }
 
 /* Adds the moves that the key makes if it ends here. Returns whether it is a declared name. */
-static bool end_key(gm_emitter *emitter, gm_place place, const gm_item *item) {
+static bool end_key(gm_emitter *emitter, gm_setting setting, const gm_item *item) {
     const gm_shape *shape = gm_item_shape(emitter, item);
     uint32_t slot = item->node == GM_ABSENT ? GM_ABSENT : node_of(shape, item->node)->ending;
     const bool declared = slot != GM_ABSENT;
@@ -282,7 +282,7 @@ static bool end_key(gm_emitter *emitter, gm_place place, const gm_item *item) {
     slot = label ? shape->object.key_count + label - 1 : slot;
     if (thread && slot != GM_ABSENT) {
         const moves some = moves_of_slot(thread, slot);
-        gm_add_move_items(emitter, place, item->member, some.items, some.count);
+        gm_add_move_items(emitter, setting, item->member, some.items, some.count);
     }
     return declared;
 }
@@ -292,16 +292,16 @@ static bool records(const gm_emitter *emitter, const gm_item *item) {
     return other && other->moves[other->declared_count].note == GM_RECORD_NOTE;
 }
 
-void gm_define_key(gm_emitter *emitter, gm_place place, gm_span items) {
+void gm_define_key(gm_emitter *emitter, gm_setting setting, gm_span items) {
     const gm_item *end = items.items + items.count;
     uint64_t bytes[4] = {0};
     bool on_trie = false;
     bool declared = false;
     emitter->scratch.count = 0;
     for (const gm_item *item = items.items; item < end; item++) {
-        gm_add_key_plans(emitter, place, item, 0);
+        gm_add_key_plans(emitter, setting, item, 0);
         emitter->draft.flags |= records(emitter, item) ? GM_STATE_HASHED : 0;
-        declared |= end_key(emitter, place, item);
+        declared |= end_key(emitter, setting, item);
         if (item->node == GM_ABSENT)
             continue;
         on_trie = true;
@@ -311,9 +311,9 @@ void gm_define_key(gm_emitter *emitter, gm_place place, gm_span items) {
             bytes[node_of(shape, child)->byte / 64] |= 1ULL << node_of(shape, child)->byte % 64;
     }
     if (on_trie ? declared : emitter->scratch.count > 0)
-        gm_add_edge(
-            emitter, '"',
-            gm_take_notes(emitter, gm_in_phase(place, GM_PHASE_BEFORE_COLON), gm_span_of(&emitter->scratch)));
+        gm_add_edge(emitter, '"',
+                    gm_take_notes(emitter, gm_in_phase(setting, GM_PHASE_BEFORE_COLON),
+                                  gm_span_of(&emitter->scratch)));
 
     emitter->scratch.count = 0;
     for (const gm_item *item = items.items; item < end; item++) {
@@ -325,6 +325,6 @@ void gm_define_key(gm_emitter *emitter, gm_place place, gm_span items) {
         if (item->other != GM_ABSENT)
             GM_PUSH(emitter->context, emitter->scratch, off_the_trie(*item));
     }
-    emitter->draft.otherwise = gm_state_for(emitter, place, gm_span_of(&emitter->scratch));
-    gm_fan_out(emitter, place, key_edge, NULL);
+    emitter->draft.otherwise = gm_state_for(emitter, setting, gm_span_of(&emitter->scratch));
+    gm_fan_out(emitter, setting, key_edge, NULL);
 }

@@ -18,7 +18,7 @@ static void add_rays(gm_emitter *emitter, gm_item item) {
 }
 
 /* `argument` says whether the byte begins a character. */
-static gm_edge scalar_edge(gm_emitter *emitter, gm_place place, gm_span items, const void *argument) {
+static gm_edge scalar_edge(gm_emitter *emitter, gm_setting setting, gm_span items, const void *argument) {
     bool counted = false;
     bool over = true;
     for (const gm_item *item = items.items; item < items.items + items.count; item++) {
@@ -30,16 +30,17 @@ static gm_edge scalar_edge(gm_emitter *emitter, gm_place place, gm_span items, c
     }
     const uint16_t counter = *(const bool *)argument ? GM_COUNTER_INCREMENT : GM_COUNTER_KEEP;
     return (gm_edge){.counter = counted ? counter : GM_COUNTER_RESET,
-                     .target = over ? gm_return(emitter, place, items) : gm_state_for(emitter, place, items)};
+                     .target =
+                         over ? gm_return(emitter, setting, items) : gm_state_for(emitter, setting, items)};
 }
 
 /* Between two neighbouring `cuts`, the same items have their length in bounds. */
-static gm_target return_by_length(gm_emitter *emitter, gm_place place, gm_span ended, const uint64_t *cuts,
-                                  uint32_t cut_count) {
+static gm_target return_by_length(gm_emitter *emitter, gm_setting setting, gm_span ended,
+                                  const uint64_t *cuts, uint32_t cut_count) {
     if (cut_count > 1) {
         const uint32_t half = cut_count / 2;
-        const gm_target below = return_by_length(emitter, place, ended, cuts, half);
-        const gm_target above = return_by_length(emitter, place, ended, cuts + half, cut_count - half);
+        const gm_target below = return_by_length(emitter, setting, ended, cuts, half);
+        const gm_target above = return_by_length(emitter, setting, ended, cuts + half, cut_count - half);
         return gm_machine_action(emitter->machine, GM_OP_IF_COUNTER_BELOW, (uint32_t)cuts[half], below,
                                  above);
     }
@@ -50,11 +51,11 @@ static gm_target return_by_length(gm_emitter *emitter, gm_place place, gm_span e
         if (lexeme->min <= cuts[0] && cuts[0] <= lexeme->max)
             GM_PUSH(emitter->context, emitter->fanned, *item);
     }
-    return gm_return(emitter, place, gm_span_of(&emitter->fanned));
+    return gm_return(emitter, setting, gm_span_of(&emitter->fanned));
 }
 
 /* The state's own limit already keeps the counter within `longest`. */
-static gm_target close_string(gm_emitter *emitter, gm_place place, gm_span ended, uint32_t longest) {
+static gm_target close_string(gm_emitter *emitter, gm_setting setting, gm_span ended, uint32_t longest) {
     GM_VECTOR(uint64_t) cuts = {0};
     for (const gm_item *item = ended.items; item < ended.items + ended.count; item++) {
         const gm_lexeme *lexeme = &gm_item_shape(emitter, item)->lexeme;
@@ -64,13 +65,13 @@ static gm_target close_string(gm_emitter *emitter, gm_place place, gm_span ended
             GM_PUSH(emitter->context, cuts, (uint64_t)lexeme->max + 1);
     }
     if (cuts.count == 0)
-        return gm_return(emitter, place, ended);
+        return gm_return(emitter, setting, ended);
     GM_PUSH(emitter->context, cuts, 0);
-    return return_by_length(emitter, place, ended, cuts.items,
+    return return_by_length(emitter, setting, ended, cuts.items,
                             gm_sort_unique(emitter->context, cuts.items, cuts.count));
 }
 
-void gm_define_scalar(gm_emitter *emitter, gm_place place, gm_span items) {
+void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_span items) {
     const gm_shape *first = gm_item_shape(emitter, &items.items[0]);
     const bool quoted = gm_shape_type(first) == GM_JSON_STRING;
     const bool boundary = quoted && first->lexeme.dfa->boundaries[items.items[0].state];
@@ -85,15 +86,15 @@ void gm_define_scalar(gm_emitter *emitter, gm_place place, gm_span items) {
         if (lexeme->dfa->labels[item->state])
             GM_PUSH(emitter->context, emitter->scratch, *item);
     }
-    gm_fan_out(emitter, place, scalar_edge, &boundary);
+    gm_fan_out(emitter, setting, scalar_edge, &boundary);
     const gm_span ended = gm_span_of(&emitter->scratch);
     if (!quoted)
-        emitter->draft.otherwise = gm_return(emitter, place, ended);
+        emitter->draft.otherwise = gm_return(emitter, setting, ended);
     else if (ended.count > 0)
-        gm_add_edge(emitter, '"', close_string(emitter, place, ended, longest));
+        gm_add_edge(emitter, '"', close_string(emitter, setting, ended, longest));
 }
 
-static void add_opening(gm_emitter *emitter, gm_place place, gm_span items, gm_json_type type,
+static void add_opening(gm_emitter *emitter, gm_setting setting, gm_span items, gm_json_type type,
                         uint32_t byte) {
     gm_items *opened = &emitter->scratch;
     opened->count = 0;
@@ -109,15 +110,15 @@ static void add_opening(gm_emitter *emitter, gm_place place, gm_span items, gm_j
     if (opened->count == 0)
         return;
     if (type == GM_JSON_STRING) {
-        gm_add_edge(emitter, byte, gm_state_for(emitter, place, gm_span_of(opened)));
+        gm_add_edge(emitter, byte, gm_state_for(emitter, setting, gm_span_of(opened)));
         return;
     }
-    const gm_place inside = {GM_PHASE_OPENED, 0, place.callee, gm_open_frame(emitter, opened)};
+    const gm_setting inside = {GM_PHASE_OPENED, 0, setting.callee, gm_open_frame(emitter, opened)};
     const gm_target state = gm_state_for(emitter, inside, gm_span_of(opened));
     gm_add_edge(emitter, byte, gm_machine_action(emitter->machine, GM_OP_PUSH, 0, state, GM_DEAD));
 }
 
-void gm_define_entry(gm_emitter *emitter, gm_place place, gm_span items) {
+void gm_define_entry(gm_emitter *emitter, gm_setting setting, gm_span items) {
     static const bool BOUNDARY = false;
     for (const gm_item *item = items.items; item < items.items + items.count; item++) {
         const gm_shape *shape = gm_item_shape(emitter, item);
@@ -132,9 +133,9 @@ void gm_define_entry(gm_emitter *emitter, gm_place place, gm_span items) {
         if (gm_shape_type(shape) != GM_JSON_STRING)
             add_rays(emitter, *item);
     }
-    place = gm_in_phase(place, GM_PHASE_SCALAR);
-    gm_fan_out(emitter, place, scalar_edge, &BOUNDARY);
-    add_opening(emitter, place, items, GM_JSON_STRING, '"');
-    add_opening(emitter, place, items, GM_JSON_ARRAY, '[');
-    add_opening(emitter, place, items, GM_JSON_OBJECT, '{');
+    setting = gm_in_phase(setting, GM_PHASE_SCALAR);
+    gm_fan_out(emitter, setting, scalar_edge, &BOUNDARY);
+    add_opening(emitter, setting, items, GM_JSON_STRING, '"');
+    add_opening(emitter, setting, items, GM_JSON_ARRAY, '[');
+    add_opening(emitter, setting, items, GM_JSON_OBJECT, '{');
 }

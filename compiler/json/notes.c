@@ -59,35 +59,35 @@ uint32_t gm_open_frame(gm_emitter *emitter, gm_items *items) {
         return 0;
     bool added = false;
     const uint32_t number =
-        gm_intern_items(emitter, &emitter->frame_keys, (gm_place){0}, gm_span_of(items), &added);
+        gm_intern_items(emitter, &emitter->frame_keys, (gm_setting){0}, gm_span_of(items), &added);
     if (added)
         GM_PUSH(context, emitter->frames, gm_duplicate(context, &marks, 1, sizeof marks));
     return number + 1;
 }
 
-uint32_t gm_mark_of(const gm_emitter *emitter, gm_place place, uint32_t note) {
+uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note) {
     if (note >= GM_RECORD_NOTE)
         return GM_NO_MARK;
-    return gm_intern_find(emitter->frames.items[place.frame - 1], &note, sizeof note);
+    return gm_intern_find(emitter->frames.items[setting.frame - 1], &note, sizeof note);
 }
 
 /* Two spellings of one number lead to the same thread. */
-static gm_target state_without_repeats(gm_emitter *emitter, gm_place place, gm_span items) {
+static gm_target state_without_repeats(gm_emitter *emitter, gm_setting setting, gm_span items) {
     gm_items *kept = &emitter->fanned;
     kept->count = 0;
     for (const gm_item *item = items.items; item < items.items + items.count; item++)
         if (item == items.items || item->member != item[-1].member || item->thread != item[-1].thread ||
             item->value != item[-1].value)
             GM_PUSH(emitter->context, *kept, *item);
-    return gm_state_for(emitter, place, gm_span_of(kept));
+    return gm_state_for(emitter, setting, gm_span_of(kept));
 }
 
-static gm_target take_first_note(gm_emitter *emitter, gm_place place, gm_span items) {
+static gm_target take_first_note(gm_emitter *emitter, gm_setting setting, gm_span items) {
     uint32_t note = GM_NO_NOTE;
     for (uint32_t i = 0; i < items.count && note == GM_NO_NOTE; i++)
         note = items.items[i].note;
     if (note == GM_NO_NOTE)
-        return state_without_repeats(emitter, place, items);
+        return state_without_repeats(emitter, setting, items);
     gm_items taken = {0};
     gm_items others = {0};
     for (uint32_t i = 0; i < items.count; i++) {
@@ -102,30 +102,30 @@ static gm_target take_first_note(gm_emitter *emitter, gm_place place, gm_span it
     }
     gm_machine *machine = emitter->machine;
     const bool record = note == GM_RECORD_NOTE;
-    const uint32_t mark = record ? 0 : gm_mark_of(emitter, place, note);
-    const gm_target seen = take_first_note(emitter, place, gm_span_of(&others));
-    gm_target fresh = take_first_note(emitter, place, gm_span_of(&taken));
+    const uint32_t mark = record ? 0 : gm_mark_of(emitter, setting, note);
+    const gm_target seen = take_first_note(emitter, setting, gm_span_of(&others));
+    gm_target fresh = take_first_note(emitter, setting, gm_span_of(&taken));
     fresh = gm_machine_action(machine, record ? GM_OP_RECORD : GM_OP_MARK, mark, fresh, GM_DEAD);
     return gm_machine_action(machine, record ? GM_OP_IF_RECORDED : GM_OP_IF_MARKED, mark, seen, fresh);
 }
 
-static uint32_t room_for_note(const gm_emitter *emitter, gm_place place, const gm_item *item) {
-    return place.phase == GM_PHASE_BEFORE_COLON && item->spills ? gm_item_measure(emitter, item).height : 0;
+static uint32_t room_for_note(const gm_emitter *emitter, gm_setting setting, const gm_item *item) {
+    return setting.phase == GM_PHASE_BEFORE_COLON && item->spills ? gm_item_measure(emitter, item).height : 0;
 }
 
 /* A note often uses up no room after all, so a key's item that did not fit is dropped before it could come
    back to life. An array's was dropped at the call. */
-gm_target gm_take_notes(gm_emitter *emitter, gm_place place, gm_span items) {
+gm_target gm_take_notes(gm_emitter *emitter, gm_setting setting, gm_span items) {
     uint32_t most = 0;
     for (uint32_t i = 0; i < items.count; i++)
-        most = gm_most(most, room_for_note(emitter, place, &items.items[i]));
+        most = gm_most(most, room_for_note(emitter, setting, &items.items[i]));
     if (most == 0 || items.count == 1)
-        return take_first_note(emitter, place, items);
+        return take_first_note(emitter, setting, items);
     gm_items lower = {0};
     for (uint32_t i = 0; i < items.count; i++)
-        if (room_for_note(emitter, place, &items.items[i]) < most)
+        if (room_for_note(emitter, setting, &items.items[i]) < most)
             GM_PUSH(emitter->context, lower, items.items[i]);
-    const gm_target all = take_first_note(emitter, place, items);
+    const gm_target all = take_first_note(emitter, setting, items);
     return gm_machine_action(emitter->machine, GM_OP_IF_ROOM, most, all,
-                             gm_take_notes(emitter, place, gm_span_of(&lower)));
+                             gm_take_notes(emitter, setting, gm_span_of(&lower)));
 }

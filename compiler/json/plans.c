@@ -16,8 +16,8 @@ gm_measure gm_item_measure(const gm_emitter *emitter, const gm_item *item) {
     return gm_move_measure(&move);
 }
 
-gm_item gm_move_item(const gm_emitter *emitter, gm_place place, uint32_t member, const gm_move *move) {
-    const uint32_t mark = gm_mark_of(emitter, place, move->note);
+gm_item gm_move_item(const gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_move *move) {
+    const uint32_t mark = gm_mark_of(emitter, setting, move->note);
     return (gm_item){.member = member,
                      .thread = move->next->id,
                      .value = move->value->id,
@@ -45,17 +45,17 @@ static const gm_charge RECORD_CHARGE = {GM_CHARGE_RECORD, 0, 1};
 
 /* The list holds the required keys twice and then the record, so that all of them, all but one, and all with
    the record are each a run. */
-static void charge_required_keys(gm_emitter *emitter, gm_place place, const gm_shape *shape, gm_plan *plan,
-                                 uint32_t note, uint32_t slot) {
+static void charge_required_keys(gm_emitter *emitter, gm_setting setting, const gm_shape *shape,
+                                 gm_plan *plan, uint32_t note, uint32_t slot) {
     const uint32_t count = shape->object.required_count;
     bool fresh = false;
     const uint32_t first =
-        find_charges(emitter, (gm_charge){GM_CHARGE_KINDS, shape->id, place.frame}, &fresh);
+        find_charges(emitter, (gm_charge){GM_CHARGE_KINDS, shape->id, setting.frame}, &fresh);
     for (uint32_t i = 0; fresh && i < 2 * shape->object.key_count; i++) {
         const gm_slot *key = &shape->slots[i % shape->object.key_count];
         if (key->required)
             GM_PUSH(emitter->context, emitter->machine->charges,
-                    (gm_charge){GM_CHARGE_MARK, gm_mark_of(emitter, place, key->name),
+                    (gm_charge){GM_CHARGE_MARK, gm_mark_of(emitter, setting, key->name),
                                 gm_required_cost(emitter->shapes, key)});
     }
     if (fresh)
@@ -70,13 +70,13 @@ static void charge_required_keys(gm_emitter *emitter, gm_place place, const gm_s
     }
 }
 
-gm_plan gm_container_plan(gm_emitter *emitter, gm_place place, uint32_t member, const gm_shape *shape,
+gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_shape *shape,
                           gm_measure measure, uint32_t note, uint32_t slot) {
     gm_plan plan = gm_plain_plan(measure.cost, gm_binding_height(emitter, shape, measure.height));
     plan.member = member;
-    plan.mark = gm_mark_of(emitter, place, note);
+    plan.mark = gm_mark_of(emitter, setting, note);
     if (shape->ordered && shape->object.required_count > 0)
-        charge_required_keys(emitter, place, shape, &plan, note, slot);
+        charge_required_keys(emitter, setting, shape, &plan, note, slot);
     else if (note == GM_RECORD_NOTE)
         set_charge(emitter, &plan, RECORD_CHARGE);
     else if (shape->counted_min)

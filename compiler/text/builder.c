@@ -59,7 +59,7 @@ uint32_t gm_dfa_add_state(gm_dfa_builder *builder, uint32_t label) {
 
 void gm_dfa_add_edge(gm_dfa_builder *builder, uint32_t source, uint32_t low, uint32_t high, uint32_t target) {
     if (builder->arcs.count != 0) {
-        gm_arc *last = &builder->arcs.items[builder->arcs.count - 1];
+        gm_dfa_arc *last = &builder->arcs.items[builder->arcs.count - 1];
         if (last->source == source && last->edge.target == target && last->edge.high + 1 == low) {
             gm_spend(builder->context, 1);
             last->edge.high = high;
@@ -67,7 +67,7 @@ void gm_dfa_add_edge(gm_dfa_builder *builder, uint32_t source, uint32_t low, uin
         }
     }
     gm_spend(builder->context, EDGE_COST);
-    GM_PUSH(builder->context, builder->arcs, (gm_arc){source, {low, high, target}});
+    GM_PUSH(builder->context, builder->arcs, (gm_dfa_arc){source, {low, high, target}});
 }
 
 /* The counting sorts below count key k at first[k + 2] and then place it at first[k + 1]++, which leaves
@@ -77,8 +77,8 @@ static void accumulate(uint32_t *first, uint32_t key_count) {
         first[key + 2] += first[key + 1];
 }
 
-gm_dfa_edge *gm_group_arcs(gm_context *context, const gm_arc *arcs, uint32_t arc_count, uint32_t state_count,
-                           uint32_t **first) {
+gm_dfa_edge *gm_group_arcs(gm_context *context, const gm_dfa_arc *arcs, uint32_t arc_count,
+                           uint32_t state_count, uint32_t **first) {
     uint32_t *offsets = GM_NEW(context, uint32_t, (size_t)state_count + 2);
     gm_dfa_edge *edges = GM_NEW(context, gm_dfa_edge, arc_count);
     for (uint32_t i = 0; i < arc_count; i++)

@@ -4,16 +4,16 @@
 
 #include "text/dfa.h"
 
-typedef struct gm_arc {
+typedef struct gm_dfa_arc {
     uint32_t source;
     gm_dfa_edge edge;
-} gm_arc;
+} gm_dfa_arc;
 
 /* Start from {.context = context}. The first state added is the start. */
 typedef struct gm_dfa_builder {
     gm_context *context;
     GM_VECTOR(uint32_t) labels; /* one a state; may be changed until the end */
-    GM_VECTOR(gm_arc) arcs;
+    GM_VECTOR(gm_dfa_arc) arcs;
 } gm_dfa_builder;
 
 uint32_t gm_dfa_add_state(gm_dfa_builder *builder, uint32_t label);
@@ -24,8 +24,8 @@ void gm_dfa_add_edge(gm_dfa_builder *builder, uint32_t source, uint32_t low, uin
 const gm_dfa *gm_dfa_finish(gm_dfa_builder *builder);
 
 /* Groups arcs by source, in a stable order: state s has edges[first[s]] up to edges[first[s + 1]]. */
-gm_dfa_edge *gm_group_arcs(gm_context *context, const gm_arc *arcs, uint32_t arc_count, uint32_t state_count,
-                           uint32_t **first);
+gm_dfa_edge *gm_group_arcs(gm_context *context, const gm_dfa_arc *arcs, uint32_t arc_count,
+                           uint32_t state_count, uint32_t **first);
 
 /* The edges that lead to state s are into[first[s]] up to into[first[s + 1]], as indices in order. */
 typedef struct gm_reversal {

@@ -11,12 +11,12 @@ uint32_t gm_nfa_add_state(gm_nfa *nfa) {
 
 void gm_nfa_add_edge(gm_nfa *nfa, uint32_t source, uint32_t low, uint32_t high, uint32_t target) {
     gm_spend(nfa->context, 10);
-    GM_PUSH(nfa->context, nfa->arcs, (gm_arc){source, {low, high, target}});
+    GM_PUSH(nfa->context, nfa->arcs, (gm_dfa_arc){source, {low, high, target}});
 }
 
 void gm_nfa_add_epsilon(gm_nfa *nfa, uint32_t source, uint32_t target) {
     gm_spend(nfa->context, 10);
-    GM_PUSH(nfa->context, nfa->epsilons, (gm_arc){source, {.target = target}});
+    GM_PUSH(nfa->context, nfa->epsilons, (gm_dfa_arc){source, {.target = target}});
 }
 
 void gm_nfa_add_dfa(gm_nfa *nfa, uint32_t source, const gm_dfa *dfa, uint32_t target) {

@@ -8,8 +8,8 @@
 typedef struct gm_nfa {
     gm_context *context;
     uint32_t state_count;
-    GM_VECTOR(gm_arc) arcs;
-    GM_VECTOR(gm_arc) epsilons;
+    GM_VECTOR(gm_dfa_arc) arcs;
+    GM_VECTOR(gm_dfa_arc) epsilons;
 } gm_nfa;
 
 uint32_t gm_nfa_add_state(gm_nfa *nfa);

@@ -123,7 +123,7 @@ static uint32_t prune(gm_goals *g, uint64_t *threads, uint32_t count) {
     GM_RESERVE(g->context, g->earlier_of_term, count);
     uint32_t *earlier = g->earlier_of_term.items;
     for (uint32_t i = 0; i < count; i++) {
-        const gm_place *place = &g->places.all.items[place_of(threads[i])];
+        const gm_regex_place *place = &g->places.all.items[place_of(threads[i])];
         if (!place->has_slack)
             continue;
         memo *last = &g->last_of_term[place->term->number];
@@ -194,7 +194,7 @@ static uint32_t pass_assertion(gm_goals *g, const gm_term *term, uint32_t condit
 }
 
 static void move_on(gm_goals *g, uint32_t place, uint32_t conditions) {
-    const gm_place *here = &g->places.all.items[place];
+    const gm_regex_place *here = &g->places.all.items[place];
     if (here->term->kind >= GM_TERM_START) {
         const uint32_t next = here->next;
         GM_PUSH(g->context, g->pending, thread_at(next, pass_assertion(g, here->term, conditions)));
@@ -264,7 +264,7 @@ static uint32_t step_goal(gm_goals *g, uint32_t goal) {
         const uint64_t *threads = members(&g->goals, goal, &count);
         gm_spend(g->context, 2 + count);
         for (uint32_t i = 0; i < count; i++) {
-            const gm_place *place = &g->places.all.items[place_of(threads[i])];
+            const gm_regex_place *place = &g->places.all.items[place_of(threads[i])];
             const uint32_t next = place->next; /* GM_PLACE_ACCEPT leads to itself */
             if (place->term ? holds_symbol(&g->alphabet->symbols[place->term->index], g->symbol)
                             : place_of(threads[i]) == GM_PLACE_ACCEPT)

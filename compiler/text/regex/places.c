@@ -4,23 +4,23 @@
 gm_places gm_places_create(gm_context *context) {
     gm_places places = {.context = context};
     GM_RESERVE(context, places.all, 32);
-    GM_PUSH(context, places.all, (gm_place){0});
-    GM_PUSH(context, places.all, (gm_place){0});
+    GM_PUSH(context, places.all, (gm_regex_place){0});
+    GM_PUSH(context, places.all, (gm_regex_place){0});
     return places;
 }
 
 static uint32_t add_place(gm_places *places, const gm_term *term, uint32_t next, uint32_t loop) {
-    const gm_place *around = &places->all.items[loop];
+    const gm_regex_place *around = &places->all.items[loop];
     const bool has_slack = loop && (around->has_slack || around->max == GM_ENDLESS ||
                                     (around->min == 0 && around->term->min < around->term->max));
     gm_spend(places->context, 24);
     GM_PUSH(places->context, places->all,
-            (gm_place){.term = term,
-                       .next = next,
-                       .min = term->min,
-                       .max = term->max,
-                       .loop = loop,
-                       .has_slack = has_slack});
+            (gm_regex_place){.term = term,
+                             .next = next,
+                             .min = term->min,
+                             .max = term->max,
+                             .loop = loop,
+                             .has_slack = has_slack});
     return places->all.count - 1;
 }
 
@@ -36,7 +36,7 @@ static void set_exits(gm_places *places, uint32_t place, const uint32_t *exits, 
 }
 
 static void open_repeat(gm_places *places, uint32_t place) {
-    const gm_place here = places->all.items[place];
+    const gm_regex_place here = places->all.items[place];
     if (here.max == 0) {
         set_exits(places, place, &here.next, 1);
         return;
@@ -54,7 +54,7 @@ static void open_repeat(gm_places *places, uint32_t place) {
 }
 
 void gm_places_open(gm_places *places, uint32_t place) {
-    const gm_place here = places->all.items[place];
+    const gm_regex_place here = places->all.items[place];
     const gm_term *term = here.term;
     if (term->kind == GM_TERM_REPEAT) {
         open_repeat(places, place);
@@ -73,7 +73,7 @@ void gm_places_open(gm_places *places, uint32_t place) {
 }
 
 bool gm_place_covers(const gm_places *places, uint32_t wide, uint32_t narrow) {
-    const gm_place *all = places->all.items;
+    const gm_regex_place *all = places->all.items;
     wide = all[wide].loop;
     narrow = all[narrow].loop;
     for (; wide != narrow; wide = all[wide].loop, narrow = all[narrow].loop) {

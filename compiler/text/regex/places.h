@@ -10,18 +10,18 @@
 enum { GM_PLACE_ACCEPT, GM_PLACE_ARRIVED };
 
 /* About to match `term`, and then to go on at `next`. */
-typedef struct gm_place {
+typedef struct gm_regex_place {
     const gm_term *term;
     uint32_t next;
     uint32_t min, max; /* of a repeat: the rounds still to come */
     uint32_t loop;     /* where the innermost counted repeat around the term goes round again, or 0 */
     uint32_t first_exit, exit_count;
     bool has_slack; /* some counted repeat around it is endless or has done the rounds it must */
-} gm_place;
+} gm_regex_place;
 
 typedef struct gm_places {
     gm_context *context;
-    GM_VECTOR(gm_place) all;
+    GM_VECTOR(gm_regex_place) all;
     gm_numbering exits;
 } gm_places;
 
