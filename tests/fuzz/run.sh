@@ -13,7 +13,7 @@ shift 3
 fuzz() {
     local work=$build/fuzz/$1
     mkdir -p "$work/corpus"
-    if CMOCKA_TEST_ABORT=1 "$build/bin/fuzz_$1" -max_total_time="$seconds" -timeout=20 -max_len=8192 -len_control=0 \
+    if CMOCKA_TEST_ABORT=1 "$build/bin/fuzz_$1" -max_total_time="$seconds" -timeout=20 -max_len=32768 -len_control=0 \
         -dict="$here/words.dict" -artifact_prefix="$work/" "$work/corpus" "$here/inputs/$1" >"$work/log" 2>&1; then
         echo "ok      $1: $(tail -n 1 "$work/log")"
     else
