@@ -14,7 +14,7 @@ static bool closes(gm_analysis *analysis, uint32_t state, const gm_edge *edge, g
         edge->counter == GM_COUNTER_RESET ? gm_horizon(analysis, edge->target) : GM_UNBOUNDED;
     return edge->low == edge->high && !gm_facts_of(analysis, state)->wide &&
            gm_outlook_of(analysis, edge->target) == GM_RETURNED &&
-           gm_probe_follow(analysis, &probe, edge->target) == GM_OUTCOME_UNSURE;
+           gm_probe_follow(analysis, &probe, edge->target) == GM_FATE_UNSURE;
 }
 
 /* The quote before a key. Whichever keys may come, tokens that go on as plain text are allowed, and the

@@ -5,11 +5,11 @@
 #include "step.h"
 #include "table/analysis.h"
 
-typedef enum gm_outcome {
-    GM_OUTCOME_DEAD,
-    GM_OUTCOME_ALIVE,
-    GM_OUTCOME_UNSURE /* it depends on the stack, the marks or the counter's exact value */
-} gm_outcome;
+typedef enum gm_fate {
+    GM_FATE_DEAD,
+    GM_FATE_ALIVE,
+    GM_FATE_UNSURE /* it depends on the stack, the marks or the counter's exact value */
+} gm_fate;
 
 typedef struct gm_probe {
     uint32_t state;
@@ -58,26 +58,26 @@ static inline gm_target gm_probe_act(const gm_analysis *analysis, gm_probe *prob
     return action->next;
 }
 
-static inline gm_outcome gm_probe_follow(const gm_analysis *analysis, gm_probe *probe, gm_target target) {
+static inline gm_fate gm_probe_follow(const gm_analysis *analysis, gm_probe *probe, gm_target target) {
     while (target & GM_ACTION) {
         const gm_target next = gm_probe_act(analysis, probe, target);
         if (next == target)
-            return GM_OUTCOME_UNSURE;
+            return GM_FATE_UNSURE;
         target = next;
     }
     probe->state = target;
-    return target == GM_DEAD ? GM_OUTCOME_DEAD : GM_OUTCOME_ALIVE;
+    return target == GM_DEAD ? GM_FATE_DEAD : GM_FATE_ALIVE;
 }
 
-static inline gm_outcome gm_probe_limit(gm_probe *probe, uint32_t limit) {
+static inline gm_fate gm_probe_limit(gm_probe *probe, uint32_t limit) {
     if (probe->counter > limit)
-        return GM_OUTCOME_DEAD;
+        return GM_FATE_DEAD;
     if (!probe->absolute && limit != GM_UNBOUNDED && limit - probe->counter < probe->most)
         probe->most = limit - probe->counter;
-    return GM_OUTCOME_ALIVE;
+    return GM_FATE_ALIVE;
 }
 
-static inline gm_outcome gm_probe_step(const gm_analysis *analysis, gm_probe *probe, uint32_t byte) {
+static inline gm_fate gm_probe_step(const gm_analysis *analysis, gm_probe *probe, uint32_t byte) {
     const gm_automaton *automaton = &analysis->automaton;
     probe->depth++;
     probe->characters += !gm_is_continuation(byte);
@@ -88,9 +88,9 @@ static inline gm_outcome gm_probe_step(const gm_analysis *analysis, gm_probe *pr
             return gm_probe_limit(probe, state->limit);
         }
         const gm_edge *edge = gm_find_edge(automaton, state, byte);
-        const gm_outcome outcome = gm_probe_follow(analysis, probe, edge ? edge->target : state->otherwise);
-        if (outcome != GM_OUTCOME_ALIVE)
-            return outcome;
+        const gm_fate fate = gm_probe_follow(analysis, probe, edge ? edge->target : state->otherwise);
+        if (fate != GM_FATE_ALIVE)
+            return fate;
         if (!edge)
             continue;
         const gm_state *next = &automaton->states[probe->state];
@@ -101,10 +101,10 @@ static inline gm_outcome gm_probe_step(const gm_analysis *analysis, gm_probe *pr
         if (probe->pushes + next->height > probe->height)
             probe->height = probe->pushes + next->height;
         if (next->flags & GM_STATE_GATED)
-            return next->plan_count ? GM_OUTCOME_UNSURE : GM_OUTCOME_DEAD;
+            return next->plan_count ? GM_FATE_UNSURE : GM_FATE_DEAD;
         return gm_probe_limit(probe, next->limit);
     }
-    return GM_OUTCOME_DEAD;
+    return GM_FATE_DEAD;
 }
 
 /* Whether two probes over the same bytes stand for the same cursor, under the same conditions. */

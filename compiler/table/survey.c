@@ -101,10 +101,10 @@ static void visit(gm_survey *survey, uint32_t number, const gm_probe *from, cons
         return;
     survey->path[from->depth] = byte;
     gm_probe at = *from;
-    const gm_outcome outcome = gm_probe_step(analysis, &at, byte);
-    if (outcome == GM_OUTCOME_UNSURE)
+    const gm_fate fate = gm_probe_step(analysis, &at, byte);
+    if (fate == GM_FATE_UNSURE)
         gm_doubt(survey, number, at.depth, gm_outlook_step(analysis, from->state, byte), anchor);
-    if (outcome != GM_OUTCOME_ALIVE)
+    if (fate != GM_FATE_ALIVE)
         return;
     allow_own(survey, node, &at);
     if (node->child_count == 0)
@@ -140,7 +140,7 @@ static void skim(gm_survey *survey, uint32_t number, const gm_probe *from, const
         return;
     survey->path[from->depth] = byte;
     gm_probe at = *from;
-    if (gm_probe_step(analysis, &at, byte) != GM_OUTCOME_ALIVE)
+    if (gm_probe_step(analysis, &at, byte) != GM_FATE_ALIVE)
         return;
     anchor = next_anchor(survey, anchor, from, &at);
     GM_EACH_CHILD(child, analysis->index, node, &gm_facts_of(analysis, at.state)->live)
@@ -155,7 +155,7 @@ static void compare_children(gm_survey *survey, const gm_trie_node *node, const 
     gm_analysis *analysis = survey->analysis;
     gm_byte_set bytes = gm_own_bytes(analysis, at->state);
     gm_probe fallen = *at;
-    if (gm_probe_follow(analysis, &fallen, state_at(survey, at->state)->otherwise) != GM_OUTCOME_ALIVE ||
+    if (gm_probe_follow(analysis, &fallen, state_at(survey, at->state)->otherwise) != GM_FATE_ALIVE ||
         !gm_probes_agree(&fallen, shadow)) {
         bytes = gm_facts_of(analysis, at->state)->live;
         gm_join_bytes(&bytes, &gm_facts_of(analysis, shadow->state)->live);
@@ -174,15 +174,15 @@ static void compare(gm_survey *survey, uint32_t number, const gm_probe *from, co
     __builtin_prefetch(node); /* a key's nodes are seldom in the cache, and the two steps hide the wait */
     gm_probe at = *from;
     gm_probe shadow = *shadow_from;
-    const gm_outcome shadow_outcome = gm_probe_step(analysis, &shadow, byte);
-    if (shadow_outcome == GM_OUTCOME_DEAD) {
+    const gm_fate shadow_fate = gm_probe_step(analysis, &shadow, byte);
+    if (shadow_fate == GM_FATE_DEAD) {
         visit(survey, number, from, anchor);
         return;
     }
     if ((survey->allowance -= 2) < 0)
         return;
     survey->path[from->depth] = byte;
-    if (gm_probe_step(analysis, &at, byte) != GM_OUTCOME_ALIVE || shadow_outcome != GM_OUTCOME_ALIVE) {
+    if (gm_probe_step(analysis, &at, byte) != GM_FATE_ALIVE || shadow_fate != GM_FATE_ALIVE) {
         const gm_outlook either = gm_outlook_join(analysis, gm_outlook_step(analysis, from->state, byte),
                                                   gm_outlook_step(analysis, shadow_from->state, byte));
         gm_doubt(survey, number, at.depth, either, NULL);
@@ -208,7 +208,7 @@ static void survey_from(gm_survey *survey, gm_indent indent, const gm_byte_set *
         gm_probe shadow = start;
         if ((indent.length != 0 && (overlaps || gm_horizon_of_byte(survey, survey->state, byte) != 0)) ||
             (overlaps && gm_probe_follow(analysis, &shadow, state_at(survey, survey->state)->otherwise) !=
-                             GM_OUTCOME_ALIVE)) {
+                             GM_FATE_ALIVE)) {
             gm_outlook outlook = gm_outlook_step(analysis, survey->state, byte);
             if (overlaps) {
                 const gm_outlook other = gm_outlook_of(analysis, state_at(survey, survey->state)->otherwise);

@@ -6,14 +6,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INSERTION_SORT_MOST = 24, KEYS = 257 };
+enum { INSERTION_SORT_MOST = 24, KEYS = 257, WINDOW = 11 };
+
+/* A token that is being sorted. It carries its next bytes along, since the text is in another order and each
+   look at it would miss the cache. */
+typedef struct entry {
+    uint8_t window[WINDOW];
+    uint8_t length; /* from its tail on */
+    gm_item item;   /* with the count of bytes before its tail, which is 0 in the first trie */
+} entry;
 
 typedef struct trie_builder {
     gm_vocab_index *index;
     uint32_t *bitmaps; /* NULL for the trie of tails */
     gm_item *sorted;
-    uint64_t *keyed, *spare; /* a token under its key: 0 where it ends, else its next byte plus one */
-    uint8_t *skipped;        /* for each token, the bytes before its tail; 0 while the first trie is built */
+    entry *entries, *spare;
     uint32_t node_count, tailed_count;
 } trie_builder;
 
@@ -51,30 +58,43 @@ static bool is_ragged(const path *at) {
     return at->sequel.count != 0 || (at->classes & 1ULL << GM_CLASS_INVALID);
 }
 
-static void sort_by_key(uint64_t *keyed, uint64_t *spare, uint32_t count) {
+/* 0 where the token ends, else its next byte plus one. */
+static uint32_t key_of(const entry *token, uint32_t depth) {
+    return (token->window[depth % WINDOW] + 1U) * (depth < token->length);
+}
+
+static void sort_by_key(entry *entries, entry *spare, uint32_t count, uint32_t depth) {
     if (count <= INSERTION_SORT_MOST) {
         for (uint32_t i = 1; i < count; i++) {
-            const uint64_t moved = keyed[i];
+            const entry moved = entries[i];
+            const uint32_t key = key_of(&entries[i], depth);
             uint32_t to = i;
-            for (; to > 0 && keyed[to - 1] > moved; to--)
-                keyed[to] = keyed[to - 1];
-            keyed[to] = moved;
+            for (; to > 0 && key_of(&entries[to - 1], depth) > key; to--)
+                entries[to] = entries[to - 1];
+            entries[to] = moved;
         }
         return;
     }
     uint32_t starts[KEYS + 1] = {0};
     for (uint32_t i = 0; i < count; i++)
-        starts[(keyed[i] >> 32) + 1]++;
+        starts[key_of(&entries[i], depth) + 1]++;
     for (uint32_t key = 1; key < KEYS; key++)
         starts[key] += starts[key - 1];
     for (uint32_t i = 0; i < count; i++)
-        spare[starts[keyed[i] >> 32]++] = keyed[i];
-    memcpy(keyed, spare, count * sizeof *keyed);
+        spare[starts[key_of(&entries[i], depth)]++] = entries[i];
+    memcpy(entries, spare, count * sizeof *entries);
+}
+
+static void slide_window(const gm_tokens *tokens, entry *token, uint32_t depth) {
+    const uint8_t *tail =
+        tokens->text + tokens->offsets[gm_item_token(token->item)] + gm_item_length(token->item);
+    for (uint32_t i = 0; i < WINDOW && depth + i < token->length; i++)
+        token->window[i] = tail[depth + i];
 }
 
 static void set_bit(const trie_builder *builder, uint32_t bitmap, uint32_t token, bool value) {
-    builder->bitmaps[(size_t)bitmap * builder->index->tokens.word_count + token / 32] |= (uint32_t)value
-                                                                                         << token % 32;
+    if (value)
+        builder->bitmaps[(size_t)bitmap * builder->index->tokens.word_count + token / 32] |= 1U << token % 32;
 }
 
 static void note_breaks(gm_vocab_index *index, uint32_t token) {
@@ -92,9 +112,10 @@ static void note_breaks(gm_vocab_index *index, uint32_t token) {
 
 static void file_token(trie_builder *builder, uint32_t rank, const path *at) {
     gm_vocab_index *index = builder->index;
-    const uint32_t token = (uint32_t)builder->keyed[rank];
+    const gm_item item = builder->entries[rank].item;
+    const uint32_t token = gm_item_token(item);
     uint32_t characters = at->characters;
-    for (uint32_t i = 0; i < builder->skipped[token]; i++)
+    for (int32_t i = 0; i < gm_item_length(item); i++)
         characters += !gm_is_continuation(index->tokens.text[index->tokens.offsets[token] + i]);
     builder->sorted[rank] = token | characters << GM_TOKEN_BITS;
     if (!builder->bitmaps)
@@ -103,40 +124,47 @@ static void file_token(trie_builder *builder, uint32_t rank, const path *at) {
     const bool is_text = (at->classes & ~index->text_classes) == 0;
     if (!is_text && at->plain != 0)
         index->tailed[builder->tailed_count++] = token | at->plain << GM_TOKEN_BITS;
-    const uint8_t first_byte = index->tokens.text[index->tokens.offsets[token]];
-    if (!is_text && at->plain == 0)
+    if (!is_text && at->plain == 0) {
+        const uint8_t first_byte = index->tokens.text[index->tokens.offsets[token]];
         gm_add_bytes(&index->tail_starts, first_byte, first_byte);
+    }
     if (!is_text)
         note_breaks(index, token);
     index->splits_characters |= is_ragged(at);
     set_bit(builder, GM_BITMAP_TEXT, token, is_text);
     set_bit(builder, GM_BITMAP_SPACE, token, at->blank);
     set_bit(builder, GM_BITMAP_RAGGED, token, is_ragged(at));
-    if (at->characters < GM_LONGEST_LISTED)
-        set_bit(builder, GM_BITMAP_LENGTH + at->characters, token, true);
+}
+
+/* In a loop of its own, where the cache misses overlap. */
+static void file_lengths(const trie_builder *builder) {
+    for (uint32_t rank = 0; rank < builder->index->tokens.sorted_count; rank++) {
+        const uint32_t characters = (uint32_t)gm_item_length(builder->sorted[rank]);
+        set_bit(builder, GM_BITMAP_LENGTH + characters, gm_item_token(builder->sorted[rank]),
+                characters < GM_LONGEST_LISTED);
+    }
 }
 
 static void add_children(trie_builder *builder, gm_trie_node *node, const path *at) {
     gm_vocab_index *index = builder->index;
-    const gm_tokens *tokens = &index->tokens;
-    uint64_t *keyed = builder->keyed;
-    for (uint32_t rank = node->first; rank < node->end; rank++) {
-        const uint32_t token = (uint32_t)keyed[rank];
-        const uint32_t next = tokens->offsets[token] + builder->skipped[token] + at->depth;
-        keyed[rank] = (next < tokens->offsets[token + 1] ? tokens->text[next] + 1ULL : 0) << 32 | token;
-    }
-    sort_by_key(keyed + node->first, builder->spare, node->end - node->first);
+    entry *entries = builder->entries;
+    for (uint32_t rank = node->first; at->depth % WINDOW == 0 && rank < node->end; rank++)
+        if (entries[rank].length > at->depth)
+            slide_window(&index->tokens, &entries[rank], at->depth);
+    if (node->end - node->first > 1)
+        sort_by_key(entries + node->first, builder->spare, node->end - node->first, at->depth);
     uint32_t rank = node->first;
-    for (; rank < node->end && keyed[rank] >> 32 == 0; rank++)
+    for (; rank < node->end && entries[rank].length == at->depth; rank++)
         file_token(builder, rank, at);
     node->has_tokens = rank != node->first;
     node->has_twins = rank > node->first + 1;
     node->first_child = builder->node_count;
     while (rank < node->end) {
         const uint32_t first = rank;
-        while (rank < node->end && keyed[rank] >> 32 == keyed[first] >> 32)
+        const uint8_t byte = entries[first].window[at->depth % WINDOW];
+        while (rank < node->end && entries[rank].window[at->depth % WINDOW] == byte)
             rank++;
-        index->labels[builder->node_count] = (uint8_t)((keyed[first] >> 32) - 1);
+        index->labels[builder->node_count] = byte;
         index->nodes[builder->node_count++] = (gm_trie_node){.first = first, .end = rank};
     }
     node->child_count = (builder->node_count - node->first_child) & 0x1FFU;
@@ -165,8 +193,9 @@ static void build_subtree(trie_builder *builder, uint32_t number, const path *at
 static uint32_t build_trie(trie_builder *builder, uint32_t count, bool blank) {
     for (uint32_t rank = 0; rank < count; rank++) {
         const gm_item item = builder->sorted[rank];
-        builder->keyed[rank] = gm_item_token(item);
-        builder->skipped[gm_item_token(item)] = (uint8_t)gm_item_length(item);
+        const uint32_t *offset = &builder->index->tokens.offsets[gm_item_token(item)];
+        builder->entries[rank] =
+            (entry){.length = (uint8_t)(offset[1] - offset[0] - gm_item_length(item)), .item = item};
     }
     const uint32_t root = builder->node_count++;
     builder->index->nodes[root] = (gm_trie_node){.end = count};
@@ -184,20 +213,19 @@ bool gm_trie_build(gm_vocab_index *index, gm_item *sorted, uint32_t *bitmaps) {
     index->later = malloc(count * sizeof *index->later);
     index->tailed = malloc(count * sizeof *index->tailed);
     index->indents = malloc(count * sizeof *index->indents);
-    uint64_t *keyed = calloc(2 * count, sizeof *keyed);
-    uint8_t *skipped = calloc(index->tokens.token_count, 1);
+    entry *entries = calloc(2 * count, sizeof *entries);
     const bool allocated =
-        index->nodes && index->labels && index->later && index->tailed && index->indents && keyed && skipped;
+        index->nodes && index->labels && index->later && index->tailed && index->indents && entries;
     if (allocated) {
-        trie_builder builder = {.index = index, .keyed = keyed, .spare = keyed + count, .skipped = skipped};
+        trie_builder builder = {.index = index, .entries = entries, .spare = entries + count};
         builder.bitmaps = bitmaps;
         builder.sorted = sorted;
         build_trie(&builder, index->tokens.sorted_count, true);
+        file_lengths(&builder);
         builder.bitmaps = NULL;
         builder.sorted = index->tailed;
         index->tail_root = build_trie(&builder, builder.tailed_count, false);
     }
-    free(keyed);
-    free(skipped);
+    free(entries);
     return allocated;
 }
