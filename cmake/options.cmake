@@ -43,11 +43,16 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 if(GRAMASK_CUDA)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # Code for sm_X0 also runs on sm_Xy. The last entry adds PTX, for GPUs still to come.
-    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90-real 100-real 120 CACHE STRING "The GPUs to build for")
-  endif()
+  set(chosen_architectures "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
   enable_language(CUDA)
+  if(chosen_architectures STREQUAL "")
+    # Code for sm_X0 also runs on sm_Xy. The first entry adds PTX, which serves every other GPU.
+    set(architectures 75 80-real 90-real)
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+      list(APPEND architectures 100-real 120-real)
+    endif()
+    set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The GPUs to build for" FORCE)
+  endif()
 endif()
 
 # Fused multiply-adds would round differently on each path, and the paths must agree bit for bit.
