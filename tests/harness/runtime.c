@@ -2,7 +2,8 @@
  *
  * Work waits in its stream until something synchronises, so a missing wait reads stale data. Device memory
  * starts as garbage and is poisoned except while work runs, so the host can't touch it. During a capture,
- * allocating or synchronising is an error. Every kernel takes a gm_call, and one a gm_slot too. */
+ * allocating or synchronising is an error. A kernel may not be given pageable memory. Every kernel takes a
+ * gm_call, and one a gm_slot too. */
 #include "cuda_runtime_api.h"
 
 #include "call.h"
@@ -259,6 +260,33 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaM
     return enqueue(stream, &copy, 1);
 }
 
+/* A pageable address would work here, and end the process's use of a real GPU. */
+static bool is_reachable(const work *launch) {
+    const gm_call *call = &launch->call;
+    const gm_slot *content = launch->staged;
+    const gm_terms *terms = content && content->sequence.terms.grammar ? &content->sequence.terms : NULL;
+    const void *const addresses[] = {call->view.slots,
+                                     call->view.vocab.tokens.offsets,
+                                     call->rows.slots,
+                                     call->rows.draft_tokens,
+                                     call->rows.first_child,
+                                     call->rows.next_sibling,
+                                     call->logits.data,
+                                     call->logits.token_map,
+                                     call->bitmask.words,
+                                     call->input,
+                                     call->output,
+                                     call->tokens,
+                                     call->seeds,
+                                     call->text,
+                                     call->destination,
+                                     terms ? terms->table.automaton.states : NULL};
+    bool reachable = true;
+    for (size_t i = 0; i < sizeof addresses / sizeof *addresses; i++)
+        reachable &= !addresses[i] || block_of(addresses[i]);
+    return reachable;
+}
+
 cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 threads, void **arguments,
                              size_t shared_bytes, cudaStream_t stream) {
     if (grid.x == 0 || grid.x > INT32_MAX || grid.y == 0 || grid.y > MAX_GRID_YZ || grid.z == 0 ||
@@ -268,7 +296,10 @@ cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 threads, void *
         .kernel = kernel, .call = *(const gm_call *)arguments[0], .grid = grid, .threads = threads.x};
     if (kernel == gm_kernel_address(GM_KERNEL_PUT))
         launch.staged = stage(arguments[1], sizeof(gm_slot));
-    return enqueue(stream, &launch, 1);
+    if (is_reachable(&launch))
+        return enqueue(stream, &launch, 1);
+    free(launch.staged);
+    return cudaErrorIllegalAddress;
 }
 
 /* ---- Streams and graphs ---- */

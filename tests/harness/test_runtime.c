@@ -75,6 +75,16 @@ static void too_large_an_arena_is_out_of_memory(void **state) {
     assert_int_equal(mock_allocation_count(), 0);
 }
 
+/* So no test that passes on the harness hands a GPU an address that it can't reach. */
+static void pageable_memory_is_out_of_a_kernels_reach(void **state) {
+    (void)state;
+    gm_batch *batch = NULL;
+    int32_t status = 0;
+    assert_int_equal(open_batch(0, &batch), GM_OK);
+    assert_int_equal(gm_batch_get_status(batch, &one_row, &status, NULL, &error), GM_ERROR_CUDA);
+    gm_batch_free(batch);
+}
+
 /* The mock refuses allocations, waits and pageable copies during a capture. */
 static void capture_every_step_call(gm_batch *batch, int32_t *memory, cudaStream_t stream) {
     const gm_logits logits = {.size = sizeof logits, .data = memory + 64, .width = 128};
@@ -148,6 +158,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_cuda_error_comes_back_as_a_status),
                                        cmocka_unit_test(the_current_device_stays_as_it_was),
                                        cmocka_unit_test(too_large_an_arena_is_out_of_memory),
+                                       cmocka_unit_test(pageable_memory_is_out_of_a_kernels_reach),
                                        cmocka_unit_test(a_graph_outlives_requests_and_grammars)};
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     gm_grammar_free(grammar);
