@@ -6,7 +6,7 @@
 
 #include <gramask/batch.h>
 
-GM_INLINE uint32_t gm_logit_bytes(gm_logit_type type) {
+GM_INLINE size_t gm_logit_bytes(gm_logit_type type) {
     return type == GM_FLOAT32 ? 4 : 2;
 }
 

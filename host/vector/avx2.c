@@ -31,9 +31,9 @@ SPECIALISED __m256i spread_bits(uint32_t bits, gm_logit_type type, size_t index)
 }
 
 SPECIALISED void forbid_in_group(void *group, gm_logit_type type, uint32_t forbidden) {
-    const __m256i fill = type == GM_FLOAT32 ? _mm256_set1_epi32((int)minus_infinity_bits(type))
-                                            : _mm256_set1_epi16((short)minus_infinity_bits(type));
-    for (size_t i = 0; i < GROUP * element_bytes(type) / sizeof fill; i++)
+    const __m256i fill = type == GM_FLOAT32 ? _mm256_set1_epi32((int)gm_minus_infinity_bits(type))
+                                            : _mm256_set1_epi16((short)gm_minus_infinity_bits(type));
+    for (size_t i = 0; i < GROUP * gm_logit_bytes(type) / sizeof fill; i++)
         _mm256_storeu_si256((__m256i *)group + i,
                             _mm256_blendv_epi8(load(group, i), fill, spread_bits(forbidden, type, i)));
 }

@@ -17,7 +17,7 @@ SPECIALISED uint32_t list_block(const uint32_t *words, uint32_t skip, uint32_t f
 
 SPECIALISED void forbid_in_group(void *group, gm_logit_type type, uint32_t forbidden) {
     if (type != GM_FLOAT32) {
-        _mm512_mask_storeu_epi16(group, forbidden, _mm512_set1_epi16((short)minus_infinity_bits(type)));
+        _mm512_mask_storeu_epi16(group, forbidden, _mm512_set1_epi16((short)gm_minus_infinity_bits(type)));
         return;
     }
     for (size_t i = 0; i < 2; i++)

@@ -2,20 +2,11 @@
 #ifndef GM_VECTOR_ELEMENTS_H
 #define GM_VECTOR_ELEMENTS_H
 
+#include "logits.h"
 #include "vector/vector.h"
 
 /* A group is the elements that one word of a mask stands for. */
 enum { GROUP = 32 };
-
-static inline size_t element_bytes(gm_logit_type type) {
-    return type == GM_FLOAT32 ? sizeof(uint32_t) : sizeof(uint16_t);
-}
-
-static inline uint32_t minus_infinity_bits(gm_logit_type type) {
-    if (type == GM_FLOAT32)
-        return 0xFF800000U;
-    return type == GM_FLOAT16 ? 0xFC00U : 0xFF80U;
-}
 
 static inline uint32_t element_bits(const void *values, gm_logit_type type, uint32_t index) {
     return type == GM_FLOAT32 ? gm_float_bits(((const float *)values)[index])
@@ -37,7 +28,7 @@ static inline void forbid_element(void *values, gm_logit_type type, uint32_t ind
     if (type == GM_FLOAT32)
         ((float *)values)[index] = -INFINITY;
     else
-        ((uint16_t *)values)[index] = (uint16_t)minus_infinity_bits(type);
+        ((uint16_t *)values)[index] = (uint16_t)gm_minus_infinity_bits(type);
 }
 
 static inline void forbid_elements(void *group, gm_logit_type type, uint32_t forbidden) {

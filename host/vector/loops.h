@@ -39,7 +39,7 @@ typedef struct leader {
 } leader;
 
 SPECIALISED char *group_address(gm_logit_row row, uint32_t group) {
-    return (char *)row.values + (size_t)group * GROUP * element_bytes(row.type);
+    return (char *)row.values + (size_t)group * GROUP * gm_logit_bytes(row.type);
 }
 
 /* The whole groups of the chunk at `first` whose word is not `skip`; without words, all of them. */
@@ -62,7 +62,7 @@ SPECIALISED void list_groups(gm_logit_row row, const uint32_t *words, uint32_t s
 }
 
 SPECIALISED void prefetch_ahead(gm_logit_row row, const group_list *list, uint32_t place, size_t bytes) {
-    const size_t group_bytes = GROUP * element_bytes(row.type);
+    const size_t group_bytes = GROUP * gm_logit_bytes(row.type);
     const char *ahead = group_address(row, list->groups[place + bytes / group_bytes]);
     for (size_t offset = 0; offset < group_bytes; offset += CACHE_LINE)
         __builtin_prefetch(ahead + offset, 0, 2);
@@ -147,7 +147,7 @@ SPECIALISED leader search_scores(leader best, gm_logit_row row, const uint32_t *
 
 SPECIALISED int32_t search_typed(gm_logit_row row, const uint32_t *allowed, const gm_noise *noise) {
     const uint32_t whole = row.width / GROUP;
-    leader best = {-1, minus_infinity_bits(row.type), -INFINITY};
+    leader best = {-1, gm_minus_infinity_bits(row.type), -INFINITY};
     group_list list;
     for (uint32_t first = 0; first < whole; first += CHUNK) {
         list_groups(row, allowed, 0, first, &list);
