@@ -15,7 +15,7 @@
  *
  * Faults. A status reports a wrong argument or a CUDA error. A forbidden token, or a value out of range in a
  * [device] array, fails that slot alone. A slot number out of range is skipped like -1, and its status is
- * GM_SLOT_FAILED. */
+ * GM_SLOT_FAILED. A call that only reads sequences fails one by its status alone, so it is still masked. */
 #ifndef GRAMASK_BATCH_H
 #define GRAMASK_BATCH_H
 

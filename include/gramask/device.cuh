@@ -7,10 +7,11 @@
  *             gm_device_mask_fill(mask, words, 128 * tile, 128);
  *     }
  *
- * `view` is gm_batch_get_view(batch, GM_DEVICE_LAYOUT). Blocks may have any size, in one dimension. Every
- * thread of the block makes each call, with the same arguments, and each begins and ends with a barrier. The
- * batch is only read: order your kernel against its calls by a stream. Needs C++17. What detail/ declares is
- * no part of the API. */
+ * `view` is gm_batch_get_view(batch, GM_DEVICE_LAYOUT). Blocks may have any size, in one dimension; past 512
+ * threads, give the kernel __launch_bounds__, or it takes too many registers to launch. Every thread of the
+ * block makes each call, with the same arguments, and each begins and ends with a barrier. The batch is only
+ * read: order your kernel against its calls by a stream. Needs C++17. What detail/ declares is no part of the
+ * API. */
 #ifndef GRAMASK_DEVICE_CUH
 #define GRAMASK_DEVICE_CUH
 

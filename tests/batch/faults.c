@@ -97,6 +97,18 @@ static void a_malformed_tree_fails_its_slot_alone(void **state) {
     }
 }
 
+static void a_fault_found_by_masking_lasts_until_a_rollback(void **state) {
+    (void)state;
+    open_three();
+    const gm_logits *narrow = LOGITS(.data = INTS(0, 0), .width = 2);
+    OK(gm_batch_mask(rig.batch, ROWS(.count = 1, .slots = INTS(1)), narrow, NULL, &rig.error));
+    feed(1, "ab");
+    assert_the_middle_one_failed();
+    assert_int_equal(allowed_count(1), 1);
+    roll_back(1, 1);
+    assert_int_equal(status_of(1), RUNNING);
+}
+
 static void a_slot_named_twice_in_a_fork_takes_one_parent_whole(void **state) {
     (void)state;
     open_three();
@@ -181,6 +193,7 @@ int run_faults(void) {
     const struct CMUnitTest tests[] = {RIG_TEST(values_out_of_range_fail_their_slot_alone),
                                        RIG_TEST(slots_out_of_range_touch_nothing),
                                        RIG_TEST(a_malformed_tree_fails_its_slot_alone),
+                                       RIG_TEST(a_fault_found_by_masking_lasts_until_a_rollback),
                                        RIG_TEST(a_slot_named_twice_in_a_fork_takes_one_parent_whole),
                                        RIG_TEST(wrong_logits_and_rows_are_named),
                                        RIG_TEST(wrong_requests_are_named)};
