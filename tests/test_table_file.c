@@ -165,6 +165,26 @@ static void accidents_are_named(void **state) {
     assert_refused(vocab, scratch_file("newer", file.bytes, file.length), GM_ERROR_UNSUPPORTED, "version 2");
 }
 
+/* Writes the saved file with one word of its table changed, under a right checksum. */
+static const char *forge(size_t offset, uint32_t value) {
+    static file_bytes file;
+    file = saved;
+    memcpy(file.bytes + sizeof(gm_file_header) + offset, &value, sizeof value);
+    const uint64_t checksum = gm_file_checksum(file.bytes, file.length);
+    memcpy(file.bytes + offsetof(gm_file_header, checksum), &checksum, sizeof checksum);
+    return scratch_file("forged", file.bytes, file.length);
+}
+
+static void no_row_may_hold_a_special_token(void **state) {
+    (void)state;
+    const uint32_t stop = (uint32_t)gm_vocab_stop_tokens(vocab, NULL)[0];
+    const gm_section *sections = original->block->sections;
+    assert_refused(vocab, forge(sections[GM_SECTION_ITEMS].offset, stop), GM_ERROR_SYNTAX, "item 0");
+    assert_refused(vocab,
+                   forge(sections[GM_SECTION_BITMAPS].offset + stop / 32 * sizeof stop, 1U << stop % 32),
+                   GM_ERROR_SYNTAX, "bitmap word");
+}
+
 /* No mask may hold a token without bytes. The sanitizers watch the reads. */
 static void walk_forged_table(const gm_grammar *grammar, uint64_t seed) {
     uint32_t words[32];
@@ -188,7 +208,6 @@ static void walk_forged_table(const gm_grammar *grammar, uint64_t seed) {
 static void a_forged_table_is_refused_or_harmless(void **state) {
     (void)state;
     static const uint32_t values[] = {0, 1, 255, 0x10000, 0x7FFFFFFF, GM_ACTION, GM_ACTION + 1, 0xFFFFFFFF};
-    static file_bytes file;
     const gm_section *sections = original->block->sections;
     uint32_t refused = 0;
     uint32_t loaded = 0;
@@ -198,15 +217,9 @@ static void a_forged_table_is_refused_or_harmless(void **state) {
         const uint32_t end = sections[(kind + 1) % GM_SECTIONS].offset;
         const uint64_t noise = gm_mix(seed);
         const uint32_t value = seed % 2 ? values[noise >> 61] : (uint32_t)(noise >> 32) % 300;
-        file = saved;
-        memcpy(file.bytes + sizeof(gm_file_header) + begin +
-                   (end > begin ? noise % (end - begin) / 4 * 4 : 0),
-               &value, sizeof value);
-        const uint64_t checksum = gm_file_checksum(file.bytes, file.length);
-        memcpy(file.bytes + offsetof(gm_file_header, checksum), &checksum, sizeof checksum);
+        const char *path = forge(begin + (end > begin ? noise % (end - begin) / 4 * 4 : 0), value);
         gm_grammar *grammar = NULL;
-        const gm_status status =
-            gm_grammar_load(vocab, scratch_file("forged", file.bytes, file.length), &grammar, NULL);
+        const gm_status status = gm_grammar_load(vocab, path, &grammar, NULL);
         refused += status == GM_ERROR_SYNTAX;
         loaded += status == GM_OK;
         if (grammar)
@@ -262,6 +275,7 @@ int main(void) {
                                        cmocka_unit_test(version_1_still_opens),
                                        cmocka_unit_test(a_table_names_its_vocabulary),
                                        cmocka_unit_test(accidents_are_named),
+                                       cmocka_unit_test(no_row_may_hold_a_special_token),
                                        cmocka_unit_test(a_forged_table_is_refused_or_harmless),
                                        cmocka_unit_test(a_failed_save_keeps_the_old_file),
                                        cmocka_unit_test(saving_respects_what_is_there)};

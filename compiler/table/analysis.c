@@ -19,6 +19,24 @@ static void find_horizons(gm_analysis *analysis, uint32_t of_return) {
     }
 }
 
+static uint32_t dearest_plan(const gm_analysis *analysis, uint32_t first_plan, uint32_t count) {
+    uint32_t dearest = 0;
+    for (uint32_t i = first_plan; i < first_plan + count; i++) {
+        const gm_plan *plan = &analysis->automaton.plans[i];
+        analysis->context->work += 1 + plan->charge_count / 4;
+        uint32_t cost = plan->cost > 0 ? (uint32_t)plan->cost : 0;
+        for (uint32_t j = plan->first_charge; j < plan->first_charge + plan->charge_count; j++) {
+            const gm_charge *charge = &analysis->automaton.charges[j];
+            const uint64_t times = charge->kind == GM_CHARGE_MARK     ? 1
+                                   : charge->kind == GM_CHARGE_RECORD ? GM_MAX_RECORDS
+                                                                      : charge->goal;
+            cost = gm_add_costs(cost, times * charge->unit);
+        }
+        dearest = larger(dearest, cost);
+    }
+    return dearest;
+}
+
 void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index) {
     gm_context *context = machine->context;
     *analysis = (gm_analysis){.context = context,
@@ -26,8 +44,12 @@ void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const g
                               .index = index,
                               .automaton = gm_machine_view(machine),
                               .facts = GM_NEW(context, gm_facts, machine->states.count),
+                              .site_costs = GM_NEW(context, uint32_t, machine->sites.count),
                               .horizons = GM_NEW(context, uint32_t, machine->actions.count),
                               .resolutions = GM_NEW(context, gm_outlook, machine->actions.count)};
+    for (uint32_t i = 0; i < machine->sites.count; i++)
+        analysis->site_costs[i] =
+            dearest_plan(analysis, machine->sites.items[i].first_plan, machine->sites.items[i].member_count);
     find_horizons(analysis, 0);
     uint32_t of_return = 0;
     for (uint32_t i = 0; i < machine->returns.count; i++)
@@ -45,28 +67,11 @@ gm_byte_set gm_own_bytes(const gm_analysis *analysis, uint32_t state) {
     return bytes;
 }
 
-uint32_t gm_dearest_plan(const gm_analysis *analysis, uint32_t first_plan, uint32_t count) {
-    uint32_t dearest = 0;
-    for (uint32_t i = first_plan; i < first_plan + count; i++) {
-        const gm_plan *plan = &analysis->automaton.plans[i];
-        uint32_t cost = plan->cost > 0 ? (uint32_t)plan->cost : 0;
-        for (uint32_t j = plan->first_charge; j < plan->first_charge + plan->charge_count; j++) {
-            const gm_charge *charge = &analysis->automaton.charges[j];
-            const uint64_t times = charge->kind == GM_CHARGE_MARK     ? 1
-                                   : charge->kind == GM_CHARGE_RECORD ? GM_MAX_RECORDS
-                                                                      : charge->goal;
-            cost = gm_add_costs(cost, times * charge->unit);
-        }
-        dearest = larger(dearest, cost);
-    }
-    return dearest;
-}
-
 void gm_learn_facts(gm_analysis *analysis, uint32_t state) {
     const gm_state *own = &analysis->automaton.states[state];
     gm_facts *facts = &analysis->facts[state];
     facts->known = true;
-    facts->cost = gm_dearest_plan(analysis, own->first_plan, own->plan_count);
+    facts->cost = dearest_plan(analysis, own->first_plan, own->plan_count);
     facts->live = gm_own_bytes(analysis, state);
     facts->wide = !(own->flags & GM_STATE_SPACE) && gm_count_bytes(&facts->live) >= WIDE_BYTES;
     if (own->otherwise != GM_DEAD) {

@@ -59,6 +59,7 @@ typedef struct gm_analysis {
     const gm_vocab_index *index;
     gm_automaton automaton;
     gm_facts *facts;
+    uint32_t *site_costs;    /* the most that any of each site's plans may cost */
     uint32_t *horizons;      /* for each action */
     gm_outlook *resolutions; /* for each action, 0 or its outlook plus one */
     gm_interner members;     /* of each set */
@@ -78,8 +79,6 @@ static inline gm_facts *gm_facts_of(gm_analysis *analysis, uint32_t state) {
 
 /* The bytes that a state settles without `otherwise`. */
 gm_byte_set gm_own_bytes(const gm_analysis *analysis, uint32_t state);
-/* The most that any of these plans may cost. */
-uint32_t gm_dearest_plan(const gm_analysis *analysis, uint32_t first_plan, uint32_t count);
 
 /* From this value of the counter on, the target's tests can't tell values apart. */
 static inline uint32_t gm_horizon(const gm_analysis *analysis, gm_target target) {

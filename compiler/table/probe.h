@@ -35,8 +35,7 @@ static inline gm_target gm_probe_act(const gm_analysis *analysis, gm_probe *prob
     probe->acted = true;
     if (action->op == GM_OP_CALL) {
         probe->site = argument;
-        probe->stacked = gm_add_costs(probe->stacked, gm_dearest_plan(analysis, sites[argument].first_plan,
-                                                                      sites[argument].member_count));
+        probe->stacked = gm_add_costs(probe->stacked, analysis->site_costs[argument]);
     } else if (action->op == GM_OP_RETURN && probe->site != 0) {
         const gm_site *site = &sites[probe->site];
         probe->site = 0;
