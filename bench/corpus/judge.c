@@ -9,7 +9,7 @@
 
 typedef struct trial {
     const gm_judge *judge;
-    gm_outcome *outcome;
+    gm_judgement *outcome;
     gm_grammar *grammar;
     gm_matcher *matcher;
     uint32_t *mask;
@@ -23,7 +23,7 @@ typedef struct replay {
 } replay;
 
 /* The compiler's message without its place. */
-static void refuse_schema(gm_outcome *outcome, gm_verdict verdict, const gm_error *error) {
+static void refuse_schema(gm_judgement *outcome, gm_verdict verdict, const gm_error *error) {
     const char *place = strstr(error->message, " (at ");
     const size_t length = place ? (size_t)(place - error->message) : strlen(error->message);
     const char *status = gm_status_string(error->status);
@@ -32,7 +32,7 @@ static void refuse_schema(gm_outcome *outcome, gm_verdict verdict, const gm_erro
     (void)snprintf(outcome->message, sizeof outcome->message, "%s", error->message);
 }
 
-static void note_grammar(gm_outcome *outcome, const gm_grammar *grammar) {
+static void note_grammar(gm_judgement *outcome, const gm_grammar *grammar) {
     size_t count = 0;
     const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
     for (size_t i = 0; i < count; i++) {
@@ -84,7 +84,7 @@ static bool take_step(trial *run, int32_t token, bool timed, replay *result) {
 }
 
 static replay replay_instance(trial *run, const gm_instance *instance) {
-    const gm_tokens tokens = gm_encode(run->judge->encoder, instance->text);
+    const gm_encoded tokens = gm_encode(run->judge->encoder, instance->text);
     replay result = {0};
     gm_matcher_reset(run->matcher);
     uint32_t taken = 0;
@@ -98,7 +98,7 @@ static replay replay_instance(trial *run, const gm_instance *instance) {
     return result;
 }
 
-static void blame_instance(gm_outcome *outcome, gm_verdict verdict, uint32_t index, const char *text,
+static void blame_instance(gm_judgement *outcome, gm_verdict verdict, uint32_t index, const char *text,
                            replay result) {
     static const char *const causes[] = {[GM_VERDICT_REFUSED_VALID] = "a valid instance is refused",
                                          [GM_VERDICT_ACCEPTED_INVALID] = "an invalid instance is accepted",
@@ -130,7 +130,7 @@ static void replay_entry(trial *run, const gm_entry *entry) {
     }
 }
 
-static float *judge_entry(const gm_judge *judge, const gm_entry *entry, gm_outcome *outcome) {
+static float *judge_entry(const gm_judge *judge, const gm_entry *entry, gm_judgement *outcome) {
     trial run = {.judge = judge, .outcome = outcome, .mask_words = (gm_vocab_size(judge->vocab) + 31) / 32};
     run.mask = GM_ZEROED(uint32_t, run.mask_words);
     if (compile(&run, entry->schema))
@@ -144,13 +144,13 @@ static float *judge_entry(const gm_judge *judge, const gm_entry *entry, gm_outco
 static bool passes_in_any_order(gm_judge judge, const gm_entry *entry) {
     judge.options.any_order = true;
     judge.quick = true;
-    gm_outcome outcome = {0};
+    gm_judgement outcome = {0};
     free(judge_entry(&judge, entry, &outcome));
     return outcome.verdict == GM_VERDICT_PASS;
 }
 
-float *gm_judge_file(const gm_judge *judge, const char *path, gm_outcome *outcome) {
-    *outcome = (gm_outcome){.instance = -1, .byte = -1};
+float *gm_judge_file(const gm_judge *judge, const char *path, gm_judgement *outcome) {
+    *outcome = (gm_judgement){.instance = -1, .byte = -1};
     gm_entry entry;
     gm_error error;
     if (gm_entry_read(path, &entry, &error) != GM_OK) {

@@ -25,7 +25,7 @@ typedef struct gm_judge {
 } gm_judge;
 
 /* Flat, so that it can cross a pipe. */
-typedef struct gm_outcome {
+typedef struct gm_judgement {
     gm_verdict verdict;
     char cause[128];   /* the same for every schema that fails in the same way */
     char message[768]; /* the compiler's error, or the text around the refused token */
@@ -35,9 +35,9 @@ typedef struct gm_outcome {
     char warning[768]; /* the first that narrows, or else the first */
     uint64_t compile_ns, states, table_bytes;
     uint32_t steps, rowless_steps; /* of the valid instances */
-} gm_outcome;
+} gm_judgement;
 
 /* Returns the time of each step in nanoseconds, for the caller to free. */
-float *gm_judge_file(const gm_judge *judge, const char *path, gm_outcome *outcome);
+float *gm_judge_file(const gm_judge *judge, const char *path, gm_judgement *outcome);
 
 #endif

@@ -131,7 +131,7 @@ static void show_progress(runner *run) {
                   terminal && !last ? '\r' : '\n');
 }
 
-static void count_outcome(runner *run, const gm_outcome *outcome, const float *step_ns) {
+static void count_outcome(runner *run, const gm_judgement *outcome, const float *step_ns) {
     if (run->lines)
         gm_write_outcome(run->lines, run->paths[run->tally.schemas], outcome, step_ns);
     gm_tally_add(&run->tally, outcome, step_ns);
@@ -139,7 +139,7 @@ static void count_outcome(runner *run, const gm_outcome *outcome, const float *s
 }
 
 static void judge_here(runner *run) {
-    gm_outcome outcome;
+    gm_judgement outcome;
     float *step_ns = gm_judge_file(&run->judge, run->paths[run->tally.schemas], &outcome);
     count_outcome(run, &outcome, step_ns);
     free(step_ns);
@@ -147,7 +147,7 @@ static void judge_here(runner *run) {
 
 static _Noreturn void send_outcomes(const runner *run, FILE *pipe) {
     for (size_t i = run->tally.schemas; i < run->count; i++) {
-        gm_outcome outcome;
+        gm_judgement outcome;
         alarm(run->timeout);
         float *step_ns = gm_judge_file(&run->judge, run->paths[i], &outcome);
         alarm(0);
@@ -161,7 +161,7 @@ static _Noreturn void send_outcomes(const runner *run, FILE *pipe) {
 }
 
 static void receive_outcomes(runner *run, FILE *pipe) {
-    gm_outcome outcome;
+    gm_judgement outcome;
     while (fread(&outcome, sizeof outcome, 1, pipe) == 1) {
         float *step_ns = GM_ZEROED(float, outcome.steps);
         if (fread(step_ns, sizeof *step_ns, outcome.steps, pipe) == outcome.steps)
@@ -172,7 +172,7 @@ static void receive_outcomes(runner *run, FILE *pipe) {
 
 static void count_death(runner *run, int status) {
     const bool hung = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
-    gm_outcome outcome = {.verdict = hung ? GM_VERDICT_HANG : GM_VERDICT_CRASH, .instance = -1, .byte = -1};
+    gm_judgement outcome = {.verdict = hung ? GM_VERDICT_HANG : GM_VERDICT_CRASH, .instance = -1, .byte = -1};
     if (hung)
         (void)snprintf(outcome.cause, sizeof outcome.cause, "no verdict within %u s", run->timeout);
     else if (WIFSIGNALED(status))

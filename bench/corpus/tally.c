@@ -31,7 +31,7 @@ static void add_text(cJSON *object, const char *key, const char *text) {
     free(whole);
 }
 
-void gm_write_outcome(FILE *out, const char *path, const gm_outcome *outcome, const float *step_ns) {
+void gm_write_outcome(FILE *out, const char *path, const gm_judgement *outcome, const float *step_ns) {
     cJSON *line = cJSON_CreateObject();
     add_text(line, "file", basename(path));
     add_text(line, "verdict", verdict_names[outcome->verdict]);
@@ -78,7 +78,7 @@ static void count_cause(gm_tally *tally, const char *text) {
     tally->causes[i].schemas++;
 }
 
-void gm_tally_add(gm_tally *tally, const gm_outcome *outcome, const float *step_ns) {
+void gm_tally_add(gm_tally *tally, const gm_judgement *outcome, const float *step_ns) {
     tally->schemas++;
     tally->verdicts[outcome->verdict]++;
     if (outcome->verdict != GM_VERDICT_PASS) {

@@ -25,8 +25,8 @@ typedef struct gm_tally {
     size_t narrowed_schemas, rowless_steps;
 } gm_tally;
 
-void gm_write_outcome(FILE *out, const char *path, const gm_outcome *outcome, const float *step_ns);
-void gm_tally_add(gm_tally *tally, const gm_outcome *outcome, const float *step_ns);
+void gm_write_outcome(FILE *out, const char *path, const gm_judgement *outcome, const float *step_ns);
+void gm_tally_add(gm_tally *tally, const gm_judgement *outcome, const float *step_ns);
 /* How many schemas broke a promise. */
 size_t gm_tally_faults(const gm_tally *tally);
 /* Writes the summary for people to `text`, and as JSON to `json` unless it is NULL. */

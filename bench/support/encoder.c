@@ -90,7 +90,7 @@ static size_t merge_parts(const gm_encoder *encoder, const char *piece, part *pa
 }
 
 static void encode_piece(const gm_encoder *encoder, const char *piece, size_t length, part *parts,
-                         gm_tokens *tokens) {
+                         gm_encoded *tokens) {
     const int32_t whole = *bucket_of(encoder, piece, length);
     if (whole != NO_TOKEN) {
         tokens->items[tokens->count++] = whole;
@@ -107,9 +107,9 @@ static void encode_piece(const gm_encoder *encoder, const char *piece, size_t le
     }
 }
 
-gm_tokens gm_encode(const gm_encoder *encoder, const char *text) {
+gm_encoded gm_encode(const gm_encoder *encoder, const char *text) {
     const size_t length = strlen(text);
-    gm_tokens tokens = {GM_ZEROED(int32_t, length), 0};
+    gm_encoded tokens = {GM_ZEROED(int32_t, length), 0};
     part *parts = GM_ZEROED(part, length + 1);
     pcre2_match_data *match = gm_need(pcre2_match_data_create(1, NULL));
     for (size_t begin = 0; begin < length;) {

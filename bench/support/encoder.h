@@ -7,15 +7,15 @@
 
 typedef struct gm_encoder gm_encoder;
 
-typedef struct gm_tokens {
+typedef struct gm_encoded {
     int32_t *items;
     uint32_t count;
-} gm_tokens;
+} gm_encoded;
 
 /* `vocab` must outlive the encoder. */
 gm_encoder *gm_encoder_create(const gm_vocab *vocab);
 /* `text` is well-formed UTF-8. The caller frees the items. */
-gm_tokens gm_encode(const gm_encoder *encoder, const char *text);
+gm_encoded gm_encode(const gm_encoder *encoder, const char *text);
 void gm_encoder_free(gm_encoder *encoder);
 
 #endif

@@ -26,6 +26,8 @@ gm_vocab *gm_open_vocab(const char *path);
 bool gm_grammar_accepts(const gm_grammar *grammar, const char *text);
 /* How many of the matcher's masks so far were made in a state without a row. */
 uint64_t gm_rowless_masks(const gm_matcher *matcher);
+/* What gm_matcher_fill_bitmask should give, from a walk of every token and no row. */
+void gm_fill_reference_mask(const gm_matcher *matcher, uint32_t *words, size_t word_count);
 
 static inline bool gm_mask_allows(const uint32_t *words, int32_t token) {
     return (words[token / 32] >> (token % 32) & 1U) != 0;

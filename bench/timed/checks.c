@@ -27,8 +27,9 @@ static void fill_expected_mask(const gm_stage *stage, uint32_t row, uint32_t *wo
     gm_status status = gm_matcher_create(replay->grammar, &matcher);
     for (uint32_t i = 0; status == GM_OK && i < place_of(stage, row); i++)
         status = gm_matcher_accept_token(matcher, replay->tokens.items[i]);
-    if (status != GM_OK || gm_matcher_fill_bitmask(matcher, words, stage->mask_words) != GM_OK)
+    if (status != GM_OK)
         gm_die("the matcher can't replay the document of row %u", row);
+    gm_fill_reference_mask(matcher, words, stage->mask_words);
     gm_matcher_free(matcher);
 }
 
@@ -52,7 +53,7 @@ static bool check_mask(const gm_stage *stage, uint32_t row) {
     }
     free(expected);
     if (added || (removed && stage->shape->mode != GM_STEP_NEAR_BUDGET) || count_allowed(stage, actual) == 0)
-        gm_die("the batch and the matcher disagree on the mask of row %u", row);
+        gm_die("the batch and the reference disagree on the mask of row %u", row);
     return removed != 0;
 }
 
@@ -93,7 +94,7 @@ static bool logits_are_right(const gm_operation *operation, const gm_stage *stag
     }
     free(actual);
     /* llguidance's masks differ from ours in spelling rules, but must allow the document. */
-    const gm_tokens tokens = stage->sequences[row / stage->node_count].replay->tokens;
+    const gm_encoded tokens = stage->sequences[row / stage->node_count].replay->tokens;
     if (operation->effect == GM_EFFECT_PEER_MASKED && place_of(stage, row) < tokens.count)
         right &= gm_mask_allows(mask, tokens.items[place_of(stage, row)]);
     return right;

@@ -34,7 +34,7 @@ typedef struct gm_mask_mix {
     double sparse;       /* the share of rows that allow under 2% of the tokens */
     double budget_bound; /* the share that a token budget narrows */
 } gm_mask_mix;
-/* Compares the stage's masks with a single matcher's. */
+/* Compares the stage's masks with the plain reference's. */
 gm_mask_mix gm_check_masks(const gm_stage *stage);
 /* Runs one pass and compares its effect with the stage's masks. */
 void gm_check_operation(const gm_operation *operation, const gm_stage *stage);

@@ -12,7 +12,7 @@ enum { GM_DRAFT_NODES = 4 };
 typedef struct gm_replay {
     gm_grammar *grammar;
     gm_peer_matcher *peer_matcher; /* at the start; NULL without llguidance */
-    gm_tokens tokens;
+    gm_encoded tokens;
 } gm_replay;
 
 typedef struct gm_workload {
