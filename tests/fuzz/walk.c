@@ -2,7 +2,7 @@
 #include "fuzz/walk.h"
 
 #include "matcher.h"
-#include "support/test.h"
+#include "support/masks.h"
 
 #include <gramask/batch.h>
 #include <stdlib.h>
@@ -115,6 +115,7 @@ static gm_text walk_with_a_batch(const gm_grammar *grammar, walk_trust trust, ui
 }
 
 gm_text walk_grammar(const gm_grammar *grammar, walk_trust trust, uint64_t seed) {
+    assert_table_verifies(grammar);
     if (grammar->vocab->token_count > MOST_TOKENS)
         return (gm_text){0};
     walk_with_a_matcher(grammar, trust, seed);

@@ -2,6 +2,7 @@
 
 #include "matcher.h"
 #include "noise.h"
+#include "table/verify.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +59,17 @@ gm_vocab *awkward_vocab(uint32_t seed, uint32_t extra) {
     return vocab;
 }
 
+static void verify(gm_context *context, void *argument) {
+    const gm_grammar *grammar = argument;
+    gm_table_verify(context, grammar->block, grammar->block->bytes, &grammar->vocab->index->tokens);
+}
+
+void assert_table_verifies(const gm_grammar *grammar) {
+    gm_error error;
+    if (gm_context_run(NULL, verify, (void *)grammar, &error) != GM_OK)
+        fail_msg("%s", error.message);
+}
+
 typedef struct walk {
     gm_matcher *matcher;
     const char *name;
@@ -68,6 +80,7 @@ typedef struct walk {
 } walk;
 
 static walk start_walk(const gm_grammar *grammar, const char *name, uint32_t seed) {
+    assert_table_verifies(grammar);
     const size_t words = (gm_vocab_size(grammar->vocab) + 31) / 32;
     walk trip = {.name = name,
                  .tuned = test_malloc(words * sizeof(uint32_t)),

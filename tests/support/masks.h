@@ -8,6 +8,9 @@
    cross every boundary of a grammar. Some repeat, some are special and some are too long for any row. */
 gm_vocab *awkward_vocab(uint32_t seed, uint32_t extra);
 
+/* The table must pass the checks on load, or it could be saved and never opened. */
+void assert_table_verifies(const gm_grammar *grammar);
+
 typedef struct mask_tally {
     uint32_t masks, rowless;
 } mask_tally;
