@@ -98,18 +98,19 @@ gm_status gm_make_report(gm_reporter *reporter, const void *input, const gm_comp
 }
 
 gm_outcome gm_report_outcome(const gm_report *report) {
-    return report->outcome;
+    return report ? report->outcome : GM_OUTCOME_PARSE_ERROR;
 }
 
 const gm_finding *gm_report_findings(const gm_report *report, size_t *count) {
-    *count = report->count;
-    return report->findings;
+    if (count)
+        *count = report ? report->count : 0;
+    return report ? report->findings : NULL;
 }
 
 const char *gm_report_text(const gm_report *report, size_t *length) {
     if (length)
-        *length = report->text.length;
-    return report->text.bytes;
+        *length = report ? report->text.length : 0;
+    return report ? report->text.bytes : "";
 }
 
 void gm_report_free(gm_report *report) {

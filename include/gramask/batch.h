@@ -19,7 +19,7 @@
 #ifndef GRAMASK_BATCH_H
 #define GRAMASK_BATCH_H
 
-#include "gramask.h"
+#include <gramask/gramask.h>
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,4 +1,4 @@
-/* A cache of compiled grammars, so that equal schemas share one. Any thread may use it at any time.
+/* Gramask: a cache of compiled grammars, so that equal schemas share one. Any thread may use it at any time.
  *
  * JSON texts are equal when they differ only in whitespace and string escapes; key order counts, since it
  * orders the output. Request bodies are equal when their constraints are, whatever their messages. The

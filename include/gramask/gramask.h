@@ -1,7 +1,12 @@
 /* Gramask: vocabularies, grammars and the single-sequence matcher. Needs no CUDA header.
  *
- * Options and `error` may be NULL, and the _free calls take NULL. An option struct starts with its own
- * size so that it can grow: zero it, set `size`, then set what you need. A zero field means its default.
+ * These rules hold in every header. Options and `error` may be NULL; read `error` only after a failure, which
+ * also sets `*out` to NULL. The _free calls take NULL. So does a call that returns no status: a NULL object
+ * reads as empty, and a NULL `count` or `length` is not written.
+ *
+ * A struct that starts with `size` can grow: zero it, set `size` to its sizeof, then set what you need. A
+ * zero field means its default, and fields that this release doesn't know are ignored.
+ *
  * Vocabularies and grammars are immutable and may be shared between threads. They are reference counted,
  * so objects may be freed in any order. A matcher belongs to one thread at a time. */
 #ifndef GRAMASK_GRAMASK_H
@@ -159,9 +164,10 @@ GM_API gm_status gm_matcher_create(const gm_grammar *grammar, gm_matcher **out);
 GM_API gm_status gm_matcher_clone(const gm_matcher *matcher, gm_matcher **out);
 GM_API void gm_matcher_reset(gm_matcher *matcher);
 /* Bit (t % 32) of words[t / 32] is 1 where token t is allowed, as in XGrammar and llguidance.
-   Words past the vocabulary are cleared. */
+   Words past the vocabulary are cleared; too few for it are GM_ERROR_ARGUMENT. */
 GM_API gm_status gm_matcher_fill_bitmask(gm_matcher *matcher, uint32_t *words, size_t word_count);
-/* A refusal changes nothing. */
+/* GM_ERROR_REFUSED changes nothing. A stop token is allowed where the text is complete, and only stop tokens
+   follow it. */
 GM_API gm_status gm_matcher_accept_token(gm_matcher *matcher, int32_t token);
 /* Advances over as much of `text` as the grammar allows, whatever its tokens; returns how many bytes. */
 GM_API size_t gm_matcher_accept_text(gm_matcher *matcher, const char *text, size_t length);

@@ -45,11 +45,12 @@ GM_API gm_status gm_strict_check(const char *schema, size_t length, const gm_com
 GM_API gm_status gm_strict_rewrite(const char *schema, size_t length, const gm_compile_options *options,
                                    gm_report **out, gm_error *error);
 
-/* After a strict call: GM_OUTCOME_SCHEMA_VIOLATION where there are findings, else GM_OUTCOME_VALUE. */
+/* After a strict call: GM_OUTCOME_SCHEMA_VIOLATION where there are findings, else GM_OUTCOME_VALUE.
+   A NULL report gives GM_OUTCOME_PARSE_ERROR, so that a check which failed never reads as valid. */
 GM_API gm_outcome gm_report_outcome(const gm_report *report);
 /* The array lives as long as the report. */
 GM_API const gm_finding *gm_report_findings(const gm_report *report, size_t *count);
-/* A refusal's reason or a rewritten schema, followed by a NUL; otherwise empty. `length` may be NULL. */
+/* A refusal's reason or a rewritten schema, followed by a NUL; otherwise empty. */
 GM_API const char *gm_report_text(const gm_report *report, size_t *length);
 GM_API void gm_report_free(gm_report *report);
 
