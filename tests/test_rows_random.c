@@ -117,7 +117,43 @@ static void random_machines(void **state) {
     gm_vocab_free(vocab);
 }
 
+/* From OWN, `a` calls and returns at once, which clears the site. From CHAINED it keeps the site. Both lead
+   to MET, where `n` returns. */
+static void emit_lost_site(gm_machine *machine, const void *unused) {
+    (void)unused;
+    enum { START = 1, OWN, CHAINED, MET, END };
+    while (machine->states.count <= END)
+        gm_machine_add_state(machine);
+    const gm_plan plan = gm_plain_plan(1, 0);
+    const gm_target returned = gm_machine_action(machine, GM_OP_RETURN, 0, GM_DEAD, GM_DEAD);
+    gm_machine_define_site(machine, gm_machine_add_site(machine), &(gm_target){END}, 1, &plan, 1);
+    gm_machine_define_site(machine, gm_machine_add_site(machine), &(gm_target){MET}, 1, &plan, 1);
+    const gm_edge edges[] = {
+        [START] = {'x', 'x', GM_COUNTER_RESET, gm_machine_action(machine, GM_OP_CALL, 1, OWN, GM_DEAD)},
+        [OWN] = {'a', 'a', GM_COUNTER_RESET, gm_machine_action(machine, GM_OP_CALL, 2, returned, GM_DEAD)},
+        [CHAINED] = {'a', 'a', GM_COUNTER_RESET, MET},
+        [MET] = {'n', 'n', GM_COUNTER_RESET, returned},
+        [END] = {'.', '.', GM_COUNTER_RESET, END}};
+    for (uint32_t state = START; state <= END; state++)
+        gm_machine_define(machine, state,
+                          &(gm_state_draft){0, state == OWN ? CHAINED : GM_DEAD, &edges[state], 1, &plan, 1});
+    machine->start = START;
+}
+
+static void a_chained_row_does_not_speak_for_a_cleared_site(void **state) {
+    (void)state;
+    const char *const tokens[] = {"x", "a", "n", ".", "an"};
+    gm_vocab *vocab = NULL;
+    gm_grammar *grammar = NULL;
+    assert_int_equal(gm_vocab_create(tokens, NULL, COUNT(tokens), NULL, &vocab, NULL), GM_OK);
+    assert_int_equal(gm_compile(vocab, emit_lost_site, NULL, NULL, &grammar, NULL), GM_OK);
+    assert_int_equal(assert_masks_agree_along(grammar, "xa").rowless, 0);
+    gm_grammar_free(grammar);
+    gm_vocab_free(vocab);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_machines)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_machines),
+                                       cmocka_unit_test(a_chained_row_does_not_speak_for_a_cleared_site)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

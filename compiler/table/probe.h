@@ -21,7 +21,7 @@ typedef struct gm_probe {
     uint8_t depth, characters;
     uint8_t hash_start; /* the depth at which the hash was last cleared */
     uint8_t pushes, height;
-    uint8_t changes; /* COUNT adds one; other changes to a frame set GM_MANY_CHANGES */
+    uint8_t changes; /* COUNT adds one; other changes to a frame, and a return, set GM_MANY_CHANGES */
     bool acted;
 } gm_probe;
 
@@ -39,6 +39,7 @@ static inline gm_target gm_probe_act(const gm_analysis *analysis, gm_probe *prob
     } else if (action->op == GM_OP_RETURN && probe->site != 0) {
         const gm_site *site = &sites[probe->site];
         probe->site = 0;
+        probe->changes = GM_MANY_CHANGES;
         return argument < site->return_count ? analysis->automaton.returns[site->first_return + argument]
                                              : GM_DEAD;
     } else if (action->op == GM_OP_PUSH && probe->pushes < GM_LOG_FRAMES) {
