@@ -1,6 +1,5 @@
 # The library: one set of objects, linked as gramask::gramask (shared) and gramask::static.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-     compiler/*.c host/*.c host/*.cu kernels/*.c kernels/*.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" compiler/*.c host/*.c kernels/*.cu)
 list(FILTER sources EXCLUDE REGEX "^host/(cli|python)/")
 if(NOT GRAMASK_CUDA)
   list(FILTER sources EXCLUDE REGEX "\\.cu$")

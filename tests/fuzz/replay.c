@@ -34,8 +34,31 @@ static void replay_folder(void **state) {
     globfree(&found);
 }
 
+/* Otherwise the table fuzzer would get no further than the vocabulary's fingerprint. */
+static void the_table_seeds_load(void **state) {
+    (void)state;
+    gm_vocab *vocab = NULL;
+    glob_t found;
+    assert_int_equal(gm_vocab_builtin(&vocab, NULL), GM_OK);
+    assert_int_equal(glob(GM_SOURCE_DIR "/tests/fuzz/inputs/table/*.table", 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        gm_grammar *grammar = NULL;
+        assert_int_equal(gm_grammar_load(vocab, found.gl_pathv[i], &grammar, NULL), GM_OK);
+        gm_grammar_free(grammar);
+    }
+    globfree(&found);
+    gm_vocab_free(vocab);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {REPLAY(schema), REPLAY(request), REPLAY(regex),
-                                       REPLAY(gbnf),   REPLAY(vocab),   REPLAY(table)};
+    const struct CMUnitTest tests[] = {
+        REPLAY(schema),
+        REPLAY(request),
+        REPLAY(regex),
+        REPLAY(gbnf),
+        REPLAY(vocab),
+        REPLAY(table),
+        cmocka_unit_test(the_table_seeds_load),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
