@@ -7,6 +7,7 @@ from markdown import NOT_MEASURED, number, table
 from results import Results
 
 LARGE_BATCH = 256
+USUAL_CORES = 8
 
 
 @dataclass
@@ -93,7 +94,14 @@ def decode_targets(results: Results) -> Iterator[Target]:
     yield Target(
         "GPU, batch 256 and up: sample ÷ free sample", "at most", 0.8, ratios(gpu, "sample", "free_sample")
     )
-    yield Target("GPU, batch 256: usual design ÷ mask", "at least", 20, ratios(gpu, "usual", "mask")[:1])
+    # Fewer cores would flatter the ratio.
+    enough_cores = int(results.context["usual_design_cores"]) >= USUAL_CORES
+    yield Target(
+        f"GPU, batch 256: usual design on {USUAL_CORES} cores ÷ mask",
+        "at least",
+        20,
+        ratios(gpu, "usual", "mask")[:1] if enough_cores else [],
+    )
 
 
 def targets_table(results: Results) -> str:

@@ -4,10 +4,10 @@
 #include "timed/suites.h"
 
 #include <getopt.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { USUAL_CORES = 8 };
 
@@ -58,6 +58,15 @@ static void parse_option(gm_settings *settings, int option) {
     }
 }
 
+/* More threads than this process has cores would slow the usual design, and the results would not say so. */
+static uint32_t default_cores(void) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        gm_die("can't count this process's cores");
+    const int count = CPU_COUNT(&allowed);
+    return (uint32_t)(count < USUAL_CORES ? count : USUAL_CORES);
+}
+
 static gm_settings parse_arguments(int count, char **arguments) {
     static const struct option options[] = {{"tokenizer", required_argument, NULL, 't'},
                                             {"llguidance", required_argument, NULL, 'l'},
@@ -68,9 +77,7 @@ static gm_settings parse_arguments(int count, char **arguments) {
                                             {"seed", required_argument, NULL, 's'},
                                             {"schema", required_argument, NULL, 'j'},
                                             {0}};
-    const uint32_t online = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
-    gm_settings settings = {
-        .cores = online < USUAL_CORES ? online : USUAL_CORES, .max_batch = 4096, .logit_mib = 256};
+    gm_settings settings = {.cores = default_cores(), .max_batch = 4096, .logit_mib = 256};
     for (int option = 0; (option = getopt_long(count, arguments, "", options, NULL)) != -1;)
         parse_option(&settings, option);
     settings.corpus = gm_corpus_open(arguments + optind, count - optind);
