@@ -27,8 +27,8 @@ static gm_entry add_state(gm_machine *machine, gm_state_draft draft, uint32_t co
 }
 
 /* A closer that starts with whitespace gets no more before it, or the two could not be told apart. */
-static gm_entry add_closer(gm_machine *machine, const char *closer, uint32_t text) {
-    gm_entry rest = {text, 0, 0};
+static gm_entry add_closer(gm_machine *machine, const char *closer, uint32_t after) {
+    gm_entry rest = {after, 0, 0};
     for (size_t i = strlen(closer); i-- > 0;) {
         const uint8_t byte = (uint8_t)closer[i];
         const gm_state_draft draft = {.flags = i == 0 && !gm_is_space(byte) ? GM_STATE_SPACE : 0,
@@ -60,7 +60,7 @@ static void define_search(gm_machine *machine, gm_text trigger, uint32_t text, u
     }
 }
 
-void gm_emit_text_with_calls(gm_machine *machine, const gm_root *roots, uint32_t count) {
+void gm_emit_text_with_calls(gm_machine *machine, const gm_root *roots, uint32_t count, bool one_call) {
     const gm_compile_options *options = &machine->context->options;
     if (!options->tool_trigger || !options->tool_trigger[0])
         gm_fail(machine->context, GM_ERROR_ARGUMENT, NULL,
@@ -70,7 +70,9 @@ void gm_emit_text_with_calls(gm_machine *machine, const gm_root *roots, uint32_t
     const uint32_t text = machine->states.count;
     for (size_t i = 0; i < trigger.length; i++)
         gm_machine_add_state(machine);
-    const gm_entry closer = add_closer(machine, options->tool_closer ? options->tool_closer : "", text);
+    const uint32_t after =
+        one_call ? add_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0, 0).target : text;
+    const gm_entry closer = add_closer(machine, options->tool_closer ? options->tool_closer : "", after);
     const gm_entry value = gm_emit_json(machine, roots, count, closer);
     const gm_state_draft opening = {.flags = GM_STATE_SPACE, .otherwise = value.target};
     define_search(machine, trigger, text, add_state(machine, opening, value.cost, value.height).target);

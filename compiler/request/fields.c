@@ -49,9 +49,11 @@ const gm_json *gm_typed_field(gm_context *context, const gm_json *object, const 
     return field;
 }
 
-bool gm_flag(const gm_json *object, const char *path) {
+bool gm_flag_is(gm_context *context, const gm_json *object, const char *path, bool value) {
     const gm_json *field = gm_field(object, path);
-    return field && field->type == GM_JSON_TRUE;
+    if (field && field->type != GM_JSON_TRUE && field->type != GM_JSON_FALSE)
+        gm_fail(context, GM_ERROR_SCHEMA, field, "the request must have true or false here");
+    return field && (field->type == GM_JSON_TRUE) == value;
 }
 
 const gm_json *gm_listed(const gm_json *value, uint32_t *count) {

@@ -10,7 +10,8 @@ const gm_json *gm_field(const gm_json *object, const char *path);
 /* The same, but a field of another type fails. */
 const gm_json *gm_typed_field(gm_context *context, const gm_json *object, const char *path,
                               gm_json_type type);
-bool gm_flag(const gm_json *object, const char *path);
+/* Whether the field is there with this value. One that is neither true nor false fails. */
+bool gm_flag_is(gm_context *context, const gm_json *object, const char *path, bool value);
 /* An array's items, or any other value as a list of one; none for NULL. */
 const gm_json *gm_listed(const gm_json *value, uint32_t *count);
 /* Fails with the context's error, now placed at the string whose contents caused it. */

@@ -51,7 +51,8 @@ static void read_typed_format(reader *state, const gm_json *format, bool may_be_
                 "the format \"%.100s\" can't be enforced; json_schema and json_object can", type->text.bytes);
     if (schema)
         choose_json_schema(state, schema,
-                           may_be_strict && (gm_flag(holder, "strict") || gm_flag(format, "strict")));
+                           may_be_strict && (gm_flag_is(context, holder, "strict", true) ||
+                                             gm_flag_is(context, format, "strict", true)));
     else if (gm_is_string(type, "json_object"))
         ask_for_object(state, format);
     else
@@ -81,7 +82,7 @@ static void read_ollama_format(reader *state, const gm_json *field) {
 }
 
 static void read_object_flag(reader *state, const gm_json *field) {
-    if (field->type == GM_JSON_TRUE)
+    if (gm_flag_is(state->context, field, "", true))
         ask_for_object(state, field);
 }
 
@@ -93,6 +94,12 @@ static void read_regex(reader *state, const gm_json *field) {
 static void read_gbnf(reader *state, const gm_json *field) {
     choose(state, field, GM_CONSTRAINT_GBNF);
     state->request->source = gm_typed_field(state->context, field, "", GM_JSON_STRING);
+}
+
+/* Clients of llama.cpp's server send an empty string for no grammar. */
+static void read_llama_grammar(reader *state, const gm_json *field) {
+    if (!gm_is_string(field, ""))
+        read_gbnf(state, field);
 }
 
 static void read_choices(reader *state, const gm_json *field) {
@@ -158,6 +165,7 @@ static const struct {
     {"output_format", read_anthropic_format},
     {"generation_config", read_gemini_config},
     {"config", read_gemini_config},
+    {"", read_gemini_config}, /* saved by itself */
     {"structured_outputs.json", read_schema},
     {"structured_outputs.json_object", read_object_flag},
     {"structured_outputs.regex", read_regex},
@@ -172,15 +180,16 @@ static const struct {
     {"guided_whitespace_pattern", ignore_field},
     {"structural_tag", refuse_field},
     {"json_schema", read_schema}, /* llama.cpp's server */
-    {"grammar", read_gbnf},
+    {"grammar", read_llama_grammar},
     {"format", read_ollama_format},
 };
 
 static void apply_vllm_switches(gm_context *context, const gm_request_body *request) {
     const gm_json *switches = gm_body_field(request->document, "structured_outputs");
-    if (gm_flag(switches, "disable_any_whitespace") && context->options.whitespace == GM_WHITESPACE_FREE)
+    if (gm_flag_is(context, switches, "disable_any_whitespace", true) &&
+        context->options.whitespace == GM_WHITESPACE_FREE)
         context->options.whitespace = GM_WHITESPACE_SPACED;
-    if (gm_flag(switches, "disable_additional_properties") && request->roots.count)
+    if (gm_flag_is(context, switches, "disable_additional_properties", true) && request->roots.count)
         gm_close_objects(context, request->roots.items[0].schema);
 }
 

@@ -11,17 +11,30 @@
 
 /* Read as a schema, each of these would allow anything. */
 static bool has_request_field(const gm_json *root) {
-    static const char *const PATHS[] = {
-        "messages",      "input",         "contents",          "prompt",
-        "tools",         "functions",     "response_format",   "text.format",
-        "output_config", "output_format", "generation_config", "structured_outputs",
-        "guided_json",   "guided_regex",  "guided_choice",     "guided_grammar",
-        "json_schema",   "extra_body"};
+    static const char *const PATHS[] = {"prompt",
+                                        "tools",
+                                        "functions",
+                                        "response_format",
+                                        "text.format",
+                                        "output_config",
+                                        "output_format",
+                                        "generation_config",
+                                        "response_schema",
+                                        "response_json_schema",
+                                        "response_mime_type",
+                                        "structured_outputs",
+                                        "guided_json",
+                                        "guided_regex",
+                                        "guided_choice",
+                                        "guided_grammar",
+                                        "json_schema",
+                                        "schema",
+                                        "extra_body"};
     for (size_t i = 0; i < sizeof PATHS / sizeof *PATHS; i++)
         if (gm_field(root, PATHS[i]))
             return true;
-    return gm_is_bare_tool(root) ||
-           (gm_field(root, "schema") && (gm_field(root, "name") || gm_field(root, "strict")));
+    return gm_json_get(root, "messages") || gm_json_get(root, "input") || gm_json_get(root, "contents") ||
+           gm_is_bare_tool(root);
 }
 
 static bool is_request(gm_context *context, const gm_json *root) {
@@ -31,14 +44,21 @@ static bool is_request(gm_context *context, const gm_json *root) {
     if (gm_is_string(type, "json_schema") || gm_is_string(type, "json_object") ||
         gm_is_string(type, "function"))
         return true;
-    for (uint32_t i = 0; i < root->count; i++) {
-        const gm_text key = root->items[i].key;
+    const gm_json *unknown = NULL;
+    for (const gm_json *member = root->items; root->count && member < root->items + root->count; member++) {
+        const gm_holding holding = gm_keyword_holding(member->key);
         gm_spend(context, 40);
-        if (gm_text_is(key, "$schema") ||
-            (gm_keyword_holding(key) > GM_HOLDS_NOTE && !gm_text_is(key, "format")))
+        if (holding > GM_HOLDS_NOTE && !gm_text_is(member->key, "format"))
             return false;
+        if (holding == GM_HOLDS_UNKNOWN && !unknown)
+            unknown = member;
     }
-    return has_request_field(root);
+    if (!gm_json_get(root, "$schema") && has_request_field(root))
+        return true;
+    if (unknown && !gm_json_get(root, "format"))
+        gm_warn(context, GM_WARNING_IGNORED, unknown,
+                "this is neither a keyword nor a request's field, and the schema allows any JSON value");
+    return false;
 }
 
 gm_request_body gm_read_request(gm_context *context, gm_text text) {
@@ -83,7 +103,7 @@ void gm_emit_request(gm_machine *machine, const gm_request_body *request) {
     if (request->constraint == GM_CONSTRAINT_JSON)
         gm_emit_json_document(machine, request->roots.items, request->roots.count);
     else if (request->constraint == GM_CONSTRAINT_CALLS)
-        gm_emit_text_with_calls(machine, request->roots.items, request->roots.count);
+        gm_emit_text_with_calls(machine, request->roots.items, request->roots.count, request->one_call);
     else if (request->constraint == GM_CONSTRAINT_FREE_TEXT)
         gm_emit_free_text(machine);
     else if (gm_attempt(machine->context, emit_source, &(emission){machine, request}) != GM_OK)

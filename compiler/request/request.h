@@ -22,6 +22,7 @@ typedef struct gm_request_body {
     const gm_json *document;
     gm_constraint constraint;
     GM_VECTOR(gm_root) roots;
+    bool one_call;                        /* the free text holds at most one */
     const gm_json *source;                /* of a regex, GBNF or choices: a string, or an array of them */
     GM_VECTOR(gm_written_schema) schemas; /* every JSON Schema in the document, chosen or not */
 } gm_request_body;

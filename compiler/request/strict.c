@@ -7,6 +7,7 @@
 #include "request/edit.h"
 #include "schema/resolver.h"
 #include "schema/subschemas.h"
+#include "validate/evaluate.h"
 
 #include <string.h>
 
@@ -240,6 +241,7 @@ static void report_on_strictness(gm_context *context, const void *input, gm_repo
         const gm_written_schema *each = &request.schemas.items[i];
         if (any_marked && !each->strict)
             continue;
+        gm_validator_create(context, each->schema); /* which refuses a malformed schema */
         if (job->rewrites)
             gm_make_strict(context, each->schema, draft);
         gm_find_breaches(context, each->schema, draft);

@@ -29,11 +29,12 @@ static void add_tool(toolbox *box, const gm_json *name, const gm_json *schema) {
         gm_fail(box->context, GM_ERROR_SCHEMA, name, "two tools are named \"%.200s\"", name->text.bytes);
 }
 
-/* Arguments are always an object, whether or not their schema says so; with no schema, an empty one. */
+/* Arguments whose schema names no type are an object; with no schema, an empty one. A reference is left to
+   name the type, since older drafts ignore what stands beside it. */
 static const gm_json *arguments_schema(gm_context *context, const gm_json *schema) {
     if (!schema)
         return gm_implied_schema(context, "{\"type\":\"object\",\"additionalProperties\":false}");
-    if (schema->type == GM_JSON_OBJECT && !gm_json_get(schema, "type"))
+    if (schema->type == GM_JSON_OBJECT && !gm_json_get(schema, "type") && !gm_json_get(schema, "$ref"))
         gm_json_set(context, schema, "type", gm_new_string("object"));
     return schema;
 }
@@ -47,7 +48,7 @@ static void read_function(toolbox *box, const gm_json *function, bool is_gemini)
     if (schema && is_gemini) {
         gm_translate_openapi(context, schema);
     } else if (schema) {
-        gm_note_schema(context, box->request, schema, gm_flag(function, "strict"));
+        gm_note_schema(context, box->request, schema, gm_flag_is(context, function, "strict", true));
     } else {
         /* Anthropic has `strict` too, but without OpenAI's rules. */
         schema = gm_field(function, is_gemini ? "parameters_json_schema" : "input_schema");
@@ -193,7 +194,7 @@ static void combine(const toolbox *box, const gm_json *tools, const gm_json *for
 }
 
 bool gm_is_bare_tool(const gm_json *body) {
-    return gm_is_string(gm_field(body, "type"), "function") ||
+    return gm_is_string(gm_field(body, "type"), "function") || gm_field(body, "function_declarations") ||
            (gm_field(body, "name") && (gm_field(body, "parameters") || gm_field(body, "input_schema")));
 }
 
@@ -213,6 +214,8 @@ bool gm_read_tools(gm_context *context, gm_request_body *request, const gm_json 
     if (choice)
         read_choice(&box, choice);
     read_allowed(&box, gm_body_field(body, "tool_config.function_calling_config"), "allowed_function_names");
+    request->one_call = gm_flag_is(context, gm_body_field(body, "parallel_tool_calls"), "", false) ||
+                        gm_flag_is(context, choice, "disable_parallel_tool_use", true);
     if (count == 0 && box.mode == CALL_REQUIRED)
         gm_fail(context, GM_ERROR_SCHEMA, choice, "a tool must be called, but the request has none");
     if (count)

@@ -1,7 +1,7 @@
 /* gm_validate: sorts an output into a value, a refusal, a parse error, a violation or a truncated text. */
 #include "base/utf8.h"
 #include "base/writer.h"
-#include "request/request.h"
+#include "request/strict.h"
 #include "step.h"
 #include "validate/evaluate.h"
 
@@ -158,7 +158,7 @@ static void judge_calls(const judge *state, gm_text text) {
     const size_t length = strlen(trigger);
     if (length == 0)
         gm_fail(state->context, GM_ERROR_ARGUMENT, NULL, "options.tool_trigger is empty");
-    while (text.length >= length) {
+    for (size_t calls = 0; text.length >= length;) {
         gm_spend(state->context, 1 + length / 32);
         const bool opens = memcmp(text.bytes, trigger, length) == 0;
         text = after(text, opens ? length : 1);
@@ -170,6 +170,8 @@ static void judge_calls(const judge *state, gm_text text) {
         if (!call || !skip_closer(state, &text))
             return;
         judge_value(state, call);
+        if (++calls == 2 && state->request.one_call)
+            add_finding(state, NULL, "", "the request allows only one tool call");
         if (state->draft->findings.count)
             state->draft->outcome = GM_OUTCOME_SCHEMA_VIOLATION;
     }
@@ -218,6 +220,7 @@ static void validate(gm_context *context, const void *input, gm_report_draft *dr
         gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the text is longer than max_input_bytes (%zu)",
                 context->options.max_input_bytes);
     judge state = {context, draft, gm_read_request(context, job->schema), NULL};
+    gm_require_strict(context, &state.request);
     state.validators = GM_NEW(context, gm_validator *, state.request.roots.count);
     for (uint32_t i = 0; i < state.request.roots.count; i++)
         state.validators[i] = gm_validator_create(context, state.request.roots.items[i].schema);
