@@ -9,8 +9,7 @@ static gm_status validate(const cli_source *source, cli_text text, gm_report **r
                        report, error);
 }
 
-/* The masks know only bytes. The validator can name the keyword, or tell that only the spelling is at fault.
- */
+/* The masks know only bytes. The validator can name the keyword, or tell that the value is not at fault. */
 static void add_second_opinion(const cli_source *source, cli_text text) {
     gm_report *report = NULL;
     if (source->kind != CLI_JSON || validate(source, text, &report, NULL) != GM_OK)
@@ -18,28 +17,37 @@ static void add_second_opinion(const cli_source *source, cli_text text) {
     if (gm_report_outcome(report) == GM_OUTCOME_SCHEMA_VIOLATION)
         cli_print_findings(stderr, report);
     if (gm_report_outcome(report) == GM_OUTCOME_VALUE)
-        cli_notice(
-            "the value is valid, but the masks don't spell it this way%s; 'gramask validate' takes any "
-            "spelling",
-            source->compile.any_order ? "" : " (keys go in schema order without --any-order)");
+        cli_notice("'gramask validate' finds this valid, but the masks also restrict spelling, whitespace%s",
+                   source->compile.any_order ? " and depth" : ", depth and key order (see --any-order)");
     gm_report_free(report);
 }
 
-static int check_text(cli_source *source, const char *path) {
+static int check_text(cli_source *source, const char *path, bool show_counts) {
     cli_source_compile(source);
     cli_print_warnings(stderr, source->grammar);
     const cli_text text = cli_read_text(path);
     const cli_replay replay = cli_replay_text(source, text);
     const bool accepted = replay.bytes == text.length && gm_matcher_is_complete(replay.matcher);
-    if (accepted) {
-        printf("accepted: %zu bytes in %zu tokens\n", replay.bytes, replay.tokens);
+    if (accepted && show_counts) {
+        printf("accepted: %zu byte%s in %zu token%s\n", replay.bytes, replay.bytes == 1 ? "" : "s",
+               replay.tokens, replay.tokens == 1 ? "" : "s");
+    } else if (accepted) {
+        puts("valid");
     } else {
         cli_report_refusal(&replay, cli_file_name(path), text);
         add_second_opinion(source, text);
+        if (replay.bytes == text.length && gm_matcher_accept_text(replay.matcher, "\n", 1) == 1 &&
+            gm_matcher_is_complete(replay.matcher))
+            cli_notice(
+                "a file's final newline is not part of the text, so this one needs an empty last line");
     }
     gm_matcher_free(replay.matcher);
     free(text.bytes);
     return accepted ? 0 : EXIT_REFUSED;
+}
+
+static int check_and_count(cli_source *source, const char *path) {
+    return check_text(source, path, true);
 }
 
 static int validate_text(cli_source *source, const char *path) {
@@ -48,7 +56,7 @@ static int validate_text(cli_source *source, const char *path) {
     if (source->kind == CLI_TABLE)
         cli_notice("%s keeps no schema, so only the spellings that its masks allow will pass", source->name);
     if (source->kind != CLI_JSON)
-        return check_text(source, path);
+        return check_text(source, path, false);
 
     const cli_text text = cli_read_text(path);
     gm_report *report = NULL;
@@ -77,7 +85,7 @@ static int run_on_text(const cli_options *given, int (*run)(cli_source *source, 
 }
 
 int cli_check(const cli_options *options) {
-    return run_on_text(options, check_text);
+    return run_on_text(options, check_and_count);
 }
 
 int cli_validate(const cli_options *options) {

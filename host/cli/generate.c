@@ -182,7 +182,7 @@ int cli_generate(const cli_options *options) {
     const uint32_t batch_size = options->count < BATCH_SIZE ? options->count : BATCH_SIZE;
     run.max_steps = choose_max_tokens(&source);
     run.decoder = cli_decoder_create(&source, batch_size, run.max_steps);
-    run.model = cli_model_create(source.vocab, source.grammar);
+    run.model = cli_model_create(source.vocab, source.grammar, options->compile.tool_trigger);
     for (; run.first < options->count && !ferror(stdout); run.first += batch_size)
         run_batch(&run, options->count - run.first < batch_size ? options->count - run.first : batch_size);
 

@@ -2,7 +2,8 @@
  *
  * Each kind of token has a fixed share of the probability, however many tokens are of that kind. Closing
  * tokens gain with every step. And since chance would never spell an optional key where any key is allowed,
- * the model leans toward the keys of an example, as a real one copies them from its prompt. */
+ * the model leans toward the keys of an example, as a real one copies them from its prompt. In free text
+ * it leans toward the trigger of a tool call for the same reason. */
 #include "logits.h"
 
 #include "explore.h"
@@ -39,6 +40,8 @@ static const float shares[KIND_COUNT] = {
     [PUNCTUATION] = 0.02F, [SPACE] = 0.0005F,  [OTHER] = 0.02F,   [UNWANTED] = 1e-20F};
 
 static const float closing_gain_per_step = 0.008F;
+static const float empty_text_loss = 3.0F;
+static const float opening_trigger_logit = -1.5F, later_trigger_logit = 8.0F;
 static const float first_key_logit = 4.0F, later_key_loss = 1.5F;
 /* A random exponent is valid, but would overflow the doubles of whoever reads the document. */
 static const float exponent_loss = 20.0F;
@@ -60,6 +63,9 @@ struct cli_model {
     cli_text example;
     key *keys;
     size_t key_count;
+    const int32_t *stops;
+    size_t stop_count;
+    const char *trigger; /* NULL where the grammar has none */
 };
 
 static bool is_made_of(const char *bytes, size_t length, const char *alphabet) {
@@ -100,10 +106,9 @@ static void weigh_tokens(cli_model *model, const gm_vocab *vocab) {
         if (bytes && (bytes[0] == 'e' || bytes[0] == 'E'))
             model->exponents[model->exponent_count++] = (int32_t)token;
     }
-    size_t stop_count = 0;
-    const int32_t *stops = gm_vocab_stop_tokens(vocab, &stop_count);
-    for (size_t i = 0; i < stop_count; i++)
-        kinds[stops[i]] = STOP;
+    model->stops = gm_vocab_stop_tokens(vocab, &model->stop_count);
+    for (size_t i = 0; i < model->stop_count; i++)
+        kinds[model->stops[i]] = STOP;
     size_t population[KIND_COUNT] = {0};
     for (size_t token = 0; token < model->width; token++)
         population[kinds[token]]++;
@@ -140,7 +145,17 @@ static void collect_keys(cli_model *model, const gm_grammar *grammar) {
     }
 }
 
-cli_model *cli_model_create(const gm_vocab *vocab, const gm_grammar *grammar) {
+static bool opens_a_call(const gm_grammar *grammar, const char *trigger) {
+    gm_matcher *matcher = NULL;
+    cli_require(gm_matcher_create(grammar, &matcher));
+    const bool opens = gm_matcher_is_complete(matcher) &&
+                       gm_matcher_accept_text(matcher, trigger, strlen(trigger)) == strlen(trigger) &&
+                       !gm_matcher_is_complete(matcher);
+    gm_matcher_free(matcher);
+    return opens;
+}
+
+cli_model *cli_model_create(const gm_vocab *vocab, const gm_grammar *grammar, const char *trigger) {
     cli_model *model = cli_allocate(1, sizeof *model);
     model->width = gm_vocab_size(vocab);
     model->bias = cli_allocate(model->width, sizeof *model->bias);
@@ -153,6 +168,8 @@ cli_model *cli_model_create(const gm_vocab *vocab, const gm_grammar *grammar) {
     model->spelling = cli_spelling_create(vocab);
     weigh_tokens(model, vocab);
     collect_keys(model, grammar);
+    trigger = trigger ? trigger : "<tool_call>";
+    model->trigger = opens_a_call(grammar, trigger) ? trigger : NULL;
     return model;
 }
 
@@ -188,6 +205,19 @@ static void lean_toward_keys(const cli_model *model, cli_text text, const float 
     }
 }
 
+static void lean_toward_a_call(const cli_model *model, cli_text text, const float *noise, float *logits) {
+    if (!model->trigger || cli_contains(text, model->trigger))
+        return;
+    const size_t length = strlen(model->trigger);
+    size_t typed = text.length < length ? text.length : length;
+    while (memcmp(text.bytes + text.length - typed, model->trigger, typed) != 0)
+        typed--;
+    const cli_token *token =
+        cli_longest_token(&model->spelling, model->trigger + typed, length - typed, NULL);
+    if (token)
+        logits[token->id] = (typed > 0 ? later_trigger_logit : opening_trigger_logit) + noise[token->id];
+}
+
 void cli_model_logits(const cli_model *model, uint64_t seed, uint32_t step, cli_text text, float *logits) {
     uint64_t random = seed + step;
     const float *noise = model->noise + cli_random(&random) % NOISE_WINDOWS;
@@ -198,7 +228,10 @@ void cli_model_logits(const cli_model *model, uint64_t seed, uint32_t step, cli_
     if (text.length > 0 && is_made_of(text.bytes + text.length - 1, 1, "0123456789"))
         for (size_t i = 0; i < model->exponent_count; i++)
             logits[model->exponents[i]] -= exponent_loss;
+    for (size_t i = 0; step == 0 && i < model->stop_count; i++)
+        logits[model->stops[i]] -= empty_text_loss;
     lean_toward_keys(model, text, noise, logits);
+    lean_toward_a_call(model, text, noise, logits);
 }
 
 void cli_model_free(cli_model *model) {

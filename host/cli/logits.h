@@ -7,7 +7,8 @@
 
 typedef struct cli_model cli_model;
 
-cli_model *cli_model_create(const gm_vocab *vocab, const gm_grammar *grammar);
+/* `trigger` is the tool trigger that was given, or NULL. */
+cli_model *cli_model_create(const gm_vocab *vocab, const gm_grammar *grammar, const char *trigger);
 /* Writes a logit for each ID of the vocabulary. */
 void cli_model_logits(const cli_model *model, uint64_t seed, uint32_t step, cli_text text, float *logits);
 void cli_model_free(cli_model *model);

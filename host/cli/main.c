@@ -19,8 +19,8 @@ static const cli_command commands[] = {
      "notices to stderr.",
      cli_generate},
     {"validate", CLI_VALIDATE, true, "SCHEMA [TEXT_FILE]", "Validate JSON in any key order or spelling",
-     "Reads stdin by default. Prints the outcome (value, refusal, parse error, schema violation\n"
-     "or truncated) and each error; exits with 1 unless it is a value or an allowed refusal.",
+     "Reads stdin by default. Prints the outcome (valid, refusal, parse error, schema violation\n"
+     "or truncated) and each error; exits with 1 for the last three.",
      cli_validate},
     {"lint", CLI_LINT, false, "SCHEMA",
      "Report a schema's warnings, or its breaches of OpenAI's strict rules",
@@ -53,6 +53,8 @@ static int run_command(int argc, char **argv) {
         cli_options_free(&options);
         return code;
     }
+    if (argv[0][0] == '-')
+        cli_fail("the command comes first, then %s; see 'gramask --help'", argv[0]);
     cli_fail("'%s' is not a command; see 'gramask --help'", argv[0]);
 }
 
@@ -62,7 +64,7 @@ int main(int argc, char **argv) {
     if (argc < 2) {
         print_usage(stderr);
         code = EXIT_BAD_INPUT;
-    } else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+    } else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
         print_usage(stdout);
     } else if (strcmp(argv[1], "--version") == 0) {
         printf("gramask %s\n", gm_version());

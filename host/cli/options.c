@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EVERY_COMMAND = 63, READS_GRAMMARS = EVERY_COMMAND & ~CLI_LINT, FIRST_OPTION = 256, HELP_COLUMN = 36 };
+enum { EVERY_COMMAND = 63, FIRST_OPTION = 256, HELP_COLUMN = 36 };
 
 /* How a value is stored. A KEYWORD's placeholder lists its words in the order of their enum. */
 typedef enum value_kind { FLAG, STRING, LIST, KEYWORD, POSITIVE_32, POSITIVE_64, ANY_64 } value_kind;
@@ -46,9 +46,9 @@ static const option_spec specs[] = {
     {"all", NULL, FLAG, FIELD(all_tokens), OWN, CLI_EXPLAIN, "list every token of a transition"},
     {"dot", "FILE", STRING, FIELD(dot), OWN, CLI_EXPLAIN, "write the automaton as Graphviz; - is stdout"},
 
-    {"regex", "PATTERN", STRING, FIELD(regex), GRAMMAR, READS_GRAMMARS, "an ECMA-262 pattern for the whole text"},
-    {"choice", "TEXT", LIST, FIELD(choices), GRAMMAR, READS_GRAMMARS, "one of the allowed texts; repeat for each"},
-    {"gbnf", "FILE", STRING, FIELD(gbnf), GRAMMAR, READS_GRAMMARS, "a llama.cpp grammar, whatever its name"},
+    {"regex", "PATTERN", STRING, FIELD(regex), GRAMMAR, EVERY_COMMAND, "an ECMA-262 pattern for the whole text"},
+    {"choice", "TEXT", LIST, FIELD(choices), GRAMMAR, EVERY_COMMAND, "one of the allowed texts; repeat for each"},
+    {"gbnf", "FILE", STRING, FIELD(gbnf), GRAMMAR, EVERY_COMMAND, "a llama.cpp grammar, whatever its name"},
 
     {"tokenizer", "FILE", STRING, FIELD(tokenizer), VOCABULARY, EVERY_COMMAND, "tokenizer.json, tiktoken or GGUF (default: built in)"},
     {"stop-token", "ID", LIST, FIELD(stop_tokens), VOCABULARY, EVERY_COMMAND, "replaces the file's stops; repeat for each"},
@@ -176,6 +176,8 @@ static int take_options(const cli_command *command, int argc, char **argv, cli_o
             cli_fail("%s needs a value", argv[optind - 1]);
         if (found == '?' && optopt > 0 && optopt < FIRST_OPTION)
             cli_fail("%s has no option -%c; see 'gramask %s --help'", command->name, optopt, command->name);
+        if (found == '?' && optopt >= FIRST_OPTION)
+            cli_fail("--%s takes no value", specs[optopt - FIRST_OPTION].name);
         if (found == '?')
             cli_fail("%s has no option %s; see 'gramask %s --help'", command->name, argv[optind - 1],
                      command->name);

@@ -72,6 +72,11 @@ static void read_grammar_file(cli_source *source, const char *path) {
         source->kind = CLI_TABLE;
 }
 
+static bool is_regular_file(const char *path) {
+    struct stat file;
+    return !cli_is_stdin(path) && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
 cli_source cli_source_open(const cli_options *options) {
     cli_source source = {.options = options, .kind = CLI_JSON, .compile = options->compile};
     const char *path = options->gbnf ? options->gbnf : options->schema;
@@ -83,8 +88,8 @@ cli_source cli_source_open(const cli_options *options) {
         source.kind = options->regex ? CLI_REGEX : CLI_CHOICES;
         source.name = options->regex ? "--regex" : "--choice";
     }
-    if (source.kind == CLI_TABLE && cli_is_stdin(path))
-        cli_fail("a saved table can't come from stdin: give its file");
+    if (source.kind == CLI_TABLE && !is_regular_file(path))
+        cli_fail("a saved table can't come from stdin or a pipe: give its file");
     if (source.kind == CLI_TABLE && options->shaping_option)
         cli_fail("%s is already compiled: give --%s to 'gramask compile'", source.name,
                  options->shaping_option);
@@ -155,7 +160,11 @@ void cli_source_fail(const cli_source *source, const gm_error *error) {
         cli_fail("%s asks for strict mode and breaks its rules; try 'gramask lint --strict --fix'",
                  source->name);
     }
-    cli_fail("%s: %s", source->name, error->message);
+    if (source->kind == CLI_TABLE)
+        cli_fail("%s", error->message); /* which names the file */
+    const bool may_be_gbnf = source->kind == CLI_JSON && error->line > 0 && cli_contains(source->text, "::=");
+    cli_fail("%s: %s%s", source->name, error->message,
+             may_be_gbnf ? "; a GBNF grammar needs --gbnf, or a name that ends in .gbnf" : "");
 }
 
 static void print_at(FILE *out, const char *pointer, const char *message) {

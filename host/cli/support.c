@@ -92,11 +92,27 @@ static bool starts_with(const cli_text *text, const char *prefix) {
     return text->length >= strlen(prefix) && memcmp(text->bytes, prefix, strlen(prefix)) == 0;
 }
 
+bool cli_contains(cli_text text, const char *part) {
+    for (size_t at = 0; at + strlen(part) <= text.length; at++)
+        if (memcmp(text.bytes + at, part, strlen(part)) == 0)
+            return true;
+    return false;
+}
+
+/* Without a byte order mark, they show in the NULs beside their first two ASCII characters. */
+static bool is_utf16_or_32(const cli_text *text) {
+    if (starts_with(text, "\xFF\xFE") || starts_with(text, "\xFE\xFF"))
+        return true;
+    const char *bytes = text->bytes;
+    return text->length >= 4 && (bytes[0] || bytes[1] || bytes[3]) &&
+           ((!bytes[1] && !bytes[3]) || (!bytes[0] && !bytes[2]) || memcmp(bytes, "\0\0\xFE\xFF", 4) == 0);
+}
+
 cli_text cli_read_text(const char *path) {
     static const char bom[] = "\xEF\xBB\xBF";
     cli_text text = cli_read_file(path, MAX_TEXT_BYTES);
-    if (starts_with(&text, "\xFF\xFE") || starts_with(&text, "\xFE\xFF"))
-        cli_fail("%s is UTF-16; save it as UTF-8", cli_file_name(path));
+    if (is_utf16_or_32(&text))
+        cli_fail("%s is UTF-16 or UTF-32; save it as UTF-8", cli_file_name(path));
     if (starts_with(&text, bom)) {
         text.length -= strlen(bom);
         memmove(text.bytes, text.bytes + strlen(bom), text.length);

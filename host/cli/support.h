@@ -23,6 +23,7 @@ void cli_require(gm_status status);
 /* Zeroed; never NULL. */
 void *cli_allocate(size_t count, size_t size);
 void cli_append(cli_text *text, const char *bytes, size_t length);
+bool cli_contains(cli_text text, const char *part);
 
 /* The path "-" means stdin. */
 bool cli_is_stdin(const char *path);

@@ -95,3 +95,22 @@ def test_validate_types_its_outcome(run, invoice, text, outcome, code):
 
 def test_stdin_holds_only_one_input(run):
     assert "both" in run("check", "-", stdin="{}", code=2).stderr
+
+
+@pytest.mark.parametrize("command", ["check", "validate"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
+def test_a_wide_encoding_is_a_bad_file(run, write, invoice, invoice_text, command, encoding):
+    text = write(invoice_text.encode(encoding), "text.json")
+    assert "save it as UTF-8" in run(command, invoice, text, code=2).stderr
+
+
+def test_a_grammar_that_ends_in_a_newline(run, write):
+    grammar = write('root ::= "a\\n"\n', "line.gbnf")
+    assert "final newline" in run("check", grammar, stdin="a\n", code=1).stderr
+    assert run("validate", grammar, stdin="a\n\n").stdout == "valid\n"
+    assert "--gbnf" in run("check", write(grammar.read_text(), "line.txt"), code=2).stderr
+
+
+def test_validate_applies_the_strict_rules_that_a_request_asks_for(run, write):
+    request = write({"name": "n", "strict": True, "schema": {"type": "object"}})
+    assert "mend: " in run("validate", request, stdin="{}", code=2).stderr

@@ -75,3 +75,23 @@ def test_strict_lint_and_its_fix(run, write):
     too_many = write({"type": "object", "properties": {"a": {"enum": list(range(1001))}}})
     assert "1 breach" in run("lint", "--strict", "--fix", too_many, code=2).stderr
     assert "needs --strict" in run("lint", "--fix", write(LOOSE), code=2).stderr
+
+
+def test_a_schema_without_keywords_gets_a_warning(run, write):
+    assert "/body: " in run("lint", write({"title": "t", "body": {"messages": []}})).stdout
+    for schema in ({}, {"title": "t"}, {"x-note": 1, "format": "date"}, {"x-note": 1, "type": "null"}):
+        assert run("lint", write(schema)).stdout == "no warnings\n"
+
+
+def test_lint_takes_other_grammars(run, write):
+    assert "replaced" in run("lint", "--gbnf", write('root ::= "a"\nroot ::= "b"\n')).stdout
+
+
+def test_a_malformed_schema_does_not_pass_as_strict(run, write):
+    schema = write({"type": "object", "additionalProperties": False, "required": "a"})
+    for fix in ([], ["--fix"]):
+        assert "/required" in run("lint", "--strict", *fix, schema, code=2).stderr
+
+
+def test_a_damaged_table_is_named_once(run, write):
+    assert run("check", write(b"\x89GRAMASK", "cut.table"), code=2).stderr.count("cut.table") == 1

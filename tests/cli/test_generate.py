@@ -94,3 +94,12 @@ def test_a_batch_of_256_with_llama3(run, invoice, invoice_schema, llama3):
     assert len(documents) == 256
     for document in documents:
         jsonschema.validate(document, invoice_schema)
+
+
+def test_free_text_makes_tool_calls(run, write):
+    request = write({"messages": [], "tools": [{"name": "now"}]})
+    for trigger, options in [("<tool_call>", []), ("[CALL]", ["--tool-trigger", "[CALL]"])]:
+        texts = [
+            record["text"] for record in records(run("generate", request, "--count", 40, "--jsonl", *options))
+        ]
+        assert 20 < sum(trigger in text and '"now"' in text for text in texts) < 40

@@ -11,6 +11,7 @@ COMMANDS = ["compile", "check", "generate", "validate", "lint", "explain"]
 def test_help_and_version(run):
     assert all(command in run("--help").stdout for command in COMMANDS)
     assert re.fullmatch(r"gramask \d+\.\d+\.\d+\n", run("--version").stdout)
+    assert "command comes first" in run("--lenient", "compile", code=2).stderr
     assert run(code=2).stderr.startswith("Usage:")
 
 
@@ -42,6 +43,7 @@ def test_bad_files_exit_with_2(run, write, invoice, tmp_path, command):
         (["--count"], "--count needs a value"),
         (["--device", "tpu"], "auto|cpu|cuda"),
         (["--fix"], "no option --fix"),
+        (["--jsonl=1"], "--jsonl takes no value"),
         (["-x"], "no option -x"),
         (["extra"], "unexpected argument 'extra'"),
         (["--regex", "a", "--choice", "b"], "only one of"),
