@@ -1,6 +1,7 @@
 """The hosted-model helper, on mock replies in each provider's shape."""
 
 import json
+import pickle
 from types import SimpleNamespace
 
 import pytest
@@ -58,6 +59,7 @@ class Provider:
 TEXTS = [
     '{"n": 2}',
     chat(content='{"n": 2}'),
+    {"choices": [{"text": '{"n": 2}'}]},
     responses({"type": "message", "content": [{"type": "output_text", "text": '{"n": 2}'}]}),
     anthropic({"type": "thinking", "thinking": "hm"}, {"type": "text", "text": '{"n": 2}'}),
     gemini({"text": "hm", "thought": True}, {"text": '{"n"'}, {"text": ": 2}"}),
@@ -94,6 +96,11 @@ def test_every_shape_gives_the_value(reply):
 TOOL = {"name": "count", "parameters": Count.model_json_schema()}
 TOOL_REQUESTS = [
     [TOOL],
+    TOOL,
+    {
+        "contents": [],
+        "config": {"tools": [TOOL], "tool_config": {"function_calling_config": {"mode": "ANY"}}},
+    },
     {"messages": QUESTION, "tools": [TOOL]},
     {"messages": QUESTION, "functions": [TOOL]},
     {"messages": QUESTION, "tools": [TOOL], "tool_choice": "required"},
@@ -134,7 +141,7 @@ def test_optional_tools_beside_a_format():
 def test_a_refusal_is_never_retried(reply):
     with pytest.raises(NoValueError, match="refusal on try 1") as caught:
         generate(Provider(reply), QUESTION, Count, allow_refusal=True)
-    assert caught.value.result.refusal
+    assert pickle.loads(pickle.dumps(caught.value)).result.refusal
 
 
 @pytest.mark.parametrize("reply", TRUNCATED)

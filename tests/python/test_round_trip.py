@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import jsonschema
 import numpy as np
 import pytest
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import UUID4, BaseModel, ConfigDict, Field, TypeAdapter
 
 import gramask
 
@@ -232,3 +232,33 @@ def test_zod_forms(schema, valid, invalid):
     assert not accepts(grammar, json.dumps(invalid))
     for sampled in sampled_texts(grammar):
         jsonschema.validate(json.loads(sampled), schema, judge)
+
+
+@pytest.mark.parametrize("annotation", [set[int], frozenset[float], dict[int, bool], UUID4], ids=str)
+def test_pydantic_reads_what_the_masks_allow(annotation):
+    adapter = TypeAdapter(annotation)
+    texts = sampled_texts(gramask.compile(adapter, whitespace="compact"), max_tokens=60)
+    values = list(map(adapter.validate_json, texts))
+    assert any(values)
+
+
+def test_a_request_may_hold_what_an_sdk_takes():
+    request = {"messages": [Cat(kind="cat", lives=1), Colour.RED], "response_format": Cat}
+    grammar = gramask.compile(request, max_depth=None)
+    assert accepts(grammar, '{"kind":"cat","lives":9}')
+    assert not accepts(grammar, "{}")
+
+
+def test_a_value_is_parsed_only_where_the_request_asks_for_json():
+    assert gramask.validate({"guided_choice": ["123", "x"]}, "123").value == "123"
+    assert gramask.validate({"guided_regex": "(null)?"}, "null").value == "null"
+    assert gramask.validate({"guided_json": {}}, "123").value == 123
+    assert gramask.validate({"tools": [{"name": "f"}]}, b"a\xff").value == "a\ufffd"
+    assert gramask.validate({}, "9" * 5000).outcome is gramask.Outcome.PARSE_ERROR
+
+
+def test_arguments_of_the_wrong_kind_are_named():
+    with pytest.raises(TypeError, match="expected text, not int"):
+        gramask.compile_choices([1, 2])
+    with pytest.raises(ValueError, match="max_depth is out of range"):
+        gramask.compile({}, max_depth=np.int64(-1))

@@ -17,6 +17,7 @@ from ctypes import (
     c_void_p,
 )
 from importlib import resources
+from numbers import Integral
 from typing import Any, NoReturn
 
 from .errors import GramaskError, Status
@@ -43,7 +44,7 @@ class Sized(ctypes.Structure):
             if not hasattr(type(self), name):
                 raise TypeError(f"unknown option {name!r}")
             setattr(self, name, value)
-            if isinstance(value, int) and getattr(self, name) != value:
+            if isinstance(value, Integral) and getattr(self, name) != value:
                 raise ValueError(f"{name} is out of range: {value}")
 
 
@@ -239,6 +240,8 @@ def decode(text: bytes) -> str:
 
 def encode(text: str | bytes) -> bytes:
     """A lone surrogate goes through, so that the library refuses it with its place."""
+    if not isinstance(text, str | bytes):
+        raise TypeError(f"expected text, not {type(text).__name__}")
     return text.encode(errors="surrogatepass") if isinstance(text, str) else text
 
 

@@ -6,9 +6,36 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 _DECIMAL = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?$"
+_INTEGER = r"^(0|-?[1-9]\d*)$"
+_HEX = "[0-9a-fA-F]"
 
 
 class _Generator(GenerateJsonSchema):
+    """Says more exactly what Pydantic reads, where its own schema would let a model write what it refuses."""
+
+    def set_schema(self, schema: Any) -> dict[str, Any]:
+        """Pydantic drops repeats itself, and masks can't keep numbers or objects distinct."""
+        written = super().set_schema(schema)
+        if written.get("minItems", 0) < 2:
+            written.pop("uniqueItems", None)
+        return written
+
+    frozenset_schema = set_schema
+
+    def dict_schema(self, schema: Any) -> dict[str, Any]:
+        written = super().dict_schema(schema)
+        if schema.get("keys_schema", {}).get("type") == "int":
+            written.setdefault("propertyNames", {"pattern": _INTEGER})
+        return written
+
+    def uuid_schema(self, schema: Any) -> dict[str, Any]:
+        written = super().uuid_schema(schema)
+        if version := schema.get("version"):
+            written["pattern"] = (
+                f"^{_HEX}{{8}}-{_HEX}{{4}}-{version}{_HEX}{{3}}-[89abAB]{_HEX}{{3}}-{_HEX}{{12}}$"
+            )
+        return written
+
     def decimal_schema(self, schema: Any) -> dict[str, Any]:
         """Some releases of Pydantic write a Decimal as a number or any string, and then refuse the string."""
         written = super().decimal_schema(schema)

@@ -30,6 +30,10 @@ class NoValueError(Exception):
         self.result = result
         self.replies = replies
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it can come back from a process pool."""
+        return type(self), (self.result, self.replies)
+
 
 class _Judge:
     """Turns replies into results. Building one checks the schema, before any call is paid for."""
@@ -39,10 +43,11 @@ class _Judge:
         self._options: CompileOptions = {**options, "tool_trigger": _TRIGGER, "tool_closer": _CLOSER}
         # With tool_choice auto, the library passes any text, and checks only what follows a trigger.
         self._calls_need_trigger = bool(self._validate("")) and not self._validate(_TRIGGER)
-        body = json.loads(schema_text(schema))
-        self._has_tools = isinstance(body, list) or (
-            isinstance(body, dict) and bool(body.get("tools") or body.get("functions"))
+        # Where only a call will do, any other value is refused by no keyword of the caller's.
+        needs_call = any(
+            each.keyword == "required" and not each.schema_pointer for each in self._validate("0").findings
         )
+        self._has_tools = needs_call or _lists_tools(json.loads(schema_text(schema)))
 
     def _validate(self, text: str) -> Result:
         return validate(self._schema, text, **self._options)
@@ -64,6 +69,11 @@ class _Judge:
         call = f'{{"name": {json.dumps(reply.tool)}, "arguments": {reply.text}}}'
         result = self._validate(_TRIGGER + call + _CLOSER if self._calls_need_trigger else call)
         return Result(Outcome.VALUE, {"name": reply.tool, "arguments": arguments.value}) if result else result
+
+
+def _lists_tools(body: Any) -> bool:
+    holders = [body, body.get("config"), body.get("extra_body")] if isinstance(body, dict) else []
+    return any(isinstance(each, dict) and (each.get("tools") or each.get("functions")) for each in holders)
 
 
 def _failure(outcome: Outcome, message: str) -> Result:

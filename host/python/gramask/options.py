@@ -1,6 +1,7 @@
 """What a schema may be given as, and the options of a compile."""
 
 import ctypes
+import enum
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -67,6 +68,15 @@ def _plain(value: Any) -> Any:
     )
 
 
+def _plain_part(value: Any) -> Any:
+    """A request's messages and settings may be an SDK's objects, which are instances of Pydantic models."""
+    if not isinstance(value, type) and hasattr(value, "model_dump"):
+        return value.model_dump(exclude_none=True, by_alias=True)
+    if isinstance(value, enum.Enum):
+        return value.value
+    return _plain(value)
+
+
 def schema_text(schema: Any) -> bytes:
     if isinstance(schema, str | bytes):
         return _native.encode(schema)
@@ -74,23 +84,26 @@ def schema_text(schema: Any) -> bytes:
         return Path(schema).read_bytes()
     if not isinstance(schema, list | bool):
         schema = _plain(schema)
-    return json.dumps(schema, allow_nan=False, default=_plain).encode()
+    if isinstance(schema, dict) and isinstance(model := schema.get("response_format"), type):
+        # As the `parse` calls of OpenAI's SDK take it.
+        schema = {**schema, "response_format": {"type": "json_schema", "schema": model}}
+    return json.dumps(schema, allow_nan=False, default=_plain_part).encode()
 
 
 def native_options(options: CompileOptions) -> Any:
     """A pointer to a gm_compile_options, which keeps alive all that it points to."""
-    values: dict[str, Any] = dict(options)
+    values: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     for name in values.keys() - CompileOptions.__optional_keys__:
         raise TypeError(f"unknown option {name!r}")
-    if "whitespace" in options:
+    if "whitespace" in values:
         if options["whitespace"] not in get_args(Whitespace):
             raise ValueError(f"whitespace is one of {get_args(Whitespace)}, not {options['whitespace']!r}")
         values["whitespace"] = get_args(Whitespace).index(options["whitespace"])
     for name in values.keys() & {"tool_trigger", "tool_closer"}:
         values[name] = _native.encode(values[name])
-    if "cancelled" in options:
+    if "cancelled" in values:
         values["cancelled"] = _native.CancelCallback(lambda _: bool(options["cancelled"]()))
-    texts = {uri.encode(): schema_text(document) for uri, document in options.get("documents", {}).items()}
+    texts = {uri.encode(): schema_text(document) for uri, document in values.get("documents", {}).items()}
     values["documents"] = (_native.Document * len(texts))(
         *(_native.Document(uri, text, len(text)) for uri, text in texts.items())
     )

@@ -43,7 +43,7 @@ def _arguments(value: Any) -> str:
 def _openai_chat(reply: Any) -> Reply:
     choice = next(iter(_get(reply, "choices")), None)
     message, reason = _get(choice, "message"), _get(choice, "finish_reason")
-    content = _get(message, "content") or ""
+    content = _get(message, "content") or _get(choice, "text") or ""  # the second is of Completions
     parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
     refusal = _get(message, "refusal") or _joined(_of_type(parts, "refusal"), "refusal")
     if refusal or reason == "content_filter":

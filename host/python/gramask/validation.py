@@ -71,13 +71,26 @@ def _pointer(location: tuple[int | str, ...]) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in location)
 
 
-def _parse(schema: Schema, text: bytes) -> Result:
+def _validate(
+    source: bytes, text: bytes, options: CompileOptions
+) -> tuple[Outcome, tuple[Finding, ...], str]:
+    return _report(library.gm_validate, source, len(source), text, len(text), native_options(options))
+
+
+def _asks_for_json(source: bytes, options: CompileOptions) -> bool:
+    """Free text, a regex, choices and GBNF either take the empty text or name their field in refusing it."""
+    return any(not finding.keyword for finding in _validate(source, b"", options)[1])
+
+
+def _parse(schema: Schema, source: bytes, text: bytes, options: CompileOptions) -> Result:
     parse_model = getattr(schema, "model_validate_json", None) or getattr(schema, "validate_json", None)
     if parse_model is None:
         try:
-            return Result(Outcome.VALUE, json.loads(text))
-        except json.JSONDecodeError:  # a request may constrain the output to something other than JSON
-            return Result(Outcome.VALUE, _native.decode(text))
+            return Result(
+                Outcome.VALUE, (json.loads if _asks_for_json(source, options) else _native.decode)(text)
+            )
+        except ValueError as error:  # Python limits the digits of an integer
+            return Result(Outcome.PARSE_ERROR, findings=(Finding(str(error)),))
     from pydantic import ValidationError
 
     try:
@@ -89,13 +102,11 @@ def _parse(schema: Schema, text: bytes) -> Result:
 
 def validate(schema: Schema, text: str | bytes, **options: Unpack[CompileOptions]) -> Result:
     """Checks a text in any key order or spelling. Given a Pydantic model, the value is an instance of it."""
-    if not isinstance(text, str | bytes):
-        raise TypeError(f"expected the output's text, not {type(text).__name__}")
     source, data = schema_text(schema), _native.encode(text)
-    outcome, findings, refusal = _report(
-        library.gm_validate, source, len(source), data, len(data), native_options(options)
-    )
-    return _parse(schema, data) if outcome is Outcome.VALUE else Result(outcome, None, refusal, findings)
+    outcome, findings, refusal = _validate(source, data, options)
+    if outcome is Outcome.VALUE:
+        return _parse(schema, source, data, options)
+    return Result(outcome, None, refusal, findings)
 
 
 def strict_check(schema: Schema, **options: Unpack[CompileOptions]) -> tuple[Finding, ...]:
