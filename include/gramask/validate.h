@@ -41,7 +41,7 @@ GM_API gm_status gm_validate(const char *schema, size_t schema_length, const cha
 GM_API gm_status gm_strict_check(const char *schema, size_t length, const gm_compile_options *options,
                                  gm_report **out, gm_error *error);
 /* Rewrites the same schemas in strict form. The report's text is the whole input with them rewritten, and
-   its findings are the breaches that no rewrite can mend, with pointers into that text. */
+   its findings are what the rewrite lost or could not mend, with pointers into that text. */
 GM_API gm_status gm_strict_rewrite(const char *schema, size_t length, const gm_compile_options *options,
                                    gm_report **out, gm_error *error);
 
