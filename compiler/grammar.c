@@ -63,6 +63,13 @@ size_t gm_grammar_state_count(const gm_grammar *grammar) {
     return grammar ? grammar->block->sections[GM_SECTION_STATES].count : 0;
 }
 
+size_t gm_grammar_slow_state_count(const gm_grammar *grammar) {
+    size_t count = 0;
+    for (size_t state = GM_DEAD + 1; state < gm_grammar_state_count(grammar); state++)
+        count += !(grammar->table.rows[state].flags & GM_ROW_PRESENT);
+    return count;
+}
+
 size_t gm_grammar_table_bytes(const gm_grammar *grammar) {
     return grammar ? grammar->block->bytes : 0;
 }

@@ -127,11 +127,16 @@ static void rows_give_way_to_limits(void **state) {
                 continue;
             assert_true(by_work || gm_grammar_table_bytes(grammar) <= limit);
             tally = replay(grammar, 1);
+            assert_true(tally.rowless == 0 || gm_grammar_slow_state_count(grammar) > 0);
             mixed += tally.rowless != 0 && tally.rowless != tally.masks;
             gm_grammar_free(grammar);
         }
         assert_true(mixed > 0);
     }
+    gm_grammar *whole = NULL;
+    assert_int_equal(compile_schema(vocab, 1, NULL, &whole), GM_OK);
+    assert_int_equal(gm_grammar_slow_state_count(whole), 0);
+    gm_grammar_free(whole);
     gm_vocab_free(vocab);
 }
 

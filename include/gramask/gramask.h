@@ -150,6 +150,8 @@ typedef struct gm_warning {
 /* The array lives as long as the grammar. */
 GM_API const gm_warning *gm_grammar_warnings(const gm_grammar *grammar, size_t *count);
 GM_API size_t gm_grammar_state_count(const gm_grammar *grammar);
+/* States for which the limits left no row of tokens. A mask there is as exact, but walks the vocabulary. */
+GM_API size_t gm_grammar_slow_state_count(const gm_grammar *grammar);
 GM_API size_t gm_grammar_table_bytes(const gm_grammar *grammar);
 /* Replaces `path` atomically. */
 GM_API gm_status gm_grammar_save(const gm_grammar *grammar, const char *path, gm_error *error);

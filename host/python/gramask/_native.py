@@ -182,6 +182,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_compile_choices": (c_int, _P, _P, _P, c_size_t, _P, _P, _P),
     "gm_grammar_warnings": (POINTER(Warning), _P, _P),
     "gm_grammar_state_count": (c_size_t, _P),
+    "gm_grammar_slow_state_count": (c_size_t, _P),
     "gm_grammar_table_bytes": (c_size_t, _P),
     "gm_grammar_save": (c_int, _P, c_char_p, _P),
     "gm_grammar_load": (c_int, _P, c_char_p, _P, _P),

@@ -50,6 +50,11 @@ class Grammar(_native.Handle):
         return int(library.gm_grammar_state_count(self))
 
     @property
+    def slow_state_count(self) -> int:
+        """States for which the limits left no row, so that a mask there walks the vocabulary."""
+        return int(library.gm_grammar_slow_state_count(self))
+
+    @property
     def table_bytes(self) -> int:
         return int(library.gm_grammar_table_bytes(self))
 
