@@ -125,6 +125,7 @@ static void a_refusal_gives_the_reason_and_the_place(void **state) {
         gm_status status;
         const char *reason, *pointer;
     } CASES[] = {
+        {"{'type':'OBJECT'}", GM_ERROR_SCHEMA, "write \"object\"", "/type"},
         {"false", GM_ERROR_UNSATISFIABLE, "allows no value", ""},
         {"{'type':'object','properties':{'n':{'type':'integer','minimum':0.1,'maximum':0.9}},'required':['n']"
          "}",
@@ -181,6 +182,7 @@ static void a_keyword_with_no_effect_gets_a_warning(void **state) {
         {"{'type':'integer','minLength':-1}", "(at /minLength)"},
         {"{'maxItems':0,'items':{'type':'strng'}}", "(at /items/type)"},
         {"{'then':{'type':'string'}}", "without \"if\""},
+        {"{'type':'string','nullable':true}", "OpenAPI"},
         {"{'minContains':2}", "without \"contains\""},
         {"{'exclusiveMinimum':true}", "without \"minimum\""},
         {"{'items':true,'additionalItems':false}", "is an array"},

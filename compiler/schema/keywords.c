@@ -113,6 +113,9 @@ void gm_find_keywords(gm_context *context, gm_resolver *resolver, const gm_json 
     const gm_json *overriding = draft <= GM_DRAFT_7 ? gm_json_get(schema, "$ref") : NULL;
     for (const gm_json *member = schema->items; member < schema->items + schema->count; member++) {
         const keyword_entry *entry = find_entry(member->key);
+        if (!entry && member->type == GM_JSON_TRUE && gm_text_is(member->key, "nullable"))
+            gm_warn(context, GM_WARNING_IGNORED, member,
+                    "\"nullable\" is OpenAPI's and is ignored; to allow null, list \"null\" in \"type\"");
         if (!entry)
             continue;
         if (draft != GM_DRAFT_UNDECLARED && (draft < entry->first_draft || draft > entry->last_draft)) {

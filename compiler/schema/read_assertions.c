@@ -11,15 +11,22 @@ enum { INTEGER = 1 << GM_TYPE_COUNT };
 
 static unsigned read_type_name(gm_context *context, const gm_json *name) {
     static const struct {
-        const char *name;
+        const char *name, *capitals;
         unsigned types;
-    } TYPES[] = {{"string", 1 << GM_JSON_STRING}, {"object", 1 << GM_JSON_OBJECT},
-                 {"array", 1 << GM_JSON_ARRAY},   {"integer", INTEGER},
-                 {"number", 1 << GM_JSON_NUMBER}, {"boolean", 1 << GM_JSON_FALSE | 1 << GM_JSON_TRUE},
-                 {"null", 1 << GM_JSON_NULL}};
-    for (size_t i = 0; name->type == GM_JSON_STRING && i < sizeof TYPES / sizeof *TYPES; i++)
+    } TYPES[] = {{"string", "STRING", 1 << GM_JSON_STRING},
+                 {"object", "OBJECT", 1 << GM_JSON_OBJECT},
+                 {"array", "ARRAY", 1 << GM_JSON_ARRAY},
+                 {"integer", "INTEGER", INTEGER},
+                 {"number", "NUMBER", 1 << GM_JSON_NUMBER},
+                 {"boolean", "BOOLEAN", 1 << GM_JSON_FALSE | 1 << GM_JSON_TRUE},
+                 {"null", "NULL", 1 << GM_JSON_NULL}};
+    for (size_t i = 0; name->type == GM_JSON_STRING && i < sizeof TYPES / sizeof *TYPES; i++) {
         if (gm_text_is(name->text, TYPES[i].name))
             return TYPES[i].types;
+        if (gm_text_is(name->text, TYPES[i].capitals))
+            gm_fail(context, GM_ERROR_SCHEMA, name,
+                    "write \"%s\": only Gemini's responseSchema takes a type in capitals", TYPES[i].name);
+    }
     gm_fail(
         context, GM_ERROR_SCHEMA, name,
         "a type must be \"string\", \"number\", \"integer\", \"boolean\", \"null\", \"array\" or \"object\"");

@@ -106,6 +106,7 @@ def test_save_and_load(invoice, invoice_text, tmp_path):
     grammar.save(tmp_path / "é.table")
     loaded = gramask.Grammar.load(tmp_path / "é.table")
     assert (loaded.state_count, loaded.table_bytes) == (grammar.state_count, grammar.table_bytes)
+    assert loaded.slow_state_count == 0
     assert accepts(loaded, invoice_text)
 
 
