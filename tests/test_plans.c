@@ -48,8 +48,7 @@ static const char *const BRANCHES[] = {
     "{'type':'object','properties':{'a':@,'ab':@,'c':true},'required':[?]}",
     "{'type':'object','properties':{'c':@,'a':@},'additionalProperties':false}",
     "{'type':'object','properties':{?:@},'additionalProperties':@,'minProperties':#}",
-    "{'type':'object','properties':{'a':@,'ab':true,'c':true},'additionalProperties':false,'minProperties':#"
-    "}",
+    "{'type':'object','properties':{'a':@,'ab':{},'c':{}},'additionalProperties':false,'minProperties':#}",
     "{'type':'object','properties':{?:@},'required':[?],'maxProperties':#}",
     "{'type':'object','properties':{?:@},'maxProperties':#}",
     "{'type':'object','patternProperties':{'^a':@,'b':@},'minProperties':#}",
