@@ -28,7 +28,9 @@ static void refuse_schema(gm_judgement *outcome, gm_verdict verdict, const gm_er
     const size_t length = place ? (size_t)(place - error->message) : strlen(error->message);
     const char *status = gm_status_string(error->status);
     outcome->verdict = verdict;
-    (void)snprintf(outcome->cause, sizeof outcome->cause, "%s: %.*s", status, (int)length, error->message);
+    const bool named = strncmp(error->message, status, strlen(status)) == 0;
+    (void)snprintf(outcome->cause, sizeof outcome->cause, "%s%s%.*s", named ? "" : status, named ? "" : ": ",
+                   (int)length, error->message);
     (void)snprintf(outcome->message, sizeof outcome->message, "%s", error->message);
 }
 

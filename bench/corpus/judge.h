@@ -27,7 +27,7 @@ typedef struct gm_judge {
 /* Flat, so that it can cross a pipe. */
 typedef struct gm_judgement {
     gm_verdict verdict;
-    char cause[128];   /* the same for every schema that fails in the same way */
+    char cause[256];   /* the same for every schema that fails in the same way */
     char message[768]; /* the compiler's error, or the text around the refused token */
     int32_t instance;  /* the one that decided the verdict, or -1 */
     int32_t byte;      /* where its refused token starts, or -1 */
