@@ -37,6 +37,7 @@ def draw_peers(figure: Figure, group: Json) -> None:
                 points, [figures[key][p] / scale for p in points], "o-", label=name, color=COLOURS[name]
             )
         finish(axes, title, "percentile", unit)
+    figure.axes[1].legend().remove()  # the first panel's serves both
 
 
 def draw_decode(figure: Figure, results: Results) -> None:

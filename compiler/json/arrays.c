@@ -37,8 +37,8 @@ void gm_start_array(gm_shapes *shapes, gm_shape *shape) {
     uint32_t last = arrays->prefix_count;
     uint64_t combinations = 1;
     uint32_t reserve = 0;
-    for (const gm_contains *some = arrays->contains; some && some < arrays->contains + arrays->contains_count;
-         some++) {
+    for (uint32_t i = 0; i < arrays->contains_count; i++) {
+        const gm_contains *some = &arrays->contains[i];
         last = gm_most(last, some->from);
         reserve = gm_add_costs(reserve, some->min);
         if (arrays->contains_count > MAX_CONTAINS ||
@@ -133,7 +133,7 @@ void gm_explore_array(gm_shapes *shapes, gm_thread *thread) {
     const uint32_t each = slots_per_position(shape);
     const gm_slot *slots =
         &shape->slots[(size_t)gm_least(progress.count, shape->array.slot_count - 1) * each];
-    if (shape->array.candidates && !shape->array.tracked) {
+    if (!shape->array.tracked && shape->array.candidates) {
         add_noted_moves(shapes, thread);
     } else {
         for (uint32_t i = 0; i < each; i++) {

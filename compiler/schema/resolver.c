@@ -347,6 +347,7 @@ static const gm_json *find_fragment(gm_resolver *resolver, const gm_json *root, 
 
 static const gm_json *find_target(gm_resolver *resolver, const gm_json *keyword, gm_text fragment) {
     const resource *home = resource_of(resolver, keyword->parent);
+    const gm_text home_uri = home->uri;
     bool found_resource = false;
     for (const resource *base = home; base; base = base->outer) {
         const gm_json *root =
@@ -361,7 +362,7 @@ static const gm_json *find_target(gm_resolver *resolver, const gm_json *keyword,
                 keyword->text.bytes);
     gm_fail(resolver->context, GM_ERROR_UNSUPPORTED, keyword,
             "the reference needs the document \"%.300s\", which was not supplied; nothing is ever fetched",
-            gm_uri_resolve(resolver->context, home->uri, keyword->text).bytes);
+            gm_uri_resolve(resolver->context, home_uri, keyword->text).bytes);
 }
 
 /* The anchor member by which `target` hands a dynamic reference on to the dynamic scope, or NULL. */
