@@ -17,15 +17,6 @@ void gm_emit_free_text(gm_machine *machine) {
     define_text(machine, machine->start, &(gm_edge){0, 0xFF, GM_COUNTER_RESET, machine->start}, 1);
 }
 
-static gm_entry add_state(gm_machine *machine, gm_state_draft draft, uint32_t cost, uint32_t height) {
-    const gm_plan plan = gm_plain_plan(cost, height);
-    const uint32_t state = gm_machine_add_state(machine);
-    draft.plans = &plan;
-    draft.plan_count = 1;
-    gm_machine_define(machine, state, &draft);
-    return (gm_entry){state, cost, height};
-}
-
 /* A closer that starts with whitespace gets no more before it, or the two could not be told apart. */
 static gm_entry add_closer(gm_machine *machine, const char *closer, uint32_t after) {
     gm_entry rest = {after, 0, 0};
@@ -34,7 +25,7 @@ static gm_entry add_closer(gm_machine *machine, const char *closer, uint32_t aft
         const gm_state_draft draft = {.flags = i == 0 && !gm_is_space(byte) ? GM_STATE_SPACE : 0,
                                       .edges = &(gm_edge){byte, byte, GM_COUNTER_RESET, rest.target},
                                       .edge_count = 1};
-        rest = add_state(machine, draft, rest.cost + 1, 0);
+        rest = gm_add_plain_state(machine, draft, rest.cost + 1, 0);
     }
     return rest;
 }
@@ -71,10 +62,12 @@ void gm_emit_text_with_calls(gm_machine *machine, const gm_root *roots, uint32_t
     for (size_t i = 0; i < trigger.length; i++)
         gm_machine_add_state(machine);
     const uint32_t after =
-        one_call ? add_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0, 0).target : text;
+        one_call ? gm_add_plain_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0, 0).target
+                 : text;
     const gm_entry closer = add_closer(machine, options->tool_closer ? options->tool_closer : "", after);
     const gm_entry value = gm_emit_json(machine, roots, count, closer);
     const gm_state_draft opening = {.flags = GM_STATE_SPACE, .otherwise = value.target};
-    define_search(machine, trigger, text, add_state(machine, opening, value.cost, value.height).target);
+    define_search(machine, trigger, text,
+                  gm_add_plain_state(machine, opening, value.cost, value.height).target);
     machine->start = text;
 }

@@ -10,35 +10,28 @@
 
 #include <string.h>
 
-static gm_term term_of_one(gm_normal *normal, const gm_alternative *alternative) {
-    return gm_term_of_form(normal, (gm_form){&alternative, 1});
-}
-
 /* A closed object of required keys. */
 static const gm_alternative *wrap(gm_normal *normal, const char *const *names, const gm_term *terms,
                                   uint32_t count) {
-    static const gm_key_rule CLOSED = {NULL, GM_NOTHING};
     gm_key *keys = GM_NEW(normal->context, gm_key, count);
     for (uint32_t i = 0; i < count; i++)
         keys[i] =
             (gm_key){gm_name_of(normal, (gm_text){names[i], strlen(names[i])}), terms[i], true, GM_PROPERTY};
-    return gm_make_objects(
-        normal,
-        (gm_objects){
-            .keys = keys, .key_count = count, .rules = &CLOSED, .rule_count = 1, .max = GM_UNBOUNDED});
+    return gm_make_closed(normal, keys, count);
 }
 
 static const gm_alternative *tool_call(gm_normal *normal, gm_text name, gm_term arguments) {
     static const char *const NAMES[] = {"name", "arguments"};
     gm_name *value = GM_NEW(normal->context, gm_name, 1);
     *value = gm_name_of(normal, name);
-    const gm_term terms[] = {term_of_one(normal, gm_make_string_list(normal, value, 1)), arguments};
+    const gm_term terms[] = {gm_term_of_alternative(normal, gm_make_string_list(normal, value, 1)),
+                             arguments};
     return wrap(normal, NAMES, terms, 2);
 }
 
 static const gm_alternative *refusal(gm_normal *normal) {
     static const char *const NAME = "refusal";
-    const gm_term reason = term_of_one(normal, normal->whole[GM_JSON_STRING]);
+    const gm_term reason = gm_term_of_alternative(normal, normal->whole[GM_JSON_STRING]);
     return wrap(normal, &NAME, &reason, 1);
 }
 
@@ -141,19 +134,11 @@ gm_entry gm_emit_json(gm_machine *machine, const gm_root *roots, uint32_t count,
     return job.entry;
 }
 
-static uint32_t add_state(gm_machine *machine, gm_state_draft draft, uint32_t cost) {
-    const uint32_t state = gm_machine_add_state(machine);
-    const gm_plan plan = gm_plain_plan(cost, 0);
-    draft.plans = &plan;
-    draft.plan_count = 1;
-    gm_machine_define(machine, state, &draft);
-    return state;
-}
-
 void gm_emit_json_document(gm_machine *machine, const gm_root *roots, uint32_t count) {
-    const gm_entry end = {add_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0), 0, 0};
+    const gm_entry end = gm_add_plain_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0, 0);
     const gm_entry value = gm_emit_json(machine, roots, count, end);
-    machine->start = add_state(machine, (gm_state_draft){.otherwise = value.target}, value.cost);
+    machine->start =
+        gm_add_plain_state(machine, (gm_state_draft){.otherwise = value.target}, value.cost, 0).target;
 }
 
 static void emit_schema(gm_machine *machine, const void *input) {

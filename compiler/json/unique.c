@@ -19,14 +19,10 @@ typedef struct listing {
     bool containers, endless;
 } listing;
 
-static gm_term term_of(gm_normal *normal, const gm_alternative *alternative) {
-    return gm_term_of_form(normal, (gm_form){&alternative, 1});
-}
-
 /* Equal values have equal notes, whichever schema they come from. */
 static void add_scalar(listing *self, const gm_alternative *value, const gm_alternative *canonical) {
     gm_shapes *shapes = self->shapes;
-    const gm_term term = term_of(shapes->normal, value);
+    const gm_term term = gm_term_of_alternative(shapes->normal, value);
     if (gm_value_of(shapes, term)->shapes[0]->measure.cost == GM_UNBOUNDED)
         return;
     const uint32_t note =
@@ -96,7 +92,7 @@ static void add_form(listing *self, gm_form form) {
             self->containers = true;
             self->endless |= !alternative->constant;
             GM_PUSH(shapes->context, self->candidates,
-                    (gm_candidate){term_of(shapes->normal, alternative), GM_NO_NOTE});
+                    (gm_candidate){gm_term_of_alternative(shapes->normal, alternative), GM_NO_NOTE});
         }
     }
 }

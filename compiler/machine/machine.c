@@ -84,6 +84,15 @@ void gm_machine_define(gm_machine *machine, uint32_t state, const gm_state_draft
     machine->states.items[state] = defined;
 }
 
+gm_entry gm_add_plain_state(gm_machine *machine, gm_state_draft draft, uint32_t cost, uint32_t height) {
+    const gm_plan plan = gm_plain_plan(cost, height);
+    const uint32_t state = gm_machine_add_state(machine);
+    draft.plans = &plan;
+    draft.plan_count = 1;
+    gm_machine_define(machine, state, &draft);
+    return (gm_entry){state, cost, height};
+}
+
 gm_target gm_machine_action(gm_machine *machine, gm_op op, uint32_t argument, gm_target next,
                             gm_target other) {
     if (op >= GM_OP_IF_COUNTER_BELOW ? next == other : op != GM_OP_RETURN && next == GM_DEAD)

@@ -28,12 +28,20 @@ typedef struct gm_state_draft {
     uint32_t plan_count;
 } gm_state_draft;
 
+/* A place to go, with what it takes to finish from there. */
+typedef struct gm_entry {
+    gm_target target;
+    uint32_t cost, height;
+} gm_entry;
+
 /* With the dead state and the null site in place. */
 gm_machine *gm_machine_create(gm_context *context);
 /* Numbers a state, to be defined later. Enforces max_states. */
 uint32_t gm_machine_add_state(gm_machine *machine);
 /* Joins neighbouring edges and drops plans that could never lead. */
 void gm_machine_define(gm_machine *machine, uint32_t state, const gm_state_draft *draft);
+/* Adds and defines a state whose one plan is a plain one. */
+gm_entry gm_add_plain_state(gm_machine *machine, gm_state_draft draft, uint32_t cost, uint32_t height);
 /* Equal actions are shared, and a test whose two ways agree is left out. */
 gm_target gm_machine_action(gm_machine *machine, gm_op op, uint32_t argument, gm_target next,
                             gm_target other);

@@ -43,6 +43,8 @@ const gm_alternative *gm_make_breaking(gm_normal *normal, const gm_objects *brok
 const gm_alternative *gm_make_key_order(gm_normal *normal, const gm_objects *objects);
 /* The complement as alternatives that have only keys. False where rules or counts are involved. */
 bool gm_list_misses(gm_normal *normal, const gm_objects *objects, gm_alternatives *out);
+/* The objects that meet these keys and have no other. */
+const gm_alternative *gm_make_closed(gm_normal *normal, const gm_key *keys, uint32_t count);
 /* The objects that meet one key. */
 const gm_alternative *gm_make_keyed(gm_normal *normal, gm_key key);
 

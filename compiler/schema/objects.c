@@ -74,6 +74,14 @@ const gm_alternative *gm_make_objects(gm_normal *normal, gm_objects objects) {
     return alternative;
 }
 
+const gm_alternative *gm_make_closed(gm_normal *normal, const gm_key *keys, uint32_t count) {
+    static const gm_key_rule CLOSED = {NULL, GM_NOTHING};
+    return gm_make_objects(
+        normal,
+        (gm_objects){
+            .keys = keys, .key_count = count, .rules = &CLOSED, .rule_count = 1, .max = GM_UNBOUNDED});
+}
+
 const gm_alternative *gm_make_keyed(gm_normal *normal, gm_key key) {
     return gm_make_objects(normal, (gm_objects){.keys = gm_duplicate(normal->context, &key, 1, sizeof key),
                                                 .key_count = 1,

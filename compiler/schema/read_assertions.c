@@ -89,7 +89,6 @@ static const gm_alternative *read_strings(gm_normal *normal, const gm_keywords *
 }
 
 static const gm_alternative *read_constant_container(gm_normal *normal, const gm_json *value) {
-    static const gm_key_rule CLOSED = {NULL, GM_NOTHING};
     const uint32_t count = value->count;
     const bool array = value->type == GM_JSON_ARRAY;
     gm_term *terms = GM_NEW(normal->context, gm_term, count);
@@ -100,10 +99,8 @@ static const gm_alternative *read_constant_container(gm_normal *normal, const gm
             keys[i] = (gm_key){gm_name_of(normal, value->items[i].key), terms[i], true, GM_TESTED};
     }
     const gm_arrays arrays = {.prefix = terms, .prefix_count = count, .min = count, .max = count};
-    const gm_objects objects = {
-        .keys = keys, .key_count = count, .rules = &CLOSED, .rule_count = 1, .max = GM_UNBOUNDED};
     gm_alternative *constant = gm_copy_alternative(normal, array ? gm_make_arrays(normal, arrays)
-                                                                 : gm_make_objects(normal, objects));
+                                                                 : gm_make_closed(normal, keys, count));
     constant->constant = value;
     return constant;
 }

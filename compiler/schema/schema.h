@@ -12,12 +12,6 @@ typedef struct gm_root {
     const gm_text *name;
 } gm_root;
 
-/* A place to go, with what it takes to finish from there. */
-typedef struct gm_entry {
-    gm_target target;
-    uint32_t cost, height;
-} gm_entry;
-
 /* Adds states that read one JSON value matching any root, or a refusal where the options allow one, and
    then go to the state `after`. The result's target serves as the `otherwise` of a state at depth 0. */
 gm_entry gm_emit_json(gm_machine *machine, const gm_root *roots, uint32_t count, gm_entry after);

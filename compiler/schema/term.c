@@ -95,6 +95,10 @@ gm_term gm_term_of_form(gm_normal *normal, gm_form form) {
     return term;
 }
 
+gm_term gm_term_of_alternative(gm_normal *normal, const gm_alternative *alternative) {
+    return gm_term_of_form(normal, (gm_form){&alternative, 1});
+}
+
 gm_term gm_term_not(gm_normal *normal, gm_term term) {
     if (term == GM_ANYTHING || term == GM_NOTHING)
         return term == GM_ANYTHING ? GM_NOTHING : GM_ANYTHING;

@@ -7,6 +7,7 @@
 gm_term gm_term_of_schema(gm_normal *normal, gm_resolver *resolver, const gm_json *schema);
 gm_term gm_term_of_constant(gm_normal *normal, const gm_json *value);
 gm_term gm_term_of_form(gm_normal *normal, gm_form form);
+gm_term gm_term_of_alternative(gm_normal *normal, const gm_alternative *alternative);
 /* The order of `a` and `b` is the order of their keys. */
 gm_term gm_term_and(gm_normal *normal, gm_term a, gm_term b);
 gm_term gm_term_not(gm_normal *normal, gm_term term);
