@@ -2,7 +2,7 @@
 #ifndef GM_GRAMMAR_H
 #define GM_GRAMMAR_H
 
-#include "table.h"
+#include "core/table.h"
 #include "vocab/vocab.h"
 
 struct gm_grammar {

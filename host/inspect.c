@@ -1,7 +1,7 @@
 /* The inspection API: a matcher's place, and the automaton as a graph with its actions in words. */
 #include <gramask/inspect.h>
 
-#include "cost.h"
+#include "core/cost.h"
 #include "grammar.h"
 #include "matcher.h"
 

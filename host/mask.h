@@ -3,8 +3,8 @@
 #ifndef GM_MASK_H
 #define GM_MASK_H
 
+#include "core/row.h"
 #include "grammar.h"
-#include "row.h"
 #include "vocab/index.h"
 
 /* Returns false if the step was rowless, so that the whole trie had to be walked. */

@@ -3,7 +3,7 @@
 #include "support/masks.h"
 
 #include "compile.h"
-#include "noise.h"
+#include "sequence/noise.h"
 
 #include <stdio.h>
 

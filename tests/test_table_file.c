@@ -4,7 +4,7 @@
 #include "support/quotes.h"
 
 #include "matcher.h"
-#include "noise.h"
+#include "sequence/noise.h"
 #include "table/file.h"
 
 #include <dirent.h>

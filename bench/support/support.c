@@ -1,7 +1,7 @@
 /* What the benchmark programs share: a clock, arguments, and failing with a message. */
 #include "support/support.h"
 #include "matcher.h"
-#include "noise.h"
+#include "sequence/noise.h"
 
 #include <errno.h>
 #include <stdarg.h>

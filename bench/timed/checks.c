@@ -1,5 +1,5 @@
 /* The checks that come before any timing. A large pool is checked at evenly spaced sequences. */
-#include "noise.h"
+#include "sequence/noise.h"
 #include "support/support.h"
 #include "timed/operations.h"
 

@@ -1,6 +1,6 @@
 /* One shape of decode step, set up on a processor. */
 #include "timed/stage.h"
-#include "noise.h"
+#include "sequence/noise.h"
 #include "support/support.h"
 
 #include <stdlib.h>

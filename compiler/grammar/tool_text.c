@@ -2,7 +2,7 @@
  * byte leads on to whitespace, a JSON value, whitespace and the closer, and from there back to free text. */
 #include "grammar/tool_text.h"
 
-#include "step.h"
+#include "core/step.h"
 
 #include <string.h>
 

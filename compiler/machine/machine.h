@@ -2,8 +2,8 @@
 #ifndef GM_MACHINE_H
 #define GM_MACHINE_H
 
-#include "automaton.h"
 #include "base/intern.h"
+#include "core/automaton.h"
 
 typedef struct gm_machine {
     gm_context *context;

@@ -6,8 +6,8 @@
 #ifndef GM_NORMAL_H
 #define GM_NORMAL_H
 
-#include "automaton.h"
 #include "base/intern.h"
+#include "core/automaton.h"
 #include "number/number.h"
 #include "schema/resolver.h"
 

@@ -1,7 +1,7 @@
 /* Follows `otherwise` from every state. A chain that a position could not follow is cut here. */
 #include "table/chains.h"
 
-#include "row.h"
+#include "core/row.h"
 
 enum { LINKS_AFTER_RETURN = 2 /* a guess: a longer chain is found at run time, and walked */ };
 

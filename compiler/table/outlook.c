@@ -3,7 +3,7 @@
  *
  * Sets nest, so joining costs the same whatever their size. Set 0 stands for RETURN: it holds every state
  * that a return may reach, by `otherwise` too, so stepping it reads only their own edges and can't loop. */
-#include "step.h"
+#include "core/step.h"
 #include "table/analysis.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef GM_PROBE_H
 #define GM_PROBE_H
 
-#include "step.h"
+#include "core/step.h"
 #include "table/analysis.h"
 
 typedef enum gm_fate {

@@ -1,7 +1,7 @@
 /* The dummy prefix, and the search for a byte that the grammar needs and the vocabulary lacks. */
 #include "table/spelling.h"
 
-#include "cost.h"
+#include "core/cost.h"
 
 /* Decoding drops a first space, so it is never the grammar's own, and one of those costs a byte more. */
 void gm_allow_dummy_prefix(gm_machine *machine) {

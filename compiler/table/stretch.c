@@ -1,5 +1,5 @@
 /* Finds a state's stretch by a breadth-first search over whole characters. */
-#include "step.h"
+#include "core/step.h"
 #include "table/analysis.h"
 
 enum { FAR = 12, VERY_FAR = 24 }; /* in characters: few tokens have more */

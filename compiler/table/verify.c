@@ -2,7 +2,7 @@
  * counts its hops and a chain its links. Each element is read once, so the time is linear. */
 #include "table/verify.h"
 
-#include "row.h"
+#include "core/row.h"
 #include "table/block.h"
 
 typedef struct verifier {

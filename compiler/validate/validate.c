@@ -1,8 +1,8 @@
 /* gm_validate: sorts an output into a value, a refusal, a parse error, a violation or a truncated text. */
 #include "base/utf8.h"
 #include "base/writer.h"
+#include "core/step.h"
 #include "request/strict.h"
-#include "step.h"
 #include "validate/evaluate.h"
 
 #include <string.h>

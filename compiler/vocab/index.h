@@ -3,7 +3,7 @@
 #ifndef GM_INDEX_H
 #define GM_INDEX_H
 
-#include "table.h"
+#include "core/table.h"
 #include "vocab/classes.h"
 #include "vocab/vocab.h"
 

@@ -1,6 +1,6 @@
 /* Builds the token trie by a stable radix sort from the first byte on, and files each token in the shared
  * bitmaps as its node is reached. Table files refer to the sorted order, so it must never change. */
-#include "step.h"
+#include "core/step.h"
 #include "vocab/index.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define GM_BATCH_H
 
 #include "batch/arena.h"
-#include "call.h"
+#include "sequence/call.h"
 #include "vector/vector.h"
 
 typedef struct gm_backend {

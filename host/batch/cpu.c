@@ -5,7 +5,7 @@
 #include "base/context.h"
 #include "batch/prefetch.h"
 #include "mask.h"
-#include "operations.h"
+#include "sequence/operations.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 
 #ifdef GM_WITH_CUDA
 
-#include "launch.h"
+#include "cuda/launch.h"
 
 #include <cuda_runtime_api.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 #ifndef GM_BATCH_PREFETCH_H
 #define GM_BATCH_PREFETCH_H
 
-#include "call.h"
+#include "sequence/call.h"
 
 enum { GM_PREFETCH_GROUP = 16 };
 

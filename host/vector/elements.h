@@ -2,7 +2,7 @@
 #ifndef GM_VECTOR_ELEMENTS_H
 #define GM_VECTOR_ELEMENTS_H
 
-#include "logits.h"
+#include "sequence/logits.h"
 #include "vector/vector.h"
 
 /* A group is the elements that one word of a mask stands for. */

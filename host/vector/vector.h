@@ -3,7 +3,7 @@
 #ifndef GM_VECTOR_H
 #define GM_VECTOR_H
 
-#include "noise.h"
+#include "sequence/noise.h"
 
 #include <gramask/batch.h>
 

@@ -15,7 +15,7 @@
 #ifndef GRAMASK_DEVICE_CUH
 #define GRAMASK_DEVICE_CUH
 
-#include <gramask/detail/tile.cuh>
+#include <gramask/detail/cuda/tile.cuh>
 
 /* About 3 KiB. It must be in shared memory, and its fields are private. */
 struct gm_device_mask {

@@ -3,7 +3,7 @@
 #ifndef GM_ORACLE_H
 #define GM_ORACLE_H
 
-#include "position.h"
+#include "core/position.h"
 #include "rig.h"
 
 typedef struct oracle {

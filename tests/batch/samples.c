@@ -1,7 +1,7 @@
 /* Test material. */
 #include "samples.h"
 
-#include "logits.h"
+#include "sequence/logits.h"
 #include "support/masks.h"
 
 enum { GUARD_BYTES = 64 };

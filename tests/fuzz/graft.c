@@ -1,6 +1,6 @@
 /* A crossover for libFuzzer that keeps JSON well-formed, as changes to bytes seldom do: an object of one
  * input takes a member of an object of the other. */
-#include "noise.h"
+#include "sequence/noise.h"
 
 #include <cjson/cJSON.h>
 #include <string.h>

@@ -78,7 +78,7 @@ template <typename Value> void atomicMax(Value *address, Value value) {
 
 // NOLINTEND(readability-identifier-naming)
 
-/* What kernels/hardware.cuh writes in PTX. */
+/* What kernels/cuda/hardware.cuh writes in PTX. */
 
 inline float gm_half_to_float(uint16_t bits) {
     const int exponent = bits >> 10 & 31;

@@ -3,7 +3,7 @@
  * AddressSanitizer of each switch. */
 #include "fibres.h"
 
-#include "noise.h"
+#include "sequence/noise.h"
 
 #include <sanitizer/common_interface_defs.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
 /* The kernels' own source, compiled for the fibres. */
 #include "device.h"
 
-#include "kernels.cu" // NOLINT(bugprone-suspicious-include)
+#include "cuda/kernels.cu" // NOLINT(bugprone-suspicious-include)

@@ -6,8 +6,8 @@
  * gm_call, and one a gm_slot too. */
 #include "cuda_runtime_api.h"
 
-#include "call.h"
-#include "launch.h"
+#include "cuda/launch.h"
+#include "sequence/call.h"
 
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 
 #include "base/utf8.h"
 #include "base/writer.h"
-#include "cost.h"
+#include "core/cost.h"
 #include "matcher.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "support/masks.h"
 
 #include "matcher.h"
-#include "noise.h"
+#include "sequence/noise.h"
 #include "table/verify.h"
 
 #include <stdlib.h>

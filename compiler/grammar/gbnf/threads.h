@@ -6,8 +6,8 @@
 #ifndef GM_THREADS_H
 #define GM_THREADS_H
 
+#include "core/position.h"
 #include "grammar/gbnf/network.h"
-#include "position.h"
 
 /* One byte may have to push a frame for each call that a path holds. */
 enum { GM_MAX_PENDING_CALLS = GM_LOG_FRAMES };

@@ -2,7 +2,7 @@
 #ifndef GM_LOGITS_H
 #define GM_LOGITS_H
 
-#include "portable.h"
+#include "../core/portable.h"
 
 #include <gramask/batch.h>
 

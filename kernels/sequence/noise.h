@@ -9,7 +9,7 @@
 #ifndef GM_NOISE_H
 #define GM_NOISE_H
 
-#include "portable.h"
+#include "../core/portable.h"
 
 #include <math.h>
 #include <string.h>

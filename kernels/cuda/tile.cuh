@@ -6,8 +6,8 @@
 #ifndef GM_TILE_CUH
 #define GM_TILE_CUH
 
+#include "../sequence/slot.h"
 #include "hardware.cuh"
-#include "slot.h"
 
 /* A block's own copy of a sequence, and what its mask is made of. */
 struct gm_masker {

@@ -2,7 +2,7 @@
 #ifndef GM_HARDWARE_CUH
 #define GM_HARDWARE_CUH
 
-#include "portable.h"
+#include "../core/portable.h"
 
 #define GM_DEVICE static __device__ __forceinline__
 

@@ -2,7 +2,7 @@
 #ifndef GM_STORE_CUH
 #define GM_STORE_CUH
 
-#include "call.h"
+#include "../sequence/call.h"
 #include "hardware.cuh"
 #include "launch.h"
 

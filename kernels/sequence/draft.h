@@ -3,7 +3,7 @@
 #ifndef GM_DRAFT_H
 #define GM_DRAFT_H
 
-#include "portable.h"
+#include "../core/portable.h"
 
 #include <gramask/batch.h>
 

@@ -2,8 +2,8 @@
 #ifndef GM_PICK_CUH
 #define GM_PICK_CUH
 
+#include "../sequence/noise.h"
 #include "mask.cuh"
-#include "noise.h"
 
 /* A float as an unsigned number of the same order, and back. */
 GM_DEVICE uint32_t gm_order(float value) {

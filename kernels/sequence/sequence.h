@@ -3,7 +3,7 @@
 #ifndef GM_SEQUENCE_H
 #define GM_SEQUENCE_H
 
-#include "next_bytes.h"
+#include "../core/next_bytes.h"
 #include "noise.h"
 
 #include <gramask/batch.h>

@@ -1,7 +1,7 @@
 /* The kernels. docs/kernels.md describes their design, and launch.h their grids. */
+#include "../sequence/operations.h"
 #include "launch.h"
 #include "mask.cuh"
-#include "operations.h"
 #include "pick.cuh"
 #include "tile.cuh"
 
