@@ -6,7 +6,7 @@
 #include "support/test.h"
 
 #include "base/file.h"
-#include "base/writer.h"
+#include "json/writer.h"
 
 #include <gramask/validate.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Operations on DFAs, against running every short text through the operands. */
-#include "base/json.h"
+#include "automata/nfa.h"
 #include "base/utf8.h"
 #include "support/test.h"
-#include "text/nfa.h"
+#include "json/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +47,7 @@ static void check_products(gm_context *context, void *seed) {
     const gm_dfa *either = gm_dfa_union(context, pair[0], pair[1]);
     const gm_dfa *only_first = gm_dfa_subtract(context, pair[0], pair[1]);
     const gm_dfa *not_first = gm_dfa_complement(context, pair[0]);
-    const gm_classes classes = gm_dfa_classify(context, pair, 2);
+    const gm_byte_classes classes = gm_dfa_classify(context, pair, 2);
     for (uint32_t n = 0; n < TEXTS; n++) {
         const gm_text text = nth_text(n);
         const bool in[] = {gm_dfa_run(pair[0], text), gm_dfa_run(pair[1], text)};

@@ -1,9 +1,9 @@
 /* Formats: examples of each reading, and that the subset lies inside the standard and that inside the
  * superset.
  */
+#include "automata/format_patterns.h"
+#include "automata/pattern.h"
 #include "support/test.h"
-#include "text/format_patterns.h"
-#include "text/pattern.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The JSON reader and writer: exact values, strictness, places and limits. */
 #include "base/file.h"
-#include "base/writer.h"
 #include "support/test.h"
+#include "json/writer.h"
 
 #include <stdio.h>
 #include <stdlib.h>

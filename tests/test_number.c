@@ -1,5 +1,5 @@
 /* Decimals and number DFAs, against exact fixed-point arithmetic. */
-#include "number/number.h"
+#include "automata/number/number.h"
 #include "support/test.h"
 
 #include <stdio.h>

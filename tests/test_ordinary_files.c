@@ -1,7 +1,7 @@
 /* Input as editors really save it, in any locale, gives the very table that a clean copy does. */
 #define _GNU_SOURCE
-#include "grammar.h"
 #include "support/test.h"
+#include "table/grammar.h"
 
 #include <locale.h>
 #include <stdio.h>

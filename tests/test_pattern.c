@@ -1,7 +1,7 @@
 /* Patterns: what they mean, what they cost and how they are refused. tests/oracle compares random ones with
  * another engine. */
+#include "automata/pattern.h"
 #include "support/test.h"
-#include "text/pattern.h"
 
 #include <pthread.h>
 #include <string.h>

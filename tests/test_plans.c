@@ -1,6 +1,6 @@
 /* The plans of JSON automata, on seeded random schemas that overlap, count and recurse: wherever a walk
  * stands, some byte lowers the cost of finishing, and what it finishes is valid. */
-#include "matcher.h"
+#include "matcher/matcher.h"
 #include "support/quotes.h"
 #include "support/walks.h"
 

@@ -99,7 +99,7 @@ static void read_drafts(gm_context *context, void *argument) {
     (void)argument;
     static const struct {
         const char *uri;
-        gm_draft draft;
+        gm_schema_draft draft;
         uint32_t warnings;
     } CASES[] = {{"http://json-schema.org/draft-04/schema#", GM_DRAFT_4, 0},
                  {"https://json-schema.org/draft-06/schema", GM_DRAFT_6, 0},

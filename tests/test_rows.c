@@ -2,7 +2,7 @@
 #include "support/masks.h"
 #include "support/quotes.h"
 
-#include "mask.h"
+#include "matcher/mask.h"
 
 #include <string.h>
 

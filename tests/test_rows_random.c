@@ -2,7 +2,7 @@
  * in ways that no front end does yet. */
 #include "support/masks.h"
 
-#include "compile.h"
+#include "front/compile.h"
 #include "sequence/noise.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* OpenAI's strict rules: the report and the rewrite. */
-#include "base/writer.h"
 #include "support/quotes.h"
 #include "support/test.h"
+#include "json/writer.h"
 
 #include <gramask/validate.h>
 #include <string.h>

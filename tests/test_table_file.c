@@ -3,7 +3,7 @@
 #include "support/masks.h"
 #include "support/quotes.h"
 
-#include "matcher.h"
+#include "matcher/matcher.h"
 #include "sequence/noise.h"
 #include "table/file.h"
 

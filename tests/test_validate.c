@@ -1,7 +1,7 @@
 /* gm_validate's findings, outcomes and errors. The official suite, in tests/oracle, checks its verdicts. */
-#include "base/writer.h"
 #include "support/quotes.h"
 #include "support/test.h"
+#include "json/writer.h"
 
 #include <gramask/validate.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* JSON as Python's json.dumps(value, ensure_ascii=False) spells it. */
 #include "support/spell.h"
-#include "base/writer.h"
+#include "json/writer.h"
 
 #include <fenv.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef GM_BENCH_SPELL_H
 #define GM_BENCH_SPELL_H
 
-#include "base/json.h"
+#include "json/json.h"
 
 /* The text holds no NUL before its end. */
 const char *gm_spell_as_python(gm_context *context, const gm_json *value);

@@ -1,6 +1,6 @@
 /* What the benchmark programs share: a clock, arguments, and failing with a message. */
 #include "support/support.h"
-#include "matcher.h"
+#include "matcher/matcher.h"
 #include "sequence/noise.h"
 
 #include <errno.h>

@@ -18,14 +18,14 @@ enum {
 
 typedef struct measurement {
     gm_decode_suite *suite;
-    const gm_shape *shape;
+    const gm_stage_shape *shape;
     const gm_operation *operation;
 } measurement;
 
 struct gm_decode_suite {
     gm_workload workload;
     gm_processor processors[2];
-    gm_shape shapes[MOST_SHAPES];
+    gm_stage_shape shapes[MOST_SHAPES];
     measurement measurements[MOST_SHAPES * MOST_OPERATIONS];
     size_t shape_count, measurement_count;
 
@@ -66,7 +66,7 @@ static void drop_operation(gm_decode_suite *suite) {
     suite->operation = NULL;
 }
 
-static void set_up(gm_decode_suite *suite, const gm_shape *shape, const gm_operation *operation) {
+static void set_up(gm_decode_suite *suite, const gm_stage_shape *shape, const gm_operation *operation) {
     /* Going back in the list of operations may mean reading logits that have been overwritten. */
     if (!suite->stage || suite->stage->shape != shape || operation < suite->operation) {
         drop_operation(suite);
@@ -98,7 +98,7 @@ static void measure(gm_timer *timer, const void *argument) {
         gm_timer_count(timer, "budget_bound_rows", suite->mix.budget_bound);
 }
 
-static void add_shape(gm_decode_suite *suite, gm_shape shape) {
+static void add_shape(gm_decode_suite *suite, gm_stage_shape shape) {
     static const char *const modes[GM_STEP_MODES] = {"plain", "speculative", "budget"};
     suite->shapes[suite->shape_count] = shape;
     for (const gm_operation *operation = gm_operations; operation->name; operation++) {
@@ -117,7 +117,7 @@ static void add_shape(gm_decode_suite *suite, gm_shape shape) {
 }
 
 /* Short of every combination, each variation is measured alone, at one batch size. */
-static bool is_wanted(const gm_shape *shape, const gm_settings *settings) {
+static bool is_wanted(const gm_stage_shape *shape, const gm_settings *settings) {
     const size_t bytes = gm_shape_row_bytes(shape) * gm_shape_nodes(shape) * shape->batch;
     if (shape->batch > settings->max_batch || bytes > (size_t)MOST_LOGIT_GIB << 30 ||
         (shape->cached && shape->batch > LARGEST_CACHED_BATCH))
@@ -131,7 +131,7 @@ static void add_shapes(gm_decode_suite *suite, const gm_processor *processor, ui
     for (size_t i = 0; i < GM_LENGTH(batches); i++) {
         for (gm_step_mode mode = GM_STEP_PLAIN; mode < GM_STEP_MODES; mode++) {
             for (unsigned choices = 0; choices < 8; choices++) {
-                const gm_shape shape = {
+                const gm_stage_shape shape = {
                     processor, batches[i],  width,      choices & 1 ? GM_FLOAT32 : GM_BFLOAT16,
                     mode,      choices & 2, choices & 4};
                 if (is_wanted(&shape, suite->workload.settings))

@@ -130,7 +130,8 @@ const gm_operation gm_operations[] = {
     {"usual", GM_EFFECT_PEER_MASKED, {.free = true}, true, usual_design, roll_back_peer},
     {0}};
 
-bool gm_operation_applies(const gm_operation *operation, const gm_shape *shape, const gm_settings *settings) {
+bool gm_operation_applies(const gm_operation *operation, const gm_stage_shape *shape,
+                          const gm_settings *settings) {
     if (operation->step == sample)
         return shape->mode != GM_STEP_SPECULATIVE;
     if (operation->step == transfer_alone)

@@ -26,7 +26,8 @@ typedef struct gm_operation {
 /* Those that read the logits come before those that overwrite them. A NULL name ends the list. */
 extern const gm_operation gm_operations[];
 
-bool gm_operation_applies(const gm_operation *operation, const gm_shape *shape, const gm_settings *settings);
+bool gm_operation_applies(const gm_operation *operation, const gm_stage_shape *shape,
+                          const gm_settings *settings);
 void gm_operation_prepare(const gm_operation *operation, gm_stage *stage);
 
 /* Both end the program on a wrong result. */

@@ -7,11 +7,11 @@
 
 enum { LEAST_POOL = 256, MOST_POOL = 8192, BUDGET_BITS = 17 };
 
-uint32_t gm_shape_nodes(const gm_shape *shape) {
+uint32_t gm_shape_nodes(const gm_stage_shape *shape) {
     return shape->mode == GM_STEP_SPECULATIVE ? GM_DRAFT_NODES : 1;
 }
 
-size_t gm_shape_row_bytes(const gm_shape *shape) {
+size_t gm_shape_row_bytes(const gm_stage_shape *shape) {
     return shape->width * (shape->type == GM_FLOAT32 ? sizeof(float) : sizeof(uint16_t));
 }
 
@@ -68,7 +68,7 @@ static char *make_random_logits(const gm_stage *stage) {
     return values;
 }
 
-static uint32_t pool_size(const gm_shape *shape, const gm_settings *settings) {
+static uint32_t pool_size(const gm_stage_shape *shape, const gm_settings *settings) {
     const size_t sequence_bytes = gm_shape_nodes(shape) * gm_shape_row_bytes(shape);
     const size_t wanted = shape->cached ? 0 : (size_t)settings->logit_mib << 20;
     uint32_t size = shape->batch;
@@ -233,7 +233,7 @@ static void fill_masks(gm_stage *stage) {
                   (size_t)masks.row_count * masks.word_count * sizeof(uint32_t));
 }
 
-gm_stage *gm_stage_create(const gm_shape *shape, gm_workload *workload) {
+gm_stage *gm_stage_create(const gm_stage_shape *shape, gm_workload *workload) {
     const uint32_t different = shape->batch > LEAST_POOL ? shape->batch : LEAST_POOL;
     gm_stage *stage = GM_ZEROED(gm_stage, 1);
     *stage = (gm_stage){.shape = shape,

@@ -16,13 +16,13 @@ typedef enum gm_step_mode {
     GM_STEP_MODES
 } gm_step_mode;
 
-typedef struct gm_shape {
+typedef struct gm_stage_shape {
     const gm_processor *processor;
     uint32_t batch, width;
     gm_logit_type type; /* GM_FLOAT32 or GM_BFLOAT16 */
     gm_step_mode mode;
     bool one_grammar, cached;
-} gm_shape;
+} gm_stage_shape;
 
 typedef struct gm_sequence {
     const gm_replay *replay;
@@ -39,7 +39,7 @@ typedef struct gm_seating {
 } gm_seating;
 
 typedef struct gm_stage {
-    const gm_shape *shape;
+    const gm_stage_shape *shape;
     const gm_workload *workload;
     gm_batch *batch;
     gm_sequence *sequences;
@@ -57,11 +57,11 @@ typedef struct gm_stage {
     char *random_logits; /* two rows' worth, of which each row is a window */
 } gm_stage;
 
-uint32_t gm_shape_nodes(const gm_shape *shape);
-size_t gm_shape_row_bytes(const gm_shape *shape);
+uint32_t gm_shape_nodes(const gm_stage_shape *shape);
+size_t gm_shape_row_bytes(const gm_stage_shape *shape);
 
 /* `masks` and `host_masks` hold the masks after the step. */
-gm_stage *gm_stage_create(const gm_shape *shape, gm_workload *workload);
+gm_stage *gm_stage_create(const gm_stage_shape *shape, gm_workload *workload);
 void gm_stage_seat(gm_stage *stage, gm_seating seating);
 void gm_stage_free(gm_stage *stage);
 

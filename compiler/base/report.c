@@ -1,6 +1,6 @@
 /* Errors and warnings, each with its place. */
 #include "base/context.h"
-#include "base/json.h"
+#include "json/json.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,155 +1,205 @@
-/* The JSON Schema front end: from schemas, through the normal form and shapes, to states. */
-#include "compile.h"
-#include "schema/alternative.h"
-#include "schema/form.h"
-#include "schema/schema.h"
-#include "schema/term.h"
-#include "validate/check.h"
-#include "json/emit.h"
-#include "json/unsatisfiable.h"
+/* Reads JSON in three passes: json_scan.c checks it, cJSON parses it and decodes its strings, and cJSON's
+ * linked lists become arrays in the arena, with the exact numbers and the NULs put back. */
+#include "json/json.h"
 
+#include "base/file.h"
+#include "base/intern.h"
+#include "json/scan.h"
+
+#include <cjson/cJSON.h>
+#include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
-/* A closed object of required keys. */
-static const gm_alternative *wrap(gm_normal *normal, const char *const *names, const gm_term *terms,
-                                  uint32_t count) {
-    gm_key *keys = GM_NEW(normal->context, gm_key, count);
-    for (uint32_t i = 0; i < count; i++)
-        keys[i] =
-            (gm_key){gm_name_of(normal, (gm_text){names[i], strlen(names[i])}), terms[i], true, GM_PROPERTY};
-    return gm_make_closed(normal, keys, count);
+enum {
+    FEW_KEYS = 16,                             /* up to here, comparing keys beats hashing them */
+    CJSON_BYTES_PER_VALUE = sizeof(cJSON) + 80 /* with its key and string, as malloc rounds them */
+};
+
+typedef struct conversion {
+    const cJSON *source;
+    gm_json *root;
+    const gm_text *next_number;
+    char *pool; /* for all keys, strings and numbers, which never outgrow the text they came from */
+    bool has_nul;
+} conversion;
+
+static gm_text keep(conversion *state, const char *bytes, size_t length) {
+    char *kept = memcpy(state->pool, bytes, length);
+    kept[length] = '\0';
+    state->pool += length + 1;
+    return (gm_text){kept, length};
 }
 
-static const gm_alternative *tool_call(gm_normal *normal, gm_text name, gm_term arguments) {
-    static const char *const NAMES[] = {"name", "arguments"};
-    gm_name *value = GM_NEW(normal->context, gm_name, 1);
-    *value = gm_name_of(normal, name);
-    const gm_term terms[] = {gm_term_of_alternative(normal, gm_make_string_list(normal, value, 1)),
-                             arguments};
-    return wrap(normal, NAMES, terms, 2);
+static gm_text keep_string(conversion *state, const char *string) {
+    if (!state->has_nul)
+        return keep(state, string, strlen(string));
+    const char *kept = state->pool;
+    while (*string) {
+        const bool is_nul = (uint8_t)*string == GM_NUL_MARK;
+        *state->pool++ = (char)(is_nul ? '\0' : *string);
+        string += is_nul ? GM_NUL_MARK_LENGTH : 1;
+    }
+    *state->pool++ = '\0';
+    return (gm_text){kept, (size_t)(state->pool - kept) - 1};
 }
 
-static const gm_alternative *refusal(gm_normal *normal) {
-    static const char *const NAME = "refusal";
-    const gm_term reason = gm_term_of_alternative(normal, normal->whole[GM_JSON_STRING]);
-    return wrap(normal, &NAME, &reason, 1);
+/* The place of the member with this key, or `count`. */
+static uint32_t find_member(const gm_json *members, uint32_t count, gm_text key) {
+    uint32_t place = 0;
+    while (place < count && !gm_text_equal(members[place].key, key))
+        place++;
+    return place;
 }
 
-static void vet(gm_context *context, void *argument) {
-    (void)context;
-    gm_validator *validator = argument;
-    gm_vet_schema(validator, validator->root);
+static void convert(gm_context *context, conversion *state, const cJSON *source, gm_json *value);
+
+static void convert_children(gm_context *context, conversion *state, const cJSON *source, gm_json *value) {
+    const size_t most = (size_t)cJSON_GetArraySize(source);
+    gm_json *items = GM_NEW(context, gm_json, most);
+    value->items = items;
+    gm_interner keys = {0};
+    for (const cJSON *child = source->child; child; child = child->next) {
+        gm_text key = {0};
+        uint32_t place = value->count;
+        if (value->type == GM_JSON_OBJECT) {
+            key = keep_string(state, child->string);
+            place = most <= FEW_KEYS ? find_member(items, value->count, key)
+                                     : gm_intern(context, &keys, key.bytes, key.length, NULL);
+        }
+        value->count += place == value->count;
+        items[place] = (gm_json){.parent = value, .key = key};
+        convert(context, state, child, &items[place]);
+    }
 }
 
-/* The normal form reads only the parts that some value can meet, and has refused their faults. */
-static void warn_of_unread_fault(gm_context *context, gm_resolver *resolver, const gm_json *schema) {
-    gm_validator validator = {.context = context, .root = schema, .resolver = resolver};
-    const gm_status status = gm_attempt(context, vet, &validator);
-    if (status == GM_ERROR_SCHEMA || status == GM_ERROR_UNSUPPORTED)
-        gm_warn(context, GM_WARNING_IGNORED, schema, "a part that no value reaches is faulty: %s",
-                context->error.message);
-    else if (status != GM_OK)
+static void convert(gm_context *context, conversion *state, const cJSON *source, gm_json *value) {
+    switch (source->type) {
+    case cJSON_Array:
+    case cJSON_Object:
+        value->type = source->type == cJSON_Array ? GM_JSON_ARRAY : GM_JSON_OBJECT;
+        convert_children(context, state, source, value);
+        break;
+    case cJSON_String:
+        value->type = GM_JSON_STRING;
+        value->text = keep_string(state, source->valuestring);
+        break;
+    case cJSON_Number:
+        value->type = GM_JSON_NUMBER;
+        value->text = keep(state, state->next_number->bytes, state->next_number->length);
+        state->next_number++;
+        break;
+    case cJSON_True:
+        value->type = GM_JSON_TRUE;
+        break;
+    case cJSON_False:
+        value->type = GM_JSON_FALSE;
+        break;
+    default:
+        value->type = GM_JSON_NULL;
+    }
+}
+
+static void convert_root(gm_context *context, void *argument) {
+    conversion *state = argument;
+    state->root = GM_NEW(context, gm_json, 1);
+    convert(context, state, state->source, state->root);
+}
+
+/* Every cJSON parse writes a global error variable, even one that succeeds. */
+static cJSON *parse_alone(const char *text, size_t length) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    (void)pthread_mutex_lock(&lock);
+    cJSON *tree = cJSON_ParseWithLength(text, length);
+    (void)pthread_mutex_unlock(&lock);
+    return tree;
+}
+
+const gm_json *gm_json_parse(gm_context *context, gm_text text) {
+    const gm_compile_options *options = &context->options;
+    text = gm_input_text(context, text);
+    const gm_json_scan scan = gm_scan_json(context, text);
+    /* cJSON's tree lies outside the arena, and for a while both hold every value. */
+    if (scan.value_count * (CJSON_BYTES_PER_VALUE + sizeof(gm_json)) >
+        options->max_memory_bytes - context->memory)
+        gm_fail(context, GM_ERROR_LIMIT, NULL,
+                "too large: %zu JSON values need more than max_memory_bytes (%zu)", scan.value_count,
+                options->max_memory_bytes);
+
+    cJSON *tree = parse_alone(scan.copy, text.length + 1);
+    if (!tree) /* the scan has ruled out every other cause */
+        gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
+    conversion state = {
+        .source = tree, .next_number = scan.numbers.items, .pool = scan.copy, .has_nul = scan.has_nul};
+    const gm_status status = gm_attempt(context, convert_root, &state);
+    cJSON_Delete(tree);
+    if (status != GM_OK)
         gm_fail_again(context);
+    return state.root;
 }
 
-typedef struct emission {
-    gm_machine *machine;
-    const gm_root *roots;
-    uint32_t count;
-    bool sparing;
-    gm_entry after, entry;
-} emission;
+bool gm_text_equal(gm_text a, gm_text b) {
+    return a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
+}
 
-static void emit(gm_context *context, void *argument) {
-    emission *job = argument;
-    gm_machine *machine = job->machine;
-    const gm_root *roots = job->roots;
-    const uint32_t count = job->count;
-    const gm_entry after = job->after;
-    gm_normal *normal = gm_normal_create(context);
-    gm_shapes *shapes = gm_shapes_create(normal, job->sparing);
-    const gm_value **values = GM_NEW(context, const gm_value *, count);
-    gm_resolver **resolvers = GM_NEW(context, gm_resolver *, count);
-    gm_alternatives all = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        context->where = roots[i].schema;
-        resolvers[i] = gm_resolver_create(context, roots[i].schema);
-        const gm_term term = gm_term_of_schema(normal, resolvers[i], roots[i].schema);
-        values[i] = gm_value_of(shapes, term);
-        if (roots[i].name)
-            gm_add_alternative(normal, &all, tool_call(normal, *roots[i].name, term));
+bool gm_text_is(gm_text text, const char *literal) {
+    return gm_text_equal(text, (gm_text){literal, strlen(literal)});
+}
+
+const gm_json *gm_json_get(const gm_json *object, const char *key) {
+    if (!object || object->type != GM_JSON_OBJECT)
+        return NULL;
+    const uint32_t place = find_member(object->items, object->count, (gm_text){key, strlen(key)});
+    return place < object->count ? &object->items[place] : NULL;
+}
+
+typedef struct pointer_text {
+    char *bytes;
+    size_t length, room;
+} pointer_text;
+
+/* A piece goes in whole or ends the pointer, so a cut never splits a character or an escape. */
+static void append(pointer_text *pointer, const char *bytes, size_t length) {
+    if (length > pointer->room) {
+        pointer->room = 0;
+        return;
+    }
+    memcpy(pointer->bytes + pointer->length, bytes, length);
+    pointer->length += length;
+    pointer->room -= length;
+}
+
+static void append_key(pointer_text *pointer, gm_text key) {
+    for (size_t i = 0, width = 0; i < key.length && pointer->room; i += width) {
+        for (width = 1; i + width < key.length && (key.bytes[i + width] & 0xC0) == 0x80;)
+            width++;
+        if (key.bytes[i] == '~' || key.bytes[i] == '/')
+            append(pointer, key.bytes[i] == '~' ? "~0" : "~1", 2);
+        else if (key.bytes[i] == '\0')
+            append(pointer, "\\u0000", 6);
         else
-            gm_add_form(normal, &all, gm_expand(normal, term, 0));
+            append(pointer, key.bytes + i, width);
     }
-    if (context->options.allow_refusal)
-        gm_add_alternative(normal, &all, refusal(normal));
-    const gm_value *root = gm_value_of(shapes, gm_term_of_form(normal, gm_form_union(normal, all)));
-    gm_explore(shapes);
-    gm_measure_shapes(shapes, root);
-    for (uint32_t i = 0; i < count; i++) {
-        gm_require_satisfiable(shapes, values[i], roots[i].schema, roots[i].name != NULL);
-        warn_of_unread_fault(context, resolvers[i], roots[i].schema);
+}
+
+static void append_path(pointer_text *pointer, const gm_json *value) {
+    const gm_json *parent = value->parent;
+    if (!parent)
+        return;
+    append_path(pointer, parent);
+    append(pointer, "/", 1);
+    if (parent->type == GM_JSON_OBJECT) {
+        append_key(pointer, value->key);
+    } else {
+        char digits[24];
+        append(pointer, digits, (size_t)snprintf(digits, sizeof digits, "%td", value - parent->items));
     }
-
-    context->where = NULL;
-    const uint32_t site = gm_machine_add_site(machine);
-    const gm_plan plan = gm_plain_plan(after.cost, 0);
-    gm_machine_define_site(machine, site, &after.target, 1, &plan, 1);
-    gm_emitter *emitter = gm_emitter_create(machine, shapes);
-    const gm_target entry = gm_entry_for(emitter, root);
-    gm_emit_all(emitter);
-    job->entry = (gm_entry){gm_machine_action(machine, GM_OP_CALL, site, entry, GM_DEAD),
-                            gm_add_costs(root->measure.cost, after.cost), 0};
 }
 
-/* Overlapping objects in any order can take a state for each set of them. The first try has a share of the
-   limits, and what it leaves is for a second that keeps such objects in schema order. */
-static bool try_every_order(emission *job) {
-    enum { SHARE = 3 };
-    gm_context *context = job->machine->context;
-    const gm_compile_options options = context->options;
-    const uint32_t warning_count = context->warnings.count;
-    const gm_machine before = *job->machine;
-    gm_poll(context);
-    context->options.max_work = context->work + (options.max_work - context->work) / SHARE;
-    context->options.max_memory_bytes =
-        context->memory + (options.max_memory_bytes - context->memory) / SHARE;
-    const gm_status status = gm_attempt(context, emit, job);
-    context->options = options;
-    if (status == GM_ERROR_LIMIT) {
-        context->warnings.count = warning_count;
-        gm_machine_restore(job->machine, &before);
-    } else if (status != GM_OK) {
-        gm_fail_again(context);
-    }
-    return status == GM_OK;
-}
-
-gm_entry gm_emit_json(gm_machine *machine, const gm_root *roots, uint32_t count, gm_entry after) {
-    emission job = {.machine = machine, .roots = roots, .count = count, .after = after};
-    if (!machine->context->options.any_order || !try_every_order(&job)) {
-        job.sparing = true;
-        emit(machine->context, &job);
-    }
-    return job.entry;
-}
-
-void gm_emit_json_document(gm_machine *machine, const gm_root *roots, uint32_t count) {
-    const gm_entry end = gm_add_plain_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0, 0);
-    const gm_entry value = gm_emit_json(machine, roots, count, end);
-    machine->start =
-        gm_add_plain_state(machine, (gm_state_draft){.otherwise = value.target}, value.cost, 0).target;
-}
-
-static void emit_schema(gm_machine *machine, const void *input) {
-    const gm_text *text = input;
-    if (!text->bytes)
-        gm_fail(machine->context, GM_ERROR_ARGUMENT, NULL, "the schema to compile is NULL");
-    const gm_root root = {gm_json_parse(machine->context, *text), NULL};
-    gm_emit_json_document(machine, &root, 1);
-}
-
-gm_status gm_compile_json_schema(const gm_vocab *vocab, const char *json, size_t length,
-                                 const gm_compile_options *options, gm_grammar **out, gm_error *error) {
-    return gm_compile(vocab, emit_schema, &(gm_text){json, length}, options, out, error);
+void gm_json_pointer(const gm_json *value, char *out, size_t capacity) {
+    if (capacity == 0)
+        return;
+    pointer_text pointer = {out, 0, capacity - 1};
+    append_path(&pointer, value);
+    out[pointer.length] = '\0';
 }

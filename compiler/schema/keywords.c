@@ -109,7 +109,7 @@ void gm_find_keywords(gm_context *context, gm_resolver *resolver, const gm_json 
     if (schema->type != GM_JSON_OBJECT)
         return;
     gm_spend(context, 10 + (uint64_t)schema->count * 5);
-    const gm_draft draft = out->draft = gm_resolver_draft(resolver, schema);
+    const gm_schema_draft draft = out->draft = gm_resolver_draft(resolver, schema);
     const gm_json *overriding = draft <= GM_DRAFT_7 ? gm_json_get(schema, "$ref") : NULL;
     for (const gm_json *member = schema->items; member < schema->items + schema->count; member++) {
         const keyword_entry *entry = find_entry(member->key);

@@ -58,7 +58,7 @@ typedef enum gm_keyword {
 
 typedef struct gm_keywords {
     gm_resolver *resolver;
-    gm_draft draft;
+    gm_schema_draft draft;
     uint32_t count;
     const gm_json *values[GM_KEYWORD_COUNT]; /* each of a JSON type that its keyword takes */
 } gm_keywords;

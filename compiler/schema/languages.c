@@ -1,8 +1,8 @@
 /* A memo in front of the pattern, format and DFA compilers. */
 #include "schema/languages.h"
 
+#include "automata/pattern.h"
 #include "schema/alternative.h"
-#include "text/pattern.h"
 
 typedef enum recipe { PATTERN, FORMAT, BOTH, NEITHER, LENGTHS } recipe;
 

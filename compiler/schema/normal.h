@@ -6,9 +6,9 @@
 #ifndef GM_NORMAL_H
 #define GM_NORMAL_H
 
+#include "automata/number/number.h"
 #include "base/intern.h"
 #include "core/automaton.h"
-#include "number/number.h"
 #include "schema/resolver.h"
 
 typedef uint32_t gm_term;

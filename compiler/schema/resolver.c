@@ -8,9 +8,9 @@
  * reference dangling, and only there, enclosing resources and misplaced identifiers are tried as well. */
 #include "schema/resolver.h"
 
-#include "base/json_index.h"
 #include "schema/subschemas.h"
 #include "schema/uri.h"
+#include "json/index.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ typedef struct resource {
 
 /* What is known of one JSON value. */
 typedef struct note {
-    gm_draft draft;
+    gm_schema_draft draft;
     const resource *resource; /* NULL until asked for */
     const gm_json *target;    /* of a reference, once followed */
     const gm_json *anchored;  /* the anchor through which that reference is dynamic */
@@ -70,7 +70,7 @@ static bool skip_prefix(const char **text, const char *prefix) {
     return found;
 }
 
-static gm_draft declared_draft(gm_context *context, const gm_json *declaration) {
+static gm_schema_draft declared_draft(gm_context *context, const gm_json *declaration) {
     static const char *const PATHS[] = {"draft-04/", "draft-06/", "draft-07/", "draft/2019-09/",
                                         "draft/2020-12/"};
     const char *uri = declaration->text.bytes;
@@ -78,7 +78,7 @@ static gm_draft declared_draft(gm_context *context, const gm_json *declaration) 
         skip_prefix(&uri, "json-schema.org/")) {
         for (int draft = GM_DRAFT_4; draft <= GM_DRAFT_2020; draft++)
             if (skip_prefix(&uri, PATHS[draft]))
-                return (gm_draft)draft;
+                return (gm_schema_draft)draft;
         if (skip_prefix(&uri, "draft-0") && *uri >= '0' && *uri <= '3') {
             gm_warn(context, GM_WARNING_IGNORED, declaration,
                     "draft %c is read as draft 4, so the keywords that draft 4 dropped have no effect", *uri);
@@ -115,14 +115,14 @@ static note *note_of(gm_resolver *resolver, const gm_json *value) {
     return fresh;
 }
 
-gm_draft gm_resolver_draft(gm_resolver *resolver, const gm_json *schema) {
+gm_schema_draft gm_resolver_draft(gm_resolver *resolver, const gm_json *schema) {
     return note_of(resolver, schema)->draft;
 }
 
 /* ---- Resources ---- */
 
 static const gm_json *identifier_of(gm_resolver *resolver, const gm_json *schema) {
-    const gm_draft draft = gm_resolver_draft(resolver, schema);
+    const gm_schema_draft draft = gm_resolver_draft(resolver, schema);
     if (draft <= GM_DRAFT_7 && enclosing(resolver, schema) && string_member(schema, "$ref"))
         return NULL;
     const gm_json *identifier = string_member(schema, draft == GM_DRAFT_4 ? "id" : "$id");

@@ -2,8 +2,8 @@
 #ifndef GM_SCHEMA_H
 #define GM_SCHEMA_H
 
-#include "base/json.h"
-#include "machine/machine.h"
+#include "ir/machine.h"
+#include "json/json.h"
 
 /* One allowed form of the output: the schema's values, or with `name` a tool call,
    {"name": <name>, "arguments": <the schema's values>}. Each schema is the root of its own references. */

@@ -2,7 +2,7 @@
 #ifndef GM_SUBSCHEMAS_H
 #define GM_SUBSCHEMAS_H
 
-#include "base/json.h"
+#include "json/json.h"
 
 typedef enum gm_holding {
     GM_HOLDS_UNKNOWN, /* not a keyword */

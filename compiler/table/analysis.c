@@ -46,7 +46,7 @@ void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const g
                               .facts = GM_NEW(context, gm_facts, machine->states.count),
                               .site_costs = GM_NEW(context, uint32_t, machine->sites.count),
                               .horizons = GM_NEW(context, uint32_t, machine->actions.count),
-                              .resolutions = GM_NEW(context, gm_outlook, machine->actions.count)};
+                              .resolutions = GM_NEW(context, gm_follow_set, machine->actions.count)};
     for (uint32_t i = 0; i < machine->sites.count; i++)
         analysis->site_costs[i] =
             dearest_plan(analysis, machine->sites.items[i].first_plan, machine->sites.items[i].member_count);
@@ -56,7 +56,7 @@ void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const g
         of_return = larger(of_return, gm_horizon(analysis, machine->returns.items[i]));
     if (of_return != 0)
         find_horizons(analysis, of_return);
-    gm_outlook_start(analysis);
+    gm_follow_set_start(analysis);
 }
 
 gm_byte_set gm_own_bytes(const gm_analysis *analysis, uint32_t state) {

@@ -2,12 +2,12 @@
 #ifndef GM_ANALYSIS_H
 #define GM_ANALYSIS_H
 
-#include "machine/machine.h"
+#include "ir/machine.h"
 #include "vocab/index.h"
 
 /* Every state that the machine may be in, if tests go either way and RETURN goes to any site. It is GM_DEAD,
-   one state, or GM_SEVERAL plus the number of a set of outlooks. */
-typedef uint32_t gm_outlook;
+   one state, or GM_SEVERAL plus the number of a union of follow sets. */
+typedef uint32_t gm_follow_set;
 #define GM_SEVERAL 0x80000000U
 #define GM_RETURNED GM_SEVERAL /* set 0: wherever a RETURN may lead */
 
@@ -47,11 +47,11 @@ typedef struct gm_facts {
     bool wide; /* its own edges take many bytes, as in a string or a number */
 } gm_facts;
 
-typedef struct gm_outlook_set {
+typedef struct gm_follow_union {
     gm_byte_set live;
     bool live_known;
-    gm_outlook *next; /* for each byte, 0 or the next outlook plus one */
-} gm_outlook_set;
+    gm_follow_set *next; /* for each byte, 0 or the next follow set plus one */
+} gm_follow_union;
 
 typedef struct gm_analysis {
     gm_context *context;
@@ -59,12 +59,12 @@ typedef struct gm_analysis {
     const gm_vocab_index *index;
     gm_automaton automaton;
     gm_facts *facts;
-    uint32_t *site_costs;    /* the most that any of each site's plans may cost */
-    uint32_t *horizons;      /* for each action */
-    gm_outlook *resolutions; /* for each action, 0 or its outlook plus one */
-    gm_interner members;     /* of each set */
-    GM_VECTOR(gm_outlook_set) sets;
-    GM_VECTOR(gm_outlook) stack;
+    uint32_t *site_costs;       /* the most that any of each site's plans may cost */
+    uint32_t *horizons;         /* for each action */
+    gm_follow_set *resolutions; /* for each action, 0 or its follow set plus one */
+    gm_interner members;        /* of each set */
+    GM_VECTOR(gm_follow_union) sets;
+    GM_VECTOR(gm_follow_set) stack;
     GM_VECTOR(gm_reached) queue; /* of a search for a stretch */
 } gm_analysis;
 
@@ -85,12 +85,12 @@ static inline uint32_t gm_horizon(const gm_analysis *analysis, gm_target target)
     return target & GM_ACTION ? analysis->horizons[target & ~GM_ACTION] : 0;
 }
 
-/* In outlook.c. */
-void gm_outlook_start(gm_analysis *analysis);
-gm_outlook gm_outlook_of(gm_analysis *analysis, gm_target target);
-gm_outlook gm_outlook_join(gm_analysis *analysis, gm_outlook first, gm_outlook second);
-gm_outlook gm_outlook_step(gm_analysis *analysis, gm_outlook outlook, uint32_t byte);
-gm_byte_set gm_outlook_live(gm_analysis *analysis, gm_outlook outlook);
+/* In follow_set.c. */
+void gm_follow_set_start(gm_analysis *analysis);
+gm_follow_set gm_follow_set_of(gm_analysis *analysis, gm_target target);
+gm_follow_set gm_follow_set_join(gm_analysis *analysis, gm_follow_set first, gm_follow_set second);
+gm_follow_set gm_follow_set_step(gm_analysis *analysis, gm_follow_set follow_set, uint32_t byte);
+gm_byte_set gm_follow_set_live(gm_analysis *analysis, gm_follow_set follow_set);
 /* Holds every byte that the state's `otherwise` may allow. */
 gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state);
 

@@ -2,7 +2,7 @@
 #ifndef GM_BLOCK_H
 #define GM_BLOCK_H
 
-#include "machine/machine.h"
+#include "ir/machine.h"
 #include "vocab/index.h"
 
 /* The size of an element of each section. */

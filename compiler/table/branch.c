@@ -13,7 +13,7 @@ static bool closes(gm_analysis *analysis, uint32_t state, const gm_edge *edge, g
     branch->key.detail =
         edge->counter == GM_COUNTER_RESET ? gm_horizon(analysis, edge->target) : GM_UNBOUNDED;
     return edge->low == edge->high && !gm_facts_of(analysis, state)->wide &&
-           gm_outlook_of(analysis, edge->target) == GM_RETURNED &&
+           gm_follow_set_of(analysis, edge->target) == GM_RETURNED &&
            gm_probe_follow(analysis, &probe, edge->target) == GM_FATE_UNSURE;
 }
 

@@ -1,5 +1,5 @@
 /* A branch is the tokens that start with one edge of a state. A large schema has hundreds of states with a
- * branch in common, which is surveyed for the first and lent to the others. */
+ * branch in common, which is classified for the first and lent to the others. */
 #ifndef GM_BRANCH_H
 #define GM_BRANCH_H
 

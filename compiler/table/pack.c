@@ -7,7 +7,7 @@
 enum {
     SHORTEST_SPAN = 6,
     MOST_BITMAPS = 64,
-    MOST_LIMITS = (GM_MAX_PARTS - 5 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_BULKS) /
+    MOST_LIMITS = (GM_MAX_PARTS - 5 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_SLICES) /
                   2 /* in one row; tokens under further limits are rare, and checked */
 };
 
@@ -73,15 +73,15 @@ static uint32_t *find_bitmap(gm_packer *packer, gm_pool *pool, const void *key, 
     return memset(rows->bitmaps.items + rows->bitmaps.count - word_count, 0, word_count * sizeof(uint32_t));
 }
 
-static void add_bulk(gm_packer *packer, const gm_bulk *bulk) {
-    const uint8_t longest = bulk->longest < GM_LONGEST_LISTED ? (uint8_t)bulk->longest : 0;
-    gm_part part = {GM_PART_SHARED, GM_MEASURE_COUNTER, 0, longest, bulk->limit, GM_BITMAP_TEXT, 1};
-    if (!gm_bulk_is_text(packer->index, &bulk->form)) {
+static void add_slice(gm_packer *packer, const gm_slice *slice) {
+    const uint8_t longest = slice->longest < GM_LONGEST_LISTED ? (uint8_t)slice->longest : 0;
+    gm_part part = {GM_PART_SHARED, GM_MEASURE_COUNTER, 0, longest, slice->limit, GM_BITMAP_TEXT, 1};
+    if (!gm_slice_is_text(packer->index, &slice->form)) {
         part.kind = GM_PART_BITMAP;
         uint32_t *words =
-            find_bitmap(packer, &packer->bulk_pool, &bulk->form, sizeof bulk->form, &part.first);
+            find_bitmap(packer, &packer->slice_pool, &slice->form, sizeof slice->form, &part.first);
         if (words)
-            gm_bulk_fill(packer->index, &bulk->form, words);
+            gm_slice_fill(packer->index, &slice->form, words);
     }
     GM_PUSH(packer->context, packer->parts, part);
 }
@@ -145,9 +145,9 @@ static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found
 }
 
 /* Takes the runs one limit at a time, in order of first sight. */
-static void add_all_runs(gm_packer *packer, gm_survey *survey) {
-    gm_found_run *runs = survey->runs.items;
-    uint32_t left = survey->runs.count;
+static void add_all_runs(gm_packer *packer, gm_classifier *classifier) {
+    gm_found_run *runs = classifier->runs.items;
+    uint32_t left = classifier->runs.count;
     for (uint32_t limits = 0; left != 0 && limits < MOST_LIMITS; limits++) {
         const uint32_t limit = runs[0].limit;
         const uint32_t count = left;
@@ -162,7 +162,7 @@ static void add_all_runs(gm_packer *packer, gm_survey *survey) {
     }
     for (uint32_t i = 0; i < left; i++)
         for (uint32_t j = 0; j < runs[i].count; j++)
-            GM_PUSH(packer->context, survey->checked, gm_item_token(runs[i].items[j]));
+            GM_PUSH(packer->context, classifier->checked, gm_item_token(runs[i].items[j]));
 }
 
 static uint32_t common_bytes(const uint8_t *a, uint32_t a_length, const uint8_t *b, uint32_t b_length) {
@@ -189,16 +189,16 @@ static int compare_guards(const void *first, const void *second) {
 }
 
 /* Sorted, so that equal walks merge and the others share their first steps. */
-static void add_guards(gm_packer *packer, gm_survey *survey) {
-    if (survey->guards.count == 0)
+static void add_guards(gm_packer *packer, gm_classifier *classifier) {
+    if (classifier->guards.count == 0)
         return;
-    qsort(survey->guards.items, survey->guards.count, sizeof(gm_guard), compare_guards);
-    GM_RESERVE(packer->context, packer->guards, survey->guards.count);
+    qsort(classifier->guards.items, classifier->guards.count, sizeof(gm_guard), compare_guards);
+    GM_RESERVE(packer->context, packer->guards, classifier->guards.count);
     packer->guards.count = 0;
     gm_guard *last = NULL;
-    for (uint32_t i = 0; i < survey->guards.count; i++) {
-        gm_guard guard = survey->guards.items[i];
-        append_items(packer, survey->guarded.items + guard.first_item, guard.item_count);
+    for (uint32_t i = 0; i < classifier->guards.count; i++) {
+        gm_guard guard = classifier->guards.items[i];
+        append_items(packer, classifier->guarded.items + guard.first_item, guard.item_count);
         if (last && compare_walks(last, &guard) == 0 &&
             last->item_count + guard.item_count <= GM_GUARD_ITEMS) {
             last->item_count += guard.item_count;
@@ -214,20 +214,20 @@ static void add_guards(gm_packer *packer, gm_survey *survey) {
     for (uint32_t i = 0; i < packer->guards.count; i++)
         packer->guards.items[i].first_item += first_item;
     gm_part part = {GM_PART_GUARDS, GM_MEASURE_SPACE, 0, 0, GM_UNBOUNDED, 0, packer->guards.count};
-    if (!survey->indented) {
+    if (!classifier->indented) {
         part.measure = GM_MEASURE_COUNTER;
-        part.limit = survey->analysis->automaton.states[survey->state].limit;
+        part.limit = classifier->analysis->automaton.states[classifier->state].limit;
     }
     STORE(packer, guard_pool, guards, part.first);
     GM_PUSH(packer->context, packer->parts, part);
 }
 
-static void add_checked(gm_packer *packer, const gm_survey *survey) {
+static void add_checked(gm_packer *packer, const gm_classifier *classifier) {
     const gm_tokens *tokens = &packer->index->tokens;
-    append_items(packer, survey->checked.items, survey->checked.count);
+    append_items(packer, classifier->checked.items, classifier->checked.count);
     for (uint32_t i = 1; i < packer->items.count; i++) {
-        const uint32_t *before = &tokens->offsets[survey->checked.items[i - 1]];
-        const uint32_t *own = &tokens->offsets[survey->checked.items[i]];
+        const uint32_t *before = &tokens->offsets[classifier->checked.items[i - 1]];
+        const uint32_t *own = &tokens->offsets[classifier->checked.items[i]];
         packer->items.items[i] |= common_bytes(tokens->text + before[0], before[1] - before[0],
                                                tokens->text + own[0], own[1] - own[0])
                                   << GM_TOKEN_BITS;
@@ -235,20 +235,20 @@ static void add_checked(gm_packer *packer, const gm_survey *survey) {
     add_list(packer, GM_PART_CHECKED, GM_MEASURE_COUNTER, GM_UNBOUNDED);
 }
 
-static gm_row pack_parts(gm_packer *packer, gm_survey *survey, const gm_borrowed *borrowed) {
+static gm_row pack_parts(gm_packer *packer, gm_classifier *classifier, const gm_borrowed *borrowed) {
     packer->parts.count = 0;
-    if (survey->spaces)
+    if (classifier->spaces)
         GM_PUSH(packer->context, packer->parts,
                 (gm_part){GM_PART_SHARED, GM_MEASURE_SPACE, ' ', 0, GM_UNBOUNDED, GM_BITMAP_SPACE, 1});
-    if (survey->text.count != 0)
-        GM_PUSH(packer->context, packer->parts, survey->text);
-    for (uint32_t i = 0; i < survey->bulks.count; i++)
-        add_bulk(packer, &survey->bulks.items[i]);
-    add_all_runs(packer, survey);
-    append_items(packer, survey->after_space.items, survey->after_space.count);
+    if (classifier->text.count != 0)
+        GM_PUSH(packer->context, packer->parts, classifier->text);
+    for (uint32_t i = 0; i < classifier->slices.count; i++)
+        add_slice(packer, &classifier->slices.items[i]);
+    add_all_runs(packer, classifier);
+    append_items(packer, classifier->after_space.items, classifier->after_space.count);
     add_list(packer, GM_PART_LIST, GM_MEASURE_SPACE, GM_UNBOUNDED);
-    add_guards(packer, survey);
-    add_checked(packer, survey);
+    add_guards(packer, classifier);
+    add_checked(packer, classifier);
     for (const gm_row *row = borrowed->rows; row < borrowed->rows + GM_MOST_BRANCHES; row++)
         for (uint32_t i = 0; i < row->part_count; i++)
             GM_PUSH(packer->context, packer->parts, packer->rows->parts.items[row->first_part + i]);
@@ -271,44 +271,45 @@ static void append_finding(gm_packer *packer, const void *items, size_t bytes) {
     append_finding(packer, (vector).items, (vector).count * sizeof *(vector).items)
 
 /* For a row with no bitmap: all that its parts depend on, as one key. */
-static void join_findings(gm_packer *packer, const gm_survey *survey, const gm_borrowed *borrowed) {
-    const uint32_t head[] = {survey->spaces | (uint32_t)survey->indented << 1,
-                             survey->analysis->automaton.states[survey->state].limit,
+static void join_findings(gm_packer *packer, const gm_classifier *classifier, const gm_borrowed *borrowed) {
+    const uint32_t head[] = {classifier->spaces | (uint32_t)classifier->indented << 1,
+                             classifier->analysis->automaton.states[classifier->state].limit,
                              borrowed->rows[0].first_part,
                              borrowed->rows[0].part_count,
                              borrowed->rows[1].first_part,
                              borrowed->rows[1].part_count,
-                             survey->runs.count,
-                             survey->after_space.count,
-                             survey->guards.count,
-                             survey->checked.count};
+                             classifier->runs.count,
+                             classifier->after_space.count,
+                             classifier->guards.count,
+                             classifier->checked.count};
     packer->findings.count = 0;
     append_finding(packer, head, sizeof head);
-    APPEND_FINDINGS(packer, survey->runs);
-    APPEND_FINDINGS(packer, survey->after_space);
-    APPEND_FINDINGS(packer, survey->guards);
-    APPEND_FINDINGS(packer, survey->guarded);
-    APPEND_FINDINGS(packer, survey->checked);
+    APPEND_FINDINGS(packer, classifier->runs);
+    APPEND_FINDINGS(packer, classifier->after_space);
+    APPEND_FINDINGS(packer, classifier->guards);
+    APPEND_FINDINGS(packer, classifier->guarded);
+    APPEND_FINDINGS(packer, classifier->checked);
 }
 
-static gm_row pack_once(gm_packer *packer, gm_survey *survey, const gm_borrowed *borrowed) {
-    join_findings(packer, survey, borrowed);
+static gm_row pack_once(gm_packer *packer, gm_classifier *classifier, const gm_borrowed *borrowed) {
+    join_findings(packer, classifier, borrowed);
     bool added = false;
     const uint32_t number = gm_intern(packer->context, &packer->known_findings, packer->findings.items,
                                       packer->findings.count, &added);
     if (added)
-        GM_PUSH(packer->context, packer->found_rows, pack_parts(packer, survey, borrowed));
+        GM_PUSH(packer->context, packer->found_rows, pack_parts(packer, classifier, borrowed));
     return packer->found_rows.items[number];
 }
 
-gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, const gm_borrowed *borrowed) {
-    const bool small = survey->text.count == 0 && survey->bulks.count == 0 &&
-                       survey->runs.count + survey->guarded.count + survey->checked.count < GM_SPAN_ITEMS;
-    gm_row row = small ? pack_once(packer, survey, borrowed) : pack_parts(packer, survey, borrowed);
-    row.flags =
-        GM_ROW_PRESENT | (survey->chains ? GM_ROW_CHAINS : 0) | (survey->indented ? GM_ROW_INDENTED : 0);
-    row.height = (uint8_t)survey->height;
-    row.growth = survey->growth;
+gm_row gm_pack_row(gm_packer *packer, gm_classifier *classifier, const gm_borrowed *borrowed) {
+    const bool small =
+        classifier->text.count == 0 && classifier->slices.count == 0 &&
+        classifier->runs.count + classifier->guarded.count + classifier->checked.count < GM_SPAN_ITEMS;
+    gm_row row = small ? pack_once(packer, classifier, borrowed) : pack_parts(packer, classifier, borrowed);
+    row.flags = GM_ROW_PRESENT | (classifier->chains ? GM_ROW_CHAINS : 0) |
+                (classifier->indented ? GM_ROW_INDENTED : 0);
+    row.height = (uint8_t)classifier->height;
+    row.growth = classifier->growth;
     for (const gm_row *lent = borrowed->rows; lent < borrowed->rows + GM_MOST_BRANCHES; lent++) {
         row.height = lent->height > row.height ? lent->height : row.height;
         row.growth = lent->growth > row.growth ? lent->growth : row.growth;

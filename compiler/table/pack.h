@@ -1,10 +1,10 @@
-/* Turns a survey's findings into a row's parts. Equal contents are stored once. */
+/* Turns a classifier's findings into a row's parts. Equal contents are stored once. */
 #ifndef GM_PACK_H
 #define GM_PACK_H
 
 #include "table/branch.h"
+#include "table/classify.h"
 #include "table/rows.h"
-#include "table/survey.h"
 
 /* Where each distinct content of one section lies. */
 typedef struct gm_pool {
@@ -19,7 +19,7 @@ typedef struct gm_packer {
     gm_rows *rows;
     gm_interner known_findings; /* many states have the same findings, which need packing once */
     GM_VECTOR(gm_row) found_rows;
-    gm_pool part_pool, item_pool, span_pool, guard_pool, bitmap_pool, bulk_pool;
+    gm_pool part_pool, item_pool, span_pool, guard_pool, bitmap_pool, slice_pool;
 
     /* The row in progress. */
     GM_VECTOR(char) findings;
@@ -38,6 +38,6 @@ typedef struct gm_borrowed {
 } gm_borrowed;
 
 /* Reorders the findings. */
-gm_row gm_pack_row(gm_packer *packer, gm_survey *survey, const gm_borrowed *borrowed);
+gm_row gm_pack_row(gm_packer *packer, gm_classifier *classifier, const gm_borrowed *borrowed);
 
 #endif

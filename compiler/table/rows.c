@@ -1,4 +1,4 @@
-/* Surveys and packs each state in turn, for as long as the allowances of work and space last. */
+/* Classifies and packs each state in turn, for as long as the allowances of work and space last. */
 #include "table/rows.h"
 
 #include "table/chains.h"
@@ -24,7 +24,7 @@ static size_t bytes_of(const gm_rows *rows) {
 }
 
 typedef struct builder {
-    gm_survey survey;
+    gm_classifier classifier;
     gm_packer packer;
     int64_t pool;
     gm_interner branches;
@@ -32,14 +32,15 @@ typedef struct builder {
 } builder;
 
 /* Not GM_ROW_PRESENT if the allowance runs out. */
-static gm_row make_row(builder *build, bool (*run_survey)(gm_survey *survey), const gm_borrowed *borrowed) {
-    gm_survey *survey = &build->survey;
-    survey->allowance = NODES_FOR_EACH + build->pool;
-    const bool done = run_survey(survey);
-    gm_spend(build->packer.context, (uint64_t)(NODES_FOR_EACH + build->pool - survey->allowance));
-    if (survey->allowance < build->pool)
-        build->pool = survey->allowance > 0 ? survey->allowance : 0;
-    return done ? gm_pack_row(&build->packer, survey, borrowed) : (gm_row){0};
+static gm_row make_row(builder *build, bool (*run_classifier)(gm_classifier *classifier),
+                       const gm_borrowed *borrowed) {
+    gm_classifier *classifier = &build->classifier;
+    classifier->allowance = NODES_FOR_EACH + build->pool;
+    const bool done = run_classifier(classifier);
+    gm_spend(build->packer.context, (uint64_t)(NODES_FOR_EACH + build->pool - classifier->allowance));
+    if (classifier->allowance < build->pool)
+        build->pool = classifier->allowance > 0 ? classifier->allowance : 0;
+    return done ? gm_pack_row(&build->packer, classifier, borrowed) : (gm_row){0};
 }
 
 static gm_row branch_row(builder *build, const gm_branch *branch) {
@@ -47,9 +48,9 @@ static gm_row branch_row(builder *build, const gm_branch *branch) {
     bool added = false;
     const uint32_t number = gm_intern(context, &build->branches, &branch->key, sizeof branch->key, &added);
     if (added) {
-        build->survey.branched = (gm_byte_set){{0}};
-        gm_add_bytes(&build->survey.branched, branch->key.low, branch->key.high);
-        GM_PUSH(context, build->branch_rows, make_row(build, gm_survey_branch, &(gm_borrowed){0}));
+        build->classifier.branched = (gm_byte_set){{0}};
+        gm_add_bytes(&build->classifier.branched, branch->key.low, branch->key.high);
+        GM_PUSH(context, build->branch_rows, make_row(build, gm_classify_branch, &(gm_borrowed){0}));
     }
     gm_row row = build->branch_rows.items[number];
     row.growth = branch->growth > row.growth ? branch->growth : row.growth;
@@ -58,12 +59,12 @@ static gm_row branch_row(builder *build, const gm_branch *branch) {
 }
 
 static gm_row row_of(builder *build, uint32_t state, gm_chaining chaining) {
-    gm_survey *survey = &build->survey;
-    survey->state = state;
-    survey->indented = chaining.indented;
-    survey->chains = chaining.links > 1;
+    gm_classifier *classifier = &build->classifier;
+    classifier->state = state;
+    classifier->indented = chaining.indented;
+    classifier->chains = chaining.links > 1;
     gm_branch branches[GM_MOST_BRANCHES];
-    const uint32_t count = gm_find_branches(survey->analysis, state, chaining.indented, branches);
+    const uint32_t count = gm_find_branches(classifier->analysis, state, chaining.indented, branches);
     gm_borrowed borrowed = {0};
     gm_byte_set branched = {{0}};
     for (uint32_t i = 0; i < count; i++) {
@@ -73,8 +74,8 @@ static gm_row row_of(builder *build, uint32_t state, gm_chaining chaining) {
             gm_add_bytes(&branched, branches[i].key.low, branches[i].key.high);
         }
     }
-    survey->branched = branched;
-    return make_row(build, gm_survey_state, &borrowed);
+    classifier->branched = branched;
+    return make_row(build, gm_classify_state, &borrowed);
 }
 
 static void build_rows(gm_context *context, void *argument) {
@@ -82,7 +83,7 @@ static void build_rows(gm_context *context, void *argument) {
     gm_analysis analysis;
     gm_analysis_start(&analysis, work->machine, work->index);
     const gm_chaining *chains = gm_find_chains(&analysis);
-    builder build = {.survey = {.analysis = &analysis},
+    builder build = {.classifier = {.analysis = &analysis},
                      .packer = {.context = context, .index = work->index, .rows = work->rows},
                      .pool = NODES_IN_POOL};
     for (uint32_t state = 1; state < work->machine->states.count; state++) {

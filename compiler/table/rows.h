@@ -2,7 +2,7 @@
 #ifndef GM_ROWS_H
 #define GM_ROWS_H
 
-#include "machine/machine.h"
+#include "ir/machine.h"
 #include "vocab/index.h"
 
 /* The sections that rows add to a machine's own. */

@@ -2,7 +2,7 @@
 #ifndef GM_TABLE_SPELLING_H
 #define GM_TABLE_SPELLING_H
 
-#include "machine/machine.h"
+#include "ir/machine.h"
 #include "vocab/index.h"
 
 /* Allows the one leading space that SentencePiece's decoding drops. */

@@ -80,7 +80,7 @@ static bool is_row(const verifier *check, uint32_t index) {
 
 static bool is_part(const verifier *check, uint32_t index) {
     const gm_part *part = &check->table.parts[index];
-    /* A survey may meet a token twice, but no more. */
+    /* A classifier may meet a token twice, but no more. */
     if (part->measure > GM_MEASURE_SPACE || part->count > 2 * check->tokens->token_count)
         return false;
     switch (part->kind) {

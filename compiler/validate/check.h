@@ -2,10 +2,10 @@
 #ifndef GM_CHECK_H
 #define GM_CHECK_H
 
-#include "base/json_index.h"
-#include "text/pattern.h"
+#include "automata/pattern.h"
 #include "validate/equality.h"
 #include "validate/evaluate.h"
+#include "json/index.h"
 
 typedef struct gm_verdict {
     bool settled, valid;
@@ -50,7 +50,7 @@ typedef struct gm_check {
     const gm_json *schema, *value;
     const gm_dynamic_scope *scope;
     bool *evaluated; /* for each item or member, where an unevaluated* keyword will ask */
-    gm_draft draft;
+    gm_schema_draft draft;
     gm_manner manner;
 } gm_check;
 

@@ -1,7 +1,7 @@
 /* The keywords that apply other schemas to the same value. */
 #include "validate/check.h"
 
-#include "base/writer.h"
+#include "json/writer.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* A value's number stands for its type, two details, and the number of its bytes or of its parts. */
 #include "validate/equality.h"
 
-#include "number/decimal.h"
+#include "automata/number/decimal.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #define GM_EQUALITY_H
 
 #include "base/intern.h"
-#include "base/json.h"
+#include "json/json.h"
 
 typedef struct gm_equality {
     gm_interner contents;

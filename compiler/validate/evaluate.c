@@ -7,7 +7,7 @@ enum { MAX_DEPTH = 1100 };
 /* NULL where the member has no bearing on this check. */
 static gm_keyword_check *check_for(const gm_check *check, const gm_json *member) {
     gm_spend(check->context, 4);
-    const gm_rule *rule = gm_find_rule(member->key, check->draft);
+    const gm_keyword_rule *rule = gm_find_rule(member->key, check->draft);
     const bool applies =
         rule && (rule->types >> check->value->type & 1U) && check->manner.focus <= rule->narrowest;
     return applies ? rule->check : NULL;

@@ -2,7 +2,7 @@
 #include "validate/report.h"
 
 #include "base/utf8.h"
-#include "base/writer.h"
+#include "json/writer.h"
 
 #include <stdlib.h>
 #include <string.h>

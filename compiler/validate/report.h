@@ -2,7 +2,7 @@
 #ifndef GM_VALIDATE_REPORT_H
 #define GM_VALIDATE_REPORT_H
 
-#include "base/json.h"
+#include "json/json.h"
 
 #include <gramask/validate.h>
 

@@ -15,7 +15,7 @@ enum {
 #define SINCE(draft) GM_DRAFT_##draft, GM_DRAFT_2020
 
 /* Sorted by name. */
-static const gm_rule RULES[] = {
+static const gm_keyword_rule RULES[] = {
     {"$dynamicRef", gm_check_reference, GM_SHAPE_REFERENCE, ANY, SINCE(2020), GM_FOCUS_TAG},
     {"$recursiveRef", gm_check_reference, GM_SHAPE_REFERENCE, ANY, GM_DRAFT_2019, GM_DRAFT_2019,
      GM_FOCUS_TAG},
@@ -63,17 +63,17 @@ static const gm_rule RULES[] = {
 };
 
 static int compare_rule(const void *name, const void *rule) {
-    return strcmp(name, ((const gm_rule *)rule)->name);
+    return strcmp(name, ((const gm_keyword_rule *)rule)->name);
 }
 
-const gm_rule *gm_find_rule(gm_text keyword, gm_draft draft) {
-    const gm_rule *rule =
+const gm_keyword_rule *gm_find_rule(gm_text keyword, gm_schema_draft draft) {
+    const gm_keyword_rule *rule =
         bsearch(keyword.bytes, RULES, sizeof RULES / sizeof *RULES, sizeof *RULES, compare_rule);
     if (!rule || !gm_text_is(keyword, rule->name))
         return NULL;
     return draft == GM_DRAFT_UNDECLARED || (rule->first <= draft && draft <= rule->last) ? rule : NULL;
 }
 
-const gm_json *gm_lone_reference(const gm_json *schema, gm_draft draft) {
+const gm_json *gm_lone_reference(const gm_json *schema, gm_schema_draft draft) {
     return draft <= GM_DRAFT_7 ? gm_json_get(schema, "$ref") : NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "validate/check.h"
 
-typedef enum gm_shape {
+typedef enum gm_keyword_shape {
     GM_SHAPE_VALUE,
     GM_SHAPE_VALUES,
     GM_SHAPE_FLAG,
@@ -21,20 +21,20 @@ typedef enum gm_shape {
     GM_SHAPE_ITEMS, /* either of the two above */
     GM_SHAPE_NAMED,
     GM_SHAPE_DEPENDENCIES /* an object of schemas and arrays of names */
-} gm_shape;
+} gm_keyword_shape;
 
-typedef struct gm_rule {
+typedef struct gm_keyword_rule {
     const char *name;
     gm_keyword_check *check;
-    gm_shape shape;
+    gm_keyword_shape shape;
     unsigned types; /* of the values that it speaks of, a bit for each gm_json_type */
-    gm_draft first, last;
+    gm_schema_draft first, last;
     gm_focus narrowest;
-} gm_rule;
+} gm_keyword_rule;
 
 /* NULL where the draft has no such keyword. */
-const gm_rule *gm_find_rule(gm_text keyword, gm_draft draft);
+const gm_keyword_rule *gm_find_rule(gm_text keyword, gm_schema_draft draft);
 /* A $ref that makes its siblings void, as it does up to draft 7, or NULL. */
-const gm_json *gm_lone_reference(const gm_json *schema, gm_draft draft);
+const gm_json *gm_lone_reference(const gm_json *schema, gm_schema_draft draft);
 
 #endif

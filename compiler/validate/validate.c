@@ -1,9 +1,9 @@
 /* gm_validate: sorts an output into a value, a refusal, a parse error, a violation or a truncated text. */
 #include "base/utf8.h"
-#include "base/writer.h"
 #include "core/step.h"
-#include "request/strict.h"
+#include "front/request/strict.h"
 #include "validate/evaluate.h"
+#include "json/writer.h"
 
 #include <string.h>
 

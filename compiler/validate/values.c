@@ -1,9 +1,9 @@
 /* The keywords about a value as a whole: its type, its identity, its magnitude and its size. */
 #include "validate/check.h"
 
+#include "automata/number/decimal.h"
 #include "base/utf8.h"
-#include "base/writer.h"
-#include "number/decimal.h"
+#include "json/writer.h"
 
 #include <string.h>
 

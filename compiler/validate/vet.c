@@ -1,6 +1,6 @@
 /* Refuses a malformed schema whatever the output is, so that the keywords' checks can trust what they read.
  */
-#include "number/decimal.h"
+#include "automata/number/decimal.h"
 #include "validate/rules.h"
 
 typedef struct vetting {
@@ -42,7 +42,7 @@ static void vet_type(const vetting *state, const gm_json *name) {
     expect(state, false, name, "string, number, integer, boolean, null, array or object");
 }
 
-static void vet_number(const vetting *state, const gm_json *value, gm_shape shape) {
+static void vet_number(const vetting *state, const gm_json *value, gm_keyword_shape shape) {
     expect(state, value->type == GM_JSON_NUMBER, value, "a number");
     state->context->where = value;
     const gm_decimal *number = gm_decimal_parse(state->context, value->text);
@@ -52,7 +52,7 @@ static void vet_number(const vetting *state, const gm_json *value, gm_shape shap
            "a whole number of 0 or more");
 }
 
-static void vet_parts(vetting *state, const gm_json *keyword, gm_shape shape) {
+static void vet_parts(vetting *state, const gm_json *keyword, gm_keyword_shape shape) {
     for (uint32_t i = 0; i < keyword->count; i++) {
         const gm_json *part = &keyword->items[i];
         if (shape == GM_SHAPE_TYPES)
@@ -64,7 +64,7 @@ static void vet_parts(vetting *state, const gm_json *keyword, gm_shape shape) {
     }
 }
 
-static void vet_keyword(vetting *state, const gm_json *keyword, gm_shape shape) {
+static void vet_keyword(vetting *state, const gm_json *keyword, gm_keyword_shape shape) {
     const bool is_array = keyword->type == GM_JSON_ARRAY;
     if (shape == GM_SHAPE_VALUES) {
         expect(state, is_array, keyword, "an array");
@@ -97,12 +97,12 @@ void gm_vet_schema(gm_validator *validator, const gm_json *root) {
     add_schema(&state, root);
     for (uint32_t next = 0; next < state.waiting.count; next++) {
         const gm_json *schema = state.waiting.items[next];
-        const gm_draft draft = gm_resolver_draft(validator->resolver, schema);
+        const gm_schema_draft draft = gm_resolver_draft(validator->resolver, schema);
         const gm_json *lone = gm_lone_reference(schema, draft);
         for (uint32_t i = 0; i < schema->count; i++) {
             const gm_json *member = &schema->items[i];
             gm_spend(state.context, 8 + member->count);
-            const gm_rule *rule = gm_find_rule(member->key, draft);
+            const gm_keyword_rule *rule = gm_find_rule(member->key, draft);
             if (rule && (!lone || member == lone))
                 vet_keyword(&state, member, rule->shape);
         }

@@ -3,8 +3,8 @@
 #define GM_VOCAB_DRAFT_H
 
 #include "base/file.h"
-#include "base/json.h"
 #include "vocab/vocab.h"
+#include "json/json.h"
 
 typedef struct gm_vocab_draft {
     GM_VECTOR(gm_text) tokens; /* by ID: empty where special, and with no bytes at all where never given */

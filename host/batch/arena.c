@@ -2,7 +2,7 @@
 #include "batch/arena.h"
 
 #include "base/context.h"
-#include "grammar.h"
+#include "table/grammar.h"
 #include "vocab/index.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "base/context.h"
 #include "batch/prefetch.h"
-#include "mask.h"
+#include "matcher/mask.h"
 #include "sequence/operations.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Hints that bring a few sequences' parts of their tables into the CPU's cache. */
 #include "batch/prefetch.h"
-#include "grammar.h"
+#include "table/grammar.h"
 
 enum { CACHE_LINE = 64, MOST_LINES = 8, SCOUTED_MOVES = 10 };
 

@@ -4,7 +4,7 @@
  * when it is finished. The tree and each thread that works on it or waits for it hold one reference. */
 #define _XOPEN_SOURCE 700
 #include "cache/key.h"
-#include "grammar.h"
+#include "table/grammar.h"
 
 #include <pthread.h>
 #include <search.h>

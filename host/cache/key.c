@@ -1,8 +1,8 @@
 /* A key is a series of fields, each of which shows its own end, so different series never run together. */
 #include "cache/key.h"
 
-#include "base/writer.h"
-#include "request/request.h"
+#include "front/request/request.h"
+#include "json/writer.h"
 
 #include <string.h>
 

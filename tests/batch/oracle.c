@@ -1,7 +1,7 @@
 /* The expected behaviour of a sequence. */
 #include "oracle.h"
 
-#include "mask.h"
+#include "matcher/mask.h"
 
 #include <string.h>
 

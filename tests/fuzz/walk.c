@@ -1,7 +1,7 @@
 /* One walk with a matcher, and one with a CPU batch that samples under a token budget. */
 #include "fuzz/walk.h"
 
-#include "matcher.h"
+#include "matcher/matcher.h"
 #include "support/masks.h"
 
 #include <gramask/batch.h>

@@ -1,8 +1,8 @@
 /* The library's side of the oracle tests. For each job, a line of JSON on stdin, it prints a line that says
  * what the masks and the validator make of the job's texts, and what random walks through the masks give.
  * driver.py describes the fields. */
-#include "base/writer.h"
 #include "walk.h"
+#include "json/writer.h"
 
 #include <gramask/validate.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
 #include "walk.h"
 
 #include "base/utf8.h"
-#include "base/writer.h"
 #include "core/cost.h"
-#include "matcher.h"
+#include "matcher/matcher.h"
+#include "json/writer.h"
 
 #include <string.h>
 

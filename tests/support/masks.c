@@ -1,6 +1,6 @@
 #include "support/masks.h"
 
-#include "matcher.h"
+#include "matcher/matcher.h"
 #include "sequence/noise.h"
 #include "table/verify.h"
 

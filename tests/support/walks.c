@@ -1,6 +1,6 @@
 #include "support/walks.h"
 
-#include "matcher.h"
+#include "matcher/matcher.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,0 +1,34 @@
+/* Patterns and formats as languages of text. Failures blame context->where. */
+#ifndef GM_PATTERN_H
+#define GM_PATTERN_H
+
+#include "automata/dfa.h"
+
+/* The texts that `dfa` accepts and that have `min` to `max` code points. Keeping a long repeat in the
+   bounds lets a counter serve it instead of states. */
+typedef struct gm_language {
+    const gm_dfa *dfa;
+    uint32_t min, max; /* UINT32_MAX for no bound */
+} gm_language;
+
+/* ECMA-262. Unless `whole`, a match anywhere in the text counts. Fails with GM_ERROR_SYNTAX for a
+   malformed pattern and GM_ERROR_UNSUPPORTED for one that is not regular. */
+gm_language gm_pattern_language(gm_context *context, gm_text pattern, bool whole);
+
+bool gm_language_holds(gm_language language, gm_text text);
+
+typedef enum gm_format_kind {
+    GM_FORMAT_UNKNOWN,
+    GM_FORMAT_EXACT,
+    GM_FORMAT_APPROXIMATE, /* only in forms that are disputed or obsolete, such as leap seconds */
+    GM_FORMAT_NARROWED     /* the subset lacks texts that people write, which deserves a warning */
+} gm_format_kind;
+
+/* A format that is not exact gives a subset of its valid texts, or with `superset` a superset. The DFA lasts
+   as long as the process. */
+gm_format_kind gm_format_language(gm_context *context, gm_text name, bool superset, gm_language *out);
+/* Judges a finished text by the format's specification. An unknown format accepts every text; regex and the
+   two hostname formats also pass some faults that only a parser can find. */
+bool gm_format_accepts(gm_context *context, gm_text name, gm_text text);
+
+#endif

@@ -1,0 +1,164 @@
+/* Inlines rules into a DFA for each block.
+ *
+ * A rule that is used in several places gets a minimal DFA of its own first, or levels of operator
+ * precedence would double the size each. A rule that is used once is expanded in place, or a chain of rules
+ * would take quadratic time. Linear recursion becomes a loop through one joint state for each rule. */
+#include "automata/nfa.h"
+#include "front/gbnf/network.h"
+
+/* An item to lay between two states. No piece adds an edge into `from` or out of `to`. */
+typedef struct piece {
+    const gm_item *item;
+    uint32_t from, to;
+} piece;
+
+typedef struct usage {
+    uint32_t copies; /* that other components need */
+    bool recurs;
+    const gm_dfa *dfa;
+    uint32_t joint, joint_round;
+} usage;
+
+typedef struct inliner {
+    gm_context *context;
+    const gm_rule *rules;
+    usage *usages;
+    uint32_t round, component; /* of the DFA being built */
+    gm_nfa nfa;
+    GM_VECTOR(piece) pieces;
+} inliner;
+
+enum { START, ACCEPT };
+
+static void count_uses(inliner *in, const gm_item *item, uint32_t component, uint32_t copies) {
+    if (item->kind == GM_ITEM_REFERENCE && in->rules[item->rule].component == component)
+        in->usages[item->rule].recurs = true;
+    else if (item->kind == GM_ITEM_REFERENCE)
+        in->usages[item->rule].copies += copies;
+    if (gm_item_copies(item) > 1)
+        copies = 2;
+    for (uint32_t i = 0; i < item->parts.count; i++)
+        count_uses(in, item->parts.items[i], component, copies);
+}
+
+static void lay(inliner *in, const gm_item *item, uint32_t from, uint32_t to) {
+    gm_spend(in->context, 4);
+    GM_PUSH(in->context, in->pieces, (piece){item, from, to});
+}
+
+/* Returns the state at the item's end. */
+static uint32_t lay_after(inliner *in, const gm_item *item, uint32_t from) {
+    const uint32_t to = gm_nfa_add_state(&in->nfa);
+    lay(in, item, from, to);
+    return to;
+}
+
+/* A right-linear rule starts at its joint and ends where the whole does; a left-linear one the reverse. */
+static void join(inliner *in, uint32_t rule, uint32_t from, uint32_t to) {
+    usage *use = &in->usages[rule];
+    const bool left = in->rules[rule].left_linear;
+    if (use->joint_round != in->round) {
+        use->joint_round = in->round;
+        use->joint = gm_nfa_add_state(&in->nfa);
+        lay(in, in->rules[rule].body, left ? START : use->joint, left ? use->joint : ACCEPT);
+    }
+    gm_nfa_add_epsilon(&in->nfa, left ? use->joint : from, left ? to : use->joint);
+}
+
+static void expand_reference(inliner *in, uint32_t rule, uint32_t from, uint32_t to) {
+    if (in->rules[rule].component == in->component)
+        join(in, rule, from, to);
+    else if (in->usages[rule].dfa)
+        gm_nfa_add_dfa(&in->nfa, from, in->usages[rule].dfa, to);
+    else
+        lay(in, in->rules[rule].body, from, to);
+}
+
+static void expand_repeat(inliner *in, const gm_item *repeat, uint32_t from, uint32_t to) {
+    const bool loops = repeat->max == UINT32_MAX;
+    const uint32_t copies = repeat->max ? gm_item_copies(repeat) : 0;
+    for (uint32_t i = 0; i < copies; i++) {
+        if (i >= repeat->min)
+            gm_nfa_add_epsilon(&in->nfa, from, to);
+        if (loops && i + 1 == copies) {
+            const uint32_t again = gm_nfa_add_state(&in->nfa);
+            gm_nfa_add_epsilon(&in->nfa, from, again);
+            from = lay_after(in, repeat->parts.items[0], again);
+            gm_nfa_add_epsilon(&in->nfa, from, again);
+        } else {
+            from = lay_after(in, repeat->parts.items[0], from);
+        }
+    }
+    gm_nfa_add_epsilon(&in->nfa, from, to);
+}
+
+static void expand(inliner *in, const gm_item *item, uint32_t from, uint32_t to) {
+    gm_nfa *nfa = &in->nfa;
+    switch (item->kind) {
+    case GM_ITEM_LITERAL:
+        for (uint32_t i = 0; i < item->characters.count; i++) {
+            const uint32_t next = i + 1 < item->characters.count ? gm_nfa_add_state(nfa) : to;
+            gm_nfa_add_edge(nfa, from, item->characters.items[i], item->characters.items[i], next);
+            from = next;
+        }
+        break;
+    case GM_ITEM_CLASS:
+        for (uint32_t i = 0; i < item->class.count; i++)
+            gm_nfa_add_edge(nfa, from, gm_range_low(item->class.items[i]),
+                            gm_range_high(item->class.items[i]), to);
+        break;
+    case GM_ITEM_REFERENCE:
+        expand_reference(in, item->rule, from, to);
+        break;
+    case GM_ITEM_CALL:
+        gm_nfa_add_edge(nfa, from, GM_FIRST_CALL + item->block, GM_FIRST_CALL + item->block, to);
+        break;
+    case GM_ITEM_SEQUENCE:
+        for (uint32_t i = 0; i < item->parts.count; i++)
+            from = lay_after(in, item->parts.items[i], from);
+        gm_nfa_add_epsilon(nfa, from, to);
+        break;
+    case GM_ITEM_CHOICE:
+        for (uint32_t i = 0; i < item->parts.count; i++)
+            lay(in, item->parts.items[i], from, to);
+        break;
+    case GM_ITEM_REPEAT:
+        expand_repeat(in, item, from, to);
+        break;
+    }
+}
+
+static const gm_dfa *determinize(inliner *in, uint32_t rule) {
+    in->round++;
+    in->component = in->rules[rule].component;
+    in->nfa.state_count = ACCEPT + 1;
+    in->nfa.arcs.count = in->nfa.epsilons.count = 0;
+    join(in, rule, START, ACCEPT);
+    while (in->pieces.count > 0) {
+        const piece next = in->pieces.items[--in->pieces.count];
+        expand(in, next.item, next.from, next.to);
+    }
+    return gm_nfa_determinize(&in->nfa, START, ACCEPT);
+}
+
+const gm_dfa **gm_rules_inline(const gm_rules *grammar) {
+    gm_context *context = grammar->context;
+    inliner in = {.context = context,
+                  .rules = grammar->rules.items,
+                  .usages = GM_NEW(context, usage, grammar->rules.count),
+                  .nfa = {.context = context}};
+    const uint32_t *order = grammar->order.items, *blocks = grammar->blocks.items;
+    for (uint32_t i = 0; i < grammar->order.count; i++)
+        count_uses(&in, in.rules[order[i]].body, in.rules[order[i]].component, 1);
+    for (uint32_t block = 0; block < grammar->blocks.count; block++)
+        in.usages[blocks[block]].copies = 2;
+    for (uint32_t i = 0; i < grammar->order.count; i++) {
+        usage *use = &in.usages[order[i]];
+        if (use->copies > (use->recurs ? 0 : 1))
+            use->dfa = determinize(&in, order[i]);
+    }
+    const gm_dfa **dfas = GM_NEW(context, const gm_dfa *, grammar->blocks.count);
+    for (uint32_t block = 0; block < grammar->blocks.count; block++)
+        dfas[block] = in.usages[blocks[block]].dfa;
+    return dfas;
+}

@@ -1,0 +1,28 @@
+/* A grammar as one graph of nodes: a byte DFA for each block, in which some edges call other blocks. */
+#ifndef GM_NETWORK_H
+#define GM_NETWORK_H
+
+#include "front/gbnf/rules.h"
+
+/* In a block's text DFA and in the graph, this plus b is the symbol that calls block b. */
+enum { GM_FIRST_CALL = GM_LAST_CODE_POINT + 1 };
+
+typedef struct gm_network {
+    gm_dfa graph;             /* not trimmed; a node with a label ends its block */
+    const uint32_t *starts;   /* each block's first node */
+    const uint32_t *block_of; /* each node's block */
+    /* costs[room][node] is the fewest bytes that end the node's block with that many levels to spare, or
+       GM_UNREACHED. The last entry serves for any more room. */
+    GM_VECTOR(const uint64_t *) costs;
+} gm_network;
+
+/* The minimal text DFA of each block, with its rules inlined. */
+const gm_dfa **gm_rules_inline(const gm_rules *grammar);
+/* Fails where the root has no text within max_depth. */
+gm_network gm_network_build(const gm_rules *grammar);
+
+static inline uint64_t gm_network_cost(const gm_network *network, uint32_t node, uint32_t room) {
+    return network->costs.items[room < network->costs.count ? room : network->costs.count - 1][node];
+}
+
+#endif

@@ -1,0 +1,80 @@
+/* Finding fields in a request, however its client spells them. */
+#include "front/request/fields.h"
+
+#include <string.h>
+
+static bool is_camel_case_of(gm_text key, gm_text name) {
+    size_t at = 0;
+    for (size_t i = 0; i < name.length; i++, at++) {
+        const int expected = name.bytes[i] == '_' ? name.bytes[++i] - 'a' + 'A' : name.bytes[i];
+        if (at == key.length || key.bytes[at] != expected)
+            return false;
+    }
+    return at == key.length;
+}
+
+static const gm_json *member_named(const gm_json *object, gm_text name) {
+    for (uint32_t i = 0; object->type == GM_JSON_OBJECT && i < object->count; i++) {
+        const gm_json *member = &object->items[i];
+        if (member->type != GM_JSON_NULL &&
+            (gm_text_equal(member->key, name) || is_camel_case_of(member->key, name)))
+            return member;
+    }
+    return NULL;
+}
+
+const gm_json *gm_field(const gm_json *object, const char *path) {
+    while (object && *path) {
+        const size_t length = strcspn(path, ".");
+        object = member_named(object, (gm_text){path, length});
+        path += length + (path[length] == '.');
+    }
+    return object;
+}
+
+const gm_json *gm_body_field(const gm_json *body, const char *path) {
+    const gm_json *field = gm_field(body, path);
+    field = field ? field : gm_field(gm_field(body, "extra_body"), path);
+    return field ? field : gm_field(gm_field(body, "config"), path);
+}
+
+const gm_json *gm_typed_field(gm_context *context, const gm_json *object, const char *path,
+                              gm_json_type type) {
+    const gm_json *field = gm_field(object, path);
+    if (field && field->type != type)
+        gm_fail(context, GM_ERROR_SCHEMA, field, "the request must have %s here",
+                type == GM_JSON_STRING  ? "a string"
+                : type == GM_JSON_ARRAY ? "an array"
+                                        : "an object");
+    return field;
+}
+
+bool gm_flag_is(gm_context *context, const gm_json *object, const char *path, bool value) {
+    const gm_json *field = gm_field(object, path);
+    if (field && field->type != GM_JSON_TRUE && field->type != GM_JSON_FALSE)
+        gm_fail(context, GM_ERROR_SCHEMA, field, "the request must have true or false here");
+    return field && (field->type == GM_JSON_TRUE) == value;
+}
+
+const gm_json *gm_listed(const gm_json *value, uint32_t *count) {
+    const bool is_array = value && value->type == GM_JSON_ARRAY;
+    *count = is_array ? value->count : value != NULL;
+    return is_array ? value->items : value;
+}
+
+void gm_fail_within(gm_context *context, const gm_json *string) {
+    const gm_error *error = &context->error;
+    if (error->pointer[0] || error->status == GM_ERROR_MEMORY || error->status == GM_ERROR_CANCELLED)
+        gm_fail_again(context);
+    gm_fail(context, error->status, string, "in this string: %s", error->message);
+}
+
+const gm_json *gm_note_schema(gm_context *context, gm_request_body *request, const gm_json *schema,
+                              bool strict) {
+    GM_PUSH(context, request->schemas, (gm_written_schema){schema, strict});
+    return schema;
+}
+
+const gm_json *gm_implied_schema(gm_context *context, const char *text) {
+    return gm_json_parse(context, (gm_text){text, strlen(text)});
+}

@@ -1,0 +1,36 @@
+/* What the readers of a request's output format and of its tools share. */
+#ifndef GM_FIELDS_H
+#define GM_FIELDS_H
+
+#include "front/request/request.h"
+
+/* Follows a dotted path of names, each given in snake_case and found in that or camelCase. A field that is
+   null counts as absent. `object` may be NULL. */
+const gm_json *gm_field(const gm_json *object, const char *path);
+/* The same, but a field of another type fails. */
+const gm_json *gm_typed_field(gm_context *context, const gm_json *object, const char *path,
+                              gm_json_type type);
+/* Whether the field is there with this value. One that is neither true nor false fails. */
+bool gm_flag_is(gm_context *context, const gm_json *object, const char *path, bool value);
+/* An array's items, or any other value as a list of one; none for NULL. */
+const gm_json *gm_listed(const gm_json *value, uint32_t *count);
+/* Fails with the context's error, now placed at the string whose contents caused it. */
+_Noreturn void gm_fail_within(gm_context *context, const gm_json *string);
+
+/* Lists a schema of the request's, and returns it. */
+const gm_json *gm_note_schema(gm_context *context, gm_request_body *request, const gm_json *schema,
+                              bool strict);
+/* A schema of the project's own, for one that a request implies. */
+const gm_json *gm_implied_schema(gm_context *context, const char *text);
+
+/* The first of the body, its `extra_body` and its `config` to have the field: SDKs keep fields in those. */
+const gm_json *gm_body_field(const gm_json *body, const char *path);
+
+/* Returns the field that gave the request its constraint, or NULL. */
+const gm_json *gm_read_output_format(gm_context *context, gm_request_body *request);
+/* One tool, saved by itself. */
+bool gm_is_bare_tool(const gm_json *body);
+/* Combines the tools with that field's constraint. False where there are no tools. */
+bool gm_read_tools(gm_context *context, gm_request_body *request, const gm_json *format);
+
+#endif

@@ -1,0 +1,145 @@
+/* Numbers states by their setting and items, and defines each in turn. */
+#include "ir/json/emit.h"
+
+#include <string.h>
+
+enum {
+    PLACE_WORDS = sizeof(gm_setting) / sizeof(uint32_t),
+    ITEM_WORDS = sizeof(gm_subset_item) / sizeof(uint32_t)
+};
+
+gm_emitter *gm_emitter_create(gm_machine *machine, gm_shapes *shapes) {
+    gm_emitter *emitter = GM_NEW(machine->context, gm_emitter, 1);
+    emitter->context = machine->context;
+    emitter->machine = machine;
+    emitter->shapes = shapes;
+    emitter->first_state = machine->states.count;
+    return emitter;
+}
+
+uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_setting setting, gm_subset items,
+                         bool *added) {
+    const size_t words = PLACE_WORDS + (size_t)items.count * ITEM_WORDS;
+    gm_spend(emitter->context, 3 + (uint64_t)items.count * 2);
+    GM_RESERVE(emitter->context, emitter->key, words);
+    memcpy(emitter->key.items, &setting, sizeof setting);
+    memcpy(emitter->key.items + PLACE_WORDS, items.items, items.count * sizeof(gm_subset_item));
+    return gm_intern(emitter->context, interner, emitter->key.items, words * sizeof(uint32_t), added);
+}
+
+gm_subset gm_interned_items(const gm_interner *interner, uint32_t number, gm_setting *setting) {
+    const gm_interned *entry = &interner->entries.items[number];
+    memcpy(setting, entry->key, sizeof *setting);
+    return (gm_subset){(const gm_subset_item *)((const uint32_t *)entry->key + PLACE_WORDS),
+                       (uint32_t)((entry->bytes - sizeof *setting) / sizeof(gm_subset_item))};
+}
+
+gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    if (items.count == 0)
+        return GM_DEAD;
+    bool added = false;
+    const uint32_t number = gm_intern_items(emitter, &emitter->state_keys, setting, items, &added);
+    if (added)
+        gm_machine_add_state(emitter->machine);
+    return emitter->first_state + number;
+}
+
+static void insert_edge(gm_emitter *emitter, gm_edge edge) {
+    GM_PUSH(emitter->context, emitter->edges, edge);
+    gm_edge *edges = emitter->edges.items;
+    uint32_t at = emitter->edges.count - 1;
+    for (; at > 0 && edges[at - 1].low > edge.low; at--)
+        edges[at] = edges[at - 1];
+    edges[at] = edge;
+}
+
+void gm_add_edge(gm_emitter *emitter, uint32_t byte, gm_target target) {
+    insert_edge(emitter, (gm_edge){(uint8_t)byte, (uint8_t)byte, GM_COUNTER_RESET, target});
+}
+
+void gm_add_ray(gm_emitter *emitter, uint32_t low, uint32_t high, gm_subset_item item) {
+    GM_PUSH(emitter->context, emitter->rays, (gm_ray){item, (uint8_t)low, (uint8_t)high});
+}
+
+static void add_range(gm_emitter *emitter, gm_edge edge, uint32_t low, uint32_t high) {
+    edge.low = (uint8_t)low;
+    edge.high = (uint8_t)high;
+    insert_edge(emitter, edge);
+}
+
+static void fan_out_overlapping(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make,
+                                const void *argument) {
+    const gm_ray *rays = emitter->rays.items;
+    bool cut[257] = {false};
+    for (uint32_t i = 0; i < emitter->rays.count; i++)
+        cut[rays[i].low] = cut[rays[i].high + 1] = true;
+    uint16_t starts[257];
+    uint16_t range_of[257];
+    uint32_t range_count = 0;
+    for (uint16_t byte = 0; byte <= 256; byte++) {
+        range_of[byte] = (uint16_t)range_count;
+        starts[range_count] = byte;
+        range_count += cut[byte];
+    }
+    uint32_t ends[258] = {0};
+    for (uint32_t i = 0; i < emitter->rays.count; i++)
+        for (uint32_t range = range_of[rays[i].low]; range < range_of[rays[i].high + 1]; range++)
+            ends[range + 1]++;
+    for (uint32_t range = 0; range < range_count; range++)
+        ends[range + 1] += ends[range];
+    gm_spend(emitter->context, 30 + ends[range_count]);
+    GM_RESERVE(emitter->context, emitter->fanned, ends[range_count]);
+    for (uint32_t i = 0; i < emitter->rays.count; i++)
+        for (uint32_t range = range_of[rays[i].low]; range < range_of[rays[i].high + 1]; range++)
+            emitter->fanned.items[ends[range]++] = rays[i].item;
+    for (uint32_t range = 0, begin = 0; range + 1 < range_count; begin = ends[range++]) {
+        const gm_subset items = {emitter->fanned.items + begin, ends[range] - begin};
+        if (items.count > 0)
+            add_range(emitter, make(emitter, setting, items, argument), starts[range],
+                      starts[range + 1] - 1U);
+    }
+}
+
+void gm_fan_out(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make, const void *argument) {
+    const gm_ray *rays = emitter->rays.items;
+    uint32_t apart = 1;
+    while (apart < emitter->rays.count && rays[apart - 1].high < rays[apart].low)
+        apart++;
+    if (apart < emitter->rays.count)
+        fan_out_overlapping(emitter, setting, make, argument);
+    else
+        for (uint32_t i = 0; i < emitter->rays.count; i++)
+            add_range(emitter, make(emitter, setting, (gm_subset){&rays[i].item, 1}, argument), rays[i].low,
+                      rays[i].high);
+    emitter->rays.count = 0;
+}
+
+static void define_state(gm_emitter *emitter, uint32_t number) {
+    gm_setting setting;
+    const gm_subset items = gm_interned_items(&emitter->state_keys, number, &setting);
+    emitter->draft = (gm_state_draft){0};
+    emitter->edges.count = 0;
+    emitter->plans.count = 0;
+    if (setting.phase == GM_PHASE_ENTRY)
+        gm_define_entry(emitter, setting, items);
+    else if (setting.phase == GM_PHASE_SCALAR)
+        gm_define_scalar(emitter, setting, items);
+    else if (setting.phase == GM_PHASE_KEY)
+        gm_define_key(emitter, setting, items);
+    else
+        gm_define_container(emitter, setting, items);
+    emitter->draft.edges = emitter->edges.items;
+    emitter->draft.edge_count = emitter->edges.count;
+    emitter->draft.plans = emitter->plans.items;
+    emitter->draft.plan_count = emitter->plans.count;
+    gm_machine_define(emitter->machine, emitter->first_state + number, &emitter->draft);
+}
+
+void gm_emit_all(gm_emitter *emitter) {
+    uint32_t defined = 0;
+    do {
+        while (defined < emitter->state_keys.entries.count)
+            define_state(emitter, defined++);
+    } while (gm_fill_sites(emitter));
+    gm_define_sites(emitter);
+}

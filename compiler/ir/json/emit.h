@@ -1,0 +1,169 @@
+/* Joins shapes into machine states, by subset construction.
+ *
+ * A value is read by a callee, whose members are the values that its caller's items are waiting for. A state
+ * is a setting and a list of items, one for each shape still alive, in the order of members and then of each
+ * member's shapes. Plans keep that order, so following the lead plan never hands the lead to a longer one. */
+#ifndef GM_EMIT_H
+#define GM_EMIT_H
+
+#include "ir/json/shapes.h"
+
+/* With the fields of an item that each uses, besides `member`. */
+typedef enum gm_phase {
+    GM_PHASE_ENTRY,        /* shape, note */
+    GM_PHASE_SCALAR,       /* shape, note, state */
+    GM_PHASE_OPENED,       /* thread */
+    GM_PHASE_AFTER_VALUE,  /* thread */
+    GM_PHASE_BEFORE_KEY,   /* as in a key */
+    GM_PHASE_KEY,          /* shape, thread for declared keys, other for undeclared ones, node, state */
+    GM_PHASE_BEFORE_COLON, /* value, then thread */
+    GM_PHASE_BEFORE_VALUE  /* value, then note and thread */
+} gm_phase;
+
+typedef struct gm_setting {
+    uint16_t phase;
+    uint16_t spaced; /* one space comes first */
+    uint32_t callee; /* 0 for any callee of one member and no note */
+    uint32_t frame;  /* 0 where no marks are in use */
+} gm_setting;
+
+/* Numbers of shapes, threads and values; GM_ABSENT for a thread, node or state that there is not. */
+typedef struct gm_subset_item {
+    uint32_t member, thread, state;
+    union {
+        uint32_t shape, value;
+    };
+    union {
+        uint32_t other, note;
+    };
+    union {
+        uint32_t node, spills;
+    };
+} gm_subset_item;
+
+typedef GM_VECTOR(gm_subset_item) gm_subset_builder;
+
+typedef struct gm_subset {
+    const gm_subset_item *items;
+    uint32_t count;
+} gm_subset;
+
+typedef struct gm_ray {
+    gm_subset_item item;
+    uint8_t low, high;
+} gm_ray;
+
+typedef struct gm_emitter {
+    gm_context *context;
+    gm_machine *machine;
+    gm_shapes *shapes;
+    uint32_t first_state;
+    gm_interner state_keys, callee_keys, site_keys, frame_keys, charge_keys, nearest_keys;
+    GM_VECTOR(struct gm_callee *) callees;
+    GM_VECTOR(struct gm_open_site) sites;
+    GM_VECTOR(uint32_t) unfilled; /* sites whose callee has results that they have not seen */
+    GM_VECTOR(gm_interner *) frames;
+    GM_VECTOR(uint32_t) first_charges;
+    GM_VECTOR(gm_completion) nearest;
+
+    /* The state being defined, and scratch space. */
+    gm_state_draft draft;
+    GM_VECTOR(gm_edge) edges;
+    GM_VECTOR(gm_plan) plans;
+    GM_VECTOR(gm_ray) rays;
+    GM_VECTOR(uint32_t) key;
+    GM_VECTOR(struct gm_option) options;
+    gm_subset_builder fanned, scratch;
+} gm_emitter;
+
+/* ---- emit.c ---- */
+
+gm_emitter *gm_emitter_create(gm_machine *machine, gm_shapes *shapes);
+/* Defines every state and site that has been asked for. */
+void gm_emit_all(gm_emitter *emitter);
+/* Dead where there is no item. */
+gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_subset items);
+uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_setting setting, gm_subset items,
+                         bool *added);
+gm_subset gm_interned_items(const gm_interner *interner, uint32_t number, gm_setting *setting);
+void gm_add_edge(gm_emitter *emitter, uint32_t byte, gm_target target);
+
+/* An item's way on over a range of bytes. gm_fan_out cuts the rays so far into ranges that have the same
+   items, and makes an edge for each. */
+void gm_add_ray(gm_emitter *emitter, uint32_t low, uint32_t high, gm_subset_item item);
+typedef gm_edge gm_edge_maker(gm_emitter *emitter, gm_setting setting, gm_subset items, const void *argument);
+void gm_fan_out(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make, const void *argument);
+
+static inline gm_setting gm_in_phase(gm_setting setting, gm_phase phase) {
+    return (gm_setting){(uint16_t)phase, 0, setting.callee, setting.frame};
+}
+
+static inline gm_subset gm_span_of(const gm_subset_builder *items) {
+    return (gm_subset){items->items, items->count};
+}
+
+static inline gm_thread *gm_item_thread(const gm_emitter *emitter, const gm_subset_item *item) {
+    return emitter->shapes->threads.items[item->thread];
+}
+
+static inline gm_shape *gm_item_shape(const gm_emitter *emitter, const gm_subset_item *item) {
+    return emitter->shapes->shapes.items[item->shape];
+}
+
+static inline gm_value *gm_item_value(const gm_emitter *emitter, const gm_subset_item *item) {
+    return emitter->shapes->values.items[item->value];
+}
+
+/* ---- calls.c ---- */
+
+/* The entry of a callee of one member. */
+gm_target gm_entry_for(gm_emitter *emitter, const gm_value *value);
+/* Reads the value that items of GM_PHASE_BEFORE_VALUE wait for. `roomy`: one of them is known to fit. */
+gm_target gm_call(gm_emitter *emitter, gm_setting setting, gm_subset items, bool roomy);
+/* Ends the callee, with the members of these items satisfied. */
+gm_target gm_return(gm_emitter *emitter, gm_setting setting, gm_subset items);
+/* Returns false where there was nothing to do. */
+bool gm_fill_sites(gm_emitter *emitter);
+void gm_define_sites(gm_emitter *emitter);
+
+/* ---- notes.c ---- */
+
+/* Numbers the marks of containers that open together. An item whose required keys don't fit is changed to
+   its ordered twin. */
+uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items);
+/* GM_NO_MARK unless the note is a name. */
+uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note);
+/* Drops the items whose note has been seen, takes the notes of the rest, and goes to their state. */
+gm_target gm_take_notes(gm_emitter *emitter, gm_setting setting, gm_subset items);
+
+/* ---- plans.c ---- */
+
+/* Whether so many levels fit inside the shape's frame wherever that may be. */
+bool gm_is_sure_to_fit(const gm_emitter *emitter, const gm_shape *shape, uint32_t height);
+/* 0 where they do, which spares the token table a test. */
+uint32_t gm_binding_height(const gm_emitter *emitter, const gm_shape *shape, uint32_t height);
+/* From the start of the value of an item of GM_PHASE_BEFORE_VALUE. */
+gm_completion gm_item_measure(const gm_emitter *emitter, const gm_subset_item *item);
+gm_subset_item gm_move_item(const gm_emitter *emitter, gm_setting setting, uint32_t member,
+                            const gm_move *move);
+/* A plan inside a container, with its charges. `note` is about to be taken, for the key in `slot` if any. */
+gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_shape *shape,
+                          gm_completion measure, uint32_t note, uint32_t slot);
+/* A plan inside a scalar, `extra` bytes before its DFA's `state`. */
+void gm_add_scalar_plan(gm_emitter *emitter, const gm_subset_item *item, uint32_t extra);
+
+/* ---- emit_values.c, emit_containers.c, emit_keys.c ---- */
+
+void gm_define_entry(gm_emitter *emitter, gm_setting setting, gm_subset items);
+void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items);
+void gm_define_container(gm_emitter *emitter, gm_setting setting, gm_subset items);
+/* Adds the items of these moves to the scratch list, the best first. */
+void gm_add_move_items(gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_move *moves,
+                       uint32_t count);
+/* The item at the start of a key that follows `thread`; false where none can. */
+bool gm_first_key_item(gm_emitter *emitter, uint32_t member, gm_thread *thread, gm_subset_item *item);
+/* `extra` bytes before the item's place in a key. */
+void gm_add_key_plans(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item, uint32_t extra);
+void gm_define_key(gm_emitter *emitter, gm_setting setting, gm_subset items);
+
+#endif

@@ -1,0 +1,33 @@
+/* An object's key names: a trie of the declared ones, and a DFA that sorts the others into regions. */
+#ifndef GM_KEY_INDEX_H
+#define GM_KEY_INDEX_H
+
+#include "ir/json/shapes.h"
+
+typedef struct gm_key_node {
+    const uint64_t *keys; /* the low halves are the slots at or below this node, in order */
+    uint32_t key_count;
+    uint32_t first_child, child_count; /* children are sorted by byte */
+    uint32_t ending;                   /* the slot that ends here, or GM_ABSENT */
+    uint32_t depth;
+    uint32_t state; /* in `regions`, or GM_NO_STATE */
+    uint8_t byte;
+} gm_key_node;
+
+typedef struct gm_key_index {
+    GM_VECTOR(gm_key_node) nodes;
+    const gm_dfa *regions; /* over bytes; region r has the label r + 1. NULL where no region has a value */
+    const uint64_t **from_state;
+    uint32_t **from_node;
+} gm_key_index;
+
+const gm_key_index *gm_index_keys(gm_shapes *shapes, const gm_shape *shape, const gm_dfa *regions);
+
+/* The bytes to the end of an undeclared name in the region, or GM_UNBOUNDED. `node` is GM_ABSENT off
+   the trie. */
+static inline uint32_t gm_region_distance(const gm_key_index *index, uint32_t region, uint32_t node,
+                                          uint32_t state) {
+    return node == GM_ABSENT ? (uint32_t)index->from_state[region][state] : index->from_node[region][node];
+}
+
+#endif

@@ -1,0 +1,89 @@
+#include "ir/json/lexeme.h"
+
+#include "schema/alternative.h"
+#include "schema/languages.h"
+
+#include <string.h>
+
+enum { SPELLING, DISTANCES, CHARACTER_DISTANCES };
+
+/* Valid until the next call. */
+static const void **remembered(gm_shapes *shapes, uint32_t what, const gm_dfa *dfa, uint32_t detail) {
+    const uint64_t key[] = {(uintptr_t)dfa, (uint64_t)what << 32 | detail};
+    bool added = false;
+    const uint32_t index = gm_intern(shapes->context, &shapes->derived_keys, key, sizeof key, &added);
+    if (added)
+        GM_PUSH(shapes->context, shapes->derived, NULL);
+    return &shapes->derived.items[index];
+}
+
+const gm_dfa *gm_spelled(gm_shapes *shapes, const gm_dfa *texts, gm_spelling spelling) {
+    gm_context *context = shapes->context;
+    const void **known = remembered(shapes, SPELLING, texts, spelling);
+    if (!*known)
+        *known = gm_dfa_spell(context, texts ? texts : gm_dfa_lengths(context, 0, GM_UNBOUNDED), spelling);
+    return *known;
+}
+
+const uint64_t *gm_distances(gm_shapes *shapes, const gm_dfa *dfa, uint32_t label, bool characters) {
+    const void **known = remembered(shapes, characters ? CHARACTER_DISTANCES : DISTANCES, dfa, label);
+    if (!*known)
+        *known = gm_dfa_distances(shapes->context, dfa, label, characters);
+    return *known;
+}
+
+bool gm_is_extendable(gm_context *context, const gm_dfa *dfa, uint32_t label) {
+    gm_spend(context, dfa->state_count);
+    for (uint32_t state = 0; state < dfa->state_count; state++) {
+        bool settled = dfa->labels[state] != label;
+        for (uint32_t i = dfa->first_edge[state]; !settled && i < dfa->first_edge[state + 1]; i++)
+            settled = dfa->labels[dfa->edges[i].target] == label;
+        if (!settled)
+            return false;
+    }
+    return true;
+}
+
+static gm_lexeme bounded(gm_shapes *shapes, const gm_dfa *dfa, uint32_t min, uint32_t max) {
+    if (dfa->state_count == 0)
+        return (gm_lexeme){0};
+    return (gm_lexeme){dfa, gm_distances(shapes, dfa, 1, min > 0 || max != GM_UNBOUNDED), min, max};
+}
+
+/* The counter can serve a least length only where any text can be padded to it. */
+static gm_lexeme string_lexeme(gm_shapes *shapes, const gm_strings *strings, bool one_spelling) {
+    const gm_dfa *texts = gm_strings_dfa(shapes->normal, strings);
+    const gm_dfa *dfa =
+        gm_spelled(shapes, texts, texts || one_spelling ? GM_SPELL_SHORTEST : GM_SPELL_ESCAPES);
+    if (strings->min == 0 || gm_distances(shapes, dfa, 1, true)[0] >> 32 >= strings->min)
+        return bounded(shapes, dfa, 0, strings->max);
+    if (gm_is_extendable(shapes->context, dfa, 1))
+        return bounded(shapes, dfa, strings->min, strings->max);
+    const gm_strings long_enough = {.dfa = texts, .min = strings->min, .max = GM_UNBOUNDED};
+    texts = gm_unrolled(shapes->normal, &long_enough);
+    return texts->state_count ? bounded(shapes, gm_spelled(shapes, texts, GM_SPELL_SHORTEST), 0, strings->max)
+                              : (gm_lexeme){0};
+}
+
+static const gm_dfa *bare_dfa(gm_context *context, const gm_alternative *alternative) {
+    static const char *const WORDS[] = {"null", "false", "true"};
+    if (alternative->type == GM_JSON_NUMBER)
+        return gm_numbers_dfa(context, &alternative->numbers);
+    const char *word = WORDS[alternative->type];
+    return gm_dfa_texts(context, &(gm_text){word, strlen(word)}, 1);
+}
+
+void gm_make_lexeme(gm_shapes *shapes, gm_shape *shape, bool one_spelling) {
+    const gm_alternative *alternative = shape->alternative;
+    const bool quoted = alternative->type == GM_JSON_STRING;
+    const gm_lexeme lexeme = quoted
+                                 ? string_lexeme(shapes, &alternative->strings, one_spelling)
+                                 : bounded(shapes, bare_dfa(shapes->context, alternative), 0, GM_UNBOUNDED);
+    shape->lexeme = lexeme;
+    if (!lexeme.dfa || lexeme.distances[0] >> 32 > lexeme.max)
+        return;
+    const uint32_t characters = (uint32_t)(lexeme.distances[0] >> 32);
+    const uint64_t padding = lexeme.min > characters ? lexeme.min - characters : 0;
+    shape->measure =
+        (gm_completion){0, gm_add_costs((uint32_t)lexeme.distances[0], padding + (quoted ? 2 : 0))};
+}

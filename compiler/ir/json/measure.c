@@ -1,0 +1,189 @@
+/* Measures every thread, shape and value by a fixed point, which also finds the empty ones.
+ *
+ * Heights settle first, with every cost unknown. Costs then fall, each over the ways of least height, so a
+ * measure is always the sum of the measures of its parts. */
+#include "ir/json/shapes.h"
+
+#include <stdlib.h>
+
+static gm_completion joined(gm_completion a, gm_completion b) {
+    const bool known = a.cost != GM_UNBOUNDED && b.cost != GM_UNBOUNDED;
+    return (gm_completion){gm_most(a.height, b.height), known ? gm_add_costs(a.cost, b.cost) : GM_UNBOUNDED};
+}
+
+static gm_completion deeper(gm_completion measure, uint32_t levels) {
+    measure.height += measure.height == GM_UNBOUNDED ? 0 : levels;
+    return measure;
+}
+
+gm_completion gm_move_measure(const gm_move *move) {
+    return deeper(joined(move->value->measure, move->next->measure), move->spills);
+}
+
+uint32_t gm_required_cost(const gm_shapes *shapes, const gm_field *slot) {
+    return gm_longer(slot->value->measure, slot->spelling.length + 2 + 2 * (size_t)shapes->gap).cost;
+}
+
+uint32_t gm_counted_item_cost(const gm_shapes *shapes, const gm_shape *shape) {
+    return gm_longer(shape->slots[shape->array.slot_count - 1].value->measure, shapes->gap).cost;
+}
+
+gm_completion gm_opening_measure(const gm_shapes *shapes, const gm_shape *shape) {
+    if (shape->threads.count == 0)
+        return GM_IMPOSSIBLE;
+    const gm_thread *start = shape->threads.items[0];
+    gm_completion measure = joined(start->measure, shape->required);
+    if (measure.cost == GM_UNBOUNDED)
+        return measure;
+    if (shape->counted_min)
+        measure =
+            gm_longer(measure, (uint64_t)gm_counted_item_cost(shapes, shape) * (shape->counted_min - 1));
+    if (measure.cost > 1 && measure.cost < GM_COST_CEILING)
+        measure.cost -= shapes->gap; /* the first item has no comma */
+    return measure;
+}
+
+typedef struct measurer {
+    gm_shapes *shapes;
+    bool costs, changed;
+} measurer;
+
+static void lower(measurer *self, gm_completion *measure, gm_completion offer) {
+    offer.cost = self->costs ? offer.cost : GM_UNBOUNDED;
+    if (gm_is_better(offer, *measure)) {
+        *measure = offer;
+        self->changed = true;
+    }
+}
+
+static void measure_value(measurer *self, gm_value *value) {
+    if (value->swept == self->shapes->sweep)
+        return;
+    value->swept = self->shapes->sweep;
+    gm_spend(self->shapes->context, value->count);
+    for (uint32_t i = 0; i < value->count; i++)
+        lower(self, &value->measure, value->shapes[i]->measure);
+}
+
+static gm_completion best_move(measurer *self, const gm_move *moves, uint32_t count) {
+    gm_completion best = GM_IMPOSSIBLE;
+    for (uint32_t i = 0; i < count; i++) {
+        measure_value(self, moves[i].value);
+        if (moves[i].reliable)
+            best = gm_best(
+                best, gm_longer(gm_move_measure(&moves[i]), (uint64_t)moves[i].approach + self->shapes->gap));
+    }
+    return best;
+}
+
+static void measure_thread(measurer *self, gm_thread *thread) {
+    gm_spend(self->shapes->context, 2 + thread->move_count);
+    if (thread->skip) {
+        gm_thread *other = thread->other ? thread->other : thread->skip->other;
+        const bool closes = thread->closes || thread->skip->closes;
+        self->changed |= other != thread->other || closes != thread->closes;
+        thread->other = other;
+        thread->closes = closes;
+        lower(self, &thread->keyed, thread->skip->keyed);
+    }
+    if (thread->closes)
+        lower(self, &thread->keyed, (gm_completion){thread->shape->required.height, 1});
+    lower(self, &thread->keyed, best_move(self, thread->moves, thread->declared_count));
+    lower(self, &thread->measure, thread->keyed);
+    const gm_thread *other = thread->other;
+    if (other)
+        lower(
+            self, &thread->measure,
+            best_move(self, other->moves + other->declared_count, other->move_count - other->declared_count));
+}
+
+static gm_completion measure_required(measurer *self, const gm_shape *shape) {
+    gm_completion all = {0, 0};
+    for (const gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++) {
+        if (!key->required)
+            continue;
+        measure_value(self, key->value);
+        all = joined(all, (gm_completion){key->value->measure.height, gm_required_cost(self->shapes, key)});
+    }
+    return all;
+}
+
+static void measure_shape(measurer *self, gm_shape *shape) {
+    if (shape->ordered)
+        shape->required = measure_required(self, shape);
+    for (uint32_t i = shape->threads.count; i-- > 0;)
+        measure_thread(self, shape->threads.items[i]);
+    gm_completion measure = deeper(gm_longer(gm_opening_measure(self->shapes, shape), 1), 1);
+    if (shape->ordered) /* which stands in where a frame runs out of marks */
+        measure = (gm_completion){gm_most(measure.height, shape->ordered->measure.height),
+                                  gm_most(measure.cost, shape->ordered->measure.cost)};
+    lower(self, &shape->measure, measure);
+}
+
+static void settle(gm_shapes *shapes, bool costs) {
+    for (measurer self = {shapes, costs, true}; self.changed;) {
+        self.changed = false;
+        shapes->sweep++;
+        for (uint32_t i = shapes->shapes.count; i-- > 0;)
+            if (gm_shape_type(shapes->shapes.items[i]) >= GM_JSON_ARRAY)
+                measure_shape(&self, shapes->shapes.items[i]);
+        shapes->sweep++;
+        for (uint32_t i = 0; i < shapes->values.count; i++)
+            measure_value(&self, shapes->values.items[i]);
+    }
+}
+
+static int compare_shapes(const void *left, const void *right) {
+    const gm_shape *a = *(gm_shape *const *)left;
+    const gm_shape *b = *(gm_shape *const *)right;
+    const int order = gm_is_better(b->measure, a->measure) - gm_is_better(a->measure, b->measure);
+    return order ? order : gm_compare_u32(&a->id, &b->id);
+}
+
+static void rank_shapes(gm_shapes *shapes, gm_value *value) {
+    gm_spend(shapes->context, (uint64_t)value->count * 8);
+    if (value->count > 1)
+        qsort((void *)value->shapes, value->count, sizeof(gm_shape *), compare_shapes);
+    while (value->count > 0 && !gm_fits(shapes, value->shapes[value->count - 1]->measure))
+        value->count--;
+}
+
+/* Depths only grow, and stop at the limit, so a cycle ends there. */
+static void find_depths(gm_shapes *shapes, const gm_value *root) {
+    gm_context *context = shapes->context;
+    const uint32_t limit = context->options.max_depth;
+    uint32_t *offered = GM_NEW(context, uint32_t, shapes->values.count);
+    GM_VECTOR(uint32_t) queue = {0};
+    offered[root->id] = 1;
+    GM_PUSH(context, queue, root->id);
+    for (uint32_t next = 0; next < queue.count; next++) {
+        const gm_value *value = shapes->values.items[queue.items[next]];
+        const uint32_t depth = offered[value->id];
+        for (uint32_t i = 0; i < value->count; i++) {
+            gm_shape *shape = value->shapes[i];
+            if (shape->deepest >= depth)
+                continue;
+            shape->deepest = depth;
+            for (uint32_t j = 0; j < shape->threads.count; j++) {
+                const gm_thread *thread = shape->threads.items[j];
+                gm_spend(context, 1 + thread->move_count);
+                for (uint32_t k = 0; k < thread->move_count; k++) {
+                    const gm_value *inner = thread->moves[k].value;
+                    if (inner->count > 0 && offered[inner->id] < gm_least(depth + 1, limit + 1)) {
+                        offered[inner->id] = gm_least(depth + 1, limit + 1);
+                        GM_PUSH(context, queue, inner->id);
+                    }
+                }
+            }
+        }
+    }
+}
+
+void gm_measure_shapes(gm_shapes *shapes, const gm_value *root) {
+    settle(shapes, false);
+    settle(shapes, true);
+    for (uint32_t i = 0; i < shapes->values.count; i++)
+        rank_shapes(shapes, shapes->values.items[i]);
+    if (!shapes->recording)
+        find_depths(shapes, root);
+}

@@ -1,0 +1,131 @@
+/* Marks and records: what a container remembers of the keys or values that it has seen. */
+#include "ir/json/emit.h"
+
+static bool uses_marks(const gm_shape *shape) {
+    return shape->ordered || (shape->array.candidates && !shape->array.tracked);
+}
+
+static uint32_t add_mark(gm_context *context, gm_interner *marks, uint32_t name) {
+    gm_spend(context, 3);
+    return gm_intern(context, marks, &name, sizeof name, NULL);
+}
+
+/* Required keys need the frame's own bits, which never run out of room. */
+static bool add_required_marks(gm_context *context, gm_interner *marks, const gm_shape *shape) {
+    uint32_t needed = marks->entries.count;
+    const gm_field *end = shape->slots + shape->object.key_count;
+    for (const gm_field *key = shape->slots; key < end; key++)
+        needed += key->required && gm_intern_find(marks, &key->name, sizeof key->name) == GM_ABSENT;
+    for (const gm_field *key = shape->slots; key < end && needed <= GM_FRAME_MARKS; key++)
+        if (key->required)
+            add_mark(context, marks, key->name);
+    return needed <= GM_FRAME_MARKS;
+}
+
+static void add_other_marks(gm_context *context, gm_interner *marks, const gm_shape *shape) {
+    for (uint32_t i = 0; shape->ordered && i < shape->object.key_count; i++)
+        if (shape->slots[i].value)
+            add_mark(context, marks, shape->slots[i].name);
+    for (uint32_t i = 0; i < shape->array.candidate_count; i++) {
+        const uint32_t note = shape->array.candidates[i].note;
+        if (note != GM_RECORD_NOTE && add_mark(context, marks, note) >= GM_FRAME_MARKS && shape->min > 0 &&
+            shape->array.distinct_count <= GM_FRAME_MARKS)
+            gm_fail(context, GM_ERROR_UNSUPPORTED, shape->alternative->arrays.unique,
+                    "overlapping arrays of unique items list more than %d values between them",
+                    GM_FRAME_MARKS);
+    }
+}
+
+static void keep_order(gm_emitter *emitter, gm_subset_item *item) {
+    const gm_shape *shape = gm_item_thread(emitter, item)->shape;
+    gm_warn(emitter->context, GM_WARNING_NARROWED, shape->alternative->source,
+            "this object's keys stay in schema order: the objects that may stand in its place are too many");
+    item->thread = shape->ordered->threads.items[0]->id;
+}
+
+uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items) {
+    gm_context *context = emitter->context;
+    gm_interner marks = {0};
+    const bool crowded = emitter->shapes->sparing && items->count > 2;
+    for (gm_subset_item *item = items->items; item < items->items + items->count; item++) {
+        const gm_shape *shape = gm_item_thread(emitter, item)->shape;
+        if (shape->ordered && (crowded || !add_required_marks(context, &marks, shape)))
+            keep_order(emitter, item);
+    }
+    for (const gm_subset_item *item = items->items; item < items->items + items->count; item++)
+        if (uses_marks(gm_item_thread(emitter, item)->shape))
+            add_other_marks(context, &marks, gm_item_thread(emitter, item)->shape);
+    if (marks.entries.count == 0)
+        return 0;
+    bool added = false;
+    const uint32_t number =
+        gm_intern_items(emitter, &emitter->frame_keys, (gm_setting){0}, gm_span_of(items), &added);
+    if (added)
+        GM_PUSH(context, emitter->frames, gm_duplicate(context, &marks, 1, sizeof marks));
+    return number + 1;
+}
+
+uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note) {
+    if (note >= GM_RECORD_NOTE)
+        return GM_NO_MARK;
+    return gm_intern_find(emitter->frames.items[setting.frame - 1], &note, sizeof note);
+}
+
+/* Two spellings of one number lead to the same thread. */
+static gm_target state_without_repeats(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    gm_subset_builder *kept = &emitter->fanned;
+    kept->count = 0;
+    for (const gm_subset_item *item = items.items; item < items.items + items.count; item++)
+        if (item == items.items || item->member != item[-1].member || item->thread != item[-1].thread ||
+            item->value != item[-1].value)
+            GM_PUSH(emitter->context, *kept, *item);
+    return gm_state_for(emitter, setting, gm_span_of(kept));
+}
+
+static gm_target take_first_note(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    uint32_t note = GM_NO_NOTE;
+    for (uint32_t i = 0; i < items.count && note == GM_NO_NOTE; i++)
+        note = items.items[i].note;
+    if (note == GM_NO_NOTE)
+        return state_without_repeats(emitter, setting, items);
+    gm_subset_builder taken = {0};
+    gm_subset_builder others = {0};
+    for (uint32_t i = 0; i < items.count; i++) {
+        gm_subset_item item = items.items[i];
+        if (item.note == note) {
+            item.note = GM_NO_NOTE;
+            item.spills = false;
+        } else {
+            GM_PUSH(emitter->context, others, item);
+        }
+        GM_PUSH(emitter->context, taken, item);
+    }
+    gm_machine *machine = emitter->machine;
+    const bool record = note == GM_RECORD_NOTE;
+    const uint32_t mark = record ? 0 : gm_mark_of(emitter, setting, note);
+    const gm_target seen = take_first_note(emitter, setting, gm_span_of(&others));
+    gm_target fresh = take_first_note(emitter, setting, gm_span_of(&taken));
+    fresh = gm_machine_action(machine, record ? GM_OP_RECORD : GM_OP_MARK, mark, fresh, GM_DEAD);
+    return gm_machine_action(machine, record ? GM_OP_IF_RECORDED : GM_OP_IF_MARKED, mark, seen, fresh);
+}
+
+static uint32_t room_for_note(const gm_emitter *emitter, gm_setting setting, const gm_subset_item *item) {
+    return setting.phase == GM_PHASE_BEFORE_COLON && item->spills ? gm_item_measure(emitter, item).height : 0;
+}
+
+/* A note often uses up no room after all, so a key's item that did not fit is dropped before it could come
+   back to life. An array's was dropped at the call. */
+gm_target gm_take_notes(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    uint32_t most = 0;
+    for (uint32_t i = 0; i < items.count; i++)
+        most = gm_most(most, room_for_note(emitter, setting, &items.items[i]));
+    if (most == 0 || items.count == 1)
+        return take_first_note(emitter, setting, items);
+    gm_subset_builder lower = {0};
+    for (uint32_t i = 0; i < items.count; i++)
+        if (room_for_note(emitter, setting, &items.items[i]) < most)
+            GM_PUSH(emitter->context, lower, items.items[i]);
+    const gm_target all = take_first_note(emitter, setting, items);
+    return gm_machine_action(emitter->machine, GM_OP_IF_ROOM, most, all,
+                             gm_take_notes(emitter, setting, gm_span_of(&lower)));
+}

@@ -1,0 +1,199 @@
+/* Puts an object's keys in output order, sorts undeclared names into regions, and works out which
+ * obligations each can meet. */
+#include "automata/builder.h"
+#include "ir/json/key_index.h"
+#include "ir/json/lexeme.h"
+#include "schema/alternative.h"
+#include "schema/languages.h"
+#include "schema/term.h"
+
+enum { MAX_LISTED_NAMES = 64 }; /* a region this small can be made distinct by declaring its names */
+
+typedef struct layout {
+    gm_shapes *shapes;
+    gm_shape *shape;
+    const gm_objects *objects;
+    GM_VECTOR(gm_field) keys;
+    GM_VECTOR(const gm_dfa *) patterns;
+    gm_byte_classes classes;
+    gm_field *regions;
+} layout;
+
+static void add_key(layout *self, gm_key key) {
+    gm_normal *normal = self->shapes->normal;
+    const gm_objects *objects = self->objects;
+    gm_field slot = {.name = key.name,
+                     .spelling = gm_spell_text(normal->context, gm_name_text(normal, key.name)),
+                     .required = key.required};
+    gm_term tests[GM_MAX_OBLIGATIONS];
+    for (uint32_t i = 0; i < objects->break_count; i++) {
+        const gm_key *theirs = gm_find_key(objects->breaks[i], key.name);
+        tests[i] = gm_key_term(normal, objects->breaks[i], key.name);
+        slot.absent |= (uint64_t)(theirs && theirs->required && !key.required) << i;
+    }
+    gm_fill_slot(self->shapes, &slot, key.term, tests, objects->break_count);
+    GM_PUSH(normal->context, self->keys, slot);
+}
+
+static void add_declared_keys(layout *self) {
+    static const uint8_t ZONES[] = {
+        [GM_PROPERTY] = 0, [GM_TESTED] = 0, [GM_LISTED_REQUIRED] = 1, [GM_MENTIONED] = 2};
+    const gm_objects *objects = self->objects;
+    GM_RESERVE(self->shapes->context, self->keys, objects->key_count);
+    for (uint8_t zone = 0; zone <= ZONES[GM_MENTIONED]; zone++) {
+        self->shape->object.tail = self->keys.count;
+        for (uint32_t i = 0; i < objects->key_count; i++)
+            if (ZONES[objects->keys[i].standing] == zone)
+                add_key(self, objects->keys[i]);
+    }
+}
+
+static uint32_t pattern_number(layout *self, const gm_dfa *names) {
+    uint32_t i = 0;
+    gm_spend(self->shapes->context, self->patterns.count);
+    while (i < self->patterns.count && self->patterns.items[i] != names)
+        i++;
+    if (i == self->patterns.count)
+        GM_PUSH(self->shapes->context, self->patterns, names);
+    return i;
+}
+
+static bool covers(layout *self, const gm_dfa *names, uint32_t region) {
+    const bool *matched = self->classes.matched;
+    return !names ||
+           (matched && matched[(size_t)region * self->patterns.count + pattern_number(self, names)]);
+}
+
+static gm_term region_term(layout *self, const gm_objects *objects, uint32_t region) {
+    gm_term term = GM_ANYTHING;
+    for (const gm_key_rule *rule = objects->rules; rule && rule < objects->rules + objects->rule_count;
+         rule++)
+        if (covers(self, rule->names, region))
+            term = gm_term_and(self->shapes->normal, term, rule->term);
+    return term;
+}
+
+static void add_regions(layout *self) {
+    gm_context *context = self->shapes->context;
+    const gm_objects *objects = self->objects;
+    for (uint32_t i = 0; i <= objects->break_count; i++) {
+        const gm_objects *owner = i ? objects->breaks[i - 1] : objects;
+        for (uint32_t j = 0; j < owner->rule_count; j++)
+            if (owner->rules[j].names)
+                pattern_number(self, owner->rules[j].names);
+    }
+    self->classes = self->patterns.count
+                        ? gm_dfa_classify(context, self->patterns.items, self->patterns.count)
+                        : (gm_byte_classes){.count = 1};
+    self->regions = GM_NEW(context, gm_field, self->classes.count);
+    for (uint32_t region = 0; region < self->classes.count; region++) {
+        gm_term tests[GM_MAX_OBLIGATIONS];
+        for (uint32_t i = 0; i < objects->break_count; i++)
+            tests[i] = region_term(self, objects->breaks[i], region);
+        gm_fill_slot(self->shapes, &self->regions[region], region_term(self, objects, region), tests,
+                     objects->break_count);
+    }
+}
+
+/* Obligations that every object of this layout meets are dropped. */
+static uint64_t open_obligations(const layout *self) {
+    uint64_t open = self->objects->break_count ? UINT64_MAX >> (64 - self->objects->break_count) : 0;
+    for (uint32_t i = 0; i < self->keys.count; i++) {
+        const gm_field *key = &self->keys.items[i];
+        open &= ~(key->required ? key->forced : key->absent & (key->value ? key->forced : UINT64_MAX));
+    }
+    return open;
+}
+
+/* A repeated key would count twice, or replace the value that met an obligation. */
+static gm_distinctness needed_distinctness(const layout *self) {
+    for (uint32_t region = 0; region < self->classes.count; region++)
+        if (self->regions[region].dependent & self->shape->object.open)
+            return GM_DISTINCT;
+    return self->objects->min > self->shape->object.required_count + 1 ? GM_DISTINCT_UNTIL_MIN
+                                                                       : GM_REPEATABLE;
+}
+
+static bool declare_region(layout *self, uint32_t region) {
+    gm_normal *normal = self->shapes->normal;
+    const gm_dfa *classes = self->classes.dfa;
+    gm_dfa_builder builder = {.context = normal->context};
+    for (uint32_t state = 0; state < classes->state_count; state++) {
+        gm_dfa_add_state(&builder, classes->labels[state] == region + 1);
+        for (uint32_t i = classes->first_edge[state]; i < classes->first_edge[state + 1]; i++)
+            gm_dfa_add_edge(&builder, state, classes->edges[i].low, classes->edges[i].high,
+                            classes->edges[i].target);
+    }
+    gm_text *names = NULL;
+    uint32_t count = 0;
+    if (!gm_dfa_enumerate(normal->context, gm_dfa_finish(&builder), MAX_LISTED_NAMES, &names, &count))
+        return false;
+    const uint32_t declared = self->keys.count;
+    for (uint32_t i = 0; i < count; i++) {
+        const gm_name name = gm_name_of(normal, names[i]);
+        if (!gm_find_key(self->objects, name))
+            add_key(self, (gm_key){name, gm_key_term(normal, self->objects, name), false, GM_MENTIONED});
+    }
+    if (self->keys.count > declared + 1 && !normal->context->options.any_order)
+        gm_warn(normal->context, GM_WARNING_NARROWED, NULL,
+                "this object's undeclared keys come in one fixed order, which keeps them distinct");
+    self->regions[region] = (gm_field){0};
+    return true;
+}
+
+/* Returns the regions' DFA, unless none of them has a value. */
+static const gm_dfa *settle_regions(layout *self) {
+    gm_shapes *shapes = self->shapes;
+    gm_object_layout *object = &self->shape->object;
+    const gm_dfa *dfa = NULL;
+    for (uint32_t region = 0; region < self->classes.count; region++) {
+        if (!self->regions[region].value)
+            continue;
+        const gm_dfa *spelled = gm_spelled(shapes, self->classes.dfa, GM_SPELL_SHORTEST);
+        if (object->distinctness != GM_REPEATABLE &&
+            !gm_is_extendable(shapes->context, spelled, region + 1)) {
+            if (self->classes.dfa && declare_region(self, region))
+                continue;
+            gm_unenforceable(shapes->context, shapes->context->where,
+                             "minProperties or an exclusion depends on undeclared keys being distinct, which "
+                             "needs names that are few or can always be made longer");
+            object->distinctness = GM_REPEATABLE;
+        }
+        dfa = spelled;
+    }
+    shapes->recording |= dfa && object->distinctness != GM_REPEATABLE;
+    return dfa;
+}
+
+void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape) {
+    gm_context *context = shapes->context;
+    gm_object_layout *object = &shape->object;
+    layout self = {.shapes = shapes, .shape = shape, .objects = &shape->alternative->objects};
+    if (self.objects->break_count > GM_MAX_OBLIGATIONS)
+        gm_fail(context, GM_ERROR_LIMIT, NULL,
+                "an object is subject to more than %d dependencies and overlapping branches",
+                GM_MAX_OBLIGATIONS);
+    add_declared_keys(&self);
+    add_regions(&self);
+    for (uint32_t i = 0; i < self.keys.count; i++)
+        object->required_count += self.keys.items[i].required;
+    object->open = open_obligations(&self);
+    object->distinctness = needed_distinctness(&self);
+    const gm_dfa *regions = settle_regions(&self);
+
+    object->key_count = self.keys.count;
+    object->region_count = regions ? self.classes.count : 0;
+    uint64_t closable = 0;
+    for (uint32_t region = 0; region < object->region_count; region++) {
+        GM_PUSH(context, self.keys, self.regions[region]);
+        closable |= self.regions[region].forced | self.regions[region].dependent;
+    }
+    shape->slots = self.keys.items;
+    object->closable = closable;
+    for (uint32_t i = object->key_count, barrier = i; i-- > 0;) {
+        gm_field *key = &shape->slots[i];
+        key->closable = closable |= key->forced | key->dependent | key->absent;
+        key->barrier = barrier = key->required ? i : barrier;
+    }
+    object->index = gm_index_keys(shapes, shape, regions);
+}

@@ -1,0 +1,213 @@
+/* The threads of an object.
+ *
+ * With ordered keys a thread has a position, and either reads that key or skips it. With keys in any order
+ * it has none: the frame's marks keep keys from repeating and see that required ones come, and the thread
+ * itself tracks only the few keys that its obligations and least count rely on. */
+#include "ir/json/key_index.h"
+#include "ir/json/shapes.h"
+
+enum {
+    MAX_FREE_KEYS = 512,
+    MAX_TRACKED_KEYS = 5,
+    MAX_FREE_LEFT = 8 /* maxProperties beside required keys takes a thread for each count */
+};
+
+static uint32_t binding_max(const gm_shape *shape) {
+    const uint32_t max = shape->alternative->objects.max;
+    return shape->object.region_count == 0 && max >= shape->object.key_count ? GM_UNBOUNDED : max;
+}
+
+static uint32_t obligation_count(const gm_shape *shape) {
+    return (uint32_t)__builtin_popcountll(shape->object.open);
+}
+
+void gm_start_ordered_object(gm_shapes *shapes, gm_shape *shape) {
+    shape->min = shape->count_cap = shape->alternative->objects.min;
+    const uint32_t left =
+        gm_limit_count(shape, binding_max(shape), shape->object.required_count + obligation_count(shape));
+    gm_thread_at(shapes, (gm_extent){.shape = shape->id, .left = left, .open = shape->object.open});
+}
+
+/* Tracks the keys that matter most, and returns false if one that must be tracked is not. */
+static bool choose_tracked_keys(gm_shape *shape) {
+    const uint64_t open = shape->object.open;
+    uint32_t tracked = 0;
+    uint32_t optional = 0;
+    for (int urgency = 0; urgency < 4; urgency++) {
+        for (gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++) {
+            const bool wanted[] = {key->required && (key->dependent & open), (key->absent & open) != 0,
+                                   (key->dependent & open) != 0,
+                                   !key->required && shape->min > 1 && optional < shape->min};
+            if (key->tracked || !key->value || !wanted[urgency])
+                continue;
+            if (tracked == MAX_TRACKED_KEYS && urgency == 0)
+                return false;
+            shape->partial |= tracked == MAX_TRACKED_KEYS || urgency == 3;
+            key->tracked = tracked < MAX_TRACKED_KEYS ? 1ULL << tracked++ : 0;
+            optional += !key->required;
+        }
+    }
+    return true;
+}
+
+gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered) {
+    gm_context *context = shapes->context;
+    const gm_object_layout *object = &ordered->object;
+    if (object->key_count == 0 || (object->key_count == 1 && object->region_count == 0))
+        return NULL;
+    const uint32_t required = object->required_count;
+    const uint32_t max = binding_max(ordered);
+    gm_shape draft = {.object = *object, .min = ordered->min ? ordered->min - required : 0};
+    draft.slots = gm_duplicate(context, ordered->slots, (size_t)object->key_count + object->region_count,
+                               sizeof(gm_field));
+    draft.partial = object->key_count > GM_FRAME_MARKS + GM_FREE_RECORDS;
+    if ((shapes->sparing && object->open) || required > GM_FRAME_MARKS || object->key_count > MAX_FREE_KEYS ||
+        (required > 0 && max != GM_UNBOUNDED && max - required > MAX_FREE_LEFT) ||
+        !choose_tracked_keys(&draft)) {
+        gm_warn(context, GM_WARNING_NARROWED, context->where,
+                "this object's keys stay in schema order: too many are listed, required, counted or tested");
+        return NULL;
+    }
+    if (draft.partial)
+        gm_warn(context, GM_WARNING_NARROWED, context->where,
+                "some of this object's values are allowed only with their keys in schema order");
+    gm_shape *shape = gm_add_shape(shapes, ordered->alternative);
+    shape->object = *object;
+    shape->slots = draft.slots;
+    shape->min = shape->count_cap = draft.min;
+    shape->partial = draft.partial;
+    shape->ordered = ordered;
+    shapes->recording = true;
+    const uint32_t left = required == 0         ? gm_limit_count(shape, max, obligation_count(shape))
+                          : max == GM_UNBOUNDED ? max
+                                                : max - required;
+    gm_thread_at(shapes, (gm_extent){.shape = shape->id, .left = left, .open = object->open});
+    return shape;
+}
+
+/* NULL where an obligation is out of reach. */
+static gm_thread *reach(gm_shapes *shapes, const gm_shape *shape, gm_extent progress) {
+    const gm_object_layout *object = &shape->object;
+    const bool keys_left = progress.position < object->key_count;
+    if (progress.open & ~(keys_left ? shape->slots[progress.position].closable : object->closable))
+        return NULL;
+    if (progress.used && progress.count == shape->count_cap) {
+        gm_spend(shapes->context, object->key_count / 4);
+        for (const gm_field *key = shape->slots; key < shape->slots + object->key_count; key++)
+            if (!((key->absent | key->dependent) & progress.open))
+                progress.used &= ~key->tracked;
+    }
+    return gm_thread_at(shapes, progress);
+}
+
+static void add_moves(gm_shapes *shapes, const gm_thread *thread, gm_move move, gm_extent next) {
+    gm_cell whole;
+    uint32_t count = 0;
+    const gm_cell *cells = gm_slot_cells(&thread->shape->slots[move.slot], next.open, &whole, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        next.open = thread->progress.open & ~cells[i].failed;
+        move.value = cells[i].value;
+        move.next = reach(shapes, thread->shape, next);
+        if (move.next)
+            GM_PUSH(shapes->context, shapes->moves, move);
+    }
+}
+
+static gm_move key_move(const gm_shapes *shapes, const gm_shape *shape, uint32_t slot) {
+    const uint32_t approach = gm_add_costs(shape->slots[slot].spelling.length, 2 + shapes->gap);
+    return (gm_move){.slot = slot, .note = GM_NO_NOTE, .approach = approach, .reliable = true};
+}
+
+static void add_undeclared_moves(gm_shapes *shapes, gm_thread *thread) {
+    const gm_shape *shape = thread->shape;
+    const gm_object_layout *object = &shape->object;
+    const bool recorded =
+        object->distinctness == GM_DISTINCT ||
+        (object->distinctness == GM_DISTINCT_UNTIL_MIN && thread->progress.count < shape->min);
+    thread->other = object->region_count ? thread : NULL;
+    for (uint32_t region = 0; region < object->region_count && thread->progress.left > 0; region++) {
+        const uint32_t slot = object->key_count + region;
+        const uint32_t distance =
+            shape->slots[slot].value ? gm_region_distance(object->index, region, 0, 0) : GM_UNBOUNDED;
+        if (distance == GM_UNBOUNDED)
+            continue;
+        const uint32_t approach = distance + 2 + shapes->gap + (recorded ? gm_recorded_at_most(thread) : 0);
+        const gm_move move = {NULL,     NULL,     slot, recorded ? GM_RECORD_NOTE : GM_NO_NOTE,
+                              approach, recorded, true};
+        add_moves(shapes, thread, move, gm_count_item(thread));
+    }
+}
+
+static void explore_ordered(gm_shapes *shapes, gm_thread *thread) {
+    const gm_shape *shape = thread->shape;
+    const gm_extent progress = thread->progress;
+    if (progress.position == shape->object.key_count) {
+        thread->closes = progress.open == 0 && progress.count >= shape->min;
+        return;
+    }
+    const gm_field *key = &shape->slots[progress.position];
+    if (!key->required) {
+        gm_extent skipped = progress;
+        skipped.position++;
+        skipped.open &= ~key->absent;
+        thread->skip = reach(shapes, shape, skipped);
+    }
+    if (progress.left > 0) {
+        gm_extent next = gm_count_item(thread);
+        next.position++;
+        add_moves(shapes, thread, key_move(shapes, shape, progress.position), next);
+    }
+}
+
+static void explore_free(gm_shapes *shapes, gm_thread *thread) {
+    const gm_shape *shape = thread->shape;
+    const gm_extent progress = thread->progress;
+    const bool counting = progress.count < shape->count_cap;
+    uint64_t unmet = progress.open;
+    bool awaited = false;
+    for (uint32_t slot = 0; slot < shape->object.key_count; slot++) {
+        const gm_field *key = &shape->slots[slot];
+        if (key->tracked & progress.used)
+            continue;
+        const bool tracked = key->tracked && (counting || ((key->absent | key->dependent) & progress.open));
+        unmet &= tracked || !key->value ? ~key->absent : UINT64_MAX;
+        awaited |= key->required && (key->dependent & progress.open);
+        if (!key->required && progress.left == 0)
+            continue;
+        gm_extent next = key->required ? progress : gm_count_item(thread);
+        next.used |= tracked ? key->tracked : 0;
+        gm_move move = key_move(shapes, shape, slot);
+        move.note = key->name;
+        move.reliable =
+            tracked || (key->forced & progress.open) || (counting && progress.count == 0 && !key->required);
+        add_moves(shapes, thread, move, next);
+    }
+    thread->closes = unmet == 0 && !awaited && !counting;
+}
+
+void gm_explore_object(gm_shapes *shapes, gm_thread *thread) {
+    const gm_shape *shape = thread->shape;
+    if (shape->ordered)
+        explore_free(shapes, thread);
+    else
+        explore_ordered(shapes, thread);
+    thread->declared_count = shapes->moves.count;
+    if (shape->ordered || thread->progress.position >= shape->object.tail)
+        add_undeclared_moves(shapes, thread);
+}
+
+gm_thread *gm_skip_to(const gm_shapes *shapes, gm_thread *thread, uint32_t position) {
+    enum { SHORT_WALK = 8 };
+    while (thread && thread->progress.position < position &&
+           (thread->progress.open || position - thread->progress.position <= SHORT_WALK)) {
+        gm_spend(shapes->context, 1);
+        thread = thread->skip;
+    }
+    if (!thread || thread->progress.position == position)
+        return thread;
+    gm_extent progress = thread->progress;
+    if (thread->shape->slots[progress.position].barrier < position)
+        return NULL;
+    progress.position = position;
+    return shapes->threads.items[gm_intern_find(&shapes->thread_keys, &progress, sizeof progress)];
+}

@@ -1,0 +1,171 @@
+/* Finds the shapes of terms and explores their threads, each once. */
+#include "ir/json/shapes.h"
+
+#include "ir/json/lexeme.h"
+#include "schema/term.h"
+
+gm_shapes *gm_shapes_create(gm_normal *normal, bool sparing) {
+    gm_context *context = normal->context;
+    gm_shapes *shapes = GM_NEW(context, gm_shapes, 1);
+    shapes->context = context;
+    shapes->normal = normal;
+    shapes->sparing = sparing;
+    shapes->gap = context->options.whitespace == GM_WHITESPACE_SPACED ? 2 : 1;
+    return shapes;
+}
+
+gm_shape *gm_add_shape(gm_shapes *shapes, const gm_alternative *alternative) {
+    gm_shape *shape = GM_NEW(shapes->context, gm_shape, 1);
+    gm_spend(shapes->context, 20);
+    shape->id = shapes->shapes.count;
+    shape->alternative = alternative;
+    shape->measure = GM_IMPOSSIBLE;
+    shape->threshold = GM_UNBOUNDED;
+    GM_PUSH(shapes->context, shapes->shapes, shape);
+    return shape;
+}
+
+static gm_shape *shape_of(gm_shapes *shapes, const gm_alternative *alternative, bool recorded) {
+    gm_context *context = shapes->context;
+    const uint32_t key[] = {alternative->id, recorded};
+    bool added = false;
+    const uint32_t index = gm_intern(context, &shapes->shape_keys, key, sizeof key, &added);
+    if (!added)
+        return shapes->by_alternative.items[index];
+    gm_shape *shape = gm_add_shape(shapes, alternative);
+    GM_PUSH(context, shapes->by_alternative, shape);
+    if (alternative->type < GM_JSON_ARRAY) {
+        const gm_json *outer = context->where;
+        context->where = alternative->source ? alternative->source : outer;
+        gm_make_lexeme(shapes, shape, recorded);
+        context->where = outer;
+    }
+    return shape;
+}
+
+static gm_value *intern_value(gm_shapes *shapes, gm_term term, bool recorded) {
+    gm_context *context = shapes->context;
+    const gm_form form = gm_expand(shapes->normal, term, 0);
+    gm_shape **list = GM_NEW(context, gm_shape *, form.count);
+    gm_spend(context, 4 + form.count);
+    for (uint32_t i = 0; i < form.count; i++)
+        list[i] = shape_of(shapes, form.items[i], recorded);
+    /* Empty terms stay apart, since each has its own reason. */
+    const void *key = form.count ? (const void *)list : &term;
+    bool added = false;
+    const uint32_t id = gm_intern(context, &shapes->value_keys, key,
+                                  form.count ? form.count * sizeof(gm_shape *) : sizeof term, &added);
+    if (added) {
+        const gm_value value = {id, form.count, list, GM_IMPOSSIBLE, term, 0};
+        GM_PUSH(context, shapes->values, gm_duplicate(context, &value, 1, sizeof value));
+    }
+    return shapes->values.items[id];
+}
+
+gm_value *gm_value_of(gm_shapes *shapes, gm_term term) {
+    while (shapes->by_term.count <= term)
+        GM_PUSH(shapes->context, shapes->by_term, NULL);
+    if (!shapes->by_term.items[term])
+        shapes->by_term.items[term] = intern_value(shapes, term, false);
+    return shapes->by_term.items[term];
+}
+
+gm_value *gm_recorded_value_of(gm_shapes *shapes, gm_term term) {
+    return intern_value(shapes, term, true);
+}
+
+gm_thread *gm_thread_at(gm_shapes *shapes, gm_extent progress) {
+    gm_context *context = shapes->context;
+    bool added = false;
+    const uint32_t id = gm_intern(context, &shapes->thread_keys, &progress, sizeof progress, &added);
+    gm_spend(context, added ? 20 : 4);
+    if (!added)
+        return shapes->threads.items[id];
+    if (id >= context->options.max_states)
+        gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the automaton needs more than max_states (%zu)",
+                context->options.max_states);
+    gm_thread *thread = GM_NEW(context, gm_thread, 1);
+    *thread = (gm_thread){.progress = progress,
+                          .id = id,
+                          .shape = shapes->shapes.items[progress.shape],
+                          .keyed = GM_IMPOSSIBLE,
+                          .measure = GM_IMPOSSIBLE};
+    GM_PUSH(context, shapes->threads, thread);
+    GM_PUSH(context, thread->shape->threads, thread);
+    return thread;
+}
+
+uint32_t gm_limit_count(gm_shape *shape, uint32_t max, uint32_t reserve) {
+    if (max == GM_UNBOUNDED || max <= (uint64_t)shape->count_cap + reserve + 1)
+        return max;
+    shape->threshold = max - reserve - 1; /* the frame counts commas */
+    shape->reserve = reserve;
+    return GM_UNBOUNDED;
+}
+
+gm_extent gm_count_item(const gm_thread *thread) {
+    gm_extent next = thread->progress;
+    next.count = gm_least(next.count + 1, thread->shape->count_cap);
+    next.left -= next.left != GM_UNBOUNDED;
+    return next;
+}
+
+uint32_t gm_recorded_at_most(const gm_thread *thread) {
+    const gm_shape *shape = thread->shape;
+    const uint32_t uncounted = shape->ordered ? shape->object.required_count : 0;
+    return thread->progress.count < shape->count_cap ? thread->progress.count + uncounted : GM_MAX_RECORDS;
+}
+
+static void explore_threads(gm_shapes *shapes, gm_shape *shape) {
+    for (uint32_t i = 0; i < shape->threads.count; i++) {
+        gm_thread *thread = shape->threads.items[i];
+        shapes->moves.count = 0;
+        if (gm_shape_type(shape) == GM_JSON_OBJECT)
+            gm_explore_object(shapes, thread);
+        else
+            gm_explore_array(shapes, thread);
+        thread->move_count = shapes->moves.count;
+        thread->moves =
+            gm_duplicate(shapes->context, shapes->moves.items, thread->move_count, sizeof(gm_move));
+        gm_extent tight = thread->progress;
+        if (shape->threshold != GM_UNBOUNDED && tight.left == GM_UNBOUNDED &&
+            tight.count == shape->count_cap) {
+            tight.left = shape->reserve;
+            thread->tight = gm_thread_at(shapes, tight);
+        }
+    }
+}
+
+/* Where the free shape may lack some values, the ordered one runs beside it. */
+static void substitute_free_shapes(gm_shapes *shapes, gm_value *value) {
+    GM_VECTOR(gm_shape *) list = {0};
+    for (uint32_t i = 0; i < value->count; i++) {
+        gm_shape *shape = value->shapes[i];
+        if (shape->free)
+            GM_PUSH(shapes->context, list, shape->free);
+        if (!shape->free || shape->free->partial)
+            GM_PUSH(shapes->context, list, shape);
+    }
+    value->shapes = list.items;
+    value->count = list.count;
+}
+
+void gm_explore(gm_shapes *shapes) {
+    gm_context *context = shapes->context;
+    const gm_json *outer = context->where;
+    for (uint32_t i = 0; i < shapes->shapes.count; i++) {
+        gm_shape *shape = shapes->shapes.items[i];
+        context->where = shape->alternative->source ? shape->alternative->source : outer;
+        if (gm_shape_type(shape) == GM_JSON_ARRAY) {
+            gm_start_array(shapes, shape);
+        } else if (gm_shape_type(shape) == GM_JSON_OBJECT && !shape->ordered) {
+            gm_lay_out_object(shapes, shape);
+            gm_start_ordered_object(shapes, shape);
+            shape->free = context->options.any_order ? gm_free_object(shapes, shape) : NULL;
+        }
+        explore_threads(shapes, shape);
+    }
+    context->where = outer;
+    for (uint32_t i = 0; context->options.any_order && i < shapes->values.count; i++)
+        substitute_free_shapes(shapes, shapes->values.items[i]);
+}

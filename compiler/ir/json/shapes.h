@@ -1,0 +1,226 @@
+/* What a schema's values look like as JSON text, before overlapping alternatives are joined into states.
+ *
+ * A shape is one alternative. A scalar shape is a byte DFA. A container shape is a graph of threads: a
+ * thread is how far the container has got, and a move reads one item or property. The moves for one key
+ * take disjoint values, so a shape is in one thread at a time. Everything has a measure, which is its
+ * preferred completion: the least nesting first, then the fewest bytes. */
+#ifndef GM_SHAPES_H
+#define GM_SHAPES_H
+
+#include "ir/machine.h"
+#include "schema/normal.h"
+
+typedef struct gm_completion {
+    uint32_t height, cost;
+} gm_completion;
+
+#define GM_IMPOSSIBLE ((gm_completion){GM_UNBOUNDED, GM_UNBOUNDED})
+
+static inline bool gm_is_better(gm_completion a, gm_completion b) {
+    return a.height != b.height ? a.height < b.height : a.cost < b.cost;
+}
+
+static inline gm_completion gm_best(gm_completion a, gm_completion b) {
+    return gm_is_better(b, a) ? b : a;
+}
+
+static inline gm_completion gm_longer(gm_completion measure, uint64_t bytes) {
+    return measure.cost == GM_UNBOUNDED ? measure
+                                        : (gm_completion){measure.height, gm_add_costs(measure.cost, bytes)};
+}
+
+typedef struct gm_shape gm_shape;
+typedef struct gm_thread gm_thread;
+
+/* The shapes of a term; once measured, the possible ones, the best first. */
+typedef struct gm_value {
+    uint32_t id, count;
+    gm_shape **shapes;
+    gm_completion measure;
+    gm_term term;
+    uint32_t swept; /* the last sweep that measured it */
+} gm_value;
+
+/* What a move must not have seen before in its frame, and then notes there: a name, or the string read. */
+#define GM_NO_NOTE 0xFFFFFFFFU
+#define GM_RECORD_NOTE 0xFFFFFFFEU
+
+typedef struct gm_move {
+    gm_value *value;
+    gm_thread *next;
+    uint32_t slot, note;
+    uint32_t approach; /* at most this many bytes lie between the separator and the value */
+    bool spills;       /* the note may use up a level of depth */
+    bool reliable;     /* no earlier note can bar it, so a completion may count on it */
+} gm_move;
+
+typedef struct gm_extent {
+    uint32_t shape;
+    uint32_t position; /* the first key that may still come, where keys are ordered */
+    uint32_t count;    /* items or properties so far, up to the shape's `count_cap` */
+    uint32_t left;     /* how many more fit, or GM_UNBOUNDED while the frame's count sees to that */
+    uint64_t open;     /* an object's unmet obligations, or an array's `contains` counts */
+    uint64_t used;     /* tracked keys or values that have come */
+} gm_extent;
+
+struct gm_thread {
+    gm_extent progress;
+    uint32_t id;
+    gm_shape *shape;
+    gm_move *moves; /* those of declared keys first, by slot */
+    uint32_t move_count, declared_count;
+    gm_thread *skip;  /* with this position's key left out */
+    gm_thread *other; /* whose undeclared moves this thread makes */
+    gm_thread *tight; /* this thread once the frame's count reaches the shape's `threshold` */
+    bool closes;
+    gm_completion keyed;   /* the measure if no undeclared key comes next */
+    gm_completion measure; /* from the end of a value to the end of the container */
+};
+
+typedef struct gm_cell {
+    gm_value *value;
+    uint64_t failed;
+} gm_cell;
+
+/* The value of one key, class of keys or array position, with a bit for each test that it may fail. */
+typedef struct gm_field {
+    gm_value *value; /* NULL where there is none */
+    gm_cell *cells;  /* the value split by the `dependent` tests */
+    uint32_t cell_count;
+    uint64_t forced, dependent; /* every value fails these; some fail those */
+    uint64_t absent;            /* leaving the key out fails these */
+    uint64_t closable;          /* what this key, later keys and undeclared ones may fail */
+    uint64_t tracked;           /* its bit in `used` */
+    gm_name name;
+    gm_text spelling;
+    uint32_t barrier; /* the first required key from here on */
+    bool required;
+} gm_field;
+
+typedef enum gm_distinctness { GM_REPEATABLE, GM_DISTINCT_UNTIL_MIN, GM_DISTINCT } gm_distinctness;
+
+typedef struct gm_object_layout {
+    uint32_t key_count;    /* their slots come first, in output order */
+    uint32_t region_count; /* then one for each class of undeclared names */
+    uint32_t tail;         /* undeclared keys may come from this position on */
+    uint32_t required_count;
+    uint64_t open;
+    uint64_t closable; /* by undeclared keys */
+    gm_distinctness distinctness;
+    const struct gm_key_index *index;
+} gm_object_layout;
+
+/* One value of an array of unique items. */
+typedef struct gm_candidate {
+    gm_term term;
+    uint32_t note;
+} gm_candidate;
+
+typedef struct gm_array_layout {
+    uint32_t slot_count; /* the last serves all later positions */
+    gm_candidate *candidates;
+    uint32_t candidate_count, distinct_count;
+    bool tracked; /* `used` holds the candidates, and notes don't */
+} gm_array_layout;
+
+typedef struct gm_lexeme {
+    const gm_dfa *dfa;
+    const uint64_t *distances; /* characters << 32 | bytes; characters are 0 unless there are bounds */
+    uint32_t min, max;         /* the bounds that the counter enforces */
+} gm_lexeme;
+
+struct gm_shape {
+    uint32_t id;
+    const gm_alternative *alternative;
+    gm_completion measure;
+    gm_lexeme lexeme;
+
+    GM_VECTOR(gm_thread *) threads; /* the first is the start */
+    gm_field *slots;
+    gm_object_layout object;
+    gm_array_layout array;
+    uint32_t min, count_cap;
+    uint32_t counted_min;   /* a least count that the frame's count enforces, or 0 */
+    uint32_t threshold;     /* or GM_UNBOUNDED; see gm_thread */
+    uint32_t reserve;       /* `left` from then on */
+    gm_shape *free;         /* its twin whose keys come in any order */
+    gm_shape *ordered;      /* in such a twin, the original */
+    bool partial;           /* the twin may lack values that the original has */
+    gm_completion required; /* of the twin's required keys, which its threads leave out */
+    uint32_t deepest;       /* the greatest depth of its frame; unknown where the record is in use */
+};
+
+typedef struct gm_shapes {
+    gm_context *context;
+    gm_normal *normal;
+    GM_VECTOR(gm_shape *) shapes, by_alternative;
+    GM_VECTOR(gm_thread *) threads;
+    GM_VECTOR(gm_value *) values;
+    GM_VECTOR(gm_value *) by_term;
+    GM_VECTOR(gm_move) moves; /* of the thread being explored */
+    gm_interner shape_keys, thread_keys, value_keys, derived_keys, unique_names;
+    GM_VECTOR(const void *) derived; /* what has been worked out from each DFA */
+    uint32_t sweep;
+    uint32_t gap;   /* the bytes of a comma or colon with its space */
+    bool sparing;   /* any_order spares overlapping objects, whose states can multiply */
+    bool recording; /* the record may use up depth */
+} gm_shapes;
+
+/* ---- shapes.c ---- */
+
+gm_shapes *gm_shapes_create(gm_normal *normal, bool sparing);
+gm_value *gm_value_of(gm_shapes *shapes, gm_term term);
+/* For a term of strings that will be recorded, which take one spelling. */
+gm_value *gm_recorded_value_of(gm_shapes *shapes, gm_term term);
+gm_shape *gm_add_shape(gm_shapes *shapes, const gm_alternative *alternative);
+gm_thread *gm_thread_at(gm_shapes *shapes, gm_extent progress);
+/* Builds the threads of every shape that the values so far lead to. */
+void gm_explore(gm_shapes *shapes);
+/* Sets the count limits of a shape that needs at most `reserve` items once its count has reached the cap.
+   Returns the start's `left`. */
+uint32_t gm_limit_count(gm_shape *shape, uint32_t max, uint32_t reserve);
+/* The progress after one more counted item. */
+gm_extent gm_count_item(const gm_thread *thread);
+/* An upper bound on the strings that the thread's frame has recorded. */
+uint32_t gm_recorded_at_most(const gm_thread *thread);
+
+/* ---- slots.c ---- */
+
+void gm_fill_slot(gm_shapes *shapes, gm_field *slot, gm_term term, const gm_term *tests, uint32_t test_count);
+/* The cells that tell the `relevant` tests apart. `whole` is storage for a single one. */
+const gm_cell *gm_slot_cells(const gm_field *slot, uint64_t relevant, gm_cell *whole, uint32_t *count);
+
+/* ---- object_layout.c, object_moves.c, arrays.c, unique.c ---- */
+
+void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape);
+void gm_start_ordered_object(gm_shapes *shapes, gm_shape *shape);
+/* The shape with its keys in any order, or NULL. */
+gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered);
+void gm_explore_object(gm_shapes *shapes, gm_thread *thread);
+/* The thread with the keys before `position` left out, or NULL. */
+gm_thread *gm_skip_to(const gm_shapes *shapes, gm_thread *thread, uint32_t position);
+
+void gm_start_array(gm_shapes *shapes, gm_shape *shape);
+void gm_explore_array(gm_shapes *shapes, gm_thread *thread);
+void gm_list_unique_items(gm_shapes *shapes, gm_shape *shape);
+
+/* ---- measure.c ---- */
+
+void gm_measure_shapes(gm_shapes *shapes, const gm_value *root);
+/* From the start of the move's value to the end of the container. */
+gm_completion gm_move_measure(const gm_move *move);
+/* From just inside the opening bracket. */
+gm_completion gm_opening_measure(const gm_shapes *shapes, const gm_shape *shape);
+/* A required key with its separator and value, and an item that a counted minimum asks for. */
+uint32_t gm_required_cost(const gm_shapes *shapes, const gm_field *slot);
+uint32_t gm_counted_item_cost(const gm_shapes *shapes, const gm_shape *shape);
+
+static inline bool gm_fits(const gm_shapes *shapes, gm_completion measure) {
+    return measure.height <= shapes->context->options.max_depth;
+}
+
+static inline gm_json_type gm_shape_type(const gm_shape *shape) {
+    return shape->alternative->type;
+}
+
+#endif

@@ -1,0 +1,326 @@
+/* Walks the token trie with a probe. A token comes out allowed, refused or unsure. */
+#include "table/classify.h"
+
+#include "table/dependent.h"
+
+enum {
+    SMALL_SUBTREE = 3,      /* tokens; quicker walked than judged */
+    MOST_COMPARED = 1 << 14 /* trie nodes; past this, a row stands alone rather than mend a chained one */
+};
+
+static inline void allow(gm_classifier *classifier, uint32_t first, uint32_t end, uint64_t limit) {
+    gm_context *context = classifier->analysis->context;
+    if (classifier->indent != 0) {
+        GM_RESERVE(context, classifier->after_space, classifier->after_space.count + (end - first));
+        for (uint32_t rank = first; rank < end; rank++)
+            classifier->after_space.items[classifier->after_space.count++] =
+                gm_item_token(classifier->items[rank]) | classifier->indent << GM_TOKEN_BITS;
+        return;
+    }
+    const gm_found_run run = {classifier->items + first, end - first,
+                              limit < GM_UNBOUNDED ? (uint32_t)limit : GM_UNBOUNDED};
+    gm_found_run *last = classifier->runs.count ? &classifier->runs.items[classifier->runs.count - 1] : NULL;
+    if (classifier->runs.count != 0 && last->items + last->count == run.items && last->limit == run.limit)
+        last->count += run.count;
+    else
+        GM_PUSH(context, classifier->runs, run);
+}
+
+static inline void allow_own(gm_classifier *classifier, const gm_trie_node *node, const gm_probe *at) {
+    if (!node->has_tokens)
+        return;
+    note_costs(classifier, at, gm_facts_of(classifier->analysis, at->state)->cost, at->height);
+    allow(classifier, node->first, own_end(classifier, node), (uint64_t)at->most + at->characters);
+}
+
+/* Allows all the tokens under a node at once, if the state's stretch takes them under one limit. */
+static bool allow_subtree(gm_classifier *classifier, const gm_trie_node *node, const gm_probe *at) {
+    const gm_stretch *stretch = gm_stretch_of(classifier->analysis, at->state);
+    if ((node->below & ~stretch->classes) || node->height > stretch->length || node->ragged)
+        return false;
+    uint64_t limit = GM_UNBOUNDED;
+    if (stretch->counts && stretch->limit != GM_UNBOUNDED && !at->absolute) {
+        if (stretch->limit <= at->counter || at->most < stretch->limit - at->counter - 1)
+            return false;
+        limit = (uint64_t)stretch->limit - at->counter + at->characters;
+    } else if (at->most != GM_UNBOUNDED ||
+               (stretch->counts && (uint32_t)at->counter + node->height > stretch->limit)) {
+        return false;
+    }
+    note_costs(classifier, at, stretch->cost, at->height);
+    note_costs(classifier, at, 0, at->pushes + stretch->height);
+    allow(classifier, own_end(classifier, node), node->end, limit);
+    return true;
+}
+
+/* Within text, guards skip ahead so that many tokens share one. Elsewhere they stay at the row's own state,
+   so that many rows share them. */
+static const gm_probe *next_anchor(const gm_classifier *classifier, const gm_probe *anchor,
+                                   const gm_probe *from, const gm_probe *at) {
+    if (anchor != from || at->acted || at->hash_start != at->depth ||
+        (state_at(classifier, classifier->state)->flags & GM_STATE_HASHED))
+        return anchor;
+    const bool within = !classifier->indented && gm_facts_of(classifier->analysis, from->state)->wide;
+    const bool entering = at->absolute && at->most == GM_UNBOUNDED &&
+                          state_at(classifier, at->state)->otherwise == GM_DEAD &&
+                          gm_facts_of(classifier->analysis, at->state)->wide;
+    return within || entering ? at : anchor;
+}
+
+static void visit(gm_classifier *classifier, uint32_t number, const gm_probe *from, const gm_probe *anchor);
+
+/* The tokens under a node that an open state has reached. Only a subtree with a quote, a backslash or broken
+   UTF-8 needs the probe. */
+static void visit_open(gm_classifier *classifier, const gm_trie_node *node, const gm_probe *at,
+                       const gm_probe *anchor) {
+    const gm_vocab_index *index = classifier->analysis->index;
+    for (uint32_t number = node->first_child; number < node->first_child + node->child_count; number++) {
+        const gm_trie_node *child = &index->nodes[number];
+        const gm_classes own = 1ULL << child->class_index;
+        const gm_classes others = (own | child->below) & ~index->text_classes;
+        if (own & index->control_classes)
+            continue;
+        if (others == 0) {
+            allow(classifier, child->first, child->end, GM_UNBOUNDED);
+        } else if (others & ~index->control_classes) {
+            visit(classifier, number, at, anchor);
+        } else {
+            if (child->has_tokens)
+                allow(classifier, child->first, own_end(classifier, child), GM_UNBOUNDED);
+            visit_open(classifier, child, NULL, NULL);
+        }
+    }
+}
+
+/* Takes the byte that leads to node `number`, and goes on through its subtree. */
+static void visit(gm_classifier *classifier, uint32_t number, const gm_probe *from, const gm_probe *anchor) {
+    gm_analysis *analysis = classifier->analysis;
+    const gm_trie_node *node = node_at(classifier, number);
+    const uint8_t byte = analysis->index->labels[number];
+    if (--classifier->allowance < 0)
+        return;
+    classifier->path[from->depth] = byte;
+    gm_probe at = *from;
+    const gm_fate fate = gm_probe_step(analysis, &at, byte);
+    if (fate == GM_FATE_UNSURE)
+        gm_dependent(classifier, number, at.depth, gm_follow_set_step(analysis, from->state, byte), anchor);
+    if (fate != GM_FATE_ALIVE)
+        return;
+    allow_own(classifier, node, &at);
+    if (node->child_count == 0)
+        return;
+    const gm_facts *facts = gm_facts_of(analysis, at.state);
+    if (facts->wide && node->end - node->first > SMALL_SUBTREE && allow_subtree(classifier, node, &at))
+        return;
+    anchor = next_anchor(classifier, anchor, from, &at);
+    const gm_openness *open = gm_has_byte(&facts->live, 0xC2) ? gm_openness_of(analysis, at.state) : NULL;
+    if (open && at.most == GM_UNBOUNDED && !node->ragged) {
+        note_costs(classifier, &at, open->cost, at.height);
+        note_costs(classifier, &at, 0, at.pushes + open->height);
+        visit_open(classifier, node, &at, anchor);
+        return;
+    }
+    GM_EACH_CHILD(child, analysis->index, node, &facts->live)
+        visit(classifier, child, &at, anchor);
+}
+
+/* As `visit`, where the bytes so far fit a slice: looks only for the tokens that leave it. */
+static void skim(gm_classifier *classifier, uint32_t number, const gm_probe *from, const gm_probe *anchor,
+                 const gm_stretch *slice) {
+    gm_analysis *analysis = classifier->analysis;
+    const gm_trie_node *node = node_at(classifier, number);
+    const uint8_t byte = analysis->index->labels[number];
+    const uint32_t characters = from->characters + !gm_is_continuation(byte);
+    if (from->depth != 0 && (!(slice->classes >> node->class_index & 1) || characters > slice->length)) {
+        visit(classifier, number, from, anchor);
+        return;
+    }
+    if ((!(node->below & slice->exits) && (slice->ends || characters + node->height <= slice->length)) ||
+        --classifier->allowance < 0)
+        return;
+    classifier->path[from->depth] = byte;
+    gm_probe at = *from;
+    if (gm_probe_step(analysis, &at, byte) != GM_FATE_ALIVE)
+        return;
+    anchor = next_anchor(classifier, anchor, from, &at);
+    GM_EACH_CHILD(child, analysis->index, node, &gm_facts_of(analysis, at.state)->live)
+        skim(classifier, child, &at, anchor, slice);
+}
+
+static void compare(gm_classifier *classifier, uint32_t number, const gm_probe *from,
+                    const gm_probe *shadow_from, const gm_probe *anchor);
+
+static void compare_children(gm_classifier *classifier, const gm_trie_node *node, const gm_probe *at,
+                             const gm_probe *shadow, const gm_probe *anchor) {
+    gm_analysis *analysis = classifier->analysis;
+    gm_byte_set bytes = gm_own_bytes(analysis, at->state);
+    gm_probe fallen = *at;
+    if (gm_probe_follow(analysis, &fallen, state_at(classifier, at->state)->otherwise) != GM_FATE_ALIVE ||
+        !gm_probes_agree(&fallen, shadow)) {
+        bytes = gm_facts_of(analysis, at->state)->live;
+        gm_join_bytes(&bytes, &gm_facts_of(analysis, shadow->state)->live);
+    }
+    GM_EACH_CHILD(child, analysis->index, node, &bytes)
+        compare(classifier, child, at, shadow, anchor);
+}
+
+/* As `visit`, where the chained row also speaks for these tokens: it follows `shadow`. Tokens on which the
+   two come to agree are left to it, and those that it may wrongly allow are checked. */
+static void compare(gm_classifier *classifier, uint32_t number, const gm_probe *from,
+                    const gm_probe *shadow_from, const gm_probe *anchor) {
+    gm_analysis *analysis = classifier->analysis;
+    const gm_trie_node *node = node_at(classifier, number);
+    const uint8_t byte = analysis->index->labels[number];
+    __builtin_prefetch(node); /* a key's nodes are seldom in the cache, and the two steps hide the wait */
+    gm_probe at = *from;
+    gm_probe shadow = *shadow_from;
+    const gm_fate shadow_fate = gm_probe_step(analysis, &shadow, byte);
+    if (shadow_fate == GM_FATE_DEAD) {
+        visit(classifier, number, from, anchor);
+        return;
+    }
+    if ((classifier->allowance -= 2) < 0)
+        return;
+    classifier->path[from->depth] = byte;
+    if (gm_probe_step(analysis, &at, byte) != GM_FATE_ALIVE || shadow_fate != GM_FATE_ALIVE) {
+        const gm_follow_set either =
+            gm_follow_set_join(analysis, gm_follow_set_step(analysis, from->state, byte),
+                               gm_follow_set_step(analysis, shadow_from->state, byte));
+        gm_dependent(classifier, number, at.depth, either, NULL);
+    } else if (!gm_probes_agree(&at, &shadow)) {
+        if (at.most == GM_UNBOUNDED)
+            allow_own(classifier, node, &at);
+        else
+            gm_dependent_own(classifier, node, at.depth, NULL);
+        if (node->child_count != 0)
+            compare_children(classifier, node, &at, &shadow, anchor);
+    }
+}
+
+/* The tokens that start with `indent` and go on with one of `bytes`. */
+static void classifier_from(gm_classifier *classifier, gm_indent indent, const gm_byte_set *bytes,
+                            const gm_byte_set *chained) {
+    gm_analysis *analysis = classifier->analysis;
+    const gm_probe start = {.state = classifier->state, .most = GM_UNBOUNDED};
+    classifier->indent = indent.length;
+    GM_EACH_CHILD(child, analysis->index, node_at(classifier, indent.node), bytes) {
+        const uint8_t byte = analysis->index->labels[child];
+        const bool overlaps = gm_has_byte(chained, byte);
+        gm_probe shadow = start;
+        if ((indent.length != 0 &&
+             (overlaps || gm_horizon_of_byte(classifier, classifier->state, byte) != 0)) ||
+            (overlaps &&
+             gm_probe_follow(analysis, &shadow, state_at(classifier, classifier->state)->otherwise) !=
+                 GM_FATE_ALIVE)) {
+            gm_follow_set follow_set = gm_follow_set_step(analysis, classifier->state, byte);
+            if (overlaps) {
+                const gm_follow_set other =
+                    gm_follow_set_of(analysis, state_at(classifier, classifier->state)->otherwise);
+                follow_set =
+                    gm_follow_set_join(analysis, follow_set, gm_follow_set_step(analysis, other, byte));
+            }
+            gm_dependent(classifier, child, 1, follow_set, NULL);
+        } else if (overlaps) {
+            compare(classifier, child, &start, &shadow, &start);
+        } else if (gm_has_byte(&classifier->slices.first, byte)) {
+            const gm_stretch *slice = &classifier->slices.stretches[byte];
+            note_costs(classifier, &start, slice->cost, slice->height);
+            skim(classifier, child, &start, &start, slice);
+        } else {
+            visit(classifier, child, &start, &start);
+        }
+    }
+}
+
+/* Where all plain text leads to one state and stays there, the shared bitmap holds it, and other tokens that
+   start as text need their tails walked alone. */
+static bool classifier_text(gm_classifier *classifier) {
+    gm_analysis *analysis = classifier->analysis;
+    const gm_vocab_index *index = analysis->index;
+    const gm_facts *facts = gm_facts_of(analysis, classifier->state);
+    if (!facts->wide || !gm_has_byte(&facts->live, 0xC2))
+        return false;
+    const gm_stretch *stretch = gm_stretch_of(analysis, classifier->state);
+    if ((index->text_classes & ~stretch->classes) || stretch->target == GM_DEAD)
+        return false;
+    const uint32_t limit = stretch->counts ? stretch->limit : GM_UNBOUNDED;
+    const gm_probe after_text = {.state = stretch->target,
+                                 .most = limit,
+                                 .absolute = !stretch->counts,
+                                 .height = (uint8_t)stretch->height};
+    const bool hashed =
+        (state_at(classifier, classifier->state)->flags | state_at(classifier, stretch->target)->flags) &
+        GM_STATE_HASHED;
+    classifier->text = (gm_part){GM_PART_SHARED, GM_MEASURE_COUNTER, 'a', 0, limit, GM_BITMAP_TEXT, 1};
+    note_costs(classifier, &after_text, stretch->cost, stretch->height);
+    classifier->items = index->tailed;
+    classifier->in_tails = true;
+    GM_EACH_CHILD(child, index, node_at(classifier, index->tail_root),
+                  &gm_facts_of(analysis, stretch->target)->live)
+        visit(classifier, child, &after_text, hashed ? NULL : &after_text);
+    classifier->in_tails = false;
+    return true;
+}
+
+static void forget_findings(gm_classifier *classifier) {
+    classifier->spaces = false;
+    classifier->text.count = classifier->growth = classifier->height = classifier->indent = 0;
+    classifier->runs.count = classifier->after_space.count = classifier->checked.count = 0;
+    classifier->guards.count = classifier->guarded.count = classifier->slices.count = 0;
+    classifier->slices.first = (gm_byte_set){{0}};
+}
+
+/* The tokens that start with one of `first`, or with whitespace and one of `unspaced`. */
+static void classifier_bytes(gm_classifier *classifier, const gm_byte_set *first, const gm_byte_set *unspaced,
+                             const gm_byte_set *chained) {
+    const gm_vocab_index *index = classifier->analysis->index;
+    classifier->items = index->tokens.sorted;
+    classifier_from(classifier, (gm_indent){0, 0}, first, chained);
+    for (uint32_t i = 0; classifier->indented && i < index->indent_count; i++)
+        classifier_from(classifier, index->indents[i], unspaced, chained);
+}
+
+static void classifier_tokens(gm_classifier *classifier) {
+    gm_analysis *analysis = classifier->analysis;
+    const gm_vocab_index *index = analysis->index;
+    forget_findings(classifier);
+    classifier->spaces = state_at(classifier, classifier->state)->flags & GM_STATE_SPACE;
+
+    gm_byte_set own = classifier->chains ? gm_own_bytes(analysis, classifier->state)
+                                         : gm_facts_of(analysis, classifier->state)->live;
+    const gm_byte_set chained =
+        classifier->chains ? gm_chained_bytes(analysis, classifier->state) : (gm_byte_set){{0}};
+    own = gm_select_bytes(own, &classifier->branched, false);
+    const gm_byte_set unspaced = gm_select_bytes(own, &GM_SPACE_BYTES, false);
+    gm_byte_set first = classifier->spaces ? unspaced : own;
+    if (classifier->spaces)
+        classifier->growth = gm_facts_of(analysis, classifier->state)->cost;
+    else if (!gm_bytes_meet(&own, &chained) && classifier_text(classifier))
+        first = gm_select_bytes(own, &index->tail_starts, true);
+    else if (gm_facts_of(analysis, classifier->state)->wide && !classifier->chains && !classifier->indented &&
+             gm_next_byte(&classifier->branched, 0) == 256)
+        gm_find_slices(analysis, classifier->state, &classifier->slices);
+    classifier_bytes(classifier, &first, &unspaced, &chained);
+}
+
+bool gm_classify_branch(gm_classifier *classifier) {
+    forget_findings(classifier);
+    classifier_bytes(classifier, &classifier->branched, &classifier->branched, &(gm_byte_set){{0}});
+    return classifier->allowance >= 0;
+}
+
+bool gm_classify_state(gm_classifier *classifier) {
+    if (classifier->chains) {
+        const int64_t held_back =
+            classifier->allowance > MOST_COMPARED ? classifier->allowance - MOST_COMPARED : 0;
+        classifier->allowance -= held_back;
+        classifier_tokens(classifier);
+        const bool done = classifier->allowance >= 0;
+        classifier->allowance += held_back;
+        if (done)
+            return true;
+        classifier->chains = false;
+    }
+    classifier_tokens(classifier);
+    return classifier->allowance >= 0;
+}

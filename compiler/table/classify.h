@@ -1,0 +1,43 @@
+/* Sorts the vocabulary's tokens by what they do from one state. */
+#ifndef GM_CLASSIFY_H
+#define GM_CLASSIFY_H
+
+#include "table/slice.h"
+
+/* Tokens that are allowed where counter + characters <= limit. */
+typedef struct gm_found_run {
+    const gm_item *items;
+    uint32_t count, limit;
+} gm_found_run;
+
+typedef struct gm_classifier {
+    gm_analysis *analysis;
+    uint32_t state;
+    bool indented;        /* whitespace may come first, here or in a state that chains to this one */
+    bool chains;          /* cleared where the row had better stand alone */
+    gm_byte_set branched; /* the first bytes of branches */
+    int64_t allowance;    /* trie nodes; the classifier gives up below 0 */
+
+    bool spaces;  /* whitespace alone */
+    gm_part text; /* plain text, where `count` is 1 */
+    gm_slices slices;
+    uint32_t growth, height;
+    GM_VECTOR(gm_found_run) runs;
+    GM_VECTOR(gm_item) after_space; /* allowed, with the length of their leading whitespace */
+    GM_VECTOR(gm_guard) guards;     /* in no order; their items lie in `guarded` */
+    GM_VECTOR(gm_item) guarded;
+    GM_VECTOR(gm_item) checked;
+
+    /* The walk in progress. */
+    const gm_item *items;
+    uint32_t indent;
+    bool in_tails;
+    uint8_t path[GM_LONGEST_LISTED];
+} gm_classifier;
+
+/* Both read the first six fields and replace the findings: with the tokens of the branches, or with all the
+   others. False if the allowance runs out. */
+bool gm_classify_branch(gm_classifier *classifier);
+bool gm_classify_state(gm_classifier *classifier);
+
+#endif

@@ -1,0 +1,85 @@
+/* An unsure token is guarded if only its last few bytes need a walk at run time, and checked whole if not. */
+#include "table/dependent.h"
+
+#include <string.h>
+
+uint32_t gm_horizon_of_byte(const gm_classifier *classifier, uint32_t state, uint32_t byte) {
+    const gm_state *own = state_at(classifier, state);
+    const gm_edge *edge = gm_find_edge(&classifier->analysis->automaton, own, byte);
+    if (!edge || edge->counter != GM_COUNTER_RESET || ((own->flags & GM_STATE_SPACE) && gm_is_space(byte)))
+        return GM_UNBOUNDED;
+    return gm_horizon(classifier->analysis, edge->target);
+}
+
+static void add_guarded(gm_classifier *classifier, gm_guard guard, gm_item item) {
+    gm_context *context = classifier->analysis->context;
+    gm_guard *last =
+        classifier->guards.count ? &classifier->guards.items[classifier->guards.count - 1] : NULL;
+    guard.first_item = classifier->guarded.count;
+    guard.item_count = 1;
+    if (classifier->guards.count != 0 && last->item_count < GM_GUARD_ITEMS && last->state == guard.state &&
+        last->counter == guard.counter && last->length == guard.length &&
+        memcmp(last->bytes, guard.bytes, sizeof guard.bytes) == 0)
+        last->item_count++;
+    else
+        GM_PUSH(context, classifier->guards, guard);
+    GM_PUSH(context, classifier->guarded, item);
+}
+
+void gm_dependent_own(gm_classifier *classifier, const gm_trie_node *node, uint32_t depth,
+                      const gm_probe *anchor) {
+    gm_guard guard = {0};
+    uint32_t horizon = 0;
+    uint32_t characters = 0;
+    if (anchor && depth - anchor->depth > GM_GUARD_BYTES)
+        anchor = NULL;
+    if (anchor) {
+        guard.length = (uint8_t)(depth - anchor->depth);
+        guard.state = anchor->state == classifier->state ? 0 : anchor->state;
+        memcpy(guard.bytes, classifier->path + anchor->depth, guard.length);
+        horizon = gm_horizon_of_byte(classifier, anchor->state, guard.bytes[0]);
+        note_costs(classifier, anchor, 0, anchor->height);
+        for (uint32_t i = 0; classifier->in_tails && i < depth; i++)
+            characters += !gm_is_continuation(classifier->path[i]);
+    }
+    const uint32_t limit =
+        classifier->indented ? GM_UNBOUNDED : state_at(classifier, classifier->state)->limit;
+    for (uint32_t rank = node->first, end = own_end(classifier, node); rank < end; rank++) {
+        const gm_item item = classifier->items[rank];
+        /* In the trie of tails, the probe has not counted the text before the tail. */
+        const bool counted = classifier->in_tails && classifier->text.limit != GM_UNBOUNDED;
+        const uint32_t before = classifier->in_tails ? (uint32_t)gm_item_length(item) - characters : 0;
+        const int64_t most =
+            !anchor || anchor->most == GM_UNBOUNDED ? limit : (int64_t)anchor->most - before * counted;
+        const int64_t length = most < limit ? limit - most : 0;
+        const uint32_t counter = anchor ? anchor->counter + (anchor->absolute ? 0 : before) : 0;
+        if (!anchor || length > (classifier->indented ? 0 : GM_ANY_LENGTH) ||
+            counter >= GM_ABSOLUTE_COUNTER) {
+            GM_PUSH(classifier->analysis->context, classifier->checked, gm_item_token(item));
+            continue;
+        }
+        guard.counter = (uint8_t)(counter >= horizon ? horizon | GM_ABSOLUTE_COUNTER
+                                  : anchor->absolute ? counter | GM_ABSOLUTE_COUNTER
+                                                     : counter);
+        add_guarded(classifier, guard,
+                    gm_item_token(item) | ((uint32_t)length + classifier->indent) << GM_TOKEN_BITS);
+    }
+}
+
+void gm_dependent(gm_classifier *classifier, uint32_t number, uint32_t depth, gm_follow_set follow_set,
+                  const gm_probe *anchor) {
+    gm_analysis *analysis = classifier->analysis;
+    const gm_trie_node *node = node_at(classifier, number);
+    if (follow_set == GM_DEAD || (classifier->allowance -= 4) < 0)
+        return;
+    if (node->has_tokens)
+        gm_dependent_own(classifier, node, depth, anchor);
+    if (node->child_count == 0)
+        return;
+    const gm_byte_set live = gm_follow_set_live(analysis, follow_set);
+    GM_EACH_CHILD(child, analysis->index, node, &live) {
+        classifier->path[depth] = analysis->index->labels[child];
+        gm_dependent(classifier, child, depth + 1,
+                     gm_follow_set_step(analysis, follow_set, classifier->path[depth]), anchor);
+    }
+}

@@ -1,0 +1,162 @@
+/* A lazy subset construction that forgets the stack. It picks out the few tokens that may go on after a
+ * test or a RETURN, so that only those are walked at run time.
+ *
+ * Sets nest, so joining costs the same whatever their size. Set 0 stands for RETURN: it holds every state
+ * that a return may reach, by `otherwise` too, so stepping it reads only their own edges and can't loop. */
+#include "core/step.h"
+#include "table/analysis.h"
+
+#include <stdlib.h>
+
+static int compare_follow_sets(const void *a, const void *b) {
+    const gm_follow_set first = *(const gm_follow_set *)a;
+    const gm_follow_set second = *(const gm_follow_set *)b;
+    return (first > second) - (first < second);
+}
+
+static gm_follow_set add_set(gm_analysis *analysis, const gm_follow_set *members, uint32_t count) {
+    bool added = false;
+    const uint32_t set =
+        gm_intern(analysis->context, &analysis->members, members, count * sizeof *members, &added);
+    if (added)
+        GM_PUSH(analysis->context, analysis->sets, (gm_follow_union){0});
+    return GM_SEVERAL | set;
+}
+
+static void push(gm_analysis *analysis, uint32_t base, gm_follow_set follow_set) {
+    if (follow_set != GM_DEAD &&
+        (analysis->stack.count == base || analysis->stack.items[analysis->stack.count - 1] != follow_set))
+        GM_PUSH(analysis->context, analysis->stack, follow_set);
+}
+
+/* Pops what was pushed since `base`, as one follow set. */
+static gm_follow_set pop_joined(gm_analysis *analysis, uint32_t base) {
+    const uint32_t pushed = analysis->stack.count - base;
+    analysis->stack.count = base;
+    if (pushed == 0)
+        return GM_DEAD;
+    gm_follow_set *members = analysis->stack.items + base;
+    qsort(members, pushed, sizeof *members, compare_follow_sets);
+    uint32_t count = 1;
+    for (uint32_t i = 1; i < pushed; i++)
+        if (members[i] != members[count - 1])
+            members[count++] = members[i];
+    /* The dead state, which no other set holds, keeps set 0 apart from them. */
+    return count == 1 ? members[0] : add_set(analysis, members, count);
+}
+
+gm_follow_set gm_follow_set_join(gm_analysis *analysis, gm_follow_set first, gm_follow_set second) {
+    const uint32_t base = analysis->stack.count;
+    push(analysis, base, first);
+    push(analysis, base, second);
+    return pop_joined(analysis, base);
+}
+
+void gm_follow_set_start(gm_analysis *analysis) {
+    const gm_machine *machine = analysis->machine;
+    gm_context *context = analysis->context;
+    bool *seen = GM_NEW(context, bool, (size_t)machine->states.count + machine->actions.count);
+    GM_VECTOR(gm_follow_set) states = {0};
+    GM_PUSH(context, analysis->stack, GM_DEAD);
+    for (uint32_t i = 0; i < machine->returns.count; i++)
+        GM_PUSH(context, analysis->stack, machine->returns.items[i]);
+    while (analysis->stack.count) {
+        const gm_target target = analysis->stack.items[--analysis->stack.count];
+        const uint32_t index = target & ~GM_ACTION;
+        bool *mark = &seen[target & GM_ACTION ? machine->states.count + index : index];
+        if (*mark)
+            continue;
+        *mark = true;
+        if (target & GM_ACTION) {
+            GM_PUSH(context, analysis->stack, machine->actions.items[index].next);
+            GM_PUSH(context, analysis->stack, machine->actions.items[index].other);
+        } else {
+            GM_PUSH(context, states, target);
+            GM_PUSH(context, analysis->stack, machine->states.items[index].otherwise);
+        }
+    }
+    add_set(analysis, states.items, states.count);
+}
+
+static gm_follow_set resolve(gm_analysis *analysis, gm_target target, uint32_t hops) {
+    if (!(target & GM_ACTION))
+        return target;
+    gm_follow_set *known = &analysis->resolutions[target & ~GM_ACTION];
+    const gm_action *action = &analysis->automaton.actions[target & ~GM_ACTION];
+    if (hops > GM_MAX_HOPS)
+        return GM_DEAD;
+    if (*known == 0) {
+        gm_follow_set follow_set =
+            action->op == GM_OP_RETURN ? GM_RETURNED : resolve(analysis, action->next, hops + 1);
+        if (action->op >= GM_OP_IF_COUNTER_BELOW)
+            follow_set = gm_follow_set_join(analysis, follow_set, resolve(analysis, action->other, hops + 1));
+        *known = follow_set + 1;
+    }
+    return *known - 1;
+}
+
+gm_follow_set gm_follow_set_of(gm_analysis *analysis, gm_target target) {
+    return resolve(analysis, target, 0);
+}
+
+static const gm_follow_set *members_of(const gm_analysis *analysis, gm_follow_set set, uint32_t *count) {
+    const gm_interned *entry = &analysis->members.entries.items[set & ~GM_SEVERAL];
+    *count = entry->bytes / sizeof(gm_follow_set);
+    return entry->key;
+}
+
+static gm_follow_set step_state(gm_analysis *analysis, uint32_t state, uint32_t byte, bool chains) {
+    const gm_state *own = &analysis->automaton.states[state];
+    if ((own->flags & GM_STATE_SPACE) && gm_is_space(byte))
+        return state;
+    const gm_edge *edge = gm_find_edge(&analysis->automaton, own, byte);
+    if (edge)
+        return gm_follow_set_of(analysis, edge->target);
+    return chains ? gm_follow_set_step(analysis, gm_follow_set_of(analysis, own->otherwise), byte) : GM_DEAD;
+}
+
+gm_follow_set gm_follow_set_step(gm_analysis *analysis, gm_follow_set follow_set, uint32_t byte) {
+    if (!(follow_set & GM_SEVERAL))
+        return follow_set == GM_DEAD ? GM_DEAD : step_state(analysis, follow_set, byte, true);
+    gm_follow_union *set = &analysis->sets.items[follow_set & ~GM_SEVERAL];
+    if (!set->next)
+        set->next = GM_NEW(analysis->context, gm_follow_set, 256);
+    gm_follow_set *known = &set->next[byte];
+    if (*known == 0) {
+        uint32_t count = 0;
+        const gm_follow_set *members = members_of(analysis, follow_set, &count);
+        const uint32_t base = analysis->stack.count;
+        gm_spend(analysis->context, 2 * (uint64_t)count);
+        for (uint32_t i = 0; i < count; i++)
+            push(analysis, base,
+                 follow_set == GM_RETURNED ? step_state(analysis, members[i], byte, false)
+                                           : gm_follow_set_step(analysis, members[i], byte));
+        *known = pop_joined(analysis, base) + 1;
+    }
+    return *known - 1;
+}
+
+gm_byte_set gm_follow_set_live(gm_analysis *analysis, gm_follow_set follow_set) {
+    if (!(follow_set & GM_SEVERAL))
+        return gm_facts_of(analysis, follow_set)->live;
+    const uint32_t set = follow_set & ~GM_SEVERAL;
+    if (!analysis->sets.items[set].live_known) {
+        uint32_t count = 0;
+        const gm_follow_set *members = members_of(analysis, follow_set, &count);
+        gm_byte_set live = {{0}};
+        gm_spend(analysis->context, count);
+        for (uint32_t i = 0; i < count; i++) {
+            const gm_byte_set more = follow_set == GM_RETURNED ? gm_own_bytes(analysis, members[i])
+                                                               : gm_follow_set_live(analysis, members[i]);
+            gm_join_bytes(&live, &more);
+        }
+        analysis->sets.items[set].live = live;
+        analysis->sets.items[set].live_known = true;
+    }
+    return analysis->sets.items[set].live;
+}
+
+gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state) {
+    return gm_follow_set_live(analysis,
+                              gm_follow_set_of(analysis, analysis->automaton.states[state].otherwise));
+}

@@ -1,0 +1,77 @@
+/* Groups a state's first bytes by the stretch that follows them. */
+#include "table/slice.h"
+
+enum {
+    MOST_GROUPS = 16,
+    FEW_CLASSES = 1,
+    BYTE_COST = 3,
+    SHORTEST = 3 /* characters; the trie is quickly walked to a lesser depth */
+};
+
+/* Digits and hexadecimal make few tokens, which a walk finds quickly and a list holds in less room. */
+static bool is_rich(const gm_vocab_index *index, const gm_stretch *stretch) {
+    const gm_classes letters = 1ULL << index->class_of['t'] | 1ULL << index->class_of['T'];
+    return (stretch->classes & letters) && stretch->length >= SHORTEST;
+}
+
+static void join_group(gm_slice *groups, uint32_t *count, const gm_stretch *stretch, uint32_t byte,
+                       uint32_t weight) {
+    const gm_slice wanted = {.form.later = stretch->classes,
+                             .longest =
+                                 stretch->length < GM_LONGEST_LISTED ? stretch->length : GM_LONGEST_LISTED,
+                             .limit = stretch->counts ? stretch->limit : GM_UNBOUNDED};
+    gm_slice *group = groups;
+    while (group < groups + *count && (group->form.later != wanted.form.later ||
+                                       group->longest != wanted.longest || group->limit != wanted.limit))
+        group++;
+    if (group == groups + MOST_GROUPS)
+        return;
+    if (group == groups + *count)
+        groups[(*count)++] = wanted;
+    gm_add_bytes(&group->form.first, byte, byte);
+    group->weight += weight;
+}
+
+/* A few first bytes and then nearly any text, as after a backslash, make a few long spans instead. */
+static bool is_worth_a_bitmap(const gm_vocab_index *index, const gm_slice *slice) {
+    const bool in_spans = slice->longest == GM_LONGEST_LISTED &&
+                          __builtin_popcountll(index->text_classes & ~slice->form.later) <= FEW_CLASSES;
+    return slice->weight > (in_spans ? index->tokens.sorted_count / 4 : index->tokens.word_count / 2);
+}
+
+void gm_find_slices(gm_analysis *analysis, uint32_t state, gm_slices *slices) {
+    const gm_vocab_index *index = analysis->index;
+    gm_slice groups[MOST_GROUPS];
+    uint32_t count = 0;
+    GM_EACH_CHILD(child, index, &index->nodes[0], &gm_facts_of(analysis, state)->live) {
+        const uint32_t byte = index->labels[child];
+        gm_spend(analysis->context, BYTE_COST);
+        slices->stretches[byte] = gm_stretch_after(analysis, state, byte);
+        if (is_rich(index, &slices->stretches[byte]))
+            join_group(groups, &count, &slices->stretches[byte], byte,
+                       index->nodes[child].end - index->nodes[child].first);
+    }
+    for (uint32_t i = 0; i < count && slices->count < GM_MOST_SLICES; i++)
+        if (is_worth_a_bitmap(index, &groups[i])) {
+            slices->items[slices->count++] = groups[i];
+            gm_join_bytes(&slices->first, &groups[i].form.first);
+        }
+}
+
+bool gm_slice_is_text(const gm_vocab_index *index, const gm_slice_form *form) {
+    const gm_trie_node *root = &index->nodes[0];
+    for (uint32_t child = root->first_child; child < root->first_child + root->child_count; child++)
+        if (gm_has_byte(&form->first, index->labels[child]) !=
+            (index->text_classes >> index->nodes[child].class_index & 1))
+            return false;
+    return form->later == index->text_classes;
+}
+
+void gm_slice_fill(const gm_vocab_index *index, const gm_slice_form *form, uint32_t *words) {
+    const gm_classes others = ~form->later;
+    GM_EACH_CHILD(child, index, &index->nodes[0], &form->first)
+        for (uint32_t rank = index->nodes[child].first, end = index->nodes[child].end; rank < end; rank++) {
+            const uint32_t token = gm_item_token(index->tokens.sorted[rank]);
+            words[token / 32] |= (uint32_t) !(index->later[rank] & others) << token % 32;
+        }
+}

@@ -1,0 +1,249 @@
+/* The tuned bitmask: bitmaps by vector copies, lists with no branch, and walks that share prefixes. */
+#include "matcher/mask.h"
+
+#include <string.h>
+
+/* A walk's cursor after each of its first bytes. Deeper bytes are walked again for each token. */
+enum { KEPT_STEPS = 24 };
+
+typedef struct filler {
+    gm_query query;
+    const gm_vocab_index *index;
+    uint32_t *words;
+    uint32_t word_count; /* no more than a bitmap has */
+    bool whole;          /* they hold every token */
+    bool cleared;        /* until then the words hold garbage */
+} filler;
+
+static void assign(const filler *fill, uint32_t token, bool allowed) {
+    if (token / 32 < fill->word_count)
+        fill->words[token / 32] = (fill->words[token / 32] & ~(1U << token % 32)) | (uint32_t)allowed
+                                                                                        << token % 32;
+}
+
+static void clear(filler *fill) {
+    if (!fill->cleared)
+        memset(fill->words, 0, fill->word_count * sizeof *fill->words);
+    fill->cleared = true;
+}
+
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
+__attribute__((target_clones("avx2", "default")))
+#endif
+static void
+intersect(uint32_t *restrict words, gm_layer layer, uint32_t count, bool keep) {
+    const uint32_t *restrict bits = layer.bits;
+    const uint32_t *restrict fitting = layer.fitting;
+    if (keep)
+        for (size_t i = 0; i < count; i++)
+            words[i] |= bits[i] & fitting[i];
+    else
+        for (size_t i = 0; i < count; i++)
+            words[i] = bits[i] & fitting[i];
+}
+
+static void add_layer(filler *fill, gm_layer layer) {
+    if (!fill->cleared && layer.bits == layer.fitting)
+        memcpy(fill->words, layer.bits, fill->word_count * sizeof *fill->words);
+    else
+        intersect(fill->words, layer, fill->word_count, fill->cleared);
+    fill->cleared = true;
+}
+
+static inline void add_items(const filler *fill, const gm_item *items, uint32_t count, int32_t reach) {
+    uint32_t *words = fill->words;
+    if (fill->whole && reach == GM_ANY_LENGTH) {
+#pragma GCC unroll 4
+        for (uint32_t i = 0; i < count; i++)
+            words[gm_item_token(items[i]) / 32] |= 1U << items[i] % 32;
+        return;
+    }
+    const uint32_t end = fill->word_count * 32;
+    for (uint32_t i = 0; i < count; i++)
+        if (gm_item_token(items[i]) < end && gm_item_length(items[i]) <= reach)
+            words[gm_item_token(items[i]) / 32] |= 1U << items[i] % 32;
+}
+
+/* Walks that come in byte order, each going on from what it has in common with the one before. */
+typedef struct trail {
+    gm_cursor steps[KEPT_STEPS + 1];
+    uint32_t alive; /* steps[0] to steps[alive] are set */
+    bool failed;    /* the step after those failed */
+} trail;
+
+static inline bool resume(const gm_query *query, trail *walk, const uint8_t *bytes, uint32_t common,
+                          uint32_t length) {
+    const gm_automaton *automaton = &query->table->automaton;
+    uint32_t depth = common < walk->alive ? common : walk->alive;
+    gm_cursor cursor = walk->steps[depth];
+    walk->failed = false;
+    for (uint32_t i = depth; i < length; i++) {
+        if (!gm_step(automaton, &cursor, bytes[i])) {
+            walk->alive = depth;
+            walk->failed = i == depth;
+            return false;
+        }
+        if (depth < KEPT_STEPS)
+            walk->steps[++depth] = cursor;
+    }
+    walk->alive = depth;
+    return gm_within_budget(query, &cursor);
+}
+
+__attribute__((flatten, noinline)) static void add_guards(const filler *fill, const gm_part *part,
+                                                          const gm_link *link, int32_t reach) {
+    const gm_table *table = fill->query.table;
+    trail walk;
+    walk.alive = 0;
+    walk.failed = true;
+    for (const gm_guard *guard = table->guards + part->first, *end = guard + part->count; guard < end;
+         guard++) {
+        if (walk.failed && guard->common > walk.alive)
+            continue;
+        if (guard->common == 0)
+            walk.steps[0] = gm_guard_cursor(guard, link);
+        if (resume(&fill->query, &walk, guard->bytes, guard->common, guard->length))
+            add_items(fill, table->items + guard->first_item, guard->item_count, reach);
+    }
+}
+
+static void check_in_order(const filler *fill, const gm_item *items, uint32_t count) {
+    const gm_tokens *tokens = fill->query.tokens;
+    gm_log log;
+    trail walk;
+    walk.steps[0] = gm_cursor_at(fill->query.position, &log);
+    walk.alive = 0;
+    walk.failed = false;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t token = gm_item_token(items[i]);
+        const uint32_t common = (uint32_t)gm_item_length(items[i]);
+        const uint32_t *offset = &tokens->offsets[token];
+        assign(fill, token,
+               !(walk.failed && common > walk.alive) &&
+                   resume(&fill->query, &walk, tokens->text + offset[0], common, offset[1] - offset[0]));
+    }
+}
+
+static void check_each(const filler *fill, const gm_item *items, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        assign(fill, gm_item_token(items[i]), gm_allows_token(&fill->query, gm_item_token(items[i])));
+}
+
+static void walk_trie(const filler *fill, const gm_trie_node *node, const gm_cursor *cursor) {
+    const gm_vocab_index *index = fill->index;
+    for (uint32_t number = node->first_child; number < node->first_child + node->child_count; number++) {
+        gm_cursor next = *cursor;
+        if (!gm_step(&fill->query.table->automaton, &next, index->labels[number]))
+            continue;
+        const gm_trie_node *child = &index->nodes[number];
+        if (child->has_tokens && gm_within_budget(&fill->query, &next))
+            add_items(fill, index->tokens.sorted + child->first, gm_trie_own_end(index, child) - child->first,
+                      GM_ANY_LENGTH);
+        walk_trie(fill, child, &next);
+    }
+}
+
+/* What a bitmap that is not slack allows without walks. */
+static void add_judged_layer(const filler *fill, const gm_part *part, const gm_link *link, int32_t reach) {
+    if (gm_judge_layer(&fill->query, part, link, reach) != GM_VERDICT_ALL)
+        return;
+    const gm_layer layer = gm_part_layer(&fill->query, part, reach);
+    const uint32_t *ragged = gm_shared_bitmap(fill->query.tokens, GM_BITMAP_RAGGED);
+    for (uint32_t word = 0; word < fill->word_count; word++)
+        fill->words[word] |= layer.bits[word] & layer.fitting[word] & ~ragged[word];
+}
+
+/* Returns whether some of the part's tokens are left to walk. */
+static bool add_part(const filler *fill, const gm_part *part, const gm_link *link) {
+    const int32_t reach = gm_part_reach(part, link);
+    if (reach < 0)
+        return false;
+    if (gm_part_needs_walks(part, link)) {
+        if (gm_part_is_bitmap(part))
+            add_judged_layer(fill, part, link, reach);
+        return true;
+    }
+    if (part->kind == GM_PART_GUARDS) {
+        add_guards(fill, part, link, reach);
+    } else if (!gm_part_is_bitmap(part)) {
+        for (uint32_t i = 0; i < gm_part_run_count(part); i++) {
+            const gm_item_run run = gm_part_run(&fill->query, part, i);
+            add_items(fill, run.items, run.count, reach);
+        }
+    }
+    return false;
+}
+
+static void check_part(const filler *fill, const gm_part *part, const gm_link *link) {
+    const gm_query *query = &fill->query;
+    const int32_t reach = gm_part_reach(part, link);
+    if (reach < 0)
+        return;
+    if (part->kind == GM_PART_CHECKED) {
+        check_in_order(fill, query->table->items + part->first, part->count);
+    } else if (gm_part_is_bitmap(part)) {
+        const gm_layer layer = gm_layer_in_doubt(query, part, link, reach);
+        for (uint32_t word = 0; word < fill->word_count; word++)
+            for (uint32_t left = layer.bits[word] & layer.fitting[word]; left; left &= left - 1) {
+                const uint32_t token = word * 32 + (uint32_t)__builtin_ctz(left);
+                assign(fill, token, gm_allows_token(query, token));
+            }
+    } else {
+        for (uint32_t i = 0; i < gm_part_run_count(part); i++) {
+            const gm_item_run run = gm_part_run(query, part, i);
+            check_each(fill, run.items, run.count);
+        }
+    }
+}
+
+/* Bitmaps come first, since the first of them saves clearing the words. Walks overrule, so they come last. */
+static void add_rows(filler *fill, const gm_link *links, const gm_link *end) {
+    const gm_part *parts = fill->query.table->parts;
+    for (const gm_link *link = links; link < end; link++)
+        for (uint32_t i = 0; i < link->row.part_count && link->slack; i++) {
+            const gm_part *part = &parts[link->row.first_part + i];
+            if (gm_part_is_bitmap(part) && gm_part_reach(part, link) >= 0)
+                add_layer(fill, gm_part_layer(&fill->query, part, gm_part_reach(part, link)));
+        }
+    clear(fill);
+    bool unfinished = false;
+    for (const gm_link *link = links; link < end; link++)
+        for (uint32_t i = 0; i < link->row.part_count; i++)
+            unfinished |= add_part(fill, &parts[link->row.first_part + i], link);
+    for (const gm_link *link = links; unfinished && link < end; link++)
+        for (uint32_t i = 0; i < link->row.part_count; i++)
+            if (gm_part_needs_walks(&parts[link->row.first_part + i], link))
+                check_part(fill, &parts[link->row.first_part + i], link);
+}
+
+bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32_t budget, uint32_t *words,
+                  size_t word_count) {
+    const gm_vocab_index *index = grammar->vocab->index;
+    const uint32_t known =
+        word_count < index->tokens.word_count ? (uint32_t)word_count : index->tokens.word_count;
+    filler fill = {{&grammar->table, &index->tokens, position, budget},
+                   index,
+                   words,
+                   known,
+                   known * 32 >= index->tokens.token_count,
+                   false};
+    memset(words + known, 0, (word_count - known) * sizeof *words);
+
+    gm_log log;
+    gm_link links[GM_MAX_LINKS + 1];
+    uint32_t link_count = 0;
+    gm_link link = gm_link_first(&fill.query, &log);
+    do
+        links[link_count++] = link;
+    while (gm_link_next(&fill.query, &link));
+
+    const bool has_rows = (link.row.flags & GM_ROW_PRESENT) != 0;
+    if (has_rows) {
+        add_rows(&fill, links, links + link_count);
+    } else {
+        clear(&fill);
+        walk_trie(&fill, &index->nodes[0], &links[0].cursor);
+    }
+    check_each(&fill, index->tokens.long_tokens, index->tokens.long_count);
+    return has_rows;
+}
