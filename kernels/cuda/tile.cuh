@@ -42,11 +42,11 @@ GM_DEVICE void gm_masker_plan(gm_masker &masker, const gm_vocab_view &vocab) {
     masker.query = gm_sequence_query(&vocab, &masker.sequence);
     masker.query.tokens = &masker.tokens;
     gm_link link = gm_link_first(&masker.query, &masker.log);
-    uint32_t count = 0;
-    do
-        masker.links[count++] = link;
-    while (gm_link_next(&masker.query, &link));
-    masker.link_count = count;
+    /* For sm_90, ptxas turns `links[count++] = link` here into a store after the increment. */
+    do {
+        masker.links[link.number] = link;
+        masker.link_count = link.number + 1;
+    } while (gm_link_next(&masker.query, &link));
 }
 
 /* Calls visit(part, link, reach) for each part of the chain that can allow a token. */
