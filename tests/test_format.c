@@ -1,8 +1,8 @@
 /* Formats: examples of each reading, and that the subset lies inside the standard and that inside the
  * superset.
  */
-#include "automata/format_patterns.h"
-#include "automata/pattern.h"
+#include "automata/regex/format_patterns.h"
+#include "automata/regex/pattern.h"
 #include "support/test.h"
 
 #include <string.h>

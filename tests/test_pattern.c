@@ -1,6 +1,6 @@
 /* Patterns: what they mean, what they cost and how they are refused. tests/oracle compares random ones with
  * another engine. */
-#include "automata/pattern.h"
+#include "automata/regex/pattern.h"
 #include "support/test.h"
 
 #include <pthread.h>

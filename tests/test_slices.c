@@ -1,5 +1,5 @@
 /* The rows of patterns and formats, which are mostly slices, against the plain reference. */
-#include "automata/format_patterns.h"
+#include "automata/regex/format_patterns.h"
 #include "support/masks.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Regular expressions and lists of choices: a DFA's states become the machine's, one for one. */
-#include "automata/pattern.h"
+#include "automata/regex/pattern.h"
 #include "base/file.h"
 #include "base/utf8.h"
 #include "front/front_ends.h"

@@ -1,7 +1,7 @@
 /* A memo in front of the pattern, format and DFA compilers. */
 #include "schema/languages.h"
 
-#include "automata/pattern.h"
+#include "automata/regex/pattern.h"
 #include "schema/alternative.h"
 
 typedef enum recipe { PATTERN, FORMAT, BOTH, NEITHER, LENGTHS } recipe;

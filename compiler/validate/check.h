@@ -2,7 +2,7 @@
 #ifndef GM_CHECK_H
 #define GM_CHECK_H
 
-#include "automata/pattern.h"
+#include "automata/regex/pattern.h"
 #include "validate/equality.h"
 #include "validate/evaluate.h"
 #include "json/index.h"

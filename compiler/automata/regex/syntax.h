@@ -3,8 +3,8 @@
 #ifndef GM_SYNTAX_H
 #define GM_SYNTAX_H
 
-#include "automata/pattern.h"
 #include "automata/regex/charset.h"
+#include "automata/regex/pattern.h"
 #include "base/intern.h"
 
 #define GM_ENDLESS UINT32_MAX

@@ -1,8 +1,8 @@
 /* Formats as languages. Each DFA is built on first use and then serves every compile of the process: it is
  * immutable, and published by one atomic exchange. No compile's budget pays for it, so whether a schema fits
  * its limits never depends on what was compiled before. */
-#include "automata/format_patterns.h"
-#include "automata/pattern.h"
+#include "automata/regex/format_patterns.h"
+#include "automata/regex/pattern.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The grammars of the formats, as patterns. Every state of a subset's DFA costs a row of the token table, so
  * a subset leaves out forms that need many states and that nobody writes. */
-#include "automata/format_patterns.h"
+#include "automata/regex/format_patterns.h"
 
 #define HEX "[0-9A-Fa-f]"
 #define ALNUM "[A-Za-z0-9]"

@@ -1,4 +1,4 @@
-/* Runs a pattern through the passes in regex/. */
+/* Runs a pattern through the passes. */
 #include "automata/regex/syntax.h"
 #include "base/utf8.h"
 
