@@ -73,6 +73,8 @@ static void options_count_by_their_effect(void **state) {
                                       {.whitespace = GM_WHITESPACE_COMPACT},
                                       {.max_whitespace = 2},
                                       {.any_order = true},
+                                      {.schema_order = true},
+                                      {.open_objects = true},
                                       {.lenient = true},
                                       {.allow_refusal = true},
                                       {.tool_trigger = "<"},

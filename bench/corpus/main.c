@@ -17,6 +17,8 @@ static const char usage[] =
     "Compiles each schema of a corpus in MaskBench's layout and replays its instances.\n\n"
     "  --tokenizer FILE  the vocabulary (default: the built-in one)\n"
     "  --any-order       allow object keys in any order\n"
+    "  --schema-order    keep optional keys in schema order too\n"
+    "  --open-objects    allow undeclared keys; with --any-order, the whole language\n"
     "  --quick           verdicts alone: make no masks and time no steps\n"
     "  --sample N        N schemas, chosen by --seed S (default 0)\n"
     "  --shard I/N       the I-th of N parts, from 1\n"
@@ -61,6 +63,12 @@ static void parse_option(runner *run, int option) {
     case 'a':
         run->judge.options.any_order = true;
         break;
+    case 'r':
+        run->judge.options.schema_order = true;
+        break;
+    case 'o':
+        run->judge.options.open_objects = true;
+        break;
     case 'q':
         run->judge.quick = true;
         break;
@@ -94,6 +102,8 @@ static void parse_option(runner *run, int option) {
 static void parse_arguments(runner *run, int count, char **arguments) {
     static const struct option options[] = {{"tokenizer", required_argument, NULL, 't'},
                                             {"any-order", no_argument, NULL, 'a'},
+                                            {"schema-order", no_argument, NULL, 'r'},
+                                            {"open-objects", no_argument, NULL, 'o'},
                                             {"quick", no_argument, NULL, 'q'},
                                             {"sample", required_argument, NULL, 'n'},
                                             {"seed", required_argument, NULL, 's'},

@@ -30,6 +30,8 @@ static void read_options(gm_context *context, const gm_compile_options *given) {
     DEFAULT(max_work, 120000000);
     if (options->max_depth > 64)
         gm_fail(context, GM_ERROR_ARGUMENT, NULL, "max_depth is %u; the most is 64", options->max_depth);
+    if (options->any_order && options->schema_order)
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "any_order and schema_order exclude each other");
     if ((unsigned)options->whitespace > GM_WHITESPACE_SPACED)
         gm_fail(context, GM_ERROR_ARGUMENT, NULL, "options.whitespace is not a gm_whitespace");
 }

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(gm_compile_options) == 120, "a new option belongs in add_options");
+_Static_assert(sizeof(gm_compile_options) == 128, "a new option belongs in add_options");
 
 static void add_number(gm_context *context, gm_writer *key, uint64_t number) {
     gm_write(context, key, (const char *)&number, sizeof number);
@@ -39,7 +39,7 @@ static void add_options(gm_context *context, gm_writer *key) {
         options->any_order,         options->lenient,        options->allow_refusal,
         options->max_input_bytes,   options->max_states,     options->max_table_bytes,
         options->max_input_nesting, options->max_work,       options->max_memory_bytes,
-        options->document_count};
+        options->document_count,    options->schema_order,   options->open_objects};
     gm_write(context, key, (const char *)numbers, sizeof numbers);
     add_string(context, key, options->tool_trigger);
     add_string(context, key, options->tool_closer);

@@ -54,7 +54,9 @@ static const option_spec specs[] = {
     {"stop-token", "ID", LIST, FIELD(stop_tokens), VOCABULARY, EVERY_COMMAND, "replaces the file's stops; repeat for each"},
     {"vocab-size", "N", POSITIVE_32, FIELD(vocab_size), VOCABULARY, EVERY_COMMAND, "pad to N IDs with special tokens"},
 
-    {"any-order", NULL, FLAG, FIELD(compile.any_order), SHAPE, EVERY_COMMAND, "object keys in any order"},
+    {"any-order", NULL, FLAG, FIELD(compile.any_order), SHAPE, EVERY_COMMAND, "required keys in any order too"},
+    {"schema-order", NULL, FLAG, FIELD(compile.schema_order), SHAPE, EVERY_COMMAND, "optional keys in schema order too"},
+    {"open-objects", NULL, FLAG, FIELD(compile.open_objects), SHAPE, EVERY_COMMAND, "undeclared keys, unless the schema forbids them"},
     {"lenient", NULL, FLAG, FIELD(compile.lenient), SHAPE, EVERY_COMMAND, "skip what can't be enforced, with a warning"},
     {"whitespace", "free|compact|spaced", KEYWORD, FIELD(compile.whitespace), SHAPE, EVERY_COMMAND, "between JSON tokens (default free)"},
     {"max-whitespace", "N", POSITIVE_32, FIELD(compile.max_whitespace), SHAPE, EVERY_COMMAND, "bytes in a run of free whitespace"},

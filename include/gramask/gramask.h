@@ -118,6 +118,11 @@ typedef struct gm_compile_options {
     /* Polled on the compiling thread; true ends the compile with GM_ERROR_CANCELLED. */
     bool (*cancelled)(void *argument);
     void *cancelled_argument;
+
+    /* By default required keys keep schema order and optional ones go anywhere, and an object that lists
+       its properties and says nothing of other keys has no others. */
+    bool schema_order; /* all keys in schema order; not with any_order */
+    bool open_objects; /* undeclared keys wherever the schema allows them */
 } gm_compile_options;
 
 GM_API gm_status gm_compile_json_schema(const gm_vocab *vocab, const char *json, size_t length,

@@ -82,6 +82,8 @@ class CompileOptions(Sized):
         ("max_work", c_uint64),
         ("cancelled", CancelCallback),
         ("cancelled_argument", c_void_p),
+        ("schema_order", c_bool),
+        ("open_objects", c_bool),
     )
 
 

@@ -41,6 +41,8 @@ class CompileOptions(TypedDict, total=False):
     max_whitespace: int
     max_depth: int
     any_order: bool
+    schema_order: bool
+    open_objects: bool
     lenient: bool
     allow_refusal: bool
     documents: Mapping[str, Schema]
