@@ -24,7 +24,7 @@ int fibres_barrier(int predicate);
 /* Lets the other threads run, so that they interleave between barriers too. */
 void fibres_yield(void);
 
-/* In runtime.c: runs a grid after all waiting work, with device memory in reach. */
+/* In arguments.c: runs a grid after all waiting work, with device memory in reach. */
 void mock_run_now(dim3 grid, unsigned threads, void (*body)(const void *), const void *argument);
 
 #ifdef __cplusplus
