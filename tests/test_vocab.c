@@ -11,6 +11,20 @@
 #define assert_stops(vocab, ...)                                                                             \
     check_stops(vocab, (const int32_t[]){__VA_ARGS__}, COUNT(((const int32_t[]){__VA_ARGS__})))
 
+#define NAMING(...)                                                                                          \
+    {                                                                                                        \
+        .size = sizeof(gm_vocab_options), .special_tokens = (const gm_special_token[]){__VA_ARGS__},         \
+        .special_token_count = COUNT(((const gm_special_token[]){__VA_ARGS__}))                              \
+    }
+
+static void assert_named(const gm_vocab *vocab, int32_t id, const char *name) {
+    size_t length = 0;
+    assert_string_equal(gm_vocab_token_name(vocab, id, &length), name);
+    assert_int_equal(length, strlen(name));
+    assert_int_equal(gm_vocab_find_token(vocab, name, length), id);
+    assert_null(gm_vocab_token(vocab, id, NULL));
+}
+
 /* An empty text stands for a special token. */
 static void check_token(const gm_vocab *vocab, int32_t id, const char *expected, size_t expected_length) {
     size_t length = 1;
@@ -66,7 +80,8 @@ static void raw_tokens_take_stops_and_padding(void **state) {
     (void)state;
     const char *const tokens[] = {"a\0b", NULL, "", "\n", "c"};
     const size_t lengths[] = {3, 9, 0, 1, 1};
-    gm_vocab_options options = {sizeof options, (const int32_t[]){3, 7, 3}, 3, 0};
+    gm_vocab_options options = {
+        .size = sizeof options, .stop_tokens = (const int32_t[]){3, 7, 3}, .stop_token_count = 3};
     gm_vocab *vocab = NULL;
     assert_int_equal(gm_vocab_create(tokens, lengths, 5, &options, &vocab, NULL), GM_OK);
     assert_int_equal(gm_vocab_size(vocab), 8);
@@ -89,12 +104,43 @@ static void raw_tokens_take_stops_and_padding(void **state) {
     gm_vocab_free(unstopped);
 }
 
+static void callers_name_special_tokens_and_the_fingerprint_stays(void **state) {
+    (void)state;
+    const char *const tokens[] = {"a", NULL, "<b>", NULL, "a"};
+    const gm_vocab_options options = NAMING({"<b>", 7}, {"<b", 1}, {"<b>>", 5});
+    gm_vocab *vocab = NULL;
+    gm_vocab *unnamed = NULL;
+    assert_int_equal(gm_vocab_create(tokens, NULL, 5, &options, &vocab, NULL), GM_OK);
+    assert_int_equal(gm_vocab_create(tokens, NULL, 5, NULL, &unnamed, NULL), GM_OK);
+    assert_int_equal(vocab->fingerprint, unnamed->fingerprint);
+    assert_int_equal(gm_vocab_size(vocab), 8);
+    assert_named(vocab, 7, "<b>");
+    assert_named(vocab, 1, "<b");
+    assert_named(vocab, 5, "<b>>");
+    for (int32_t id = -2; id < 10; id += 2)
+        assert_null(gm_vocab_token_name(vocab, id, NULL));
+    assert_int_equal(gm_vocab_find_token(unnamed, "<b>", 3), 2);
+    assert_int_equal(gm_vocab_find_token(vocab, "a", 1), 4);
+    assert_int_equal(gm_vocab_find_token(vocab, "<", 1), -1);
+    assert_int_equal(gm_vocab_find_token(vocab, "", 0), -1);
+    gm_vocab_free(vocab);
+    gm_vocab_free(unnamed);
+}
+
 static void wrong_arguments_are_refused(void **state) {
     (void)state;
     const char *const tokens[] = {"a"};
     gm_vocab *vocab = NULL;
     const gm_vocab_options wrong[] = {
-        {0}, {.size = sizeof *wrong, .stop_token_count = 1}, {sizeof *wrong, (const int32_t[]){-1}, 1, 0}};
+        {0},
+        {.size = sizeof *wrong, .stop_token_count = 1},
+        {.size = sizeof *wrong, .stop_tokens = (const int32_t[]){-1}, .stop_token_count = 1},
+        {.size = sizeof *wrong, .special_token_count = 1},
+        NAMING({"<a>", -1}),
+        NAMING({NULL, 1}),
+        NAMING({"", 1}),
+        NAMING({"<a>", 1}, {"<b>", 1}),
+        NAMING({"<a>", 1}, {"<a>", 2})};
     for (size_t i = 0; i < COUNT(wrong); i++)
         assert_int_equal(gm_vocab_create(tokens, NULL, 1, &wrong[i], &vocab, NULL), GM_ERROR_ARGUMENT);
     const gm_vocab_options huge = {.size = sizeof huge, .token_count = SIZE_MAX};
@@ -165,7 +211,7 @@ static void byte_level_pieces_become_bytes(void **state) {
     assert_token(vocab, 1, "\0\x7F\xA0\xAD\xA1\xAC\xAE\xFF!~");
     assert_token(vocab, 2, "<0x41>");
     assert_token(vocab, 3, "  é");
-    assert_token(vocab, 4, "");
+    assert_named(vocab, 4, "<|end|>");
     assert_token(vocab, 5, "</s>");
     assert_token(vocab, 6, "");
     assert_token(vocab, 7, "</think>");
@@ -183,10 +229,12 @@ static void stops_come_from_the_files_beside_the_tokenizer(void **state) {
     write_text("model/generation_config.json", "\xEF\xBB\xBF{\"eos_token_id\": [4, 5, 9]}\r\n");
     gm_vocab *vocab = load(folder, NULL);
     assert_stops(vocab, 5, 4, 9);
-    assert_token(vocab, 5, "");
+    assert_named(vocab, 5, "</s>");
     gm_vocab_free(vocab);
 
-    vocab = load(path, &(gm_vocab_options){sizeof(gm_vocab_options), (const int32_t[]){6}, 1, 0});
+    vocab = load(path, &(gm_vocab_options){.size = sizeof(gm_vocab_options),
+                                           .stop_tokens = (const int32_t[]){6},
+                                           .stop_token_count = 1});
     assert_stops(vocab, 6);
     gm_vocab_free(vocab);
 
@@ -222,8 +270,8 @@ static void gguf_files_give_tokens_and_stops(void **state) {
     gm_vocab *vocab = load(GM_SOURCE_DIR "/tests/fuzz/inputs/vocab/llama.gguf", NULL);
     assert_int_equal(gm_vocab_size(vocab), 8);
     assert_stops(vocab, 2, 7);
-    assert_token(vocab, 0, "");
-    assert_token(vocab, 1, "");
+    assert_named(vocab, 0, "<unk>");
+    assert_named(vocab, 1, "<s>");
     assert_token(vocab, 3, "\n");
     assert_token(vocab, 4, " é");
     assert_token(vocab, 5, "<tool>");
@@ -259,7 +307,10 @@ static void a_gguf_file_is_read_no_further_than_its_metadata(void **state) {
 
 static void llama_3_loads(void **state) {
     (void)state;
-    const gm_vocab_options options = {sizeof options, (const int32_t[]){128001, 128008, 128009}, 3, 128256};
+    const gm_vocab_options options = {.size = sizeof options,
+                                      .stop_tokens = (const int32_t[]){128001, 128008, 128009},
+                                      .stop_token_count = 3,
+                                      .token_count = 128256};
     gm_vocab *vocab = load(shared_path("tokenizers/llama3.tiktoken"), &options);
     assert_int_equal(gm_vocab_size(vocab), 128256);
     assert_stops(vocab, 128001, 128008, 128009);
@@ -274,6 +325,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_builtin_vocabulary_has_every_byte_and_never_changes),
         cmocka_unit_test(raw_tokens_take_stops_and_padding),
+        cmocka_unit_test(callers_name_special_tokens_and_the_fingerprint_stays),
         cmocka_unit_test(wrong_arguments_are_refused),
         cmocka_unit_test(tiktoken_files_read_alike_however_they_are_saved),
         cmocka_unit_test(damaged_text_files_name_the_cause),

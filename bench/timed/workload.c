@@ -78,7 +78,8 @@ gm_vocab *gm_resize_vocab(const gm_vocab *vocab, uint32_t width) {
         tokens[i] = lengthen(token, length, i / own, &lengths[i]);
     }
     const int32_t stop = (int32_t)count;
-    const gm_vocab_options options = {sizeof options, &stop, 1, width};
+    const gm_vocab_options options = {
+        .size = sizeof options, .stop_tokens = &stop, .stop_token_count = 1, .token_count = width};
     gm_vocab *resized = NULL;
     gm_error error;
     gm_insist(gm_vocab_create((const char *const *)tokens, lengths, count, &options, &resized, &error),

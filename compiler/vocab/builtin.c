@@ -28,7 +28,7 @@ static void add_list(gm_context *context, gm_vocab_draft *draft, const char *lis
     for (size_t length = 0; *list; list += length + (list[length] == '|')) {
         length = strcspn(list, "|");
         const char *piece = gm_format(context, "%s%.*s", prefix, (int)length, list);
-        GM_PUSH(context, draft->tokens, (gm_text){piece, strlen(piece)});
+        gm_draft_text(context, draft, draft->tokens.count, (gm_text){piece, strlen(piece)});
     }
 }
 
@@ -37,14 +37,14 @@ static void read_builtin(gm_context *context, gm_vocab_draft *draft, const void 
     uint8_t *bytes = GM_NEW(context, uint8_t, 256);
     for (int byte = 0; byte < 256; byte++) {
         bytes[byte] = (uint8_t)byte;
-        GM_PUSH(context, draft->tokens, (gm_text){(const char *)&bytes[byte], 1});
+        gm_draft_text(context, draft, draft->tokens.count, (gm_text){(const char *)&bytes[byte], 1});
     }
     add_list(context, draft, punctuation, "");
     add_list(context, draft, fragments, "");
     add_list(context, draft, words, "");
     add_list(context, draft, words, " ");
     for (int number = 0; number < 100; number++)
-        GM_PUSH(context, draft->tokens, (gm_text){gm_format(context, "%02d", number), 2});
+        gm_draft_text(context, draft, draft->tokens.count, (gm_text){gm_format(context, "%02d", number), 2});
     gm_draft_stop(context, draft, draft->tokens.count);
 }
 

@@ -6,14 +6,18 @@
 #include "vocab/vocab.h"
 #include "json/json.h"
 
+typedef struct gm_draft_entry {
+    gm_text text; /* empty where special, and with no bytes at all where never given */
+    gm_text name; /* only where special */
+    bool is_stop;
+} gm_draft_entry;
+
 typedef struct gm_vocab_draft {
-    GM_VECTOR(gm_text) tokens; /* by ID: empty where special, and with no bytes at all where never given */
+    GM_VECTOR(gm_draft_entry) tokens; /* by ID */
     GM_VECTOR(int32_t) stops;
     bool stops_given; /* by the caller, so those in files don't count */
     bool dummy_prefix;
 } gm_vocab_draft;
-
-#define GM_SPECIAL_TOKEN ((gm_text){"", 0})
 
 typedef void gm_vocab_reader(gm_context *context, gm_vocab_draft *draft, const void *input);
 
@@ -21,9 +25,15 @@ typedef void gm_vocab_reader(gm_context *context, gm_vocab_draft *draft, const v
 gm_status gm_vocab_make(gm_vocab_reader *reader, const void *input, const gm_vocab_options *options,
                         gm_vocab **out, gm_error *error);
 
-/* The token's place in the draft, which grows to hold it. */
-gm_text *gm_draft_token(gm_context *context, gm_vocab_draft *draft, uint64_t id);
+/* The draft grows to hold the ID. Without a name of its own, a special token is named by its text. */
+void gm_draft_text(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_text text);
+void gm_draft_special(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_text name);
 void gm_draft_stop(gm_context *context, gm_vocab_draft *draft, uint64_t id);
+bool gm_draft_has(const gm_vocab_draft *draft, uint64_t id);
+
+/* The room that the names need, within their limits, and their copy into that much zeroed room. */
+size_t gm_names_size(gm_context *context, const gm_vocab_draft *draft);
+void gm_names_pack(gm_vocab *vocab, const gm_vocab_draft *draft, void *room);
 
 /* How tokenizers spell bytes in their pieces. A result may point into the piece. */
 gm_text gm_decode_byte_level(gm_context *context, gm_text piece);

@@ -121,8 +121,6 @@ static gm_text decode(gm_context *context, gm_text piece, uint64_t kind, bool se
     gm_text byte = {0};
     if (kind == TOKEN_USER_DEFINED)
         return piece;
-    if (kind != TOKEN_NORMAL && kind != TOKEN_BYTE)
-        return GM_SPECIAL_TOKEN;
     if ((sentencepiece || kind == TOKEN_BYTE) && gm_decode_byte_piece(context, piece, &byte))
         return byte;
     return sentencepiece ? gm_decode_spaces(context, piece, (gm_text){"\xE2\x96\x81", 3})
@@ -141,13 +139,15 @@ void gm_read_gguf(gm_context *context, gm_vocab_draft *draft, gm_file *file) {
 
     for (uint32_t id = 0; id < gguf.pieces.count; id++) {
         const uint64_t kind = gguf.kinds.count ? gguf.kinds.items[id] : TOKEN_NORMAL;
-        const gm_text bytes = decode(context, gguf.pieces.items[id], kind, sentencepiece);
-        *gm_draft_token(context, draft, id) = bytes;
+        if (kind == TOKEN_NORMAL || kind == TOKEN_USER_DEFINED || kind == TOKEN_BYTE)
+            gm_draft_text(context, draft, id, decode(context, gguf.pieces.items[id], kind, sentencepiece));
+        else
+            gm_draft_special(context, draft, id, gguf.pieces.items[id]);
     }
     /* Converters write -1 for a token that the model lacks. */
     for (uint32_t i = 0; i < gguf.specials.count; i++)
         if (gguf.specials.items[i] < gguf.pieces.count)
-            draft->tokens.items[gguf.specials.items[i]] = GM_SPECIAL_TOKEN;
+            gm_draft_special(context, draft, gguf.specials.items[i], (gm_text){0});
     for (uint32_t i = 0; i < gguf.stops.count && !draft->stops_given; i++)
         if (gguf.stops.items[i] < gguf.pieces.count)
             gm_draft_stop(context, draft, gguf.stops.items[i]);

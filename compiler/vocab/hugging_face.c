@@ -137,16 +137,17 @@ static void read_model(gm_context *context, gm_vocab_draft *draft, const gm_json
     const gm_json *unknown = optional(pieces->parent, "unk_token");
     for (uint32_t i = 0; i < pieces->count; i++) {
         const entry next = model_entry(context, pieces, i);
-        gm_text *token = gm_draft_token(context, draft, next.id);
-        if (token->bytes)
+        if (gm_draft_has(draft, next.id))
             gm_fail(context, GM_ERROR_SYNTAX, &pieces->items[i], "token ID %u is given twice",
                     (uint32_t)next.id);
-        const bool is_unknown = unknown && gm_text_equal(unknown->text, next.piece);
-        *token = is_unknown ? GM_SPECIAL_TOKEN : decode(context, rules, next.piece);
+        if (unknown && gm_text_equal(unknown->text, next.piece))
+            gm_draft_special(context, draft, next.id, next.piece);
+        else
+            gm_draft_text(context, draft, next.id, decode(context, rules, next.piece));
     }
     const gm_json *unknown_id = optional(pieces->parent, "unk_id");
     if (unknown_id)
-        *gm_draft_token(context, draft, id_of(context, unknown_id)) = GM_SPECIAL_TOKEN;
+        gm_draft_special(context, draft, id_of(context, unknown_id), (gm_text){0});
 }
 
 void gm_read_tokenizer_json(gm_context *context, gm_vocab_draft *draft, const gm_json *tokenizer) {
@@ -163,9 +164,10 @@ void gm_read_tokenizer_json(gm_context *context, gm_vocab_draft *draft, const gm
     const gm_json *added = optional(tokenizer, "added_tokens");
     for (uint32_t i = 0; added && i < expect(context, added, GM_JSON_ARRAY)->count; i++) {
         const entry next = added_entry(context, &added->items[i]);
-        const bool special = has_type(optional(&added->items[i], "special"), GM_JSON_TRUE);
-        const gm_text bytes = special ? GM_SPECIAL_TOKEN : decode(context, &rules, next.piece);
-        *gm_draft_token(context, draft, next.id) = bytes;
+        if (has_type(optional(&added->items[i], "special"), GM_JSON_TRUE))
+            gm_draft_special(context, draft, next.id, next.piece);
+        else
+            gm_draft_text(context, draft, next.id, decode(context, &rules, next.piece));
     }
 }
 

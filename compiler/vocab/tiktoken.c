@@ -73,9 +73,8 @@ void gm_read_tiktoken(gm_context *context, gm_vocab_draft *draft, gm_text text) 
         const size_t line = file.at;
         const gm_text bytes = read_base64(&file);
         const uint64_t id = read_id(&file);
-        gm_text *token = gm_draft_token(context, draft, id);
-        if (token->bytes)
+        if (gm_draft_has(draft, id))
             gm_fail_at(context, text, line, "token ID %u is given twice", (uint32_t)id);
-        *token = bytes;
+        gm_draft_text(context, draft, id, bytes);
     }
 }

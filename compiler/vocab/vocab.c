@@ -1,4 +1,5 @@
 /* The vocabulary object: made from a draft, then immutable and reference counted. */
+#include "base/intern.h"
 #include "vocab/draft.h"
 
 #include <stdlib.h>
@@ -16,21 +17,57 @@ static void pad(gm_context *context, gm_vocab_draft *draft, uint64_t count) {
     check_count(context, count);
     GM_RESERVE(context, draft->tokens, count);
     while (draft->tokens.count < count)
-        draft->tokens.items[draft->tokens.count++] = (gm_text){0};
+        draft->tokens.items[draft->tokens.count++] = (gm_draft_entry){0};
 }
 
-gm_text *gm_draft_token(gm_context *context, gm_vocab_draft *draft, uint64_t id) {
+static gm_draft_entry *entry_for(gm_context *context, gm_vocab_draft *draft, uint64_t id) {
     check_count(context, id);
     pad(context, draft, id + 1);
     return &draft->tokens.items[id];
 }
 
+void gm_draft_text(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_text text) {
+    *entry_for(context, draft, id) = (gm_draft_entry){.text = text};
+}
+
+void gm_draft_special(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_text name) {
+    gm_draft_entry *entry = entry_for(context, draft, id);
+    if (name.length)
+        entry->name = name;
+    else if (entry->text.length)
+        entry->name = entry->text;
+    entry->text = (gm_text){"", 0};
+}
+
 void gm_draft_stop(gm_context *context, gm_vocab_draft *draft, uint64_t id) {
-    static const char stop_mark[] = "";
-    gm_text *token = gm_draft_token(context, draft, id);
-    if (token->bytes != stop_mark)
+    gm_draft_special(context, draft, id, (gm_text){0});
+    if (!draft->tokens.items[id].is_stop)
         GM_PUSH(context, draft->stops, (int32_t)id);
-    *token = (gm_text){stop_mark, 0};
+    draft->tokens.items[id].is_stop = true;
+}
+
+bool gm_draft_has(const gm_vocab_draft *draft, uint64_t id) {
+    return id < draft->tokens.count && draft->tokens.items[id].text.bytes;
+}
+
+static void name_special_tokens(gm_context *context, gm_vocab_draft *draft, const gm_vocab_options *options) {
+    if (options->special_token_count && !options->special_tokens)
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "options.special_tokens is NULL, but its count is not 0");
+    gm_interner names = {0};
+    gm_interner tokens = {0};
+    for (size_t i = 0; i < options->special_token_count; i++) {
+        const gm_special_token *special = &options->special_tokens[i];
+        if (special->token < 0)
+            gm_fail(context, GM_ERROR_ARGUMENT, NULL, "special token %d is negative", special->token);
+        if (!special->name || !*special->name)
+            gm_fail(context, GM_ERROR_ARGUMENT, NULL, "special token %d has no name", special->token);
+        const gm_text name = {special->name, strlen(special->name)};
+        if (gm_intern(context, &tokens, &special->token, sizeof special->token, NULL) != i)
+            gm_fail(context, GM_ERROR_ARGUMENT, NULL, "special token %d is named twice", special->token);
+        if (gm_intern(context, &names, name.bytes, name.length, NULL) != i)
+            gm_fail(context, GM_ERROR_ARGUMENT, NULL, "two special tokens are named \"%s\"", name.bytes);
+        gm_draft_special(context, draft, (uint64_t)special->token, name);
+    }
 }
 
 static gm_vocab_options read_options(gm_context *context, const gm_vocab_options *given) {
@@ -51,7 +88,7 @@ static gm_vocab_options read_options(gm_context *context, const gm_vocab_options
 static size_t count_bytes(gm_context *context, const gm_vocab_draft *draft) {
     size_t total = 0;
     for (uint32_t id = 0; id < draft->tokens.count; id++) {
-        const size_t length = draft->tokens.items[id].length;
+        const size_t length = draft->tokens.items[id].text.length;
         if (length > GM_MAX_TOKEN_BYTES)
             gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: token %u has %zu bytes; the most is %d", id,
                     length, GM_MAX_TOKEN_BYTES);
@@ -75,24 +112,27 @@ static uint64_t fingerprint(const gm_vocab *vocab) {
     return XXH3_64bits_withSeed(vocab->bytes, vocab->offsets[count], seed);
 }
 
-/* The struct and its three arrays share one allocation. */
+/* The struct, the names and the three arrays share one allocation. */
 static gm_vocab *pack(gm_context *context, const gm_vocab_draft *draft) {
     const size_t words = (size_t)draft->tokens.count + 1 + draft->stops.count;
-    gm_vocab *vocab = calloc(1, sizeof *vocab + words * sizeof(uint32_t) + count_bytes(context, draft));
+    const size_t name_words = (gm_names_size(context, draft) + sizeof(uint32_t) - 1) / sizeof(uint32_t);
+    gm_vocab *vocab =
+        calloc(1, sizeof *vocab + (name_words + words) * sizeof(uint32_t) + count_bytes(context, draft));
     if (!vocab)
         gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
     atomic_init(&vocab->references, 1);
     vocab->token_count = draft->tokens.count;
     vocab->stop_count = draft->stops.count;
     vocab->dummy_prefix = draft->dummy_prefix;
-    vocab->offsets = (uint32_t *)(vocab + 1);
+    gm_names_pack(vocab, draft, vocab + 1);
+    vocab->offsets = (uint32_t *)(vocab + 1) + name_words;
     vocab->stop_tokens = (int32_t *)(vocab->offsets + vocab->token_count + 1);
     vocab->bytes = (uint8_t *)(vocab->offsets + words);
 
     if (draft->stops.items)
         memcpy(vocab->stop_tokens, draft->stops.items, vocab->stop_count * sizeof(int32_t));
     for (uint32_t id = 0; id < vocab->token_count; id++) {
-        const gm_text token = draft->tokens.items[id];
+        const gm_text token = draft->tokens.items[id].text;
         if (token.length)
             memcpy(vocab->bytes + vocab->offsets[id], token.bytes, token.length);
         vocab->offsets[id + 1] = vocab->offsets[id] + (uint32_t)token.length;
@@ -113,6 +153,7 @@ static void make(gm_context *context, void *argument) {
     const gm_vocab_options options = read_options(context, job->options);
     gm_vocab_draft draft = {.stops_given = options.stop_tokens != NULL};
     job->reader(context, &draft, job->input);
+    name_special_tokens(context, &draft, &options);
     for (size_t i = 0; i < options.stop_token_count; i++)
         gm_draft_stop(context, &draft, (uint64_t)options.stop_tokens[i]);
     pad(context, &draft, options.token_count);
@@ -153,7 +194,7 @@ static void read_raw(gm_context *context, gm_vocab_draft *draft, const void *inp
     pad(context, draft, raw->count);
     for (size_t id = 0; id < raw->count; id++)
         if (raw->tokens[id])
-            draft->tokens.items[id] =
+            draft->tokens.items[id].text =
                 (gm_text){raw->tokens[id], raw->lengths ? raw->lengths[id] : strlen(raw->tokens[id])};
 }
 

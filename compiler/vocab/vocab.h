@@ -7,6 +7,12 @@
 
 enum { GM_MAX_TOKENS = 1 << 21, GM_MAX_TOKEN_BYTES = 4096, GM_MAX_VOCAB_BYTES = 64 << 20 };
 
+typedef struct gm_token_name {
+    const char *name; /* never empty, and followed by a NUL */
+    uint32_t length;
+    int32_t token;
+} gm_token_name;
+
 struct gm_vocab {
     atomic_size_t references;
     uint32_t token_count;
@@ -14,6 +20,9 @@ struct gm_vocab {
     uint8_t *bytes;
     int32_t *stop_tokens;
     uint32_t stop_count;
+    uint32_t name_count;
+    const gm_token_name *names;        /* of special and stop tokens, by ID; no part of the fingerprint */
+    const gm_token_name *sorted_names; /* the same, by their bytes */
     bool dummy_prefix;            /* SentencePiece: the text may start with one space that decoding drops */
     uint64_t fingerprint;         /* of `bytes`, their IDs and dummy_prefix, whatever the padding */
     struct gm_vocab_index *index; /* the trie and the shared bitmaps */

@@ -54,11 +54,19 @@ GM_API const char *gm_version(void);
 
 typedef struct gm_vocab gm_vocab;
 
+typedef struct gm_special_token {
+    const char *name; /* such as "<|python_tag|>" */
+    int32_t token;
+} gm_special_token;
+
 typedef struct gm_vocab_options {
     size_t size;
     const int32_t *stop_tokens; /* replace the stops that the file names; may lie past its last token */
     size_t stop_token_count;
     size_t token_count; /* pads the vocabulary to this many IDs with special tokens */
+    /* Makes these tokens special and names them, whatever the file says; may lie past its last token. */
+    const gm_special_token *special_tokens;
+    size_t special_token_count;
 } gm_vocab_options;
 
 /* Reads a tiktoken file, a GGUF file, or a Hugging Face tokenizer.json (or the folder that holds it) with
@@ -74,6 +82,10 @@ GM_API gm_status gm_vocab_builtin(gm_vocab **out, gm_error *error);
 GM_API size_t gm_vocab_size(const gm_vocab *vocab);
 /* NULL, with a length of 0, for a special token or an ID out of range. */
 GM_API const char *gm_vocab_token(const gm_vocab *vocab, int32_t token, size_t *length);
+/* The name of a special or stop token, followed by a NUL; NULL where it has none. `length` may be NULL. */
+GM_API const char *gm_vocab_token_name(const gm_vocab *vocab, int32_t token, size_t *length);
+/* The first special token of this name, or else the last token with these bytes, or else -1. */
+GM_API int32_t gm_vocab_find_token(const gm_vocab *vocab, const char *text, size_t length);
 GM_API const int32_t *gm_vocab_stop_tokens(const gm_vocab *vocab, size_t *count);
 GM_API void gm_vocab_free(gm_vocab *vocab);
 

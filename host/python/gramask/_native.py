@@ -48,12 +48,18 @@ class Sized(ctypes.Structure):
                 raise ValueError(f"{name} is out of range: {value}")
 
 
+class SpecialToken(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("token", c_int32))
+
+
 class VocabOptions(Sized):
     _fields_ = (
         ("size", c_size_t),
         ("stop_tokens", POINTER(c_int32)),
         ("stop_token_count", c_size_t),
         ("token_count", c_size_t),
+        ("special_tokens", POINTER(SpecialToken)),
+        ("special_token_count", c_size_t),
     )
 
 
@@ -176,6 +182,8 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_vocab_builtin": (c_int, _P, _P),
     "gm_vocab_size": (c_size_t, _P),
     "gm_vocab_token": (_P, _P, c_int32, _P),
+    "gm_vocab_token_name": (_P, _P, c_int32, _P),
+    "gm_vocab_find_token": (c_int32, _P, c_char_p, c_size_t),
     "gm_vocab_stop_tokens": (POINTER(c_int32), _P, _P),
     "gm_vocab_free": (None, _P),
     "gm_compile_request": _COMPILE,

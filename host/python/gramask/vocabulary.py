@@ -6,23 +6,35 @@ import ctypes
 import functools
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _native
 from ._native import library
 
 
-def _options(stop_tokens: Sequence[int] | None, size: int) -> Any:
+def _options(stop_tokens: Sequence[int] | None, size: int, special_tokens: Mapping[str, int] | None) -> Any:
     stops = _native.token_array(stop_tokens)
-    count = 0 if stops is None else len(stops)
-    return ctypes.byref(_native.VocabOptions(stop_tokens=stops, stop_token_count=count, token_count=size))
+    specials = []
+    for name, token in (special_tokens or {}).items():
+        if b"\0" in _native.encode(name):
+            raise ValueError(f"the name of special token {token} holds a NUL")
+        specials.append(_native.SpecialToken(_native.encode(name), _native.int32(token)))
+    options = _native.VocabOptions(
+        stop_tokens=stops,
+        stop_token_count=0 if stops is None else len(stops),
+        token_count=size,
+        special_tokens=(_native.SpecialToken * len(specials))(*specials),
+        special_token_count=len(specials),
+    )
+    return ctypes.byref(options)
 
 
 class Vocabulary(_native.Handle):
     """Immutable, and safe to share between threads. Make one with a class method.
 
-    Everywhere, `stop_tokens` replace the stops that a file names, and `size` pads with special tokens.
+    Everywhere, `stop_tokens` replace the stops that a file names, `size` pads with special tokens, and
+    `special_tokens` maps names to the tokens that they make special.
     """
 
     def __init__(self, pointer: ctypes.c_void_p) -> None:
@@ -30,21 +42,35 @@ class Vocabulary(_native.Handle):
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], *, stop_tokens: Sequence[int] | None = None, size: int = 0
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        stop_tokens: Sequence[int] | None = None,
+        size: int = 0,
+        special_tokens: Mapping[str, int] | None = None,
     ) -> Vocabulary:
         """Reads a tokenizer.json, a tiktoken file or a GGUF file."""
-        return cls(_native.create(library.gm_vocab_load, os.fsencode(path), _options(stop_tokens, size)))
+        options = _options(stop_tokens, size, special_tokens)
+        return cls(_native.create(library.gm_vocab_load, os.fsencode(path), options))
 
     @classmethod
     def from_tokens(
-        cls, tokens: Sequence[bytes | None], *, stop_tokens: Sequence[int] | None = None, size: int = 0
+        cls,
+        tokens: Sequence[bytes | None],
+        *,
+        stop_tokens: Sequence[int] | None = None,
+        size: int = 0,
+        special_tokens: Mapping[str, int] | None = None,
     ) -> Vocabulary:
         """From each token's bytes. None or an empty token is special: it never matches as text."""
         arrays = _native.string_arrays([token or b"" for token in tokens])
-        return cls(_native.create(library.gm_vocab_create, *arrays, _options(stop_tokens, size)))
+        options = _options(stop_tokens, size, special_tokens)
+        return cls(_native.create(library.gm_vocab_create, *arrays, options))
 
     @classmethod
-    def from_transformers(cls, tokenizer: Any, model: Any = None) -> Vocabulary:
+    def from_transformers(
+        cls, tokenizer: Any, model: Any = None, *, special_tokens: Mapping[str, int] | None = None
+    ) -> Vocabulary:
         """From a fast tokenizer. The stops are the tokenizer's and the model's."""
         if not hasattr(tokenizer, "backend_tokenizer"):
             raise TypeError(f"{type(tokenizer).__name__} is not a fast tokenizer of Transformers")
@@ -53,7 +79,7 @@ class Vocabulary(_native.Handle):
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "tokenizer.json")
             tokenizer.backend_tokenizer.save(path)
-            return cls.load(path, stop_tokens=sorted(stops - {None}))
+            return cls.load(path, stop_tokens=sorted(stops - {None}), special_tokens=special_tokens)
 
     @staticmethod
     @functools.cache
@@ -73,3 +99,15 @@ class Vocabulary(_native.Handle):
         length = ctypes.c_size_t()
         start = library.gm_vocab_token(self, _native.int32(token), ctypes.byref(length))
         return ctypes.string_at(start, length.value) if start else b""
+
+    def token_name(self, token: int) -> str | None:
+        """The name of a special or stop token, where it has one."""
+        length = ctypes.c_size_t()
+        start = library.gm_vocab_token_name(self, _native.int32(token), ctypes.byref(length))
+        return _native.decode(ctypes.string_at(start, length.value)) if start else None
+
+    def find_token(self, text: str | bytes) -> int | None:
+        """The special token of this name, or else the one token that spells this text."""
+        encoded = _native.encode(text)
+        token = int(library.gm_vocab_find_token(self, encoded, len(encoded)))
+        return None if token < 0 else token
