@@ -56,6 +56,8 @@ static void requests_are_equal_when_their_constraints_are(void **state) {
         "{\"messages\":[],\"guided_json\":\"{\\\"type\\\":\\\"number\\\"}\"}",
         "{\"messages\":[],\"guided_regex\":\"a\"}",
         "{\"messages\":[],\"guided_choice\":[\"a\"]}",
+        "{\"messages\":[],\"tools\":[{\"name\":\"a\"}]}",
+        "{\"messages\":[],\"tools\":[{\"name\":\"a\"}],\"parallel_tool_calls\":false}",
         "{\"messages\":[],\"tool_choice\":\"required\",\"tools\":[{\"name\":\"a\",\"input_schema\":{}}]}",
         "{\"messages\":[],\"tool_choice\":\"required\",\"tools\":[{\"name\":\"b\",\"input_schema\":{}}]}"};
     for (size_t i = 0; i < COUNT(different); i++)

@@ -61,6 +61,11 @@ void gm_emit_text_with_calls(gm_machine *machine, const gm_root *roots, uint32_t
     const uint32_t text = machine->states.count;
     for (size_t i = 0; i < trigger.length; i++)
         gm_machine_add_state(machine);
+    machine->start = text;
+    if (count == 0) { /* no tool may be called, so the trigger is never finished */
+        define_search(machine, trigger, text, GM_DEAD);
+        return;
+    }
     const uint32_t after =
         one_call ? gm_add_plain_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0, 0).target
                  : text;
@@ -69,5 +74,4 @@ void gm_emit_text_with_calls(gm_machine *machine, const gm_root *roots, uint32_t
     const gm_state_draft opening = {.flags = GM_STATE_SPACE, .otherwise = value.target};
     define_search(machine, trigger, text,
                   gm_add_plain_state(machine, opening, value.cost, value.height).target);
-    machine->start = text;
 }

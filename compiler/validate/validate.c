@@ -164,6 +164,10 @@ static void judge_calls(const judge *state, gm_text text) {
         text = after(text, opens ? length : 1);
         if (!opens)
             continue;
+        if (state->request.roots.count == 0) {
+            give_up(state, GM_OUTCOME_SCHEMA_VIOLATION, "the request allows no tool call");
+            return;
+        }
         const size_t call_length = bracketed_length(text);
         const gm_json *call = parse_output(state, (gm_text){text.bytes, call_length});
         text = after(text, call_length);

@@ -52,6 +52,7 @@ static void add_options(gm_context *context, gm_writer *key) {
 
 static void add_request(gm_context *context, gm_writer *key, const gm_request_body *request) {
     add_number(context, key, request->constraint);
+    add_number(context, key, request->one_call);
     add_json(context, key, request->source);
     add_number(context, key, request->roots.count);
     for (uint32_t i = 0; i < request->roots.count; i++) {

@@ -1,6 +1,8 @@
 /* Finding fields in a request, however its client spells them. */
 #include "front/request/fields.h"
 
+#include "front/request/unread.h"
+
 #include <string.h>
 
 static bool is_camel_case_of(gm_text key, gm_text name) {
@@ -32,10 +34,45 @@ const gm_json *gm_field(const gm_json *object, const char *path) {
     return object;
 }
 
-const gm_json *gm_body_field(const gm_json *body, const char *path) {
-    const gm_json *field = gm_field(body, path);
-    field = field ? field : gm_field(gm_field(body, "extra_body"), path);
-    return field ? field : gm_field(gm_field(body, "config"), path);
+const gm_json *gm_held_field(gm_context *context, gm_request_body *request, const gm_json *holder,
+                             const char *path) {
+    gm_spend(context, 4 + holder->count);
+    const gm_json *extra = holder == request->document ? gm_field(holder, "extra_body") : NULL;
+    const gm_json *own = gm_field(holder, path);
+    const gm_text first = {path, strcspn(path, ".")};
+    for (uint32_t i = 0; extra && extra->type == GM_JSON_OBJECT && i < extra->count; i++) {
+        if (!gm_text_equal(extra->items[i].key, first) && !is_camel_case_of(extra->items[i].key, first))
+            continue;
+        if (own)
+            gm_warn(context, GM_WARNING_IGNORED,
+                    gm_mark(context, request, member_named(holder, first), GM_READ_WHOLE),
+                    "extra_body replaces this field");
+        return gm_field(extra, path);
+    }
+    return own;
+}
+
+void gm_find_holders(gm_context *context, gm_request_body *request) {
+    static const char *const NAMES[] = {
+        "generation_config", /* Gemini */
+        "config",            /* Gemini's SDK */
+        "sampling_params",   /* SGLang's own endpoint */
+        "parameters",        /* TGI's own endpoint */
+        "completion_args",   /* Mistral's conversations */
+    };
+    GM_PUSH(context, request->holders, request->document);
+    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++) {
+        const gm_json *holder = gm_held_field(context, request, request->document, NAMES[i]);
+        if (holder && holder->type == GM_JSON_OBJECT && !gm_looks_like_schema(holder))
+            GM_PUSH(context, request->holders, holder);
+    }
+}
+
+const gm_json *gm_body_field(gm_context *context, gm_request_body *request, const char *path) {
+    const gm_json *field = NULL;
+    for (uint32_t i = 0; !field && i < request->holders.count; i++)
+        field = gm_held_field(context, request, request->holders.items[i], path);
+    return field;
 }
 
 const gm_json *gm_typed_field(gm_context *context, const gm_json *object, const char *path,
@@ -72,7 +109,12 @@ void gm_fail_within(gm_context *context, const gm_json *string) {
 const gm_json *gm_note_schema(gm_context *context, gm_request_body *request, const gm_json *schema,
                               bool strict) {
     GM_PUSH(context, request->schemas, (gm_written_schema){schema, strict});
-    return schema;
+    return gm_mark_schema(context, request, schema);
+}
+
+const gm_json *gm_mark_schema(gm_context *context, gm_request_body *request, const gm_json *schema) {
+    /* One that allows anything may be a wrapper around the real schema. */
+    return gm_mark(context, request, schema, gm_looks_like_schema(schema) ? GM_READ_WHOLE : GM_READ_KEYWORDS);
 }
 
 const gm_json *gm_implied_schema(gm_context *context, const char *text) {

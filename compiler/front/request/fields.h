@@ -17,15 +17,24 @@ const gm_json *gm_listed(const gm_json *value, uint32_t *count);
 /* Fails with the context's error, now placed at the string whose contents caused it. */
 _Noreturn void gm_fail_within(gm_context *context, const gm_json *string);
 
-/* Lists a schema of the request's, and returns it. */
+/* Marks a schema as read, and returns it. */
+const gm_json *gm_mark_schema(gm_context *context, gm_request_body *request, const gm_json *schema);
+/* The same for a JSON Schema, which it also lists. */
 const gm_json *gm_note_schema(gm_context *context, gm_request_body *request, const gm_json *schema,
                               bool strict);
 /* A schema of the project's own, for one that a request implies. */
 const gm_json *gm_implied_schema(gm_context *context, const char *text);
 
-/* The first of the body, its `extra_body` and its `config` to have the field: SDKs keep fields in those. */
-const gm_json *gm_body_field(const gm_json *body, const char *path);
+/* Lists the request's holders. */
+void gm_find_holders(gm_context *context, gm_request_body *request);
+/* A field of one holder. As in the SDKs, a member of `extra_body` replaces the body's own of that name. */
+const gm_json *gm_held_field(gm_context *context, gm_request_body *request, const gm_json *holder,
+                             const char *path);
+/* The field, in the first holder that has it. */
+const gm_json *gm_body_field(gm_context *context, gm_request_body *request, const char *path);
 
+/* The value of a response_format, or of its json_schema, saved by itself. */
+bool gm_is_bare_format(const gm_json *body);
 /* Returns the field that gave the request its constraint, or NULL. */
 const gm_json *gm_read_output_format(gm_context *context, gm_request_body *request);
 /* One tool, saved by itself. */

@@ -2,14 +2,19 @@
 #include "front/request/dialect.h"
 #include "front/request/edit.h"
 #include "front/request/fields.h"
+#include "front/request/unread.h"
 
 typedef struct reader {
     gm_context *context;
     gm_request_body *request;
     const gm_json *chosen; /* the field that gave the constraint */
-    const gm_json *mode;   /* a field that asks only for JSON, and gives way to any other */
-    const char *mode_schema;
+    const gm_json *mode;   /* a field that asks only for JSON, which a schema then refines */
+    bool wants_object;     /* that field asks for an object */
 } reader;
+
+static const gm_json *take(reader *state, const gm_json *object, const char *path) {
+    return gm_take(state->context, state->request, object, path);
+}
 
 static void choose(reader *state, const gm_json *field, gm_constraint constraint) {
     if (state->chosen) {
@@ -31,113 +36,79 @@ static void choose_json_schema(reader *state, const gm_json *schema, bool strict
     choose_schema(state, gm_note_schema(state->context, state->request, schema, strict));
 }
 
-static void ask_for_object(reader *state, const gm_json *field) {
-    state->mode = field;
-    state->mode_schema = "{\"type\":\"object\"}";
+static void ask_for_json(reader *state, const gm_json *field, bool object) {
+    state->mode = take(state, field, "");
+    state->wants_object |= object;
 }
 
-/* OpenAI's and Anthropic's {"type": ...}, with the schema beside the type or under `json_schema`. */
-static void read_typed_format(reader *state, const gm_json *format, bool may_be_strict) {
-    gm_context *context = state->context;
-    gm_typed_field(context, format, "", GM_JSON_OBJECT);
-    const gm_json *type = gm_typed_field(context, format, "type", GM_JSON_STRING);
-    const gm_json *nested = gm_typed_field(context, format, "json_schema", GM_JSON_OBJECT);
-    const gm_json *holder = nested ? nested : format;
-    const gm_json *schema = gm_field(holder, "schema");
-    if (gm_is_string(type, "text"))
-        return;
-    if (type && !gm_is_string(type, "json_schema") && !gm_is_string(type, "json_object"))
-        gm_fail(context, GM_ERROR_UNSUPPORTED, type,
-                "the format \"%.100s\" can't be enforced; json_schema and json_object can", type->text.bytes);
-    if (schema)
-        choose_json_schema(state, schema,
-                           may_be_strict && (gm_flag_is(context, holder, "strict", true) ||
-                                             gm_flag_is(context, format, "strict", true)));
-    else if (gm_is_string(type, "json_object"))
-        ask_for_object(state, format);
-    else
-        gm_fail(context, GM_ERROR_SCHEMA, holder, "this format has no \"schema\"");
-}
-
-static void read_openai_format(reader *state, const gm_json *format) {
-    read_typed_format(state, format, true);
-}
-
-static void read_anthropic_format(reader *state, const gm_json *format) {
-    read_typed_format(state, format, false);
+static void unquote(reader *state, const gm_json *field) {
+    if (field->type == GM_JSON_STRING && gm_json_unquote(state->context, field) != GM_OK)
+        gm_fail_within(state->context, field);
 }
 
 /* A schema, or a string that holds one. */
 static void read_schema(reader *state, const gm_json *field) {
-    if (field->type == GM_JSON_STRING && gm_json_unquote(state->context, field) != GM_OK)
-        gm_fail_within(state->context, field);
+    unquote(state, field);
     choose_json_schema(state, field, false);
 }
 
 static void read_ollama_format(reader *state, const gm_json *field) {
     if (gm_is_string(field, "json"))
-        ask_for_object(state, field);
-    else if (!gm_is_string(field, ""))
+        ask_for_json(state, field, true);
+    else
         read_schema(state, field);
 }
 
 static void read_object_flag(reader *state, const gm_json *field) {
     if (gm_flag_is(state->context, field, "", true))
-        ask_for_object(state, field);
+        ask_for_json(state, field, true);
+}
+
+static void read_source(reader *state, const gm_json *field, gm_constraint constraint, gm_json_type type) {
+    choose(state, take(state, field, ""), constraint);
+    state->request->source = gm_typed_field(state->context, field, "", type);
 }
 
 static void read_regex(reader *state, const gm_json *field) {
-    choose(state, field, GM_CONSTRAINT_REGEX);
-    state->request->source = gm_typed_field(state->context, field, "", GM_JSON_STRING);
+    read_source(state, field, GM_CONSTRAINT_REGEX, GM_JSON_STRING);
 }
 
 static void read_gbnf(reader *state, const gm_json *field) {
-    choose(state, field, GM_CONSTRAINT_GBNF);
-    state->request->source = gm_typed_field(state->context, field, "", GM_JSON_STRING);
-}
-
-/* Clients of llama.cpp's server send an empty string for no grammar. */
-static void read_llama_grammar(reader *state, const gm_json *field) {
-    if (!gm_is_string(field, ""))
-        read_gbnf(state, field);
+    read_source(state, field, GM_CONSTRAINT_GBNF, GM_JSON_STRING);
 }
 
 static void read_choices(reader *state, const gm_json *field) {
-    choose(state, field, GM_CONSTRAINT_CHOICES);
-    state->request->source = gm_typed_field(state->context, field, "", GM_JSON_ARRAY);
+    read_source(state, field, GM_CONSTRAINT_CHOICES, GM_JSON_ARRAY);
     for (uint32_t i = 0; i < field->count; i++)
         gm_typed_field(state->context, &field->items[i], "", GM_JSON_STRING);
 }
 
-static void refuse_field(reader *state, const gm_json *field) {
-    gm_fail(state->context, GM_ERROR_UNSUPPORTED, field, "%s can't be enforced", field->key.bytes);
-}
-
-static void ignore_field(reader *state, const gm_json *field) {
-    gm_warn(state->context, GM_WARNING_IGNORED, field,
-            "%s has no effect; the compile options set the whitespace", field->key.bytes);
-}
-
-static bool is_json_mime_type(const gm_json *type) {
-    return gm_is_string(type, "application/json") || gm_is_string(type, "APPLICATION_JSON");
+static void read_whitespace_pattern(reader *state, const gm_json *field) {
+    if (gm_is_string(take(state, field, ""), ""))
+        state->context->options.whitespace = GM_WHITESPACE_COMPACT;
+    else
+        gm_warn(state->context, GM_WARNING_IGNORED, field,
+                "%s has no effect; the compile options set the whitespace", field->key.bytes);
 }
 
 static void read_gemini_fields(reader *state, const gm_json *mime_type, const gm_json *openapi,
                                const gm_json *schema) {
-    if (gm_is_string(mime_type, "text/x.enum")) { /* the bare text of one value, without quotes */
-        const gm_json *choices = gm_field(openapi ? openapi : schema, "enum");
+    if (gm_is_string(take(state, mime_type, ""), "text/x.enum")) { /* one value's text, without quotes */
+        const gm_json *choices = gm_field(take(state, openapi ? openapi : schema, ""), "enum");
         if (!choices)
             gm_fail(state->context, GM_ERROR_SCHEMA, mime_type, "text/x.enum needs a schema with an enum");
         read_choices(state, choices);
         return;
     }
-    if (is_json_mime_type(mime_type)) {
-        state->mode = mime_type;
-        state->mode_schema = "{}";
-    }
+    if (gm_is_string(mime_type, "application/json") || gm_is_string(mime_type, "APPLICATION_JSON"))
+        ask_for_json(state, mime_type, false);
+    else if (mime_type && !gm_is_blank(mime_type) && !gm_is_string(mime_type, "text/plain") &&
+             !gm_is_string(mime_type, "TEXT_PLAIN") && !gm_is_string(mime_type, "MIME_TYPE_UNSPECIFIED"))
+        gm_refuse_field(state->context, mime_type,
+                        "this MIME type can't be enforced; application/json and text/x.enum can");
     if (openapi) {
         gm_translate_openapi(state->context, openapi);
-        choose_schema(state, openapi);
+        choose_schema(state, gm_mark_schema(state->context, state->request, openapi));
     }
     if (schema) {
         gm_apply_property_ordering(state->context, schema);
@@ -145,78 +116,190 @@ static void read_gemini_fields(reader *state, const gm_json *mime_type, const gm
     }
 }
 
-static void read_gemini_config(reader *state, const gm_json *config) {
-    read_gemini_fields(state, gm_field(config, "response_mime_type"), gm_field(config, "response_schema"),
-                       gm_field(config, "response_json_schema"));
-    uint32_t count = 0;
-    const gm_json *formats = gm_listed(gm_field(config, "response_format"), &count);
-    for (uint32_t i = 0; i < count; i++)
-        read_gemini_fields(state, gm_field(&formats[i], "text.mime_type"), NULL,
-                           gm_field(&formats[i], "text.schema"));
+/* ---- Formats that name their type ---- */
+
+/* Each provider has its own name for it. Any second one is left unread, and so refused. */
+static const gm_json *payload_of(const gm_json *format) {
+    static const char *const NAMES[] = {"json_schema", "schema", "schema_definition", "value", "grammar",
+                                        "regex",       "pattern"};
+    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
+        if (gm_field(format, NAMES[i]))
+            return gm_field(format, NAMES[i]);
+    return gm_json_get(format, "schema_");
 }
+
+/* The schema stands beside the type, or inside a wrapper that also has its name. */
+static void read_json_format(reader *state, const gm_json *format, bool may_be_strict) {
+    gm_context *context = state->context;
+    const gm_json *type = gm_field(format, "type");
+    const gm_json *holder = format;
+    const gm_json *schema = payload_of(format);
+    if (schema)
+        unquote(state, schema);
+    if (schema && schema->type == GM_JSON_OBJECT && !gm_looks_like_schema(schema) &&
+        (schema == gm_field(format, "json_schema") || gm_field(schema, "schema"))) {
+        holder = gm_mark(context, state->request, schema, GM_READ_BY_MEMBER);
+        schema = payload_of(holder);
+    }
+    const bool strict = gm_flag_is(context, take(state, holder, "strict"), "", true) |
+                        gm_flag_is(context, take(state, format, "strict"), "", true);
+    const bool is_mode = gm_is_string(type, "json_object") || gm_is_string(type, "json");
+    if (schema && !(is_mode && schema->type == GM_JSON_OBJECT && schema->count == 0))
+        choose_json_schema(state, schema, may_be_strict && strict);
+    else if (is_mode)
+        ask_for_json(state, type, true);
+    else
+        gm_fail(context, GM_ERROR_SCHEMA, holder, "this format has no \"schema\"");
+}
+
+static bool is_other_medium(const gm_json *format) {
+    static const char *const MEDIA[] = {"audio", "image", "video"};
+    for (size_t i = 0; i < sizeof MEDIA / sizeof *MEDIA; i++)
+        if (gm_is_string(gm_field(format, "type"), MEDIA[i]) ||
+            (!gm_field(format, "type") && gm_field(format, MEDIA[i])))
+            return !gm_field(format, "text");
+    return false;
+}
+
+static void read_typed_format(reader *state, const gm_json *format, bool may_be_strict) {
+    gm_context *context = state->context;
+    gm_typed_field(context, format, "", GM_JSON_OBJECT);
+    if (is_other_medium(format)) {
+        gm_mark(context, state->request, format, GM_READ_PART);
+        return;
+    }
+    const gm_json *type = gm_field(format, "type");
+    if (gm_looks_like_schema(format) && !gm_is_string(type, "regex")) {
+        choose_json_schema(state, format, false);
+        return;
+    }
+    const gm_json *text = gm_typed_field(context, format, "text", GM_JSON_OBJECT);
+    const gm_json *payload = payload_of(text ? text : format);
+    gm_mark(context, state->request, text ? text : format, GM_READ_BY_MEMBER);
+    gm_typed_field(context, take(state, type, ""), "", GM_JSON_STRING);
+    if (text || gm_is_string(type, "text") || (!type && gm_field(format, "mime_type")))
+        read_gemini_fields(state, gm_field(text ? text : format, "mime_type"), NULL, payload);
+    else if (payload && gm_is_string(type, "regex"))
+        read_regex(state, payload);
+    else if (payload && gm_is_string(type, "grammar"))
+        read_gbnf(state, payload);
+    else if (!type || gm_is_string(type, "json_schema") || gm_is_string(type, "json_object") ||
+             gm_is_string(type, "json"))
+        read_json_format(state, format, may_be_strict);
+    else
+        gm_fail(context, GM_ERROR_UNSUPPORTED, type,
+                "the format \"%.100s\" can't be enforced as given; json_schema and json_object can",
+                type->text.bytes);
+}
+
+/* Gemini takes a list, with a format for each medium. */
+static void read_formats(reader *state, const gm_json *field) {
+    uint32_t count = 0;
+    const gm_json *formats = gm_listed(field, &count);
+    for (uint32_t i = 0; i < count; i++)
+        read_typed_format(state, &formats[i], true);
+}
+
+/* Only OpenAI's `strict` brings in the strict rules. */
+static void read_format_without_rules(reader *state, const gm_json *format) {
+    read_typed_format(state, format, false);
+}
+
+/* llama.cpp's is GBNF, and TGI's names its type. */
+static void read_grammar(reader *state, const gm_json *field) {
+    (field->type == GM_JSON_OBJECT ? read_format_without_rules : read_gbnf)(state, field);
+}
+
+/* ---- The fields ---- */
 
 static const struct {
     const char *path;
     void (*read)(reader *state, const gm_json *field);
+    bool empty_is_absent; /* clients send "" for none */
 } FIELDS[] = {
-    {"response_format", read_openai_format},
-    {"text.format", read_openai_format},
-    {"output_config.format", read_anthropic_format},
-    {"output_format", read_anthropic_format},
-    {"generation_config", read_gemini_config},
-    {"config", read_gemini_config},
-    {"", read_gemini_config}, /* saved by itself */
-    {"structured_outputs.json", read_schema},
-    {"structured_outputs.json_object", read_object_flag},
-    {"structured_outputs.regex", read_regex},
-    {"structured_outputs.choice", read_choices},
-    {"structured_outputs.grammar", read_gbnf},
-    {"structured_outputs.structural_tag", refuse_field},
-    {"structured_outputs.whitespace_pattern", ignore_field},
-    {"guided_json", read_schema},
-    {"guided_regex", read_regex},
-    {"guided_choice", read_choices},
-    {"guided_grammar", read_gbnf},
-    {"guided_whitespace_pattern", ignore_field},
-    {"structural_tag", refuse_field},
-    {"json_schema", read_schema}, /* llama.cpp's server */
-    {"grammar", read_llama_grammar},
-    {"format", read_ollama_format},
+    {"response_format", read_formats, false},
+    {"text.format", read_formats, false},
+    {"text_format", read_formats, false},
+    {"output_config.format", read_format_without_rules, false},
+    {"output_format", read_format_without_rules, false},
+    {"structured_outputs.json", read_schema, false},
+    {"structured_outputs.json_object", read_object_flag, false},
+    {"structured_outputs.regex", read_regex, false},
+    {"structured_outputs.choice", read_choices, false},
+    {"structured_outputs.grammar", read_gbnf, false},
+    {"structured_outputs.whitespace_pattern", read_whitespace_pattern, false},
+    {"guided_json", read_schema, false},
+    {"guided_regex", read_regex, false},
+    {"guided_choice", read_choices, false},
+    {"guided_grammar", read_gbnf, false},
+    {"guided_whitespace_pattern", read_whitespace_pattern, false},
+    {"json_schema", read_schema, true}, /* llama.cpp and SGLang */
+    {"grammar", read_grammar, true},
+    {"regex", read_regex, true}, /* SGLang */
+    {"ebnf", read_gbnf, true},
+    {"format", read_ollama_format, true},
 };
 
-static void apply_vllm_switches(gm_context *context, const gm_request_body *request) {
-    const gm_json *switches = gm_body_field(request->document, "structured_outputs");
-    if (gm_flag_is(context, switches, "disable_any_whitespace", true) &&
+static void read_holder(reader *state, const gm_json *holder) {
+    gm_context *context = state->context;
+    gm_request_body *request = state->request;
+    for (size_t i = 0; i < sizeof FIELDS / sizeof *FIELDS; i++) {
+        const gm_json *field = gm_held_field(context, request, holder, FIELDS[i].path);
+        if (field && !(FIELDS[i].empty_is_absent && gm_is_string(field, "")))
+            FIELDS[i].read(state, field);
+    }
+    const gm_json *mime_type = gm_held_field(context, request, holder, "response_mime_type");
+    const gm_json *openapi = gm_held_field(context, request, holder, "response_schema");
+    read_gemini_fields(state, mime_type, openapi,
+                       gm_held_field(context, request, holder, "response_json_schema"));
+}
+
+static void apply_vllm_switches(reader *state) {
+    gm_context *context = state->context;
+    gm_request_body *request = state->request;
+    const gm_json *switches =
+        gm_mark(context, request, gm_body_field(context, request, "structured_outputs"), GM_READ_BY_MEMBER);
+    gm_typed_field(context, switches, "", GM_JSON_OBJECT);
+    if (gm_flag_is(context, take(state, switches, "disable_any_whitespace"), "", true) &&
         context->options.whitespace == GM_WHITESPACE_FREE)
         context->options.whitespace = GM_WHITESPACE_SPACED;
-    if (gm_flag_is(context, switches, "disable_additional_properties", true) && request->roots.count)
+    if (gm_flag_is(context, take(state, switches, "disable_additional_properties"), "", true) &&
+        request->roots.count)
         gm_close_objects(context, request->roots.items[0].schema);
 }
 
-/* The value of a response_format, or of its json_schema, saved by itself. */
-static bool is_bare_format(const gm_json *body) {
+/* JSON mode stands alone, or beside a schema that keeps to it. */
+static void settle_json_mode(reader *state) {
+    const gm_json *schema = state->request->roots.count ? state->request->roots.items[0].schema : NULL;
+    if (!state->chosen) {
+        choose_schema(
+            state, gm_implied_schema(state->context, state->wants_object ? "{\"type\":\"object\"}" : "{}"));
+        state->chosen = state->mode;
+    } else if (!schema ||
+               (state->wants_object && gm_json_get(schema, "type") && !gm_names_type(schema, "object"))) {
+        gm_refuse_field(state->context, state->mode,
+                        "JSON mode can't be combined with the request's other constraint");
+    }
+}
+
+bool gm_is_bare_format(const gm_json *body) {
     const gm_json *type = gm_field(body, "type");
+    if (gm_field(body, "messages") || gm_field(body, "model"))
+        return false;
     return gm_is_string(type, "json_schema") || gm_is_string(type, "json_object") ||
-           (!type && gm_field(body, "schema"));
+           ((gm_is_string(type, "json") || gm_is_string(type, "regex")) && gm_field(body, "value")) ||
+           ((!type || gm_is_string(type, "text")) && gm_field(body, "schema"));
 }
 
 const gm_json *gm_read_output_format(gm_context *context, gm_request_body *request) {
     reader state = {.context = context, .request = request};
-    const gm_json *body = request->document;
-    if (is_bare_format(body)) {
-        read_openai_format(&state, body);
-    } else {
-        for (size_t i = 0; i < sizeof FIELDS / sizeof *FIELDS; i++) {
-            const gm_json *field = gm_field(body, FIELDS[i].path);
-            field = field ? field : gm_field(gm_field(body, "extra_body"), FIELDS[i].path);
-            if (field)
-                FIELDS[i].read(&state, field);
-        }
-    }
-    if (state.mode && !state.chosen) {
-        choose_schema(&state, gm_implied_schema(context, state.mode_schema));
-        state.chosen = state.mode;
-    }
-    apply_vllm_switches(context, request);
+    if (gm_is_bare_format(request->document))
+        read_formats(&state, request->document);
+    else
+        for (uint32_t i = 0; i < request->holders.count; i++)
+            read_holder(&state, request->holders.items[i]);
+    if (state.mode)
+        settle_json_mode(&state);
+    apply_vllm_switches(&state);
     return state.chosen;
 }

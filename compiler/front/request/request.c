@@ -6,72 +6,109 @@
 #include "front/request/edit.h"
 #include "front/request/fields.h"
 #include "front/request/strict.h"
+#include "front/request/unread.h"
 #include "front/tool_text.h"
 #include "schema/subschemas.h"
 
-/* Read as a schema, each of these would allow anything. */
-static bool has_request_field(const gm_json *root) {
-    static const char *const PATHS[] = {"prompt",
-                                        "tools",
-                                        "functions",
-                                        "response_format",
-                                        "text.format",
-                                        "output_config",
-                                        "output_format",
-                                        "generation_config",
-                                        "response_schema",
-                                        "response_json_schema",
-                                        "response_mime_type",
-                                        "structured_outputs",
-                                        "guided_json",
-                                        "guided_regex",
-                                        "guided_choice",
-                                        "guided_grammar",
-                                        "json_schema",
-                                        "schema",
-                                        "extra_body"};
-    for (size_t i = 0; i < sizeof PATHS / sizeof *PATHS; i++)
-        if (gm_field(root, PATHS[i]))
-            return true;
-    return gm_json_get(root, "messages") || gm_json_get(root, "input") || gm_json_get(root, "contents") ||
-           gm_is_bare_tool(root);
+static bool has_any(const gm_json *root, const char *const *paths) {
+    while (*paths && !gm_field(root, *paths))
+        paths++;
+    return *paths != NULL;
 }
 
+static bool has_list(const gm_json *root, const char *name) {
+    const gm_json *field = gm_json_get(root, name);
+    return field && field->type == GM_JSON_ARRAY;
+}
+
+/* Schemas carry all sorts of keys of their own, so a common word makes a request only where the object has
+   no real keyword, or together with a second sign. */
 static bool is_request(gm_context *context, const gm_json *root) {
+    static const char *const SURE[] = {"response_format",
+                                       "text.format",
+                                       "text_format",
+                                       "output_config",
+                                       "generation_config",
+                                       "response_schema",
+                                       "response_json_schema",
+                                       "response_mime_type",
+                                       "structured_outputs",
+                                       "guided_json",
+                                       "guided_regex",
+                                       "guided_choice",
+                                       "guided_grammar",
+                                       "sampling_params",
+                                       "tool_choice",
+                                       "extra_body",
+                                       NULL};
+    static const char *const PROMPTS[] = {"messages", "input", "inputs", "contents", "prompt", NULL};
+    static const char *const CONSTRAINTS[] = {"tools",
+                                              "functions",
+                                              "output_format",
+                                              "json_schema",
+                                              "schema",
+                                              "grammar",
+                                              "regex",
+                                              "ebnf",
+                                              "config.response_schema",
+                                              "config.response_json_schema",
+                                              "config.response_mime_type",
+                                              "config.tools",
+                                              NULL};
     if (root->type != GM_JSON_OBJECT)
         return root->type == GM_JSON_ARRAY;
+    gm_spend(context, 60 * (uint64_t)root->count);
     const gm_json *type = gm_json_get(root, "type");
-    if (gm_is_string(type, "json_schema") || gm_is_string(type, "json_object") ||
-        gm_is_string(type, "function"))
+    if (has_any(root, SURE) || has_list(root, "messages") || has_list(root, "contents") ||
+        gm_is_string(type, "function") || (type && gm_is_bare_format(root)))
         return true;
+    const gm_json *format = gm_json_get(root, "format");
+    const bool has_prompt = has_any(root, PROMPTS);
+    const bool has_constraint = has_any(root, CONSTRAINTS) || gm_is_string(format, "json") ||
+                                (format && format->type == GM_JSON_OBJECT);
+    if (has_prompt + has_constraint + (gm_field(root, "model") != NULL) >= 2)
+        return true;
+    return !gm_json_get(root, "$schema") && !gm_looks_like_schema(root) &&
+           (has_prompt || has_constraint || gm_json_get(root, "messages") || gm_is_bare_tool(root));
+}
+
+/* A schema without keywords may be a request of some unknown shape. */
+static void check_bare_schema(gm_context *context, const gm_request_body *request) {
+    const gm_json *root = request->document;
+    if (gm_looks_like_schema(root))
+        return;
+    if (!gm_json_get(root, "$schema"))
+        gm_refuse_unread(context, request);
     const gm_json *unknown = NULL;
-    for (const gm_json *member = root->items; root->count && member < root->items + root->count; member++) {
-        const gm_holding holding = gm_keyword_holding(member->key);
-        gm_spend(context, 40);
-        if (holding > GM_HOLDS_NOTE && !gm_text_is(member->key, "format"))
-            return false;
-        if (holding == GM_HOLDS_UNKNOWN && !unknown)
-            unknown = member;
+    for (uint32_t i = 0; i < root->count; i++) {
+        const gm_holding holding = gm_keyword_holding(root->items[i].key);
+        if (holding > GM_HOLDS_NOTE)
+            return;
+        unknown = !unknown && holding == GM_HOLDS_UNKNOWN ? &root->items[i] : unknown;
     }
-    if (!gm_json_get(root, "$schema") && has_request_field(root))
-        return true;
-    if (unknown && !gm_json_get(root, "format"))
+    if (unknown)
         gm_warn(context, GM_WARNING_IGNORED, unknown,
                 "this is neither a keyword nor a request's field, and the schema allows any JSON value");
-    return false;
 }
 
 gm_request_body gm_read_request(gm_context *context, gm_text text) {
     if (!text.bytes)
         gm_fail(context, GM_ERROR_ARGUMENT, NULL, "the schema is NULL");
     gm_request_body request = {.document = gm_json_parse(context, text)};
-    if (!is_request(context, request.document)) {
-        GM_PUSH(context, request.roots,
-                (gm_root){gm_note_schema(context, &request, request.document, false), NULL});
+    const gm_json *body = request.document;
+    if (!is_request(context, body)) {
+        GM_PUSH(context, request.roots, (gm_root){gm_note_schema(context, &request, body, false), NULL});
+        check_bare_schema(context, &request);
         return request;
     }
-    const gm_json *format = gm_read_output_format(context, &request);
-    if (!gm_read_tools(context, &request, format) && !format)
+    if (gm_is_bare_tool(body))
+        GM_PUSH(context, request.holders, body);
+    else
+        gm_find_holders(context, &request);
+    const gm_json *format = gm_is_bare_tool(body) ? NULL : gm_read_output_format(context, &request);
+    const bool has_tools = gm_read_tools(context, &request, format);
+    gm_refuse_unread(context, &request);
+    if (!has_tools && !format)
         gm_fail(
             context, GM_ERROR_SCHEMA, NULL,
             "this request names no constraint: it needs tools, or a schema in response_format, text.format, "

@@ -2,11 +2,12 @@
 #ifndef GM_REQUEST_H
 #define GM_REQUEST_H
 
+#include "base/intern.h"
 #include "schema/schema.h"
 
 typedef enum gm_constraint {
     GM_CONSTRAINT_JSON,      /* one value of any of the roots */
-    GM_CONSTRAINT_CALLS,     /* free text, in which the options' trigger opens a value of the roots */
+    GM_CONSTRAINT_CALLS,     /* free text, in which the options' trigger opens a value of the roots, if any */
     GM_CONSTRAINT_FREE_TEXT, /* tool_choice none */
     GM_CONSTRAINT_REGEX,
     GM_CONSTRAINT_CHOICES,
@@ -25,6 +26,9 @@ typedef struct gm_request_body {
     bool one_call;                        /* the free text holds at most one */
     const gm_json *source;                /* of a regex, GBNF or choices: a string, or an array of them */
     GM_VECTOR(gm_written_schema) schemas; /* every JSON Schema in the document, chosen or not */
+    GM_VECTOR(const gm_json *) holders;   /* the body, and the objects in it where clients keep settings */
+    gm_interner marked;                   /* the addresses of the values that were read */
+    GM_VECTOR(uint8_t) readings;          /* a gm_reading for each of those */
 } gm_request_body;
 
 /* A request may also set the context's whitespace and tool trigger, where the caller has not. */
