@@ -80,6 +80,15 @@ static void forms_from_other_dialects_keep_their_plain_meaning(void **state) {
         {"^(a(?i)b)c", {"aBc"}, {"Abc", "abC"}, 0},
         {"^[[:alpha:]_][[:xdigit:]]$", {"_f", "Z0"}, {"1f", "ag"}, 0},
         {"^\\pL\\p{Han}$", {"a中"}, {"aa"}, 0},
+        {"^\\[[^]]+\\]$", {"[a b]"}, {"[a]]]", "[]"}, 0},
+        {"^[]a-c]+[^]\\[x]$", {"]b!"}, {"a]", "a[", "ax"}, 0},
+        {"^[^][]+[][{}]$", {"ab[", "a]", "a{"}, {"[[", "]]"}, 0},
+        {"^[^][:digit:]]$", {"a"}, {"]", "1"}, 0},
+        {"^[^]*\\][^][a-z][^][:x]$", {"]]]a]x"}, {"]a"}, 0},
+        {"(?x) ^ a + # b (\n [ #] \\  \\# ( c | d ) {2} $ # end", {"aa  #cd", "a# #dd"}, {"a #cd"}, 0},
+        {"^(?x: a b ) c(?#why)+(?x) d (?-x: e)$", {"ab ccd e"}, {"abcd e", "ab cde"}, 0},
+        {"(?a)^\\s\\S$", {" \u00A0", "\va"}, {"\u00A0a"}, 0},
+        {"(?ai)^[k-s]é\\W$", {"Ké\u212A"}, {"\u212Aé!", "kÉ!"}, 0},
     };
     check_examples(examples, COUNT(examples));
 }
@@ -123,7 +132,7 @@ static void faults_are_named_and_placed(void **state) {
         {"\\u12", GM_ERROR_SYNTAX, "four hex digits"},
         {"\\u{110000}", GM_ERROR_SYNTAX, "code point"},
         {"\\p{Klingon}", GM_ERROR_SYNTAX, "Unicode property"},
-        {"(?x)a", GM_ERROR_SYNTAX, "unknown kind of group"},
+        {"(?q)a", GM_ERROR_SYNTAX, "unknown kind of group"},
         {"(?<>a)", GM_ERROR_SYNTAX, "group name"},
         {"(?#a", GM_ERROR_SYNTAX, "comment"},
         {"a\xFF", GM_ERROR_SYNTAX, "not UTF-8, at offset 1"},

@@ -186,7 +186,7 @@ static void a_keyword_with_no_effect_gets_a_warning(void **state) {
         {"{'minContains':2}", "without \"contains\""},
         {"{'exclusiveMinimum':true}", "without \"minimum\""},
         {"{'items':true,'additionalItems':false}", "is an array"},
-        {"{'type':'integer','format':'int32'}", "only to strings"},
+        {"{'type':'integer','format':'date'}", "no integer width"},
         {"{'propertyNames':{'enum':['y','x']},'minProperties':2}", "fixed order"}};
     for (size_t i = 0; i < COUNT(CASES); i++) {
         gm_grammar *grammar = compile(CASES[i][0], (gm_compile_options){0});

@@ -1,6 +1,7 @@
 /* The table of keywords: their names, the drafts that have them and the JSON types that they take. */
 #include "schema/keywords.h"
 
+#include "schema/idioms.h"
 #include "schema/languages.h"
 #include "schema/term.h"
 
@@ -55,6 +56,7 @@ static const keyword_entry KEYWORDS[GM_KEYWORD_COUNT] = {
     [GM_PROPERTY_NAMES] = SINCE("propertyNames", SCHEMA, "a schema", 6),
     [GM_MIN_PROPERTIES] = SINCE("minProperties", NUMBER, "a number", 4),
     [GM_MAX_PROPERTIES] = SINCE("maxProperties", NUMBER, "a number", 4),
+    [GM_DISCRIMINATOR] = SINCE("discriminator", ANY, "a value", 4),
     [GM_REF] = SINCE("$ref", STRING, "a string", 4),
     [GM_DYNAMIC_REF] = SINCE("$dynamicRef", STRING, "a string", 2020),
     [GM_RECURSIVE_REF] = BETWEEN("$recursiveRef", STRING, "a string", 2019, 2019),
@@ -103,20 +105,20 @@ static void warn_of_orphans(gm_context *context, const gm_json *const *values) {
 }
 
 void gm_find_keywords(gm_context *context, gm_resolver *resolver, const gm_json *schema, gm_keywords *out) {
-    *out = (gm_keywords){.resolver = resolver};
-    if (!(SCHEMA >> schema->type & 1))
+    *out = (gm_keywords){.schema = schema, .resolver = resolver};
+    if (!gm_is_schema(schema))
         gm_fail(context, GM_ERROR_SCHEMA, schema, "a schema must be an object, true or false");
     if (schema->type != GM_JSON_OBJECT)
         return;
     gm_spend(context, 10 + (uint64_t)schema->count * 5);
     const gm_schema_draft draft = out->draft = gm_resolver_draft(resolver, schema);
-    const gm_json *overriding = draft <= GM_DRAFT_7 ? gm_json_get(schema, "$ref") : NULL;
+    const gm_json *overriding = draft <= GM_DRAFT_7 ? gm_keyword_get(schema, "$ref") : NULL;
     for (const gm_json *member = schema->items; member < schema->items + schema->count; member++) {
         const keyword_entry *entry = find_entry(member->key);
         if (!entry && member->type == GM_JSON_TRUE && gm_text_is(member->key, "nullable"))
             gm_warn(context, GM_WARNING_IGNORED, member,
                     "\"nullable\" is OpenAPI's and is ignored; to allow null, list \"null\" in \"type\"");
-        if (!entry)
+        if (!entry || gm_keyword_is_unset(schema, member))
             continue;
         if (draft != GM_DRAFT_UNDECLARED && (draft < entry->first_draft || draft > entry->last_draft)) {
             gm_warn(context, GM_WARNING_IGNORED, member, "%s has no keyword \"%s\", so it is ignored",
@@ -124,7 +126,7 @@ void gm_find_keywords(gm_context *context, gm_resolver *resolver, const gm_json 
         } else if (overriding && member != overriding) {
             gm_warn(context, GM_WARNING_IGNORED, member, "%s ignores \"%s\" beside \"$ref\"",
                     DRAFT_NAMES[draft], entry->name);
-        } else if (!(entry->types >> member->type & 1)) {
+        } else if (entry->types == SCHEMA ? !gm_is_schema(member) : !(entry->types >> member->type & 1)) {
             gm_fail(context, GM_ERROR_SCHEMA, member, "\"%s\" must be %s", entry->name, entry->expected);
         } else {
             out->values[entry - KEYWORDS] = member;

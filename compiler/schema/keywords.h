@@ -37,6 +37,7 @@ typedef enum gm_keyword {
     GM_PROPERTY_NAMES,
     GM_MIN_PROPERTIES,
     GM_MAX_PROPERTIES,
+    GM_DISCRIMINATOR,
 
     GM_REF,
     GM_DYNAMIC_REF,
@@ -57,6 +58,7 @@ typedef enum gm_keyword {
 } gm_keyword;
 
 typedef struct gm_keywords {
+    const gm_json *schema;
     gm_resolver *resolver;
     gm_schema_draft draft;
     uint32_t count;

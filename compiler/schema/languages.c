@@ -3,6 +3,7 @@
 
 #include "automata/regex/pattern.h"
 #include "schema/alternative.h"
+#include "schema/idioms.h"
 
 typedef enum recipe { PATTERN, FORMAT, BOTH, NEITHER, LENGTHS } recipe;
 
@@ -55,15 +56,23 @@ static gm_strings strings_of(gm_language language) {
                         .max = language.max};
 }
 
-bool gm_read_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, gm_strings *out) {
+static gm_language known_pattern(gm_normal *normal, gm_text pattern, const gm_json *place) {
     gm_known_language *known = remembered(normal, PATTERN, gm_name_of(normal, pattern), 0);
     pattern_job job = {pattern, &known->language};
-    if (!known->language.dfa && !gm_enforce(normal->context, place, compile_pattern, &job)) {
+    if (!known->language.dfa && !gm_enforce(normal->context, place, compile_pattern, &job))
         normal->loose = true;
-        return false;
-    }
-    *out = strings_of(known->language);
-    return true;
+    return known->language;
+}
+
+bool gm_read_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, gm_strings *out) {
+    const gm_language language = known_pattern(normal, pattern, place);
+    if (language.dfa)
+        *out = strings_of(language);
+    return language.dfa != NULL;
+}
+
+static gm_language language_of_keyword(void *normal, const gm_json *pattern) {
+    return known_pattern(normal, pattern->text, pattern);
 }
 
 static const gm_known_language *known_format(gm_normal *normal, gm_text name, bool superset) {
@@ -73,7 +82,13 @@ static const gm_known_language *known_format(gm_normal *normal, gm_text name, bo
     return known;
 }
 
-bool gm_read_format(gm_normal *normal, const gm_json *name, gm_mode mode, gm_strings *out) {
+bool gm_read_format(gm_normal *normal, const gm_json *schema, const gm_json *name, gm_mode mode,
+                    gm_strings *out) {
+    if (gm_format_is_overruled(normal->context, schema, name->text, language_of_keyword, normal)) {
+        gm_warn(normal->context, GM_WARNING_IGNORED, name,
+                "format \"%s\" is not enforced: no text has it and matches the pattern", name->text.bytes);
+        return false;
+    }
     const gm_known_language *known = known_format(normal, name->text, false);
     if (known->kind == GM_FORMAT_UNKNOWN) {
         gm_warn(normal->context, GM_WARNING_IGNORED, name, "unknown format \"%.80s\" is not enforced",

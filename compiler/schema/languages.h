@@ -7,7 +7,8 @@
 
 /* These return false where the keyword is to have no effect. `place` is blamed. */
 bool gm_read_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, gm_strings *out);
-bool gm_read_format(gm_normal *normal, const gm_json *name, gm_mode mode, gm_strings *out);
+bool gm_read_format(gm_normal *normal, const gm_json *schema, const gm_json *name, gm_mode mode,
+                    gm_strings *out);
 
 /* NULL stands for all texts. */
 const gm_dfa *gm_both(gm_normal *normal, const gm_dfa *a, const gm_dfa *b);

@@ -1,6 +1,7 @@
 /* type, enum, const, and the keywords of numbers and strings. */
 #include "schema/alternative.h"
 #include "schema/form.h"
+#include "schema/idioms.h"
 #include "schema/keywords.h"
 #include "schema/languages.h"
 #include "schema/term.h"
@@ -74,6 +75,14 @@ static const gm_alternative *read_numbers(gm_normal *normal, const gm_keywords *
     return gm_intersect_numbers(normal, &numbers, &exclusive);
 }
 
+/* Other validators take a width as an annotation, so it narrows a subset and leaves a superset whole. */
+static const gm_alternative *within_width(gm_normal *normal, const gm_alternative *numbers,
+                                          const gm_numbers *width, gm_mode mode) {
+    normal->approximated = true;
+    return numbers && !(mode & GM_SUPERSET) ? gm_intersect_numbers(normal, &numbers->numbers, width)
+                                            : numbers;
+}
+
 static const gm_alternative *read_strings(gm_normal *normal, const gm_keywords *keywords, gm_mode mode) {
     const gm_json *const *values = keywords->values;
     const gm_alternative *strings = gm_make_strings(
@@ -83,7 +92,8 @@ static const gm_alternative *read_strings(gm_normal *normal, const gm_keywords *
     if (strings && values[GM_PATTERN] &&
         gm_read_pattern(normal, values[GM_PATTERN]->text, values[GM_PATTERN], &more))
         strings = gm_intersect_strings(normal, &strings->strings, &more);
-    if (strings && values[GM_FORMAT] && gm_read_format(normal, values[GM_FORMAT], mode, &more))
+    if (strings && values[GM_FORMAT] &&
+        gm_read_format(normal, keywords->schema, values[GM_FORMAT], mode, &more))
         strings = gm_intersect_strings(normal, &strings->strings, &more);
     return strings;
 }
@@ -147,13 +157,19 @@ gm_form gm_read_assertions(gm_normal *normal, const gm_keywords *keywords, gm_mo
     normal->conflict = "its list of types is empty";
     for (gm_json_type type = GM_JSON_NULL; type <= GM_JSON_TRUE; type++)
         gm_add_alternative(normal, &list, types >> type & 1U ? normal->whole[type] : NULL);
-    if (types & (INTEGER | 1U << GM_JSON_NUMBER))
-        gm_add_alternative(normal, &list, read_numbers(normal, keywords, !(types >> GM_JSON_NUMBER & 1U)));
+    gm_numbers width;
+    bool sized = false;
+    if (types & (INTEGER | 1U << GM_JSON_NUMBER)) {
+        const gm_alternative *numbers = read_numbers(normal, keywords, !(types >> GM_JSON_NUMBER & 1U));
+        sized = values[GM_FORMAT] &&
+                gm_format_width(normal->context, keywords->schema, values[GM_FORMAT]->text, &width);
+        gm_add_alternative(normal, &list, sized ? within_width(normal, numbers, &width, mode) : numbers);
+    }
     if (types >> GM_JSON_STRING & 1U)
         gm_add_alternative(normal, &list, read_strings(normal, keywords, mode));
-    else if (values[GM_FORMAT])
+    else if (values[GM_FORMAT] && !sized)
         gm_warn(normal->context, GM_WARNING_IGNORED, values[GM_FORMAT],
-                "format \"%.80s\" is not enforced: formats apply only to strings",
+                "format \"%.80s\" is not enforced: it is no integer width that the schema's values can have",
                 values[GM_FORMAT]->text.bytes);
     if (types >> GM_JSON_ARRAY & 1U)
         gm_add_alternative(normal, &list, gm_read_array_keywords(normal, keywords));

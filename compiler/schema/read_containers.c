@@ -1,6 +1,7 @@
 /* The keywords of arrays and objects. */
 #include "schema/alternative.h"
 #include "schema/form.h"
+#include "schema/idioms.h"
 #include "schema/keywords.h"
 #include "schema/languages.h"
 #include "schema/term.h"
@@ -118,9 +119,23 @@ static const gm_alternative *read_property_names(gm_normal *normal, const gm_key
         normal, (gm_objects){.rules = rules.items, .rule_count = rules.count, .max = GM_UNBOUNDED});
 }
 
+/* Other validators take a discriminator as an annotation, so it leaves a superset whole. */
+static const gm_alternative *with_discriminator(gm_normal *normal, const gm_keywords *keywords,
+                                                const gm_alternative *objects, gm_mode mode) {
+    const gm_json *name = gm_discriminator_key(normal->context, keywords->resolver, keywords->schema,
+                                               keywords->values[GM_DISCRIMINATOR]);
+    normal->approximated |= name != NULL;
+    if (!name || (mode & GM_SUPERSET))
+        return objects;
+    const gm_key key = {gm_read_name(normal, name), GM_ANYTHING, true, GM_LISTED_REQUIRED};
+    return gm_intersect(normal, objects, gm_make_keyed(normal, key));
+}
+
 const gm_alternative *gm_read_object_keywords(gm_normal *normal, const gm_keywords *keywords, gm_mode mode) {
     const gm_alternative *members = read_members(normal, keywords);
     const gm_alternative *names = read_property_names(normal, keywords, mode);
     const gm_alternative *required = read_required_and_counts(normal, keywords);
+    if (required && keywords->values[GM_DISCRIMINATOR])
+        required = with_discriminator(normal, keywords, required, mode);
     return required ? gm_intersect(normal, gm_intersect(normal, members, names), required) : NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef GM_CHECK_H
 #define GM_CHECK_H
 
-#include "automata/regex/pattern.h"
+#include "schema/idioms.h"
 #include "validate/equality.h"
 #include "validate/evaluate.h"
 #include "json/index.h"
@@ -11,6 +11,11 @@ typedef struct gm_verdict {
     bool settled, valid;
     const bool *evaluated;
 } gm_verdict;
+
+typedef struct gm_format_effect {
+    bool applies;
+    gm_numbers width; /* for a number */
+} gm_format_effect;
 
 struct gm_validator {
     gm_context *context;
@@ -25,6 +30,8 @@ struct gm_validator {
     gm_interner enum_members;
     gm_interner patterns;
     GM_VECTOR(gm_language) languages; /* for each pattern; one that is passed over has no DFA */
+    gm_interner formats;              /* a keyword, and the type of value that it was applied to */
+    GM_VECTOR(gm_format_effect) effects;
     gm_interner scopes;
     gm_interner visits; /* of a reference's target to a value, so that none is worked out twice */
     GM_VECTOR(gm_verdict) verdicts;
@@ -95,7 +102,8 @@ gm_keyword_check gm_check_type, gm_check_const, gm_check_enum, gm_check_bound, g
 gm_keyword_check gm_check_pattern, gm_check_format;
 gm_keyword_check gm_check_items, gm_check_additional_items, gm_check_contains, gm_check_unique;
 gm_keyword_check gm_check_properties, gm_check_pattern_properties, gm_check_additional_properties,
-    gm_check_property_names, gm_check_required, gm_check_dependencies, gm_check_unevaluated;
+    gm_check_property_names, gm_check_required, gm_check_discriminator, gm_check_dependencies,
+    gm_check_unevaluated;
 gm_keyword_check gm_check_reference, gm_check_all_of, gm_check_any_of, gm_check_one_of, gm_check_not,
     gm_check_if;
 

@@ -148,6 +148,6 @@ static bool check_branch(const gm_check *check, const gm_json *branch) {
 
 bool gm_check_if(const gm_check *check, const gm_json *keyword) {
     const bool holds = gm_apply(check, keyword, check->value, gm_quietly(check));
-    const gm_json *branch = gm_json_get(check->schema, holds ? "then" : "else");
+    const gm_json *branch = gm_keyword_get(check->schema, holds ? "then" : "else");
     return !branch || gm_run_keyword(check, check_branch, branch);
 }

@@ -45,8 +45,9 @@ bool gm_check_contains(const gm_check *check, const gm_json *keyword) {
         if (matched && check->evaluated && check->draft >= GM_DRAFT_2020)
             check->evaluated[i] = true;
     }
-    const gm_json *least = check->draft >= GM_DRAFT_2019 ? gm_json_get(check->schema, "minContains") : NULL;
-    const gm_json *most = check->draft >= GM_DRAFT_2019 ? gm_json_get(check->schema, "maxContains") : NULL;
+    const gm_json *least =
+        check->draft >= GM_DRAFT_2019 ? gm_keyword_get(check->schema, "minContains") : NULL;
+    const gm_json *most = check->draft >= GM_DRAFT_2019 ? gm_keyword_get(check->schema, "maxContains") : NULL;
     const bool too_few = matches < (least ? gm_count_in(check, least) : 1);
     if (!too_few && (!most || matches <= gm_count_in(check, most)))
         return true;
@@ -143,6 +144,15 @@ static bool has_properties(const gm_check *check, const gm_json *keyword, const 
 
 bool gm_check_required(const gm_check *check, const gm_json *keyword) {
     return has_properties(check, keyword, keyword, NULL);
+}
+
+bool gm_check_discriminator(const gm_check *check, const gm_json *keyword) {
+    const gm_json *written = keyword->type == GM_JSON_STRING ? keyword : gm_json_get(keyword, "propertyName");
+    if (!written || written->type != GM_JSON_STRING || find(check, check->value, written->text))
+        return true;
+    return !gm_discriminator_key(check->context, check->validator->resolver, check->schema, keyword) ||
+           GM_FAULT(check, keyword, "the property %s is missing, which tells the alternatives apart",
+                    gm_show(check->context, written));
 }
 
 bool gm_check_dependencies(const gm_check *check, const gm_json *keyword) {

@@ -8,8 +8,9 @@ enum { MAX_DEPTH = 1100 };
 static gm_keyword_check *check_for(const gm_check *check, const gm_json *member) {
     gm_spend(check->context, 4);
     const gm_keyword_rule *rule = gm_find_rule(member->key, check->draft);
-    const bool applies =
-        rule && (rule->types >> check->value->type & 1U) && check->manner.focus <= rule->narrowest;
+    const bool applies = rule && (rule->types >> check->value->type & 1U) &&
+                         check->manner.focus <= rule->narrowest &&
+                         !gm_keyword_is_unset(check->schema, member);
     return applies ? rule->check : NULL;
 }
 

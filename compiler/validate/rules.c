@@ -29,11 +29,12 @@ static const gm_keyword_rule RULES[] = {
     {"dependencies", gm_check_dependencies, GM_SHAPE_DEPENDENCIES, OBJECT, SINCE(4), GM_FOCUS_ALL},
     {"dependentRequired", gm_check_dependencies, GM_SHAPE_DEPENDENCIES, OBJECT, SINCE(2019), GM_FOCUS_ALL},
     {"dependentSchemas", gm_check_dependencies, GM_SHAPE_DEPENDENCIES, OBJECT, SINCE(2019), GM_FOCUS_ALL},
+    {"discriminator", gm_check_discriminator, GM_SHAPE_VALUE, OBJECT, SINCE(4), GM_FOCUS_SHAPE},
     {"else", NULL, GM_SHAPE_SCHEMA, 0, SINCE(7), GM_FOCUS_ALL},
     {"enum", gm_check_enum, GM_SHAPE_VALUES, ANY, SINCE(4), GM_FOCUS_TAG},
     {"exclusiveMaximum", gm_check_bound, GM_SHAPE_BOUND, NUMBER, SINCE(4), GM_FOCUS_ALL},
     {"exclusiveMinimum", gm_check_bound, GM_SHAPE_BOUND, NUMBER, SINCE(4), GM_FOCUS_ALL},
-    {"format", gm_check_format, GM_SHAPE_STRING, STRING, SINCE(4), GM_FOCUS_ALL},
+    {"format", gm_check_format, GM_SHAPE_STRING, STRING | NUMBER, SINCE(4), GM_FOCUS_ALL},
     {"if", gm_check_if, GM_SHAPE_SCHEMA, ANY, SINCE(7), GM_FOCUS_ALL},
     {"items", gm_check_items, GM_SHAPE_ITEMS, ARRAY, SINCE(4), GM_FOCUS_ALL},
     {"maxContains", NULL, GM_SHAPE_COUNT, 0, SINCE(2019), GM_FOCUS_ALL},
@@ -75,5 +76,5 @@ const gm_keyword_rule *gm_find_rule(gm_text keyword, gm_schema_draft draft) {
 }
 
 const gm_json *gm_lone_reference(const gm_json *schema, gm_schema_draft draft) {
-    return draft <= GM_DRAFT_7 ? gm_json_get(schema, "$ref") : NULL;
+    return draft <= GM_DRAFT_7 ? gm_keyword_get(schema, "$ref") : NULL;
 }

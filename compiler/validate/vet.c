@@ -20,7 +20,7 @@ static void expect(const vetting *state, bool holds, const gm_json *value, const
 }
 
 static void add_schema(vetting *state, const gm_json *schema) {
-    expect(state, schema->type == GM_JSON_OBJECT || is_flag(schema), schema, "an object, true or false");
+    expect(state, gm_is_schema(schema), schema, "an object, true or false");
     const uintptr_t address = (uintptr_t)schema;
     bool added = false;
     gm_intern(state->context, &state->validator->vetted, &address, sizeof address, &added);
@@ -103,7 +103,7 @@ void gm_vet_schema(gm_validator *validator, const gm_json *root) {
             const gm_json *member = &schema->items[i];
             gm_spend(state.context, 8 + member->count);
             const gm_keyword_rule *rule = gm_find_rule(member->key, draft);
-            if (rule && (!lone || member == lone))
+            if (rule && (!lone || member == lone) && !gm_keyword_is_unset(schema, member))
                 vet_keyword(&state, member, rule->shape);
         }
     }

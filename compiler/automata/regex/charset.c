@@ -148,3 +148,12 @@ void gm_charset_ignore_case(gm_context *context, gm_charset *set, gm_foldings *f
     add_partners(context, set, foldings->forwards.items, foldings->forwards.count);
     add_partners(context, set, foldings->backwards.items, foldings->backwards.count);
 }
+
+void gm_charset_ignore_ascii_case(gm_context *context, gm_charset *set) {
+    uint64_t pairs[2 * 26];
+    for (uint64_t i = 0; i < 26; i++) {
+        pairs[i] = ('A' + i) << 32 | ('a' + i);
+        pairs[26 + i] = ('a' + i) << 32 | ('A' + i);
+    }
+    add_partners(context, set, pairs, sizeof pairs / sizeof *pairs);
+}

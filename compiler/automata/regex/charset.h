@@ -28,6 +28,7 @@ typedef struct gm_foldings {
     GM_VECTOR(uint64_t) forwards, backwards; /* code << 32 | folded, and the reverse, each sorted */
 } gm_foldings;
 
+void gm_charset_ignore_ascii_case(gm_context *context, gm_charset *set);
 /* Adds every character that folds as some member does. */
 void gm_charset_ignore_case(gm_context *context, gm_charset *set, gm_foldings *foldings);
 

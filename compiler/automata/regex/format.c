@@ -75,6 +75,19 @@ gm_format_kind gm_format_language(gm_context *context, gm_text name, bool supers
     return format->subset || format->superset ? GM_FORMAT_APPROXIMATE : GM_FORMAT_EXACT;
 }
 
+bool gm_format_contradicts(gm_context *context, gm_text name, gm_language language) {
+    enum { MOST_UNROLLED = 64 }; /* a longer bound is loosened, which can only keep the format */
+    const gm_format_patterns *format = find(name);
+    if (!format)
+        return false;
+    const gm_dfa *both = gm_dfa_intersect(context, language_of(context, format, STANDARD).dfa, language.dfa);
+    const uint32_t min = language.min < MOST_UNROLLED ? language.min : MOST_UNROLLED;
+    const uint32_t max = language.max <= MOST_UNROLLED ? language.max : UINT32_MAX;
+    if (min > 0 || max < UINT32_MAX)
+        both = gm_dfa_intersect(context, both, gm_dfa_lengths(context, min, max));
+    return both->state_count == 0;
+}
+
 static int minutes_at(const char *hh_mm) {
     return ((hh_mm[0] - '0') * 10 + hh_mm[1] - '0') * 60 + (hh_mm[3] - '0') * 10 + hh_mm[4] - '0';
 }

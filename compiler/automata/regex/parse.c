@@ -62,7 +62,7 @@ static gm_regex_node *parse_anchor(parser *p) {
 
 /* The i-s of (?i-s) or (?i-s:...). */
 static void read_modifiers(gm_pattern_reader *reader) {
-    static const char letters[] = "ims"; /* in the order of their bits */
+    static const char letters[] = "imsxa"; /* in the order of their bits */
     for (bool removing = false;; reader->offset++) {
         const int next = gm_pattern_peek(reader, 0);
         const char *letter = memchr(letters, next, sizeof letters - 1);
@@ -99,6 +99,19 @@ static bool skip_comment(gm_pattern_reader *reader) {
         if (gm_pattern_peek(reader, 0) < 0)
             gm_pattern_fail(reader, GM_ERROR_SYNTAX, start, "a comment that is never closed");
     return true;
+}
+
+/* Steps over comments, and under (?x) over white space and from # to the end of the line. */
+static void skip_layout(gm_pattern_reader *reader) {
+    for (bool commented = false;; reader->offset++) {
+        while (!commented && skip_comment(reader))
+            continue;
+        const int next = gm_pattern_peek(reader, 0);
+        commented = next == '#' || (commented && next != '\n');
+        const bool blank = commented || next == ' ' || (next >= '\t' && next <= '\r');
+        if (next < 0 || !blank || !(reader->flags & GM_VERBOSE))
+            return;
+    }
 }
 
 static bool is_name_byte(int byte) {
@@ -199,6 +212,7 @@ static gm_regex_node *parse_term(parser *p) {
         return term;
     term = gm_pattern_peek(reader, 0) == '(' ? parse_group(p)
                                              : gm_term_set(p->syntax, gm_pattern_read_set(reader));
+    skip_layout(reader);
     return read_quantifier(reader, &min, &max) ? gm_term_repeat(p->syntax, term, min, max) : term;
 }
 
@@ -227,9 +241,14 @@ static void fold_runs(parser *p, uint32_t base) {
 
 static gm_regex_node *parse_sequence(parser *p) {
     const uint32_t base = p->stack.count;
-    for (int next = 0; (next = gm_pattern_peek(&p->reader, 0)) >= 0 && next != '|' && next != ')';)
-        if (next != '(' || !(skip_flag_setting(&p->reader) || skip_comment(&p->reader)))
+    for (;;) {
+        skip_layout(&p->reader);
+        const int next = gm_pattern_peek(&p->reader, 0);
+        if (next < 0 || next == '|' || next == ')')
+            break;
+        if (!skip_flag_setting(&p->reader))
             GM_PUSH(p->syntax->context, p->stack, parse_term(p));
+    }
     fold_runs(p, base);
     return pop_list(p, GM_REGEX_SEQUENCE, base);
 }

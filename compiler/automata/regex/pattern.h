@@ -27,6 +27,8 @@ typedef enum gm_format_kind {
 /* A format that is not exact gives a subset of its valid texts, or with `superset` a superset. The DFA lasts
    as long as the process. */
 gm_format_kind gm_format_language(gm_context *context, gm_text name, bool superset, gm_language *out);
+/* Whether no text of the language has the format. False for an unknown format. */
+bool gm_format_contradicts(gm_context *context, gm_text name, gm_language language);
 /* Judges a finished text by the format's specification. An unknown format accepts every text; regex and the
    two hostname formats also pass some faults that only a parser can find. */
 bool gm_format_accepts(gm_context *context, gm_text name, gm_text text);

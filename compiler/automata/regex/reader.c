@@ -46,7 +46,11 @@ static uint32_t read_literal(gm_pattern_reader *reader) {
 }
 
 static void apply_case(gm_pattern_reader *reader, gm_charset *set) {
-    if (reader->flags & GM_IGNORE_CASE)
+    if (!(reader->flags & GM_IGNORE_CASE))
+        return;
+    if (reader->flags & GM_ASCII)
+        gm_charset_ignore_ascii_case(reader->syntax->context, set);
+    else
         gm_charset_ignore_case(reader->syntax->context, set, &reader->foldings);
 }
 
@@ -97,6 +101,7 @@ static gm_charset read_property(gm_pattern_reader *reader, size_t start) {
 
 static void add_class_escape(gm_pattern_reader *reader, uint32_t letter, size_t start) {
     static const uint32_t digits[] = {'0', '9', 0};
+    static const uint32_t ascii_spaces[] = {'\t', '\r', ' ', ' ', 0};
     static const uint32_t spaces[] = {'\t',   '\r',   ' ',    ' ',    0xA0,   0xA0,   0x1680,
                                       0x1680, 0x2000, 0x200A, 0x2028, 0x2029, 0x202F, 0x202F,
                                       0x205F, 0x205F, 0x3000, 0x3000, 0xFEFF, 0xFEFF, 0};
@@ -107,8 +112,10 @@ static void add_class_escape(gm_pattern_reader *reader, uint32_t letter, size_t 
         set = read_property(reader, start);
     else if (lower == 'w')
         set = word_characters(reader);
+    else if (lower == 'd')
+        set = listed(context, digits);
     else
-        set = listed(context, lower == 'd' ? digits : spaces);
+        set = listed(context, reader->flags & GM_ASCII ? ascii_spaces : spaces);
     if (letter != lower)
         gm_charset_negate(context, &set);
     for (uint32_t i = 0; i < set.count; i++)
@@ -211,10 +218,32 @@ static void read_class_member(gm_pattern_reader *reader) {
     }
 }
 
+/* At the ] of [] or [^]. ECMA-262 ends the class there, while Python, Rust and PCRE take it as a member.
+   They are meant where ECMA-262 would go on to a stray ], as in [^]]+, or to a [ in a pattern that can then
+   match nothing, as in [][{}] and [^][]. */
+static bool is_leading_bracket_a_member(const gm_pattern_reader *reader, bool negated) {
+    if (gm_pattern_peek(reader, 1) == '[' && (!negated || gm_pattern_peek(reader, 2) == ']'))
+        return true;
+    for (size_t ahead = 1;; ahead++) {
+        const int next = gm_pattern_peek(reader, ahead);
+        if (next < 0 || next == ']' || (next == '[' && gm_pattern_peek(reader, ahead + 1) != ':'))
+            return next == ']';
+        if (next == '[') /* a POSIX class */
+            for (ahead += 2; is_letter(gm_pattern_peek(reader, ahead));)
+                ahead++;
+        if (next == '[' &&
+            (gm_pattern_peek(reader, ahead) != ':' || gm_pattern_peek(reader, ahead + 1) != ']'))
+            return false;
+        ahead += next == '\\' || next == '[';
+    }
+}
+
 /* Returns whether the class is negated. */
 static bool read_class(gm_pattern_reader *reader) {
     const size_t start = reader->offset++;
     const bool negated = gm_pattern_skip(reader, "^");
+    if (gm_pattern_peek(reader, 0) == ']' && is_leading_bracket_a_member(reader, negated))
+        read_class_member(reader);
     while (!gm_pattern_skip(reader, "]")) {
         if (gm_pattern_peek(reader, 0) < 0)
             gm_pattern_fail(reader, GM_ERROR_SYNTAX, start, "a [ that is never closed");
