@@ -54,7 +54,9 @@ def test_a_width_bounds_an_integer(name, low, end):
         assert bool(gramask.validate(schema, text)) == (low <= value < end)
 
 
-@pytest.mark.parametrize("schema", [{"type": None}, {"required": {"a": 1}}, {"properties": [{}]}, {"not": [1]}])
+@pytest.mark.parametrize(
+    "schema", [{"type": None}, {"required": {"a": 1}}, {"properties": [{}]}, {"not": [1]}]
+)
 def test_only_what_is_plainly_empty_is_forgiven(schema):
     for check in (gramask.compile, lambda source: gramask.validate(source, "{}")):
         with pytest.raises(gramask.GramaskError):
