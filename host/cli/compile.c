@@ -1,4 +1,5 @@
 /* gramask compile and gramask lint: what becomes of a schema, with no text to match. */
+#include "print.h"
 #include "source.h"
 
 #include <time.h>
@@ -48,7 +49,7 @@ static gm_report *rewrite(const cli_source *source) {
         cli_source_fail(source, &error);
     size_t length = 0;
     const char *text = gm_report_text(rewritten, &length);
-    fwrite(text, 1, length, stdout);
+    cli_print_document(stdout, text, length);
     if (length > 0 && text[length - 1] != '\n')
         putchar('\n');
     fflush(stdout);

@@ -143,7 +143,7 @@ static void print_sequence(const cli_options *options, const sequence *done, boo
     } else if (options->no_constraint) {
         cli_print_visible(stdout, done->text.bytes, done->text.length);
     } else {
-        fwrite(done->text.bytes, 1, done->text.length, stdout);
+        cli_print_document(stdout, done->text.bytes, done->text.length);
     }
     putchar('\n');
 }

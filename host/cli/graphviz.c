@@ -35,14 +35,23 @@ static void enqueue(drawing *graph, uint32_t node) {
 /* Graphviz reads backslash escapes and HTML entities in a label. */
 static void print_label(FILE *out, const char *label) {
     fputs("label=\"", out);
-    for (; *label != '\0'; label++) {
-        if (*label == '"' || *label == '\\')
+    char *visible = NULL;
+    size_t length = 0;
+    FILE *stream = open_memstream(&visible, &length);
+    if (!stream)
+        cli_fail("out of memory");
+    cli_print_message(stream, label);
+    if (fclose(stream) != 0)
+        cli_fail("out of memory");
+    for (size_t i = 0; i < length; i++) {
+        if (visible[i] == '"' || visible[i] == '\\')
             fputc('\\', out);
-        if (*label == '&')
+        if (visible[i] == '&')
             fputs("&amp;", out);
         else
-            fputc(*label, out);
+            fputc(visible[i], out);
     }
+    free(visible);
     fputc('"', out);
 }
 

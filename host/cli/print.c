@@ -2,13 +2,36 @@
 #include "print.h"
 
 #include <string.h>
+#include <unicode/uchar.h>
+#include <unicode/utf16.h>
 #include <unicode/utf8.h>
+#include <unistd.h>
 
 size_t cli_character_length(const char *bytes, size_t length) {
     int32_t end = 0;
     UChar32 character = 0;
     U8_NEXT((const uint8_t *)bytes, end, length < U8_MAX_LENGTH ? (int32_t)length : U8_MAX_LENGTH, character);
     return character < 0 ? 0 : (size_t)end;
+}
+
+/* Controls, line separators and invisible marks, such as those that reverse the text after them. The two
+   joiners are part of ordinary words and emoji. */
+static bool is_hidden(UChar32 character) {
+    const uint32_t kinds = U_GC_CC_MASK | U_GC_CF_MASK | U_GC_ZL_MASK | U_GC_ZP_MASK;
+    return (U_GET_GC_MASK(character) & kinds) && character != 0x200C && character != 0x200D;
+}
+
+/* One whole character; a hidden one is escaped as in JSON. */
+static void print_character(FILE *out, const char *bytes, size_t size) {
+    int32_t end = 0;
+    UChar32 character = 0;
+    U8_NEXT_UNSAFE((const uint8_t *)bytes, end, character);
+    if (!is_hidden(character))
+        fwrite(bytes, 1, size, out);
+    else if (U_IS_BMP(character))
+        fprintf(out, "\\u%04x", (unsigned)character);
+    else
+        fprintf(out, "\\u%04x\\u%04x", U16_LEAD(character), U16_TRAIL(character));
 }
 
 static bool print_short_escape(FILE *out, uint8_t byte) {
@@ -30,11 +53,28 @@ void cli_print_visible(FILE *out, const char *bytes, size_t length) {
         const size_t size = cli_character_length(bytes + at, length - at);
         const bool c1_control = size == 2 && (uint8_t)bytes[at] == 0xC2 && (uint8_t)bytes[at + 1] < 0xA0;
         if (size > 1 && !c1_control) {
-            fwrite(bytes + at, 1, size, out);
+            print_character(out, bytes + at, size);
             at += size;
         } else {
             print_byte(out, (uint8_t)bytes[at++]);
         }
+    }
+}
+
+void cli_print_document(FILE *out, const char *bytes, size_t length) {
+    if (!isatty(fileno(out))) {
+        fwrite(bytes, 1, length, out);
+        return;
+    }
+    for (size_t at = 0; at < length;) {
+        const size_t size = cli_character_length(bytes + at, length - at);
+        if (bytes[at] == '\n' || bytes[at] == '\t')
+            fputc(bytes[at], out);
+        else if (size == 0 || bytes[at] == '\r')
+            print_byte(out, (uint8_t)bytes[at]);
+        else
+            print_character(out, bytes + at, size);
+        at += size ? size : 1;
     }
 }
 
@@ -96,20 +136,12 @@ void cli_print_json_string(FILE *out, const char *bytes, size_t length) {
     for (size_t at = 0; at < length;) {
         const size_t size = cli_character_length(bytes + at, length - at);
         const uint8_t first = (uint8_t)bytes[at];
-        const bool line_separator = size == 3 && (memcmp(bytes + at, "\xE2\x80\xA8", 3) == 0 ||
-                                                  memcmp(bytes + at, "\xE2\x80\xA9", 3) == 0);
         if (size == 0)
             fputs("\\ufffd", out);
-        else if (line_separator) /* some readers of JSON Lines split at these, and at U+0085 */
-            fputs(bytes[at + 2] == '\xA8' ? "\\u2028" : "\\u2029", out);
-        else if (first == 0xC2 && (uint8_t)bytes[at + 1] < 0xA0)
-            fprintf(out, "\\u%04x", (uint8_t)bytes[at + 1]);
         else if (first == '"' || first == '\\')
             fprintf(out, "\\%c", first);
-        else if (first >= ' ')
-            fwrite(bytes + at, 1, size, out);
         else if (!print_short_escape(out, first))
-            fprintf(out, "\\u%04x", first);
+            print_character(out, bytes + at, size);
         at += size ? size : 1;
     }
     fputc('"', out);

@@ -6,12 +6,14 @@
 
 #include <stdio.h>
 
-/* Control characters and bytes that aren't UTF-8 become \n, \t, \r or \xNN. */
+/* Control characters and bytes that aren't UTF-8 become \n, \t, \r or \xNN, and invisible marks \uNNNN. */
 void cli_print_visible(FILE *out, const char *bytes, size_t length);
 /* The same for a NUL-terminated string. */
 void cli_print_message(FILE *out, const char *message);
 /* The same between backticks. */
 void cli_print_literal(FILE *out, const char *bytes, size_t length);
+/* Exact, but on a terminal escaped except for its newlines and tabs. */
+void cli_print_document(FILE *out, const char *bytes, size_t length);
 /* The token's ID and its bytes. */
 void cli_print_token(FILE *out, const gm_vocab *vocab, int32_t token);
 /* As a regular expression's class, such as [0-9a-f]. */
