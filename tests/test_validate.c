@@ -56,6 +56,9 @@ static void each_keyword_says_what_is_wrong(void **state) {
     (void)state;
     static const char *const CASES[][3] = {
         {"{'type':['string','null']}", "[]", " [type] expected string or null, found an array"},
+        {"{'properties':{'n':{'type':'integer'}}}", "{'n':'x','n':1}",
+         "/n [duplicateKey] the key 'n' appears more than once"},
+        {"true", "[{'a':{'b':1,'\\u0062':1}}]", "/0/a/b [duplicateKey] the key 'b' appears more than once"},
         {"{'const':{'a':1}}", "2", " [const] expected {'a':1}, found 2"},
         {"{'exclusiveMinimum':0.1}", "1e-1", " [exclusiveMinimum] must be greater than 0.1, but is 1e-1"},
         {"{'maximum':9007199254740992}", "9007199254740993",

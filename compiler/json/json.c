@@ -22,6 +22,7 @@ typedef struct conversion {
     const gm_text *next_number;
     char *pool; /* for all keys, strings and numbers, which never outgrow the text they came from */
     bool has_nul;
+    gm_json_list *repeats;
 } conversion;
 
 static gm_text keep(conversion *state, const char *bytes, size_t length) {
@@ -67,6 +68,8 @@ static void convert_children(gm_context *context, conversion *state, const cJSON
             place = most <= FEW_KEYS ? find_member(items, value->count, key)
                                      : gm_intern(context, &keys, key.bytes, key.length, NULL);
         }
+        if (place < value->count && state->repeats)
+            GM_PUSH(context, *state->repeats, &items[place]);
         value->count += place == value->count;
         items[place] = (gm_json){.parent = value, .key = key};
         convert(context, state, child, &items[place]);
@@ -116,6 +119,10 @@ static cJSON *parse_alone(const char *text, size_t length) {
 }
 
 const gm_json *gm_json_parse(gm_context *context, gm_text text) {
+    return gm_json_parse_with_repeats(context, text, NULL);
+}
+
+const gm_json *gm_json_parse_with_repeats(gm_context *context, gm_text text, gm_json_list *repeats) {
     const gm_compile_options *options = &context->options;
     text = gm_input_text(context, text);
     const gm_json_scan scan = gm_scan_json(context, text);
@@ -129,8 +136,11 @@ const gm_json *gm_json_parse(gm_context *context, gm_text text) {
     cJSON *tree = parse_alone(scan.copy, text.length + 1);
     if (!tree) /* the scan has ruled out every other cause */
         gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
-    conversion state = {
-        .source = tree, .next_number = scan.numbers.items, .pool = scan.copy, .has_nul = scan.has_nul};
+    conversion state = {.source = tree,
+                        .next_number = scan.numbers.items,
+                        .pool = scan.copy,
+                        .has_nul = scan.has_nul,
+                        .repeats = repeats};
     const gm_status status = gm_attempt(context, convert_root, &state);
     cJSON_Delete(tree);
     if (status != GM_OK)

@@ -26,7 +26,10 @@ struct gm_json {
 
 /* Skips a BOM. Enforces max_input_bytes and max_input_nesting. */
 const gm_json *gm_json_parse(gm_context *context, gm_text text);
-/* Whether that call's syntax error says only that the text stops too soon. */
+typedef GM_VECTOR(const gm_json *) gm_json_list;
+/* The same, and lists a member each time that its key comes again. */
+const gm_json *gm_json_parse_with_repeats(gm_context *context, gm_text text, gm_json_list *repeats);
+/* Whether a parse's syntax error says only that the text stops too soon. */
 bool gm_json_ended_early(const gm_error *error);
 /* NULL where `object` is NULL, is no object or lacks the key. Linear in the members. */
 const gm_json *gm_json_get(const gm_json *object, const char *key);
