@@ -44,7 +44,12 @@ static void every_breach_is_reported_at_once(gm_context *context, void *argument
     (void)argument;
     assert_breaches(context, holding(context, "{'anyOf':[{'$ref':'#'},{'type':'null'}]}"), "");
     assert_breaches(context, holding(context, holding(context, "{'enum':[{'not':1}]}")), "");
-    assert_breaches(context, "{'type':'array'}", "[type]");
+    assert_breaches(context, "{'type':'array'}", "[type] [items]");
+    assert_breaches(context, holding(context, "{'type':'array','items':{'format':'uri'},'uniqueItems':true}"),
+                    "/properties/a/items/format[format] /properties/a/uniqueItems[uniqueItems]");
+    assert_breaches(context, holding(context, "{'format':'uuid','propertyNames':{}}"),
+                    "/properties/a/propertyNames[propertyNames]");
+    assert_breaches(context, holding(context, "{'$ref':'#','description':'A.'}"), "/properties/a/$ref[$ref]");
     assert_breaches(context, "{'anyOf':[{'type':'object'}]}", "[anyOf] /anyOf/0[additionalProperties]");
     assert_breaches(
         context,
@@ -142,10 +147,16 @@ static void combinators_are_mended(gm_context *context, void *argument) {
                    "");
     assert_rewrite(context, holding(context, "{'oneOf':[{'type':'null'},{'type':'string'}]}"),
                    holding(context, "{'anyOf':[{'type':'null'},{'type':'string'}]}"), "");
-    assert_rewrite(context, "{'type':'array'}",
-                   "{'type':'object','properties':{'value':{'type':'array'}},'required':['value'],"
-                   "'additionalProperties':false}",
-                   "");
+    assert_rewrite(
+        context, "{'type':'array'}",
+        "{'type':'object','properties':{'value':{'type':'array','items':{'type':['string','number',"
+        "'boolean','null']}}},'required':['value'],'additionalProperties':false}",
+        "/properties/value[items]");
+    assert_rewrite(context, holding(context, "{'$ref':'#','description':'A.'}"),
+                   holding(context, "{'description':'A.','anyOf':[{'$ref':'#'}]}"), "");
+    assert_rewrite(context, holding(context, "{'type':'string','format':'uri'}"),
+                   holding(context, "{'type':'string','description':'(format: \\'uri\\')'}"),
+                   "/properties/a[format]");
 }
 
 static void a_lost_constraint_is_reported(gm_context *context, void *argument) {
@@ -159,7 +170,7 @@ static void a_lost_constraint_is_reported(gm_context *context, void *argument) {
                    holding(context, "{'anyOf':[{'type':'integer'},{'type':'number'}]}"),
                    "/properties/a[oneOf]");
     assert_rewrite(context, "{'properties':{'a':{}},'maxProperties':0}",
-                   "{'properties':{'a':{}},'type':'object','description':'(maxProperties: 0)',"
+                   "{'properties':{'a':{}},'description':'(maxProperties: 0)','type':'object',"
                    "'additionalProperties':false,'required':['a']}",
                    "[maxProperties]");
     const char *extends_itself = holding(context, "{'allOf':[{'$ref':'#'},{'title':'A'}]}");

@@ -31,14 +31,16 @@ typedef struct lint {
     gm_context *context;
     gm_report_draft *draft;
     gm_resolver *resolver;
+    bool structure_only; /* leaves out what OpenAI merely lacks, and masks can enforce */
     gm_json_index members;
     size_t properties, enum_values, characters;
     gm_interner visited;
     GM_VECTOR(visit) visits;
 } lint;
 
-const char *gm_strict_ban(gm_text keyword) {
-    static const char *const AFTERWARDS = "remove it, and check the rule after generation";
+static const char AFTERWARDS[] = "remove it, and check the rule after generation";
+
+static const char *structural_ban(gm_text keyword) {
     static const char *const CASES = "write each case as a branch of anyOf";
     const char *const bans[][2] = {{"allOf", "merge its branches into one schema"},
                                    {"oneOf", "use anyOf"},
@@ -53,6 +55,24 @@ const char *gm_strict_ban(gm_text keyword) {
         if (gm_text_is(keyword, bans[i][0]))
             return bans[i][1];
     return NULL;
+}
+
+const char *gm_strict_ban(const gm_json *member) {
+    static const char *const UNSUPPORTED[] = {"uniqueItems",   "contains",         "minContains",
+                                              "maxContains",   "unevaluatedItems", "propertyNames",
+                                              "minProperties", "maxProperties",    "unevaluatedProperties"};
+    static const char *const FORMATS[] = {"date-time", "time", "date", "duration", "email",
+                                          "hostname",  "ipv4", "ipv6", "uuid"};
+    for (size_t i = 0; i < sizeof UNSUPPORTED / sizeof *UNSUPPORTED; i++)
+        if (gm_text_is(member->key, UNSUPPORTED[i]))
+            return AFTERWARDS;
+    if (!gm_text_is(member->key, "format"))
+        return structural_ban(member->key);
+    for (size_t i = 0; i < sizeof FORMATS / sizeof *FORMATS; i++)
+        if (gm_is_string(member, FORMATS[i]))
+            return NULL;
+    return "use a pattern; the formats are date-time, time, date, duration, email, hostname, ipv4, ipv6 and "
+           "uuid";
 }
 
 static void breach(const lint *state, const gm_json *where, const char *keyword, const char *message,
@@ -116,14 +136,21 @@ static void check_schema(lint *state, const gm_json *schema) {
         return;
     if (gm_describes_objects(schema))
         check_object(state, schema);
+    if (!state->structure_only && gm_names_type(schema, "array") && !gm_json_get(schema, "items"))
+        breach(state, schema, "items", "the array has no schema for its items", "add \"items\"");
+    if (!state->structure_only && schema->count > 1 && gm_json_get(schema, "$ref"))
+        breach(state, gm_json_get(schema, "$ref"), "$ref", "$ref can't have other keywords beside it",
+               "move them into its target, or make the reference the one branch of an anyOf");
     for (uint32_t i = 0; i < schema->count; i++) {
         const gm_json *member = &schema->items[i];
         gm_spend(state->context, 30);
         count_sizes(state, member);
-        const char *mend = gm_strict_ban(member->key);
+        const char *mend = state->structure_only ? structural_ban(member->key) : gm_strict_ban(member);
         if (mend)
             breach(state, member, member->key.bytes,
-                   gm_format(state->context, "%s is not permitted in strict mode", member->key.bytes), mend);
+                   gm_format(state->context, "%s%s is not permitted in strict mode",
+                             gm_text_is(member->key, "format") ? "this " : "", member->key.bytes),
+                   mend);
         /* The branches of allOf and oneOf outlive their mend; the other forbidden keywords' don't. */
         uint32_t count = 0;
         const gm_json *subschemas =
@@ -180,8 +207,9 @@ static void check_total(const lint *state, const gm_json *schema, const char *ke
                "share repeated parts through $defs, or split the request");
 }
 
-void gm_find_breaches(gm_context *context, const gm_json *schema, gm_report_draft *draft) {
-    lint state = {.context = context, .draft = draft, .resolver = gm_resolver_create(context, schema)};
+static void find_breaches(gm_context *context, const gm_json *schema, gm_report_draft *draft,
+                          bool structure_only) {
+    lint state = {context, draft, gm_resolver_create(context, schema), .structure_only = structure_only};
     const gm_json *alternatives = gm_json_get(schema, "anyOf");
     if (alternatives || !gm_is_string(gm_json_get(schema, "type"), "object"))
         breach(&state, schema, alternatives ? "anyOf" : "type",
@@ -199,7 +227,7 @@ void gm_require_strict(gm_context *context, const gm_request_body *request) {
     gm_report_draft draft = {0};
     for (uint32_t i = 0; i < request->schemas.count; i++)
         if (request->schemas.items[i].strict)
-            gm_find_breaches(context, request->schemas.items[i].schema, &draft);
+            find_breaches(context, request->schemas.items[i].schema, &draft, true);
     const uint32_t count = draft.findings.count;
     if (count == 0)
         return;
@@ -244,7 +272,7 @@ static void report_on_strictness(gm_context *context, const void *input, gm_repo
         gm_validator_create(context, each->schema); /* which refuses a malformed schema */
         if (job->rewrites)
             gm_make_strict(context, each->schema, draft);
-        gm_find_breaches(context, each->schema, draft);
+        find_breaches(context, each->schema, draft, false);
     }
     if (job->rewrites) {
         gm_writer writer = {0};

@@ -198,8 +198,7 @@ static void flatten(rewriter *state, const gm_json *schema, bool is_root) {
     }
     distribute_properties(state, schema);
     for (uint32_t i = 0; i < schema->count;) {
-        if (gm_strict_ban(schema->items[i].key) &&
-            gm_json_remove(schema, schema->items[i].key.bytes, &member))
+        if (gm_strict_ban(&schema->items[i]) && gm_json_remove(schema, schema->items[i].key.bytes, &member))
             demote(state, schema, &member);
         else
             i++;
@@ -208,17 +207,29 @@ static void flatten(rewriter *state, const gm_json *schema, bool is_root) {
         gm_json_set(context, schema, "type", gm_new_string("object"));
 }
 
-/* Once every property is always there, a count of them allows all values or none. */
-static void demote_counts(rewriter *state, const gm_json *schema) {
+/* Where nothing else says what the items are, they become scalars: strict form has no "any value". */
+static void give_items(rewriter *state, const gm_json *schema) {
+    const bool described = gm_json_get(schema, "anyOf") || gm_json_get(schema, "$ref") ||
+                           gm_json_get(schema, "enum") || gm_json_get(schema, "const");
+    const char *items = described ? "{}" : "{\"type\":[\"string\",\"number\",\"boolean\",\"null\"]}";
+    gm_json_set(state->context, schema, "items", *gm_implied_schema(state->context, items));
+    if (!described)
+        note_loss(state, schema, "items", "items that had no schema can no longer be arrays or objects");
+}
+
+/* A reference must stand alone, as it does in a branch of its own. */
+static void isolate_reference(rewriter *state, const gm_json *schema) {
+    gm_context *context = state->context;
     gm_json member;
-    while (gm_json_remove(schema, "minProperties", &member) ||
-           gm_json_remove(schema, "maxProperties", &member))
+    if (gm_json_remove(schema, "anyOf", &member))
         demote(state, schema, &member);
+    gm_json_remove(schema, "$ref", &member);
+    gm_json_set(context, schema, "anyOf",
+                gm_new_holder(context, NULL, gm_new_holder(context, "$ref", member)));
 }
 
 static void close_object(rewriter *state, const gm_json *schema) {
     gm_context *context = state->context;
-    demote_counts(state, schema);
     const gm_json *additional = gm_json_get(schema, "additionalProperties");
     const bool is_map = additional ? additional->type != GM_JSON_FALSE : !gm_json_get(schema, "properties");
     if (is_map)
@@ -265,6 +276,10 @@ static void rewrite(rewriter *state, const gm_json *schema, uint32_t recursion) 
     gm_spend(state->context, 40 * (uint64_t)schema->count);
     const uint32_t outer = state->inlined.count;
     flatten(state, schema, false);
+    if (gm_names_type(schema, "array") && !gm_json_get(schema, "items"))
+        give_items(state, schema);
+    if (schema->count > 1 && gm_json_get(schema, "$ref"))
+        isolate_reference(state, schema);
     const bool is_object = gm_describes_objects(schema);
     if (is_object)
         close_object(state, schema);

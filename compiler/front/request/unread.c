@@ -207,7 +207,7 @@ static gm_reading reading_of(const gm_request_body *request, uint32_t number) {
 }
 
 static void sweep(gm_context *context, const gm_request_body *request, const gm_json *holder,
-                  gm_reading reading) {
+                  gm_reading reading, bool by_shape) {
     for (uint32_t i = 0; reading != GM_READ_WHOLE && i < holder->count; i++) {
         const gm_json *value = &holder->items[i];
         if (value->type == GM_JSON_NUMBER && reading != GM_READ_BY_MEMBER)
@@ -215,7 +215,7 @@ static void sweep(gm_context *context, const gm_request_body *request, const gm_
         gm_spend(context, 100 + 20 * (uint64_t)value->count);
         const uint32_t number = find_mark(request, value);
         if (number != GM_ABSENT) {
-            sweep(context, request, value, reading_of(request, number));
+            sweep(context, request, value, reading_of(request, number), by_shape);
             continue;
         }
         char name[NAME_BYTES];
@@ -224,15 +224,18 @@ static void sweep(gm_context *context, const gm_request_body *request, const gm_
             (reading == GM_READ_KEYWORDS && value->key.length &&
              gm_keyword_holding(value->key) != GM_HOLDS_UNKNOWN))
             continue;
-        if (reading == GM_READ_BY_MEMBER || is_among(name, CONSTRAINTS) || has_part(name, CONSTRAINT_PARTS) ||
-            has_constraint_shape(context, value))
+        const bool named =
+            reading == GM_READ_BY_MEMBER || is_among(name, CONSTRAINTS) || has_part(name, CONSTRAINT_PARTS);
+        if (!named && !has_constraint_shape(context, value))
+            sweep(context, request, value, GM_READ_PART, by_shape);
+        else if (named || by_shape)
             gm_refuse_field(context, value,
                             "this field looks like a constraint, but is not one that can be enforced here");
-        else
-            sweep(context, request, value, GM_READ_PART);
     }
 }
 
 void gm_refuse_unread(gm_context *context, const gm_request_body *request) {
-    sweep(context, request, request->document, reading_of(request, find_mark(request, request->document)));
+    const gm_json *root = request->document;
+    /* A bare schema has no holders, and may keep subschemas under names of its own. */
+    sweep(context, request, root, reading_of(request, find_mark(request, root)), request->holders.count > 0);
 }
