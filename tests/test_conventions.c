@@ -5,6 +5,7 @@
 #include <gramask/cache.h>
 #include <gramask/inspect.h>
 #include <gramask/validate.h>
+#include <string.h>
 
 /* The call must fail, and clear `out`. */
 #define ASSERT_CLEARS(out, call)                                                                             \
@@ -104,6 +105,8 @@ static void options_may_be_shorter_or_longer(void **state) {
         gm_compile_options known;
         size_t unknown;
     } options = {{.size = sizeof options, .max_states = 2}, 1};
+    assert_int_equal(gm_compile_regex(vocab, "abc", 3, &options.known, &grammar, NULL), GM_ERROR_ARGUMENT);
+    options.unknown = 0;
     assert_int_equal(gm_compile_regex(vocab, "abc", 3, &options.known, &grammar, NULL), GM_ERROR_LIMIT);
     options.known.size = 0;
     assert_int_equal(gm_compile_regex(vocab, "abc", 3, &options.known, &grammar, NULL), GM_ERROR_ARGUMENT);
@@ -113,9 +116,53 @@ static void options_may_be_shorter_or_longer(void **state) {
     gm_vocab_free(vocab);
 }
 
+#define NEWER(type)                                                                                          \
+    (&(struct {                                                                                              \
+          type known;                                                                                        \
+          size_t unknown;                                                                                    \
+      }){{.size = sizeof(type) + sizeof(size_t)}, 1}                                                         \
+          .known)
+
+static void every_struct_refuses_a_field_from_a_newer_header(void **state) {
+    (void)state;
+    gm_vocab *vocab = NULL;
+    gm_batch *batch = NULL;
+    gm_error errors[3];
+    gm_vocab_create((const char *[]){"a"}, (size_t[]){1}, 1, NEWER(gm_vocab_options), &vocab, &errors[0]);
+    assert_int_equal(gm_vocab_builtin(&vocab, NULL), GM_OK);
+    gm_batch_create(vocab, NEWER(gm_batch_options), &batch, &errors[1]);
+    assert_int_equal(gm_batch_create(vocab, NULL, &batch, NULL), GM_OK);
+    gm_batch_join(batch, 0, NEWER(gm_request), NULL, &errors[2]);
+    for (size_t i = 0; i < COUNT(errors); i++)
+        assert_non_null(strstr(errors[i].message, "doesn't know"));
+    gm_batch_free(batch);
+    gm_vocab_free(vocab);
+}
+
+static void a_table_that_can_never_fit_is_not_a_full_arena(void **state) {
+    (void)state;
+    gm_vocab *vocab = NULL;
+    gm_grammar *grammar = NULL;
+    gm_batch *batch = NULL;
+    gm_error error;
+    const gm_batch_options options = {.size = sizeof options, .arena_bytes = 64};
+    assert_int_equal(gm_vocab_builtin(&vocab, NULL), GM_OK);
+    assert_int_equal(gm_compile_regex(vocab, "abc", 3, NULL, &grammar, NULL), GM_OK);
+    assert_int_equal(gm_batch_create(vocab, &options, &batch, NULL), GM_OK);
+    assert_int_equal(gm_batch_upload(batch, grammar, NULL, &error), GM_ERROR_ARGUMENT);
+    assert_non_null(strstr(error.message, "can never fit"));
+    assert_non_null(strstr(error.message, "arena_bytes is 64"));
+    gm_batch_free(batch);
+    gm_grammar_free(grammar);
+    gm_vocab_free(vocab);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_failure_clears_out), cmocka_unit_test(a_null_object_reads_as_empty),
-        cmocka_unit_test(a_count_may_be_null), cmocka_unit_test(options_may_be_shorter_or_longer)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_failure_clears_out),
+                                       cmocka_unit_test(a_null_object_reads_as_empty),
+                                       cmocka_unit_test(a_count_may_be_null),
+                                       cmocka_unit_test(options_may_be_shorter_or_longer),
+                                       cmocka_unit_test(every_struct_refuses_a_field_from_a_newer_header),
+                                       cmocka_unit_test(a_table_that_can_never_fit_is_not_a_full_arena)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

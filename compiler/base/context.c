@@ -12,14 +12,29 @@ struct gm_block {
     _Alignas(16) char bytes[];
 };
 
+enum { MAX_STRUCT_BYTES = 4096 }; /* a larger size was never set, and must not be followed */
+
+gm_status gm_read_struct(void *ours, size_t size, const void *given, const char *name, gm_error *error) {
+    const size_t given_size = given ? *(const size_t *)given : 0;
+    if (given_size < sizeof given_size || given_size > MAX_STRUCT_BYTES)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "`%s` is NULL, or its size is not set", name);
+    for (size_t at = size; at < given_size; at++)
+        if (((const char *)given)[at])
+            return gm_set_error(
+                error, GM_ERROR_ARGUMENT,
+                "`%s` sets a field at byte %zu, which this release of the library doesn't know; "
+                "upgrade the library, or leave the field zero",
+                name, at);
+    memcpy(ours, given, given_size < size ? given_size : size);
+    return GM_OK;
+}
+
 #define DEFAULT(field, value) (options->field = options->field ? options->field : (value))
 
 static void read_options(gm_context *context, const gm_compile_options *given) {
     gm_compile_options *options = &context->options;
-    if (given && given->size < sizeof given->size)
-        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "options.size is not set");
-    if (given)
-        memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
+    if (given && gm_read_struct(options, sizeof *options, given, "options", &context->error) != GM_OK)
+        gm_fail_again(context);
     DEFAULT(max_whitespace, 64);
     DEFAULT(max_depth, 32);
     DEFAULT(max_input_bytes, 16U << 20);

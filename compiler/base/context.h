@@ -53,6 +53,9 @@ void gm_warn(gm_context *context, gm_warning_kind kind, const gm_json *where, co
 gm_status gm_set_error(gm_error *error, gm_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Copies a caller's sized struct into a zeroed one of ours. A field that is set past our end is refused. */
+gm_status gm_read_struct(void *ours, size_t size, const void *given, const char *name, gm_error *error);
+
 /* Charges the work budget and polls for cancellation. A unit is about 10 ns. */
 void gm_poll(gm_context *context);
 static inline void gm_spend(gm_context *context, uint64_t units) {

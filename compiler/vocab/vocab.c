@@ -74,9 +74,8 @@ static gm_vocab_options read_options(gm_context *context, const gm_vocab_options
     gm_vocab_options options = {0};
     if (!given)
         return options;
-    if (given->size < sizeof given->size)
-        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "options.size is not set");
-    memcpy(&options, given, given->size < sizeof options ? given->size : sizeof options);
+    if (gm_read_struct(&options, sizeof options, given, "options", &context->error) != GM_OK)
+        gm_fail_again(context);
     if (options.stop_token_count && !options.stop_tokens)
         gm_fail(context, GM_ERROR_ARGUMENT, NULL, "options.stop_tokens is NULL, but its count is not 0");
     for (size_t i = 0; i < options.stop_token_count; i++)

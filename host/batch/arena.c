@@ -31,6 +31,10 @@ gm_status gm_arena_add(gm_arena *arena, const gm_grammar *grammar, gm_resident *
     if (!reserve_one(arena))
         return gm_set_error(error, GM_ERROR_MEMORY, "out of memory");
     const size_t bytes = gm_block_align(grammar->block->bytes);
+    if (bytes > arena->bytes) /* not GM_ERROR_LIMIT, on which a caller waits for room */
+        return gm_set_error(error, GM_ERROR_ARGUMENT,
+                            "the table can never fit this batch: it needs %zu bytes, and arena_bytes is %zu",
+                            bytes, arena->bytes);
     size_t offset = 0;
     size_t largest_gap = 0;
     for (size_t i = 0; i <= arena->count; i++) {

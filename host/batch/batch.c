@@ -16,14 +16,6 @@ enum {
     DEFAULT_ARENA_BYTES = 64 << 20
 };
 
-gm_status gm_read_struct(void *ours, size_t size, const void *given, const char *name, gm_error *error) {
-    const size_t given_size = given ? *(const size_t *)given : 0;
-    if (given_size < sizeof given_size)
-        return gm_set_error(error, GM_ERROR_ARGUMENT, "`%s` is NULL, or its size is not set", name);
-    memcpy(ours, given, given_size < size ? given_size : size);
-    return GM_OK;
-}
-
 static gm_status read_options(gm_batch_options *options, const gm_batch_options *given, gm_error *error) {
     const gm_status status =
         given ? gm_read_struct(options, sizeof *options, given, "options", error) : GM_OK;

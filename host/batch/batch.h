@@ -36,8 +36,6 @@ struct gm_batch {
 /* Makes a CPU batch use this variant, and not the best one. */
 void gm_cpu_set_vector(gm_batch *batch, const gm_vector_variant *vector);
 
-/* Copies a caller's sized struct into a zeroed one of ours. */
-gm_status gm_read_struct(void *ours, size_t size, const void *given, const char *name, gm_error *error);
 /* Where an uploaded grammar's table lies for this batch's backend. */
 gm_table gm_batch_table(const gm_batch *batch, const gm_resident *resident);
 

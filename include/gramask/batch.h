@@ -49,7 +49,8 @@ GM_API gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *
 GM_API void gm_batch_free(gm_batch *batch);
 
 /* Makes a grammar available to requests; may block while its table is copied. Uploads of one grammar are
-   counted and share a copy. A full arena is GM_ERROR_LIMIT and changes nothing. */
+   counted and share a copy. A full arena is GM_ERROR_LIMIT and changes nothing. A table larger than the
+   whole arena is GM_ERROR_ARGUMENT: no release will make room for it. */
 GM_API gm_status gm_batch_upload(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error);
 /* Undoes one upload. The last one frees the room, and fails any slot that still uses the grammar. */
 GM_API gm_status gm_batch_release(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error);

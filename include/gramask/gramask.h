@@ -5,7 +5,8 @@
  * reads as empty, and a NULL `count` or `length` is not written.
  *
  * A struct that starts with `size` can grow: zero it, set `size` to its sizeof, then set what you need. A
- * zero field means its default, and fields that this release doesn't know are ignored.
+ * zero field means its default. A field that this release doesn't know must be zero, or the call fails with
+ * GM_ERROR_ARGUMENT.
  *
  * Vocabularies and grammars are immutable and may be shared between threads. They are reference counted,
  * so objects may be freed in any order. A matcher belongs to one thread at a time. */
