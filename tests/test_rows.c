@@ -88,7 +88,8 @@ static void awkward_vocabularies(void **state) {
     (void)state;
     for (uint32_t seed = 0; seed < 3; seed++) {
         gm_vocab *vocab = awkward_vocab(seed, seed * 2000);
-        vocab->dummy_prefix = seed == 1;
+        vocab->dummy_prefix = seed != 0;
+        vocab->decoded_alone = seed == 1;
         check_regexes(vocab, 40);
         for (uint32_t i = 0; i < COUNT(OPTIONS); i++)
             check_schemas(vocab, &OPTIONS[i], 60);

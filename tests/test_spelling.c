@@ -16,26 +16,30 @@ static bool accepts(const gm_grammar *grammar, const char *text) {
     return whole;
 }
 
-static gm_vocab *sentencepiece_vocab(void) {
+static gm_vocab *sentencepiece_vocab(bool decoded_alone) {
     static const char json[] =
         "{\"decoder\": {\"type\": \"Metaspace\", \"replacement\": \"▁\", \"prepend_scheme\": \"first\"},"
         " \"model\": {\"type\": \"BPE\", \"vocab\": {\"▁\": 0, \"a\": 1, \"b\": 2, \"▁a\": 3, \"▁▁\": 4,"
         " \"▁▁a\": 5, \"ab\": 6, \"▁ab\": 7, \"▁aba\": 8, \"é\": 9}}}";
     gm_vocab *vocab = NULL;
-    assert_int_equal(gm_vocab_load(scratch_file("tokenizer.json", json, strlen(json)), NULL, &vocab, NULL),
-                     GM_OK);
+    const gm_vocab_options options = {.size = sizeof options, .decoded_alone = decoded_alone};
+    assert_int_equal(
+        gm_vocab_load(scratch_file("tokenizer.json", json, strlen(json)), &options, &vocab, NULL), GM_OK);
     return vocab;
 }
 
-static void a_first_space_is_not_part_of_the_text(void **state) {
+static void a_first_space_is_text_unless_the_output_is_decoded_alone(void **state) {
     (void)state;
     static const struct {
+        bool decoded_alone;
         const char *regex, *allowed[2], *refused[2];
-    } cases[] = {{"ab", {"ab", " ab"}, {"  ab", "a b"}},
-                 {" a", {"  a", "  a"}, {" a", "   a"}},
-                 {"[ ab]{0,2}", {"", " ab"}, {"aba", "  ab"}}};
-    gm_vocab *vocab = sentencepiece_vocab();
+    } cases[] = {
+        {true, "ab", {"ab", " ab"}, {"  ab", "a b"}},        {true, " a", {"  a", "  a"}, {" a", "   a"}},
+        {true, "[ ab]{0,2}", {"", " ab"}, {"aba", "  ab"}},  {false, "ab|b", {"ab", "b"}, {" ab", " b"}},
+        {false, " a|b", {" a", "b"}, {"  a", "a"}},          {false, "[ ab]*", {" a", ""}, {"é", " é"}},
+        {false, "[ ab]{3}", {"a b", "ab "}, {" ab", " aba"}}};
     for (uint32_t i = 0; i < COUNT(cases); i++) {
+        gm_vocab *vocab = sentencepiece_vocab(cases[i].decoded_alone);
         gm_grammar *grammar = NULL;
         assert_int_equal(compile(vocab, cases[i].regex, &grammar, NULL), GM_OK);
         for (uint32_t j = 0; j < 2; j++) {
@@ -44,8 +48,8 @@ static void a_first_space_is_not_part_of_the_text(void **state) {
         }
         assert_int_equal(assert_masks_agree(grammar, cases[i].regex, i, 40).rowless, 0);
         gm_grammar_free(grammar);
+        gm_vocab_free(vocab);
     }
-    gm_vocab_free(vocab);
 }
 
 /* Printable ASCII without the bytes of `missing`, and one more token. */
@@ -86,7 +90,8 @@ static void a_needed_byte_is_named(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_first_space_is_not_part_of_the_text),
-                                       cmocka_unit_test(a_needed_byte_is_named)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_first_space_is_text_unless_the_output_is_decoded_alone),
+        cmocka_unit_test(a_needed_byte_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

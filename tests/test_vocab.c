@@ -167,6 +167,9 @@ static void tiktoken_files_read_alike_however_they_are_saved(void **state) {
     }
 }
 
+#define TEKKEN(size, token)                                                                                  \
+    "{\"config\":{\"default_num_special_tokens\":1,\"default_vocab_size\":" size "},\"vocab\":[" token "]}"
+
 static void damaged_text_files_name_the_cause(void **state) {
     (void)state;
     const struct {
@@ -184,6 +187,10 @@ static void damaged_text_files_name_the_cause(void **state) {
         {"version https://git-lfs.github.com/spec/v1\n", GM_ERROR_SYNTAX, "Git LFS"},
         {"{\n\"model\": ", GM_ERROR_SYNTAX, "damaged: invalid JSON"},
         {"{\"type\":\"object\"}", GM_ERROR_SYNTAX, "no model.vocab"},
+        {TEKKEN("3", "{}"), GM_ERROR_SYNTAX, "don't fit the 1 ranked tokens (at /config)"},
+        {TEKKEN("99999999999", "{}"), GM_ERROR_LIMIT, "at most 2097152 token IDs"},
+        {TEKKEN("2", "{\"rank\":1}"), GM_ERROR_SYNTAX, "expected rank 0 (at /vocab/0)"},
+        {TEKKEN("2", "{\"rank\":0,\"token_bytes\":\"YQ*\"}"), GM_ERROR_SYNTAX, "not base64 (at /vocab/0)"},
         {"{\"model\":{\"vocab\":{\"a\":0}}}", GM_ERROR_UNSUPPORTED, "no decoder"},
         {"{\"model\":{\"vocab\":{}},\"decoder\":{\"type\":\"WordPiece\"}}", GM_ERROR_UNSUPPORTED,
          "WordPiece"},
@@ -244,6 +251,73 @@ static void stops_come_from_the_files_beside_the_tokenizer(void **state) {
     assert_refused(path, GM_ERROR_VOCABULARY, "no token \"<stop>\"");
 }
 
+static void config_json_gives_stops_but_no_stale_default(void **state) {
+    (void)state;
+    const char *folder = scratch_path("configured");
+    assert_int_equal(mkdir(folder, 0700), 0);
+    assert_refused(folder, GM_ERROR_IO, "no tokenizer.json, tekken.json or tokenizer.model");
+    write_text("configured/tokenizer.json", byte_level);
+    write_text("configured/config.json",
+               "{\"limit\": [NaN, -Infinity], \"note\": \"\\\"\", \"top\": Infinity,"
+               " \"eos_token_id\": null, \"text_config\": {\"eos_token_id\": [2, -1, 4]}}");
+    gm_vocab *vocab = load(folder, NULL);
+    assert_stops(vocab, 2, 4);
+    gm_vocab_free(vocab);
+
+    write_text("configured/generation_config.json", "{\"eos_token_id\": 5}");
+    vocab = load(folder, NULL);
+    assert_stops(vocab, 5, 4);
+    gm_vocab_free(vocab);
+}
+
+static void tekken_ranks_follow_the_special_tokens(void **state) {
+    (void)state;
+    gm_vocab *vocab = load(GM_SOURCE_DIR "/tests/fuzz/inputs/vocab/tekken.json", NULL);
+    assert_int_equal(gm_vocab_size(vocab), 6);
+    assert_stops(vocab, 1);
+    assert_named(vocab, 2, "[THINK]");
+    assert_named(vocab, 3, "<SPECIAL_3>");
+    assert_token(vocab, 4, "\"");
+    assert_token(vocab, 5, " \xC3");
+    gm_vocab_free(vocab);
+}
+
+static size_t read_input(const char *path, char *bytes, size_t capacity) {
+    FILE *file = fopen(path, "rb");
+    assert_non_null(file);
+    const size_t length = fread(bytes, 1, capacity, file);
+    assert_int_equal(fclose(file), 0);
+    return length;
+}
+
+static void a_sentencepiece_model_is_read_whole_or_refused(void **state) {
+    (void)state;
+    char bytes[1024];
+    const size_t length =
+        read_input(GM_SOURCE_DIR "/tests/fuzz/inputs/vocab/sentencepiece.model", bytes, sizeof bytes);
+    const char *folder = scratch_path("pieces");
+    assert_int_equal(mkdir(folder, 0700), 0);
+    for (size_t cut = 10; cut < length; cut++)
+        assert_refused(scratch_file("pieces/tokenizer.model", bytes, cut), GM_ERROR_SYNTAX,
+                       "damaged SentencePiece model");
+
+    scratch_file("pieces/tokenizer.model", bytes, length);
+    write_text("pieces/tokenizer_config.json",
+               "{\"eos_token\": \"<|end|>\", \"added_tokens_decoder\": {"
+               "\"7\": {\"content\": \"<|end|>\", \"special\": true}, \"8\": {\"content\": \"<b>\"}}}");
+    gm_vocab *vocab = load(folder, NULL);
+    assert_stops(vocab, 1, 7);
+    assert_named(vocab, 0, "<unk>");
+    assert_named(vocab, 1, "<eos>");
+    assert_token(vocab, 2, "\"");
+    assert_token(vocab, 3, " é");
+    assert_token(vocab, 4, "  ");
+    assert_named(vocab, 7, "<|end|>");
+    assert_token(vocab, 8, "<b>");
+    assert_true(vocab->dummy_prefix);
+    gm_vocab_free(vocab);
+}
+
 static void sentencepiece_pieces_become_bytes(void **state) {
     (void)state;
     gm_vocab *vocab = load(GM_SOURCE_DIR "/tests/fuzz/inputs/vocab/byte_fallback.json", NULL);
@@ -291,10 +365,7 @@ static void gguf_files_give_tokens_and_stops(void **state) {
 static void a_gguf_file_is_read_no_further_than_its_metadata(void **state) {
     (void)state;
     char bytes[1024];
-    FILE *file = fopen(GM_SOURCE_DIR "/tests/fuzz/inputs/vocab/gpt2.gguf", "rb");
-    assert_non_null(file);
-    const size_t length = fread(bytes, 1, sizeof bytes, file);
-    assert_int_equal(fclose(file), 0);
+    const size_t length = read_input(GM_SOURCE_DIR "/tests/fuzz/inputs/vocab/gpt2.gguf", bytes, sizeof bytes);
     for (size_t cut = 8; cut < length; cut++)
         assert_refused(scratch_file("cut.gguf", bytes, cut), GM_ERROR_SYNTAX, "ends inside its metadata");
 
@@ -331,6 +402,9 @@ int main(void) {
         cmocka_unit_test(damaged_text_files_name_the_cause),
         cmocka_unit_test(byte_level_pieces_become_bytes),
         cmocka_unit_test(stops_come_from_the_files_beside_the_tokenizer),
+        cmocka_unit_test(config_json_gives_stops_but_no_stale_default),
+        cmocka_unit_test(tekken_ranks_follow_the_special_tokens),
+        cmocka_unit_test(a_sentencepiece_model_is_read_whole_or_refused),
         cmocka_unit_test(sentencepiece_pieces_become_bytes),
         cmocka_unit_test(gguf_files_give_tokens_and_stops),
         cmocka_unit_test(a_gguf_file_is_read_no_further_than_its_metadata),

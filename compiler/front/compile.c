@@ -18,7 +18,7 @@ static void compile(gm_context *context, void *argument) {
     job->front_end(machine, job->input);
     context->where = NULL;
     if (job->vocab->dummy_prefix)
-        gm_allow_dummy_prefix(machine);
+        gm_fit_dummy_prefix(machine, job->vocab->decoded_alone);
     gm_require_bytes(machine, job->vocab->index);
     gm_table_block *block = gm_table_build(machine, job->vocab->index);
     if (gm_grammar_create(job->vocab, block, context->warnings.items, context->warnings.count, job->out,

@@ -3,8 +3,17 @@
 
 #include "core/cost.h"
 
+/* A new start state, which differs from the old in where a space leads. */
+static void start_with(gm_machine *machine, gm_target after_space, uint32_t cost) {
+    const gm_plan plan = gm_plain_plan(cost, 0);
+    const gm_edge space = {' ', ' ', GM_COUNTER_RESET, after_space};
+    const gm_state_draft draft = {0, machine->start, &space, 1, &plan, 1};
+    machine->start = gm_machine_add_state(machine);
+    gm_machine_define(machine, machine->start, &draft);
+}
+
 /* Decoding drops a first space, so it is never the grammar's own, and one of those costs a byte more. */
-void gm_allow_dummy_prefix(gm_machine *machine) {
+static void allow_dummy_prefix(gm_machine *machine) {
     const gm_automaton automaton = gm_machine_view(machine);
     gm_position position;
     gm_log log = {0};
@@ -12,12 +21,47 @@ void gm_allow_dummy_prefix(gm_machine *machine) {
     gm_cursor cursor = gm_cursor_at(&position, &log);
     const uint32_t cost = gm_finish_cost(&automaton, cursor);
     const bool space_helps = gm_step(&automaton, &cursor, ' ') && gm_finish_cost(&automaton, cursor) < cost;
+    start_with(machine, machine->start, gm_add_costs(cost, space_helps));
+}
 
-    const gm_plan plan = gm_plain_plan(gm_add_costs(cost, space_helps), 0);
-    const gm_edge space = {' ', ' ', GM_COUNTER_RESET, machine->start};
-    const gm_state_draft draft = {0, machine->start, &space, 1, &plan, 1};
-    machine->start = gm_machine_add_state(machine);
-    gm_machine_define(machine, machine->start, &draft);
+static bool is_same_place(const gm_registers *a, const gm_registers *b) {
+    return a->state == b->state && a->site == b->site && a->counter == b->counter && a->depth == b->depth;
+}
+
+/* Whether a first space counts as one character of a class, so that the text may fail without it. */
+static bool starts_with_space_in_class(const gm_automaton *automaton, const gm_position *start) {
+    gm_log log = {0};
+    gm_cursor space = gm_cursor_at(start, &log);
+    if (!gm_step(automaton, &space, ' ') || is_same_place(&space.registers, &start->registers))
+        return false;
+    for (uint32_t byte = '!'; byte <= '~'; byte++) {
+        gm_cursor other = gm_cursor_at(start, &log);
+        if (gm_step(automaton, &other, byte) && is_same_place(&other.registers, &space.registers))
+            return true;
+    }
+    return false;
+}
+
+/* Models like to open with a space. Where another character would do as well, leaving the space out makes the
+   text valid however it is decoded. */
+static void avoid_first_space(gm_machine *machine) {
+    const gm_automaton automaton = gm_machine_view(machine);
+    gm_position position;
+    gm_log log = {0};
+    gm_position_start(&automaton, &position);
+    if (!starts_with_space_in_class(&automaton, &position))
+        return;
+    gm_warn(machine->context, GM_WARNING_NARROWED, NULL,
+            "the text never starts with a space, which this tokenizer may drop in decoding");
+    const uint32_t cost = gm_finish_cost(&automaton, gm_cursor_at(&position, &log));
+    start_with(machine, GM_DEAD, cost);
+}
+
+void gm_fit_dummy_prefix(gm_machine *machine, bool decoded_alone) {
+    if (decoded_alone)
+        allow_dummy_prefix(machine);
+    else
+        avoid_first_space(machine);
 }
 
 typedef struct search {

@@ -5,8 +5,8 @@
 #include "ir/machine.h"
 #include "vocab/index.h"
 
-/* Allows the one leading space that SentencePiece's decoding drops. */
-void gm_allow_dummy_prefix(gm_machine *machine);
+/* SentencePiece drops a first space where the output is decoded alone, and keeps it after a prompt. */
+void gm_fit_dummy_prefix(gm_machine *machine, bool decoded_alone);
 
 /* Plans finish byte by byte, so each byte that they may use must be a token, or a mask could lead to a dead
    end. Fails with GM_ERROR_VOCABULARY where one is not. */

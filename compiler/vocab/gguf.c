@@ -6,14 +6,13 @@
 #include "vocab/draft.h"
 
 enum { TYPE_STRING = 8, TYPE_ARRAY = 9, TYPE_COUNT = 13, MAX_NESTING = 8 };
-enum { TOKEN_NORMAL = 1, TOKEN_USER_DEFINED = 4, TOKEN_BYTE = 6 };
 
 typedef struct reader {
     gm_context *context;
     gm_file *file;
     size_t at;
 
-    gm_text model;
+    gm_text model, pre_tokenizer;
     GM_VECTOR(gm_text) pieces;
     GM_VECTOR(uint64_t) kinds, stops, specials;
     bool no_space_prefix;
@@ -81,6 +80,11 @@ static void read_entry(reader *gguf) {
     uint64_t type = read_unsigned(gguf, 4);
     if (gm_text_is(key, "tokenizer.ggml.model")) {
         gguf->model = read_string(gguf, type);
+    } else if (gm_text_is(key, "tokenizer.ggml.pre")) {
+        gguf->pre_tokenizer = read_string(gguf, type);
+    } else if (gm_text_is(key, "tokenizer.ggml.eos_token_ids")) {
+        for (uint64_t left = open_array(gguf, &type); left; left--)
+            GM_PUSH(context, gguf->stops, read_scalar(gguf, type));
     } else if (gm_text_is(key, "tokenizer.ggml.tokens")) {
         for (uint64_t left = open_array(gguf, &type); left; left--)
             GM_PUSH(context, gguf->pieces, read_string(gguf, type));
@@ -89,7 +93,10 @@ static void read_entry(reader *gguf) {
             GM_PUSH(context, gguf->kinds, read_scalar(gguf, type));
     } else if (gm_text_is(key, "tokenizer.ggml.eos_token_id") ||
                gm_text_is(key, "tokenizer.ggml.eot_token_id") ||
-               gm_text_is(key, "tokenizer.ggml.eom_token_id")) {
+               gm_text_is(key, "tokenizer.ggml.eom_token_id") ||
+               gm_text_is(key, "tokenizer.ggml.fim_pad_token_id") ||
+               gm_text_is(key, "tokenizer.ggml.fim_rep_token_id") ||
+               gm_text_is(key, "tokenizer.ggml.fim_sep_token_id")) {
         GM_PUSH(context, gguf->stops, read_scalar(gguf, type));
     } else if (gm_text_is(key, "tokenizer.ggml.bos_token_id") ||
                gm_text_is(key, "tokenizer.ggml.unknown_token_id")) {
@@ -119,28 +126,36 @@ static void read_metadata(reader *gguf) {
 
 static gm_text decode(gm_context *context, gm_text piece, uint64_t kind, bool sentencepiece) {
     gm_text byte = {0};
-    if (kind == TOKEN_USER_DEFINED)
+    if (kind == GM_PIECE_USER_DEFINED)
         return piece;
-    if ((sentencepiece || kind == TOKEN_BYTE) && gm_decode_byte_piece(context, piece, &byte))
+    if ((sentencepiece || kind == GM_PIECE_BYTE) && gm_decode_byte_piece(context, piece, &byte))
         return byte;
-    return sentencepiece ? gm_decode_spaces(context, piece, (gm_text){"\xE2\x96\x81", 3})
+    return sentencepiece ? gm_decode_spaces(context, piece, GM_SPACE_MARK)
                          : gm_decode_byte_level(context, piece);
+}
+
+/* Whether pieces are plain UTF-8 with a mark for the space. Some byte-pair models say so only by name. */
+static bool marks_spaces(const reader *gguf) {
+    if (gm_text_is(gguf->model, "llama") || gm_text_is(gguf->model, "gemma4"))
+        return true;
+    if (!gm_text_is(gguf->model, "gpt2"))
+        gm_fail(gguf->context, GM_ERROR_UNSUPPORTED, NULL,
+                "the GGUF tokenizer model is \"%.*s\"; only \"gpt2\", \"llama\" and \"gemma4\" can be read",
+                (int)gguf->model.length, gguf->model.bytes);
+    return gm_text_is(gguf->pre_tokenizer, "gemma4") || gm_text_is(gguf->pre_tokenizer, "sarvam-moe");
 }
 
 void gm_read_gguf(gm_context *context, gm_vocab_draft *draft, gm_file *file) {
     reader gguf = {.context = context, .file = file};
     read_metadata(&gguf);
-    const bool sentencepiece = gm_text_is(gguf.model, "llama");
-    if (!sentencepiece && !gm_text_is(gguf.model, "gpt2"))
-        gm_fail(context, GM_ERROR_UNSUPPORTED, NULL,
-                "the GGUF tokenizer model is \"%.*s\"; only \"gpt2\" and \"llama\" can be read",
-                (int)gguf.model.length, gguf.model.bytes);
-    draft->dummy_prefix = sentencepiece && !gguf.no_space_prefix;
+    const bool sentencepiece = marks_spaces(&gguf);
+    draft->dummy_prefix = gm_text_is(gguf.model, "llama") && !gguf.no_space_prefix;
 
     for (uint32_t id = 0; id < gguf.pieces.count; id++) {
-        const uint64_t kind = gguf.kinds.count ? gguf.kinds.items[id] : TOKEN_NORMAL;
-        if (kind == TOKEN_NORMAL || kind == TOKEN_USER_DEFINED || kind == TOKEN_BYTE)
-            gm_draft_text(context, draft, id, decode(context, gguf.pieces.items[id], kind, sentencepiece));
+        const uint64_t kind = gguf.kinds.count ? gguf.kinds.items[id] : GM_PIECE_NORMAL;
+        if (kind == GM_PIECE_NORMAL || kind == GM_PIECE_USER_DEFINED || kind == GM_PIECE_BYTE)
+            gm_draft_piece(context, draft, id, gguf.pieces.items[id],
+                           decode(context, gguf.pieces.items[id], kind, sentencepiece));
         else
             gm_draft_special(context, draft, id, gguf.pieces.items[id]);
     }
@@ -151,4 +166,6 @@ void gm_read_gguf(gm_context *context, gm_vocab_draft *draft, gm_file *file) {
     for (uint32_t i = 0; i < gguf.stops.count && !draft->stops_given; i++)
         if (gguf.stops.items[i] < gguf.pieces.count)
             gm_draft_stop(context, draft, gguf.stops.items[i]);
+    if (!draft->stops_given)
+        gm_stop_at_turn_ends(context, draft, gguf.pre_tokenizer);
 }

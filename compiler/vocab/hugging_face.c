@@ -1,55 +1,11 @@
-/* Reads a Hugging Face tokenizer.json and the two files beside it that name its stop tokens. A token's
- * bytes are what the file's own decoder makes of it. */
+/* Reads a Hugging Face tokenizer.json. A token's bytes are what the file's own decoder makes of it. */
 #include "vocab/draft.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "vocab/fields.h"
 
 typedef struct decoding {
     bool byte_level, byte_fallback, dummy_prefix;
     gm_text space_mark; /* what stands for a space in SentencePiece */
 } decoding;
-
-static const gm_json *expect(gm_context *context, const gm_json *value, gm_json_type type) {
-    static const char *const names[] = {[GM_JSON_NUMBER] = "a number",
-                                        [GM_JSON_STRING] = "a string",
-                                        [GM_JSON_ARRAY] = "an array",
-                                        [GM_JSON_OBJECT] = "an object"};
-    if (value->type != type)
-        gm_fail(context, GM_ERROR_SYNTAX, value, "expected %s", names[type]);
-    return value;
-}
-
-/* NULL where the member is missing or null. */
-static const gm_json *optional(const gm_json *object, const char *key) {
-    const gm_json *member = gm_json_get(object, key);
-    return member && member->type != GM_JSON_NULL ? member : NULL;
-}
-
-static const gm_json *required(gm_context *context, const gm_json *object, const char *key) {
-    const gm_json *member = optional(object, key);
-    if (!member)
-        gm_fail(context, GM_ERROR_SYNTAX, object, "\"%s\" is missing", key);
-    return member;
-}
-
-static gm_text required_text(gm_context *context, const gm_json *object, const char *key) {
-    return expect(context, required(context, object, key), GM_JSON_STRING)->text;
-}
-
-static bool has_type(const gm_json *value, gm_json_type type) {
-    return value && value->type == type;
-}
-
-static uint64_t id_in(gm_context *context, const gm_json *where, gm_text digits) {
-    if (digits.length == 0 || strspn(digits.bytes, "0123456789") != digits.length)
-        gm_fail(context, GM_ERROR_SYNTAX, where, "expected a token ID");
-    return strtoull(digits.bytes, NULL, 10);
-}
-
-static uint64_t id_of(gm_context *context, const gm_json *value) {
-    return id_in(context, value, expect(context, value, GM_JSON_NUMBER)->text);
-}
 
 static void read_replace(gm_context *context, const gm_json *decoder, decoding *rules) {
     const gm_json *mark = optional(optional(decoder, "pattern"), "String");
@@ -128,7 +84,8 @@ static entry added_entry(gm_context *context, const gm_json *added) {
 static const gm_json *model_pieces(gm_context *context, const gm_json *tokenizer) {
     const gm_json *pieces = optional(optional(tokenizer, "model"), "vocab");
     if (!pieces)
-        gm_fail(context, GM_ERROR_SYNTAX, NULL, "JSON, but not a tokenizer.json: it has no model.vocab");
+        gm_fail(context, GM_ERROR_SYNTAX, NULL,
+                "JSON, but not a tokenizer.json or tekken.json: it has no model.vocab");
     return pieces->type == GM_JSON_ARRAY ? pieces : expect(context, pieces, GM_JSON_OBJECT);
 }
 
@@ -143,7 +100,7 @@ static void read_model(gm_context *context, gm_vocab_draft *draft, const gm_json
         if (unknown && gm_text_equal(unknown->text, next.piece))
             gm_draft_special(context, draft, next.id, next.piece);
         else
-            gm_draft_text(context, draft, next.id, decode(context, rules, next.piece));
+            gm_draft_piece(context, draft, next.id, next.piece, decode(context, rules, next.piece));
     }
     const gm_json *unknown_id = optional(pieces->parent, "unk_id");
     if (unknown_id)
@@ -167,45 +124,6 @@ void gm_read_tokenizer_json(gm_context *context, gm_vocab_draft *draft, const gm
         if (has_type(optional(&added->items[i], "special"), GM_JSON_TRUE))
             gm_draft_special(context, draft, next.id, next.piece);
         else
-            gm_draft_text(context, draft, next.id, decode(context, &rules, next.piece));
+            gm_draft_piece(context, draft, next.id, next.piece, decode(context, &rules, next.piece));
     }
-}
-
-static uint64_t find_piece(gm_context *context, const gm_json *tokenizer, const gm_json *config,
-                           const gm_json *name) {
-    const gm_json *added = optional(tokenizer, "added_tokens");
-    for (uint32_t i = 0; added && i < added->count; i++) {
-        const entry next = added_entry(context, &added->items[i]);
-        if (gm_text_equal(next.piece, name->text))
-            return next.id;
-    }
-    const gm_json *by_id = optional(config, "added_tokens_decoder");
-    for (uint32_t i = 0; by_id && i < by_id->count; i++)
-        if (gm_text_equal(required_text(context, &by_id->items[i], "content"), name->text))
-            return id_in(context, &by_id->items[i], by_id->items[i].key);
-    const gm_json *pieces = model_pieces(context, tokenizer);
-    for (uint32_t i = 0; i < pieces->count; i++) {
-        const entry next = model_entry(context, pieces, i);
-        if (gm_text_equal(next.piece, name->text))
-            return next.id;
-    }
-    gm_fail(context, GM_ERROR_VOCABULARY, name, "the tokenizer has no token \"%s\"", name->text.bytes);
-}
-
-void gm_read_tokenizer_config(gm_context *context, gm_vocab_draft *draft, const gm_json *tokenizer,
-                              const gm_json *config) {
-    const gm_json *name = optional(config, "eos_token");
-    if (has_type(name, GM_JSON_OBJECT))
-        name = required(context, name, "content");
-    if (name && expect(context, name, GM_JSON_STRING)->text.length)
-        gm_draft_stop(context, draft, find_piece(context, tokenizer, config, name));
-}
-
-void gm_read_generation_config(gm_context *context, gm_vocab_draft *draft, const gm_json *config) {
-    const gm_json *stops = optional(config, "eos_token_id");
-    if (has_type(stops, GM_JSON_ARRAY))
-        for (uint32_t i = 0; i < stops->count; i++)
-            gm_draft_stop(context, draft, id_of(context, &stops->items[i]));
-    else if (stops)
-        gm_draft_stop(context, draft, id_of(context, stops));
 }

@@ -20,11 +20,15 @@ static int by_name(const void *left, const void *right) {
     return order ? order : by_token(left, right);
 }
 
+static gm_text name_of(const gm_vocab_draft *draft, uint32_t id) {
+    return draft->tokens.items[id].text.length ? (gm_text){0} : draft->tokens.items[id].name;
+}
+
 size_t gm_names_size(gm_context *context, const gm_vocab_draft *draft) {
     size_t count = 0;
     size_t bytes = 0;
     for (uint32_t id = 0; id < draft->tokens.count; id++) {
-        const size_t length = draft->tokens.items[id].name.length;
+        const size_t length = name_of(draft, id).length;
         if (length > GM_MAX_TOKEN_BYTES)
             gm_fail(context, GM_ERROR_LIMIT, NULL,
                     "too large: the name of token %u has %zu bytes; the most is %d", id, length,
@@ -40,12 +44,12 @@ size_t gm_names_size(gm_context *context, const gm_vocab_draft *draft) {
 
 void gm_names_pack(gm_vocab *vocab, const gm_vocab_draft *draft, void *room) {
     for (uint32_t id = 0; id < draft->tokens.count; id++)
-        vocab->name_count += draft->tokens.items[id].name.length != 0;
+        vocab->name_count += name_of(draft, id).length != 0;
     gm_token_name *names = room;
     gm_token_name *sorted = names + vocab->name_count;
     char *text = (char *)(sorted + vocab->name_count);
     for (uint32_t id = 0, next = 0; id < draft->tokens.count; id++) {
-        const gm_text name = draft->tokens.items[id].name;
+        const gm_text name = name_of(draft, id);
         if (name.length == 0)
             continue;
         memcpy(text, name.bytes, name.length);

@@ -46,6 +46,33 @@ gm_text gm_decode_spaces(gm_context *context, gm_text piece, gm_text space_mark)
     return (gm_text){bytes, length};
 }
 
+static int base64_digit(char digit) {
+    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const char *found = memchr(alphabet, digit, 64);
+    return found ? (int)(found - alphabet) : -1;
+}
+
+gm_text gm_decode_base64(gm_context *context, gm_text text, size_t *at) {
+    size_t end = *at;
+    while (end < text.length && base64_digit(text.bytes[end]) >= 0)
+        end++;
+    char *bytes = GM_NEW(context, char, end - *at);
+    size_t length = 0;
+    uint32_t bits = 0;
+    uint32_t bit_count = 0;
+    for (; *at < end; ++*at) {
+        bits = bits << 6 | (uint32_t)base64_digit(text.bytes[*at]);
+        bit_count += 6;
+        if (bit_count >= 8) {
+            bit_count -= 8;
+            bytes[length++] = (char)(bits >> bit_count);
+        }
+    }
+    while (*at < text.length && text.bytes[*at] == '=')
+        ++*at;
+    return bit_count == 6 ? (gm_text){0} : (gm_text){bytes, length};
+}
+
 bool gm_decode_byte_piece(gm_context *context, gm_text piece, gm_text *byte) {
     if (piece.length != 6 || memcmp(piece.bytes, "<0x", 3) != 0 || piece.bytes[5] != '>' ||
         strspn(piece.bytes + 3, "0123456789abcdefABCDEF") != 2)

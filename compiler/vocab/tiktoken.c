@@ -5,13 +5,11 @@ typedef struct reader {
     gm_context *context;
     gm_text text;
     size_t at;
-    char *pool;          /* for the decoded tokens, which are shorter than the text */
-    uint8_t digits[256]; /* a base64 digit's value plus one */
 } reader;
 
 static _Noreturn void fail(const reader *file, const char *expected) {
     gm_fail_at(file->context, file->text, file->at,
-               "not a tokenizer.json or GGUF file, and as a tiktoken file it lacks %s", expected);
+               "not a JSON, GGUF or SentencePiece tokenizer, and as a tiktoken file it lacks %s", expected);
 }
 
 /* The end of the text reads as the end of a line. */
@@ -31,22 +29,10 @@ static bool at_line_end(const reader *file) {
 }
 
 static gm_text read_base64(reader *file) {
-    const char *start = file->pool;
-    uint32_t bits = 0;
-    uint32_t bit_count = 0;
-    for (; file->digits[peek(file)]; file->at++) {
-        bits = bits << 6 | (file->digits[peek(file)] - 1U);
-        bit_count += 6;
-        if (bit_count >= 8) {
-            bit_count -= 8;
-            *file->pool++ = (char)(bits >> bit_count);
-        }
-    }
-    while (peek(file) == '=')
-        file->at++;
-    if (bit_count == 6 || !skip_blanks(file))
+    const gm_text bytes = gm_decode_base64(file->context, file->text, &file->at);
+    if (!bytes.bytes || !skip_blanks(file))
         fail(file, "a token in base64 followed by a space");
-    return (gm_text){start, (size_t)(file->pool - start)};
+    return bytes;
 }
 
 static uint64_t read_id(reader *file) {
@@ -61,11 +47,7 @@ static uint64_t read_id(reader *file) {
 }
 
 void gm_read_tiktoken(gm_context *context, gm_vocab_draft *draft, gm_text text) {
-    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    reader file = {.context = context, .text = text, .pool = GM_NEW(context, char, text.length)};
-    for (uint8_t value = 0; value < 64; value++)
-        file.digits[(uint8_t)alphabet[value]] = value + 1;
-
+    reader file = {.context = context, .text = text};
     for (; file.at < text.length; file.at++) {
         skip_blanks(&file);
         if (at_line_end(&file))

@@ -1,5 +1,4 @@
 /* The vocabulary object: made from a draft, then immutable and reference counted. */
-#include "base/intern.h"
 #include "vocab/draft.h"
 
 #include <stdlib.h>
@@ -7,34 +6,38 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static void check_count(gm_context *context, uint64_t count) {
+void gm_draft_check_count(gm_context *context, uint64_t count) {
     if (count > GM_MAX_TOKENS)
         gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: a vocabulary holds at most %d token IDs",
                 GM_MAX_TOKENS);
 }
 
 static void pad(gm_context *context, gm_vocab_draft *draft, uint64_t count) {
-    check_count(context, count);
+    gm_draft_check_count(context, count);
     GM_RESERVE(context, draft->tokens, count);
     while (draft->tokens.count < count)
         draft->tokens.items[draft->tokens.count++] = (gm_draft_entry){0};
 }
 
 static gm_draft_entry *entry_for(gm_context *context, gm_vocab_draft *draft, uint64_t id) {
-    check_count(context, id);
+    gm_draft_check_count(context, id);
     pad(context, draft, id + 1);
     return &draft->tokens.items[id];
 }
 
+void gm_draft_piece(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_text piece, gm_text text) {
+    *entry_for(context, draft, id) = (gm_draft_entry){.text = text, .name = piece};
+}
+
 void gm_draft_text(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_text text) {
-    *entry_for(context, draft, id) = (gm_draft_entry){.text = text};
+    gm_draft_piece(context, draft, id, (gm_text){0}, text);
 }
 
 void gm_draft_special(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_text name) {
     gm_draft_entry *entry = entry_for(context, draft, id);
     if (name.length)
         entry->name = name;
-    else if (entry->text.length)
+    else if (entry->name.length == 0)
         entry->name = entry->text;
     entry->text = (gm_text){"", 0};
 }
@@ -48,6 +51,13 @@ void gm_draft_stop(gm_context *context, gm_vocab_draft *draft, uint64_t id) {
 
 bool gm_draft_has(const gm_vocab_draft *draft, uint64_t id) {
     return id < draft->tokens.count && draft->tokens.items[id].text.bytes;
+}
+
+uint32_t gm_draft_find(const gm_vocab_draft *draft, gm_text name) {
+    for (uint32_t id = draft->tokens.count; name.length && id--;)
+        if (gm_text_equal(draft->tokens.items[id].name, name))
+            return id;
+    return GM_ABSENT;
 }
 
 static void name_special_tokens(gm_context *context, gm_vocab_draft *draft, const gm_vocab_options *options) {
@@ -157,6 +167,7 @@ static void make(gm_context *context, void *argument) {
         gm_draft_stop(context, &draft, (uint64_t)options.stop_tokens[i]);
     pad(context, &draft, options.token_count);
     job->vocab = pack(context, &draft);
+    job->vocab->decoded_alone = options.decoded_alone;
 }
 
 gm_status gm_vocab_make(gm_vocab_reader *reader, const void *input, const gm_vocab_options *options,

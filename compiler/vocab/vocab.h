@@ -23,9 +23,10 @@ struct gm_vocab {
     uint32_t name_count;
     const gm_token_name *names;        /* of special and stop tokens, by ID; no part of the fingerprint */
     const gm_token_name *sorted_names; /* the same, by their bytes */
-    bool dummy_prefix;            /* SentencePiece: the text may start with one space that decoding drops */
-    uint64_t fingerprint;         /* of `bytes`, their IDs and dummy_prefix, whatever the padding */
-    struct gm_vocab_index *index; /* the trie and the shared bitmaps */
+    bool dummy_prefix;                 /* SentencePiece: decoding drops a space at the very start */
+    bool decoded_alone;                /* and the output is that start */
+    uint64_t fingerprint;              /* of `bytes`, their IDs and dummy_prefix, whatever the padding */
+    struct gm_vocab_index *index;      /* the trie and the shared bitmaps */
 };
 
 gm_vocab *gm_vocab_retain(const gm_vocab *vocab);

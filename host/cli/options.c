@@ -50,7 +50,7 @@ static const option_spec specs[] = {
     {"choice", "TEXT", LIST, FIELD(choices), GRAMMAR, EVERY_COMMAND, "one of the allowed texts; repeat for each"},
     {"gbnf", "FILE", STRING, FIELD(gbnf), GRAMMAR, EVERY_COMMAND, "a llama.cpp grammar, whatever its name"},
 
-    {"tokenizer", "FILE", STRING, FIELD(tokenizer), VOCABULARY, EVERY_COMMAND, "tokenizer.json, tiktoken or GGUF (default: built in)"},
+    {"tokenizer", "FILE", STRING, FIELD(tokenizer), VOCABULARY, EVERY_COMMAND, "a model's folder or tokenizer file (default: built in)"},
     {"stop-token", "ID", LIST, FIELD(stop_tokens), VOCABULARY, EVERY_COMMAND, "replaces the file's stops; repeat for each"},
     {"vocab-size", "N", POSITIVE_32, FIELD(vocab_size), VOCABULARY, EVERY_COMMAND, "pad to N IDs with special tokens"},
 

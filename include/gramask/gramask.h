@@ -68,10 +68,12 @@ typedef struct gm_vocab_options {
     /* Makes these tokens special and names them, whatever the file says; may lie past its last token. */
     const gm_special_token *special_tokens;
     size_t special_token_count;
+    /* The output is decoded without its prompt, so a SentencePiece decoder drops its first space. */
+    bool decoded_alone;
 } gm_vocab_options;
 
-/* Reads a tiktoken file, a GGUF file, or a Hugging Face tokenizer.json (or the folder that holds it) with
-   the stop tokens of the tokenizer_config.json and generation_config.json beside it. */
+/* Reads a tiktoken file, a GGUF file, or a tokenizer.json, tekken.json or tokenizer.model (or the folder that
+   holds it) with the stop tokens of the configuration files beside it. */
 GM_API gm_status gm_vocab_load(const char *path, const gm_vocab_options *options, gm_vocab **out,
                                gm_error *error);
 /* From raw token bytes. A NULL or empty token is special: it never matches as text. `lengths` may be NULL

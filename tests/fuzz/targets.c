@@ -108,7 +108,7 @@ static const char *input_file(const char *name, const char *bytes, size_t length
     return scratch_file(name, bytes, length);
 }
 
-/* What follows a line of dashes stands in for both of the files beside a tokenizer.json. */
+/* What follows a line of dashes stands in for the files beside a tokenizer. */
 void fuzz_vocab(const char *bytes, size_t length) {
     static const char divider[] = "\n---\n";
     static const char schema[] =
@@ -119,6 +119,7 @@ void fuzz_vocab(const char *bytes, size_t length) {
         end ? (gm_text){end + strlen(divider), length - first - strlen(divider)} : (gm_text){"{}", 2};
     input_file("tokenizer_config.json", config.bytes, config.length);
     input_file("generation_config.json", config.bytes, config.length);
+    input_file("config.json", config.bytes, config.length);
 
     gm_vocab *vocab = NULL;
     gm_grammar *grammar = NULL;

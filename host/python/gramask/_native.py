@@ -60,6 +60,7 @@ class VocabOptions(Sized):
         ("token_count", c_size_t),
         ("special_tokens", POINTER(SpecialToken)),
         ("special_token_count", c_size_t),
+        ("decoded_alone", c_bool),
     )
 
 

@@ -13,7 +13,12 @@ from . import _native
 from ._native import library
 
 
-def _options(stop_tokens: Sequence[int] | None, size: int, special_tokens: Mapping[str, int] | None) -> Any:
+def _options(
+    stop_tokens: Sequence[int] | None,
+    size: int,
+    special_tokens: Mapping[str, int] | None,
+    decoded_alone: bool = False,
+) -> Any:
     stops = _native.token_array(stop_tokens)
     specials = []
     for name, token in (special_tokens or {}).items():
@@ -26,6 +31,7 @@ def _options(stop_tokens: Sequence[int] | None, size: int, special_tokens: Mappi
         token_count=size,
         special_tokens=(_native.SpecialToken * len(specials))(*specials),
         special_token_count=len(specials),
+        decoded_alone=decoded_alone,
     )
     return ctypes.byref(options)
 
@@ -48,9 +54,13 @@ class Vocabulary(_native.Handle):
         stop_tokens: Sequence[int] | None = None,
         size: int = 0,
         special_tokens: Mapping[str, int] | None = None,
+        decoded_alone: bool = False,
     ) -> Vocabulary:
-        """Reads a tokenizer.json, a tiktoken file or a GGUF file."""
-        options = _options(stop_tokens, size, special_tokens)
+        """Reads a model's folder, or a tokenizer.json, tekken.json, tokenizer.model, tiktoken or GGUF file.
+
+        `decoded_alone` says that no prompt is decoded with the output, so SentencePiece drops a first space.
+        """
+        options = _options(stop_tokens, size, special_tokens, decoded_alone)
         return cls(_native.create(library.gm_vocab_load, os.fsencode(path), options))
 
     @classmethod
@@ -69,17 +79,30 @@ class Vocabulary(_native.Handle):
 
     @classmethod
     def from_transformers(
-        cls, tokenizer: Any, model: Any = None, *, special_tokens: Mapping[str, int] | None = None
+        cls,
+        tokenizer: Any,
+        model: Any = None,
+        *,
+        special_tokens: Mapping[str, int] | None = None,
+        decoded_alone: bool = False,
     ) -> Vocabulary:
         """From a fast tokenizer. The stops are the tokenizer's and the model's."""
         if not hasattr(tokenizer, "backend_tokenizer"):
-            raise TypeError(f"{type(tokenizer).__name__} is not a fast tokenizer of Transformers")
+            raise TypeError(
+                f"{type(tokenizer).__name__} is not a fast tokenizer: use Vocabulary.load on its file"
+            )
         configured = None if model is None else model.generation_config.eos_token_id
         stops = {tokenizer.eos_token_id, *(configured if isinstance(configured, Sequence) else [configured])}
+        decoded_alone |= getattr(getattr(model, "config", None), "is_encoder_decoder", False)
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "tokenizer.json")
             tokenizer.backend_tokenizer.save(path)
-            return cls.load(path, stop_tokens=sorted(stops - {None}), special_tokens=special_tokens)
+            return cls.load(
+                path,
+                stop_tokens=sorted(stops - {None}),
+                special_tokens=special_tokens,
+                decoded_alone=decoded_alone,
+            )
 
     @staticmethod
     @functools.cache
