@@ -1,108 +1,137 @@
-"""A LogitsProcessor for Hugging Face Transformers."""
+"""A LogitsProcessor for Hugging Face Transformers.
+
+A step never reads a tensor's values on the host, which would wait for the GPU. It branches on shapes alone.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 import transformers
 
+from . import _generate
 from .batch import Batch, SlotStatus
 from .grammar import Grammar
 
 _SPARE_ARENA_BYTES = 1 << 20
+_NO_TOKEN = -1
+_FORBIDDEN_TOKEN = 2**31 - 1
+
+
+class _Sequences:
+    """Keeps slot i at the end of row i. The slots after the rows hold each grammar's start, to fork from."""
+
+    def __init__(
+        self, grammars: list[Grammar | None], request: dict[str, Any], prompts: torch.Tensor
+    ) -> None:
+        (row_count, self.prompt_length), device = prompts.shape, prompts.device
+        if row_count % len(grammars):
+            raise ValueError(f"there are {len(grammars)} grammars for {row_count} sequences")
+        constraining = {each for each in grammars if each is not None}
+        self.batch = Batch(
+            next(iter(constraining)).vocabulary,
+            row_count + len(grammars),
+            device,
+            max_rollback=1,
+            arena_bytes=sum(grammar.table_bytes for grammar in constraining) + _SPARE_ARENA_BYTES,
+        )
+        for index, grammar in enumerate(grammars):
+            self.batch.join(row_count + index, grammar, **({} if grammar is None else request))
+        self._starts = row_count + torch.arange(row_count, device=device) // (row_count // len(grammars))
+        self._random = torch.Generator(device).manual_seed(0)
+        self.tokens = prompts
+        self.batch.fork(self._starts)
+
+    def is_next_step(self, tokens: torch.Tensor) -> bool:
+        rows, length = self.tokens.shape
+        return bool(tokens.shape == (rows, length + 1) and tokens.device == self.tokens.device)
+
+    def step(self, tokens: torch.Tensor, may_be_new: bool) -> None:
+        """Where some row goes on from no earlier one, all start anew if they may, and otherwise fail."""
+        # Beams are reordered. Rows are matched by a hash, and only within one grammar's rows.
+        weights = torch.randint(2**62, self.tokens.shape[1:], generator=self._random, device=tokens.device)
+        stems, earlier = ((rows * weights).sum(dim=1) for rows in (tokens[:, :-1], self.tokens))
+        matches = (stems[:, None] == earlier) & (self._starts[:, None] == self._starts)
+        found, parents = matches.max(dim=1)
+        goes_on = found.amin()
+        self.batch.fork(torch.where(goes_on, parents, self._starts))
+        self.batch.advance(torch.where(goes_on, tokens[:, -1], _NO_TOKEN if may_be_new else _FORBIDDEN_TOKEN))
+        self.tokens = tokens
+
+    def replay(self, tokens: torch.Tensor) -> None:
+        self.batch.fork(self._starts)
+        for column in tokens[:, self.prompt_length :].T:
+            self.batch.advance(column)
+        self.tokens = tokens
 
 
 class LogitsProcessor(transformers.LogitsProcessor):
     """Constrains `generate`: greedy, sampled, assisted or with beams, for one prompt or a batch.
 
     Give one grammar for all prompts, or one for each, where None leaves a prompt free. With `max_tokens` set
-    to `max_new_tokens`, every document is whole by then. It may serve one `generate` after another.
+    to `max_new_tokens`, every document is whole by then. A reasoning model writes freely up to its marker.
+    Each call of `generate` starts anew.
     """
 
-    def __init__(self, grammar: Grammar | Sequence[Grammar | None], *, max_tokens: int = 0) -> None:
+    def __init__(
+        self,
+        grammar: Grammar | Sequence[Grammar | None],
+        *,
+        max_tokens: int = 0,
+        marker_tokens: Sequence[int] = (),
+        max_reasoning_tokens: int = 0,
+    ) -> None:
         self._grammars = [grammar] if isinstance(grammar, Grammar) else list(grammar)
-        self._constraining = {each for each in self._grammars if each is not None}
-        if not self._constraining:
+        first = next((each for each in self._grammars if each is not None), None)
+        if first is None:
             raise ValueError("there is no grammar to constrain by")
-        self._vocabulary = next(iter(self._constraining)).vocabulary
-        if not self._vocabulary.stop_tokens:
+        if not first.vocabulary.stop_tokens:
             raise ValueError("the vocabulary has no stop token, so generate() could never end a document")
-        self._max_tokens = max_tokens
+        self._stop = first.vocabulary.stop_tokens[0]
+        self._request = {
+            "max_tokens": max_tokens,
+            "marker_tokens": marker_tokens,
+            "max_reasoning_tokens": max_reasoning_tokens,
+        }
         self.reset()
 
     def reset(self) -> None:
-        """Takes the next input as a prompt. Needed only where that prompt goes on from the last output."""
-        self._batch: Batch | None = None
-        self._previous = torch.empty(0, 0)
-        self._prompt_length = 0
+        """Takes the next input as a prompt. Only a decoding loop of your own can need it."""
+        self._own_loop: _Sequences | None = None
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        if _generate.is_foreign_draft():
+            return scores  # the model checks each draft under the masks
         device = scores.device if scores.is_cuda else torch.device("cpu")
         # generate() may keep `scores` as the raw logits, so they are not masked in place.
         masked = scores.detach().to(device, copy=True, memory_format=torch.contiguous_format)
-        batch = self._catch_up(input_ids.to(device, copy=True))
+        batch = self._catch_up(input_ids.to(device, copy=True)).batch
         batch.mask(masked)
 
         # Another processor, such as a minimum length, may have removed all that the grammar allows.
-        starved = masked.amax(dim=-1) == -math.inf
-        if starved.any():
-            masked[starved] = 0.0
-            batch.mask(masked)
+        masked.masked_fill_(masked.amax(dim=-1, keepdim=True) == -math.inf, 0.0)
+        batch.mask(masked)
         # Beam search keeps ended and impossible beams running. They must add no more text.
-        ended = torch.as_tensor(batch.statuses()) >= SlotStatus.FINISHED
-        if ended.any():
-            masked[ended] = -math.inf
-            masked[ended, self._vocabulary.stop_tokens[0]] = 0.0
+        ended = torch.as_tensor(batch.statuses())[: len(masked)] >= SlotStatus.FINISHED
+        masked.masked_fill_(ended[:, None], -math.inf)
+        masked[:, self._stop].masked_fill_(ended, 0.0)
         return masked.to(scores.device)
 
-    def _catch_up(self, tokens: torch.Tensor) -> Batch:
-        """Brings slot i to the end of row i."""
-        parents = self._find_parents(tokens)
-        if self._batch is None or parents is None:
-            self._prompt_length = tokens.shape[1]
-            self._batch = self._start(tokens)
-        elif tokens.shape[1] == self._previous.shape[1] + 1:
-            self._batch.fork(parents)
-            self._batch.advance(tokens[:, -1])
-        else:  # assisted generation has gone back to before a rejected draft
-            self._join_all(self._batch)
-            for column in tokens[:, self._prompt_length :].T:
-                self._batch.advance(column)
-        self._previous = tokens
-        return self._batch
+    def _catch_up(self, tokens: torch.Tensor) -> _Sequences:
+        generation = _generate.current_generation()
+        sequences = generation.states.get(self) if generation else self._own_loop
+        if sequences and sequences.is_next_step(tokens):
+            sequences.step(tokens, may_be_new=not generation)
+        elif sequences and generation:
+            sequences.replay(tokens)  # assisted generation has gone back to before a draft
+        elif generation:
+            sequences = generation.states[self] = _Sequences(self._grammars, self._request, tokens)
+        else:
+            sequences = self._own_loop = _Sequences(self._grammars, self._request, tokens)
+        return sequences
 
-    def _find_parents(self, tokens: torch.Tensor) -> torch.Tensor | None:
-        """The earlier row that each row goes on from, or None where these are new prompts."""
-        row_count, known = tokens.shape[0], tokens.shape[1] - 1
-        if (
-            row_count != self._previous.shape[0]
-            or not self._prompt_length <= known <= self._previous.shape[1]
-        ):
-            return None
-        earlier, stems = self._previous[:, :known], tokens[:, :known]
-        rows = torch.arange(row_count, device=tokens.device)
-        if torch.equal(earlier, stems):
-            return rows
-        # Beams were reordered. Equal prompts may have different grammars, so a row's key names its grammar.
-        groups = (rows // (row_count // len(self._grammars)))[:, None]
-        keys = torch.cat([torch.cat([groups, earlier], dim=1), torch.cat([groups, stems], dim=1)])
-        classes = torch.unique(keys, dim=0, return_inverse=True)[1]
-        matches = classes[row_count:, None] == classes[None, :row_count]
-        return matches.int().argmax(dim=1) if matches.any(dim=1).all() else None
 
-    def _start(self, tokens: torch.Tensor) -> Batch:
-        row_count = tokens.shape[0]
-        if row_count % len(self._grammars):
-            raise ValueError(f"there are {len(self._grammars)} grammars for {row_count} sequences")
-        arena_bytes = sum(grammar.table_bytes for grammar in self._constraining) + _SPARE_ARENA_BYTES
-        batch = Batch(self._vocabulary, row_count, tokens.device, max_rollback=1, arena_bytes=arena_bytes)
-        self._join_all(batch)
-        return batch
-
-    def _join_all(self, batch: Batch) -> None:
-        rows_each = batch.slot_count // len(self._grammars)
-        for slot in range(batch.slot_count):
-            grammar = self._grammars[slot // rows_each]
-            batch.join(slot, grammar, max_tokens=0 if grammar is None else self._max_tokens)
+_generate.refuse_continuous_batching(LogitsProcessor)
