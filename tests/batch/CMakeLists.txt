@@ -1,4 +1,5 @@
-# The batch tests, in two programs: on the CPU and the fibre harness, and where there is one on the GPU.
+# The batch tests, in three programs: on the CPU and the fibre harness, on the interpreter of machine code, and
+# where there is one on the GPU.
 enable_language(CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 add_subdirectory(../harness harness)
@@ -10,7 +11,8 @@ target_link_libraries(gramask_batch_tests PUBLIC gramask_test_support)
 add_executable(test_batch own_kernel_on_fibres.cpp)
 target_link_libraries(test_batch PRIVATE gramask_batch_tests gramask_harness)
 add_test(NAME test_batch_cpu COMMAND test_batch cpu)
-foreach(group engine_cases shapes operations sampling requests faults device_header)
+set(batch_groups engine_cases shapes operations sampling requests faults device_header)
+foreach(group ${batch_groups})
   add_test(NAME test_batch_harness_${group} COMMAND test_batch cuda ${group})
 endforeach()
 
@@ -26,15 +28,14 @@ if(GRAMASK_EXAMPLES)
 endif()
 
 if(GRAMASK_CUDA)
-  add_executable(test_batch_gpu own_kernel.cu)
-  target_link_libraries(test_batch_gpu PRIVATE gramask_batch_tests)
+  add_library(gramask_own_kernel OBJECT own_kernel.cu)
+  target_link_libraries(gramask_own_kernel PRIVATE gramask_static)
+  add_subdirectory(../sass ../sass)
+
+  add_executable(test_batch_gpu)
+  target_link_libraries(test_batch_gpu PRIVATE gramask_batch_tests gramask_own_kernel)
   add_test(NAME test_batch_gpu COMMAND test_batch_gpu cuda)
-  string(REGEX MATCHALL "[0-9]+[a-z]?(-virtual)?" architectures "${CMAKE_CUDA_ARCHITECTURES}")
-  list(FILTER architectures EXCLUDE REGEX virtual)
-  add_test(NAME test_machine_code
-           COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/machine-code.sh" $<TARGET_FILE:gramask_shared>
-                   "${CUDAToolkit_BIN_DIR}" "${PROJECT_BINARY_DIR}/venv" ${architectures})
-  set_tests_properties(test_batch_gpu test_machine_code PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(test_batch_gpu PROPERTIES SKIP_RETURN_CODE 77)
   if(GRAMASK_EXAMPLES)
     gramask_add_engine_test(test_engine_gpu engine-cuda 300)
   endif()
