@@ -79,8 +79,6 @@ static void options_count_by_their_effect(void **state) {
                                       {.open_objects = true},
                                       {.lenient = true},
                                       {.allow_refusal = true},
-                                      {.tool_trigger = "<"},
-                                      {.tool_closer = "<"},
                                       {.max_states = 9999},
                                       {.documents = &documents[0], .document_count = 1},
                                       {.documents = &documents[1], .document_count = 1},
@@ -90,6 +88,14 @@ static void options_count_by_their_effect(void **state) {
         assert_false(hits(cache, GM_SOURCE_JSON_SCHEMA, "{\"type\":\"null\"}", &different[i]));
     }
     assert_true(hits(cache, GM_SOURCE_JSON_SCHEMA, "{\"type\":\"null\"}", NULL));
+    gm_compile_options marked[] = {
+        {.tool_trigger = "<"}, {.tool_trigger = "["}, {.tool_trigger = "[", .tool_closer = "]"}};
+    for (size_t i = 0; i < COUNT(marked); i++) {
+        marked[i].size = sizeof marked[i];
+        assert_true(hits(cache, GM_SOURCE_JSON_SCHEMA, "{\"type\":\"null\"}", &marked[i]));
+        assert_false(
+            hits(cache, GM_SOURCE_REQUEST, "{\"messages\":[],\"tools\":[{\"name\":\"a\"}]}", &marked[i]));
+    }
     gm_cache_free(cache);
 }
 

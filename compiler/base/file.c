@@ -107,3 +107,11 @@ gm_text gm_read_file(gm_context *context, const char *path) {
     gm_use_file(context, path, read_all, &text);
     return text;
 }
+
+void gm_fail_within(gm_context *context, const gm_json *string) {
+    const gm_error *error = &context->error;
+    if (!string || error->pointer[0] || error->status == GM_ERROR_MEMORY ||
+        error->status == GM_ERROR_CANCELLED)
+        gm_fail_again(context);
+    gm_fail(context, error->status, string, "in this string: %s", error->message);
+}

@@ -7,6 +7,10 @@
 /* Returns the text without its BOM. Enforces max_input_bytes, and refuses UTF-16 and UTF-32 by name. */
 gm_text gm_input_text(gm_context *context, gm_text text);
 
+/* Repeats the failure of an attempt on the text of a JSON string, with the string's place if it had none.
+   `string` may be NULL. */
+_Noreturn void gm_fail_within(gm_context *context, const gm_json *string);
+
 /* Reads a whole file or pipe, 16-byte aligned. Enforces max_input_bytes. */
 gm_text gm_read_file(gm_context *context, const char *path);
 

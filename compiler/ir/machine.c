@@ -123,14 +123,6 @@ void gm_machine_define_site(gm_machine *machine, uint32_t site, const gm_target 
         GM_PUSH(machine->context, machine->plans, plans[i]);
 }
 
-void gm_machine_restore(gm_machine *machine, const gm_machine *earlier) {
-    *machine = *earlier;
-    machine->known_actions = (gm_interner){0};
-    for (uint32_t i = 0; i < machine->actions.count; i++)
-        gm_intern(machine->context, &machine->known_actions, &machine->actions.items[i], sizeof(gm_action),
-                  NULL);
-}
-
 gm_automaton gm_machine_view(const gm_machine *machine) {
     return (gm_automaton){
         machine->states.items,  machine->edges.items,   machine->actions.items,

@@ -1,4 +1,4 @@
-/* A byte automaton under construction. Every front end builds one, and the table builder reads it. */
+/* A byte automaton under construction. The IR's emitter builds one, and the table builder reads it. */
 #ifndef GM_MACHINE_H
 #define GM_MACHINE_H
 
@@ -49,8 +49,6 @@ gm_target gm_machine_action(gm_machine *machine, gm_op op, uint32_t argument, gm
 uint32_t gm_machine_add_site(gm_machine *machine);
 void gm_machine_define_site(gm_machine *machine, uint32_t site, const gm_target *returns,
                             uint32_t return_count, const gm_plan *plans, uint32_t member_count);
-/* Forgets all that was added since `earlier` was copied from the machine. */
-void gm_machine_restore(gm_machine *machine, const gm_machine *earlier);
 /* Valid until the machine next changes. */
 gm_automaton gm_machine_view(const gm_machine *machine);
 

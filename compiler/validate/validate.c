@@ -194,7 +194,8 @@ static void judge_calls(const judge *state, gm_text text) {
 static void judge_by_automaton(const judge *state, gm_text text) {
     gm_context *context = state->context;
     gm_machine *machine = gm_machine_create(context);
-    gm_emit_request(machine, &state->request);
+    gm_ir ir = {.context = context};
+    gm_emit(&ir, gm_lower_request(&ir, &state->request), machine);
     const gm_automaton automaton = gm_machine_view(machine);
     gm_position position;
     gm_log log;

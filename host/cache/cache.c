@@ -3,7 +3,7 @@
  * An entry is in the tree from when a thread starts to compile it, and joins the list of recent entries
  * when it is finished. The tree and each thread that works on it or waits for it hold one reference. */
 #define _XOPEN_SOURCE 700
-#include "cache/key.h"
+#include "front/front.h"
 #include "table/grammar.h"
 
 #include <pthread.h>
@@ -37,6 +37,7 @@ struct gm_cache {
 };
 
 typedef struct query {
+    const gm_vocab *vocab;
     gm_source source;
     gm_text text;
     const gm_compile_options *given;
@@ -97,17 +98,12 @@ static gm_status give_result(const cached *item, gm_grammar **out, gm_error *err
 }
 
 static void compile(gm_cache *cache, const query *wanted) {
-    static __typeof__(gm_compile_json_schema) *const compilers[] = {[GM_SOURCE_JSON_SCHEMA] =
-                                                                        gm_compile_json_schema,
-                                                                    [GM_SOURCE_REQUEST] = gm_compile_request,
-                                                                    [GM_SOURCE_REGEX] = gm_compile_regex,
-                                                                    [GM_SOURCE_GBNF] = gm_compile_gbnf};
     cached *item = wanted->fresh;
     item->references++;
     cache->statistics.misses++;
     (void)pthread_mutex_unlock(&cache->lock);
-    compilers[wanted->source](cache->vocab, wanted->text.bytes, wanted->text.length, wanted->given,
-                              &item->grammar, &item->error);
+    gm_compile_source(cache->vocab, wanted->source, wanted->text, wanted->given, &item->grammar,
+                      &item->error);
     (void)pthread_mutex_lock(&cache->lock);
     finish(cache, item);
 }
@@ -160,7 +156,8 @@ static gm_status look_up(gm_cache *cache, const query *wanted, gm_grammar **out,
 
 static void prepare(gm_context *context, void *argument) {
     query *wanted = argument;
-    const gm_text key = gm_cache_key(context, wanted->source, wanted->text);
+    gm_ir ir = {.context = context, .vocab = wanted->vocab};
+    const gm_text key = gm_ir_key(&ir, gm_read_source(&ir, wanted->source, wanted->text));
     wanted->options = context->options;
     wanted->fresh = malloc(sizeof(cached) + key.length);
     if (!wanted->fresh)
@@ -175,9 +172,8 @@ gm_status gm_cache_compile(gm_cache *cache, gm_source source, const char *text, 
         *out = NULL;
     if (!cache || !out || (!text && length))
         return gm_set_error(error, GM_ERROR_ARGUMENT, "cache, text or out is NULL");
-    if ((unsigned)source > GM_SOURCE_GBNF)
-        return gm_set_error(error, GM_ERROR_ARGUMENT, "source is not a gm_source");
-    query wanted = {.source = source, .text = {text, length}, .given = options};
+    query wanted = {
+        .vocab = cache->vocab, .source = source, .text = {text ? text : "", length}, .given = options};
     gm_status status = gm_context_run(options, prepare, &wanted, error);
     if (status != GM_OK)
         return status;

@@ -99,13 +99,6 @@ const gm_json *gm_listed(const gm_json *value, uint32_t *count) {
     return is_array ? value->items : value;
 }
 
-void gm_fail_within(gm_context *context, const gm_json *string) {
-    const gm_error *error = &context->error;
-    if (error->pointer[0] || error->status == GM_ERROR_MEMORY || error->status == GM_ERROR_CANCELLED)
-        gm_fail_again(context);
-    gm_fail(context, error->status, string, "in this string: %s", error->message);
-}
-
 const gm_json *gm_note_schema(gm_context *context, gm_request_body *request, const gm_json *schema,
                               bool strict) {
     GM_PUSH(context, request->schemas, (gm_written_schema){schema, strict});

@@ -14,8 +14,6 @@ const gm_json *gm_typed_field(gm_context *context, const gm_json *object, const 
 bool gm_flag_is(gm_context *context, const gm_json *object, const char *path, bool value);
 /* An array's items, or any other value as a list of one; none for NULL. */
 const gm_json *gm_listed(const gm_json *value, uint32_t *count);
-/* Fails with the context's error, now placed at the string whose contents caused it. */
-_Noreturn void gm_fail_within(gm_context *context, const gm_json *string);
 
 /* Marks a schema as read, and returns it. */
 const gm_json *gm_mark_schema(gm_context *context, gm_request_body *request, const gm_json *schema);

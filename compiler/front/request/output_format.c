@@ -1,4 +1,5 @@
 /* The fields in which each provider's request constrains the text of the reply. */
+#include "base/file.h"
 #include "front/request/dialect.h"
 #include "front/request/edit.h"
 #include "front/request/fields.h"

@@ -1,13 +1,9 @@
-/* Tells a request from a schema, and compiles what it asks for. */
+/* Tells a request from a schema, and reads what it asks for. */
 #include "front/request/request.h"
 
-#include "front/compile.h"
-#include "front/front_ends.h"
 #include "front/request/edit.h"
 #include "front/request/fields.h"
-#include "front/request/strict.h"
 #include "front/request/unread.h"
-#include "front/tool_text.h"
 #include "schema/subschemas.h"
 
 static bool has_any(const gm_json *root, const char *const *paths) {
@@ -114,46 +110,4 @@ gm_request_body gm_read_request(gm_context *context, gm_text text) {
             "this request names no constraint: it needs tools, or a schema in response_format, text.format, "
             "output_config.format, generationConfig or structured_outputs");
     return request;
-}
-
-typedef struct emission {
-    gm_machine *machine;
-    const gm_request_body *request;
-} emission;
-
-static void emit_source(gm_context *context, void *argument) {
-    const emission *job = argument;
-    const gm_json *source = job->request->source;
-    if (job->request->constraint == GM_CONSTRAINT_REGEX) {
-        gm_emit_regex(job->machine, source->text);
-    } else if (job->request->constraint == GM_CONSTRAINT_GBNF) {
-        gm_emit_gbnf(job->machine, source->text);
-    } else {
-        gm_text *choices = GM_NEW(context, gm_text, source->count);
-        for (uint32_t i = 0; i < source->count; i++)
-            choices[i] = source->items[i].text;
-        gm_emit_choices(job->machine, choices, source->count);
-    }
-}
-
-void gm_emit_request(gm_machine *machine, const gm_request_body *request) {
-    if (request->constraint == GM_CONSTRAINT_JSON)
-        gm_emit_json_document(machine, request->roots.items, request->roots.count);
-    else if (request->constraint == GM_CONSTRAINT_CALLS)
-        gm_emit_text_with_calls(machine, request->roots.items, request->roots.count, request->one_call);
-    else if (request->constraint == GM_CONSTRAINT_FREE_TEXT)
-        gm_emit_free_text(machine);
-    else if (gm_attempt(machine->context, emit_source, &(emission){machine, request}) != GM_OK)
-        gm_fail_within(machine->context, request->source);
-}
-
-static void request_front_end(gm_machine *machine, const void *input) {
-    const gm_request_body request = gm_read_request(machine->context, *(const gm_text *)input);
-    gm_require_strict(machine->context, &request);
-    gm_emit_request(machine, &request);
-}
-
-gm_status gm_compile_request(const gm_vocab *vocab, const char *json, size_t length,
-                             const gm_compile_options *options, gm_grammar **out, gm_error *error) {
-    return gm_compile(vocab, request_front_end, &(gm_text){json, length}, options, out, error);
 }

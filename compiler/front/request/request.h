@@ -2,8 +2,7 @@
 #ifndef GM_REQUEST_H
 #define GM_REQUEST_H
 
-#include "base/intern.h"
-#include "schema/schema.h"
+#include "ir/ir.h"
 
 typedef enum gm_constraint {
     GM_CONSTRAINT_JSON,      /* one value of any of the roots */
@@ -33,7 +32,7 @@ typedef struct gm_request_body {
 
 /* A request may also set the context's whitespace and tool trigger, where the caller has not. */
 gm_request_body gm_read_request(gm_context *context, gm_text text);
-/* The whole front end for a request that has been read. */
-void gm_emit_request(gm_machine *machine, const gm_request_body *request);
+/* In lower.c. */
+const gm_expression *gm_lower_request(gm_ir *ir, const gm_request_body *request);
 
 #endif

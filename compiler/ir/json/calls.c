@@ -32,7 +32,7 @@ static gm_target entry_of(gm_emitter *emitter, uint32_t callee, gm_subset member
     return gm_state_for(emitter, (gm_setting){.phase = GM_PHASE_ENTRY, .callee = callee}, gm_span_of(&items));
 }
 
-gm_target gm_entry_for(gm_emitter *emitter, const gm_value *value) {
+static gm_target plain_entry(gm_emitter *emitter, const gm_value *value) {
     const gm_subset_item member = {.value = value->id, .note = GM_NO_NOTE};
     return entry_of(emitter, 0, (gm_subset){&member, 1});
 }
@@ -63,6 +63,12 @@ static gm_callee *callee_of(gm_emitter *emitter, gm_subset members) {
     return emitter->callees.items[number];
 }
 
+gm_target gm_entry_for(gm_emitter *emitter, gm_subset members, const gm_interner **results) {
+    const gm_callee *callee = members.count > 1 ? callee_of(emitter, members) : NULL;
+    *results = callee ? &callee->results : NULL;
+    return callee ? callee->entry : entry_of(emitter, 0, members);
+}
+
 static gm_target call_all(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     gm_context *context = emitter->context;
     bool added = false;
@@ -80,7 +86,7 @@ static gm_target call_all(gm_emitter *emitter, gm_setting setting, gm_subset ite
     }
     const gm_open_site *site = &emitter->sites.items[number];
     const gm_target entry =
-        site->callee ? site->callee->entry : gm_entry_for(emitter, gm_item_value(emitter, &items.items[0]));
+        site->callee ? site->callee->entry : plain_entry(emitter, gm_item_value(emitter, &items.items[0]));
     return gm_machine_action(emitter->machine, GM_OP_CALL, site->site, entry, GM_DEAD);
 }
 

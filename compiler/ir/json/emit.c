@@ -13,7 +13,6 @@ gm_emitter *gm_emitter_create(gm_machine *machine, gm_shapes *shapes) {
     emitter->context = machine->context;
     emitter->machine = machine;
     emitter->shapes = shapes;
-    emitter->first_state = machine->states.count;
     return emitter;
 }
 
@@ -40,8 +39,8 @@ gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_subset items)
     bool added = false;
     const uint32_t number = gm_intern_items(emitter, &emitter->state_keys, setting, items, &added);
     if (added)
-        gm_machine_add_state(emitter->machine);
-    return emitter->first_state + number;
+        GM_PUSH(emitter->context, emitter->state_numbers, gm_machine_add_state(emitter->machine));
+    return emitter->state_numbers.items[number];
 }
 
 static void insert_edge(gm_emitter *emitter, gm_edge edge) {
@@ -132,14 +131,12 @@ static void define_state(gm_emitter *emitter, uint32_t number) {
     emitter->draft.edge_count = emitter->edges.count;
     emitter->draft.plans = emitter->plans.items;
     emitter->draft.plan_count = emitter->plans.count;
-    gm_machine_define(emitter->machine, emitter->first_state + number, &emitter->draft);
+    gm_machine_define(emitter->machine, emitter->state_numbers.items[number], &emitter->draft);
 }
 
 void gm_emit_all(gm_emitter *emitter) {
-    uint32_t defined = 0;
     do {
-        while (defined < emitter->state_keys.entries.count)
-            define_state(emitter, defined++);
+        while (emitter->defined_count < emitter->state_keys.entries.count)
+            define_state(emitter, emitter->defined_count++);
     } while (gm_fill_sites(emitter));
-    gm_define_sites(emitter);
 }

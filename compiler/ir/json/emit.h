@@ -57,7 +57,8 @@ typedef struct gm_emitter {
     gm_context *context;
     gm_machine *machine;
     gm_shapes *shapes;
-    uint32_t first_state;
+    GM_VECTOR(uint32_t) state_numbers; /* in the machine, for each of `state_keys` */
+    uint32_t defined_count;
     gm_interner state_keys, callee_keys, site_keys, frame_keys, charge_keys, nearest_keys;
     GM_VECTOR(struct gm_callee *) callees;
     GM_VECTOR(struct gm_open_site) sites;
@@ -79,7 +80,7 @@ typedef struct gm_emitter {
 /* ---- emit.c ---- */
 
 gm_emitter *gm_emitter_create(gm_machine *machine, gm_shapes *shapes);
-/* Defines every state and site that has been asked for. */
+/* Defines every state that has been asked for. gm_define_sites must follow the last call. */
 void gm_emit_all(gm_emitter *emitter);
 /* Dead where there is no item. */
 gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_subset items);
@@ -116,8 +117,8 @@ static inline gm_value *gm_item_value(const gm_emitter *emitter, const gm_subset
 
 /* ---- calls.c ---- */
 
-/* The entry of a callee of one member. */
-gm_target gm_entry_for(gm_emitter *emitter, const gm_value *value);
+/* The entry of the callee whose members are these items' values. `results` is NULL for one member. */
+gm_target gm_entry_for(gm_emitter *emitter, gm_subset members, const gm_interner **results);
 /* Reads the value that items of GM_PHASE_BEFORE_VALUE wait for. `roomy`: one of them is known to fit. */
 gm_target gm_call(gm_emitter *emitter, gm_setting setting, gm_subset items, bool roomy);
 /* Ends the callee, with the members of these items satisfied. */

@@ -2,7 +2,7 @@
 #ifndef GM_LEXEME_H
 #define GM_LEXEME_H
 
-#include "front/frontier.h"
+#include "automata/frontier.h"
 #include "ir/json/shapes.h"
 
 /* Sets a scalar shape's lexeme and measure. A string's DFA leaves out the quotes. */

@@ -1,6 +1,8 @@
 /* Reads llama.cpp's GBNF. Names may also hold underscores, and a line may continue a rule with a "|". */
+#include "base/file.h"
 #include "base/utf8.h"
-#include "front/gbnf/rules.h"
+#include "front/front.h"
+#include "json/writer.h"
 
 #include <string.h>
 
@@ -8,27 +10,30 @@ enum { END = -1, LONGEST_NAME_SHOWN = 100 };
 
 typedef struct parser {
     gm_context *context;
-    gm_rules grammar;
-    gm_interner names;
+    gm_ir *ir;
+    gm_text text;
+    const gm_json *field;
+    uint32_t first_rule;
+    gm_interner names; /* entry i is rule first_rule + i */
     size_t at;
     size_t open_groups;
     size_t nesting; /* of the groups and stacked repeats in the item just read */
     uint32_t rule;
+    const gm_expression *root;
 } parser;
 
-#define FAIL_AT(p, offset, ...) gm_fail_at((p)->context, (p)->grammar.text, offset, __VA_ARGS__)
+#define FAIL_AT(p, offset, ...) gm_fail_at((p)->context, (p)->text, offset, __VA_ARGS__)
 
-const char *gm_rule_place(const gm_rules *grammar, uint32_t rule) {
-    const gm_rule *named = &grammar->rules.items[rule];
-    size_t line = 1;
-    gm_spend(grammar->context, named->offset / 8);
-    for (size_t i = 0; i < named->offset; i++)
-        line += grammar->text.bytes[i] == '\n';
-    return gm_format(grammar->context, "rule \"%s\" (line %zu)", named->name, line);
+static gm_named_rule *current_rule(const parser *p) {
+    return &p->ir->rules.items[p->rule];
+}
+
+static const char *rule_place(const parser *p) {
+    return gm_rule_place(p->context, current_rule(p));
 }
 
 static int peek(const parser *p, size_t ahead) {
-    return p->at + ahead < p->grammar.text.length ? (uint8_t)p->grammar.text.bytes[p->at + ahead] : END;
+    return p->at + ahead < p->text.length ? (uint8_t)p->text.bytes[p->at + ahead] : END;
 }
 
 static bool is_one_of(int byte, const char *bytes) {
@@ -65,7 +70,7 @@ static void skip_space(parser *p, bool over_lines) {
 }
 
 static _Noreturn void fail_expecting(const parser *p, const char *expected) {
-    const gm_text text = p->grammar.text;
+    const gm_text text = p->text;
     if (ends_line(peek(p, 0)))
         FAIL_AT(p, p->at, "expected %s before the end of the line", expected);
     uint32_t code = 0;
@@ -75,27 +80,20 @@ static _Noreturn void fail_expecting(const parser *p, const char *expected) {
     FAIL_AT(p, p->at, "expected %s, not U+%04X", expected, code);
 }
 
-static gm_item *new_item(const parser *p, gm_item_kind kind) {
-    gm_item *item = GM_NEW(p->context, gm_item, 1);
-    gm_spend(p->context, 8);
-    item->kind = kind;
-    return item;
-}
-
 static uint32_t read_name(parser *p) {
     const size_t start = p->at;
     while (is_in_name(peek(p, 0)))
         p->at++;
     if (p->at == start)
         fail_expecting(p, "the name of a rule");
-    const char *name = p->grammar.text.bytes + start;
+    const char *name = p->text.bytes + start;
     bool added = false;
     const uint32_t rule = gm_intern(p->context, &p->names, name, p->at - start, &added);
     const int shown = p->at - start < LONGEST_NAME_SHOWN ? (int)(p->at - start) : LONGEST_NAME_SHOWN;
     if (added)
-        GM_PUSH(p->context, p->grammar.rules,
-                (gm_rule){.name = gm_format(p->context, "%.*s", shown, name), .offset = start});
-    return rule;
+        gm_ir_add_rule(p->ir, gm_format(p->context, "%.*s", shown, name),
+                       (gm_place){p->field, p->text, start});
+    return p->first_rule + rule;
 }
 
 static uint32_t read_escape(parser *p) {
@@ -123,7 +121,7 @@ static uint32_t read_escape(parser *p) {
 
 /* One character of the literal or class that opens at `start`. */
 static uint32_t read_character(parser *p, size_t start) {
-    const gm_text text = p->grammar.text;
+    const gm_text text = p->text;
     gm_spend(p->context, 2);
     if (peek(p, 0) == END)
         FAIL_AT(p, start, "this %c is never closed", text.bytes[start]);
@@ -135,20 +133,21 @@ static uint32_t read_character(parser *p, size_t start) {
     return code;
 }
 
-static gm_item *read_literal(parser *p, size_t start) {
-    gm_item *literal = new_item(p, GM_ITEM_LITERAL);
+static const gm_expression *read_literal(parser *p, size_t start) {
+    gm_writer literal = {0};
     while (!take(p, '"')) {
         const size_t at = p->at;
         const uint32_t code = read_character(p, start);
         if (code >= GM_FIRST_SURROGATE && code <= GM_LAST_SURROGATE)
             FAIL_AT(p, at, "a surrogate is not a character; write the whole code point, as in \\U0001F600");
-        GM_PUSH(p->context, literal->characters, code);
+        char bytes[4];
+        gm_write(p->context, &literal, bytes, gm_utf8_encode(code, bytes));
     }
-    return literal;
+    return gm_ir_literal(p->ir, gm_written(p->context, &literal));
 }
 
-static gm_item *read_class(parser *p, size_t start) {
-    gm_item *class = new_item(p, GM_ITEM_CLASS);
+static const gm_expression *read_class(parser *p, size_t start) {
+    gm_charset class = {0};
     const bool negated = take(p, '^');
     if (peek(p, 0) == ']')
         FAIL_AT(p, start, "the class is empty; write \\] for a bracket");
@@ -158,30 +157,30 @@ static gm_item *read_class(parser *p, size_t start) {
         const uint32_t high = peek(p, 1) != ']' && take(p, '-') ? read_character(p, start) : low;
         backwards |= low > high;
         if (low <= high)
-            gm_charset_add(p->context, &class->class, low, high);
+            gm_charset_add(p->context, &class, low, high);
     }
     /* Grammars that work in llama.cpp have classes such as [a-z_- ]. */
-    if (backwards && class->class.count == 0)
+    if (backwards && class.count == 0)
         FAIL_AT(p, start, "the range runs backwards; write \\- for a hyphen");
     if (backwards)
         gm_warn(p->context, GM_WARNING_IGNORED, NULL,
                 "%s has a range that runs backwards and so holds nothing; write \\- for a hyphen",
-                gm_rule_place(&p->grammar, p->rule));
-    (negated ? gm_charset_negate : gm_charset_tidy)(p->context, &class->class);
-    return class;
+                rule_place(p));
+    (negated ? gm_charset_negate : gm_charset_tidy)(p->context, &class);
+    return gm_ir_class(p->ir, class);
 }
 
 static void check_nesting(const parser *p, size_t nesting) {
     if (nesting > p->context->options.max_input_nesting)
         gm_fail(p->context, GM_ERROR_LIMIT, NULL, "too deep: %s nests more than max_input_nesting (%zu)",
-                gm_rule_place(&p->grammar, p->rule), p->context->options.max_input_nesting);
+                rule_place(p), p->context->options.max_input_nesting);
 }
 
-static gm_item *read_choice(parser *p);
+static const gm_expression *read_choice(parser *p);
 
-static gm_item *read_group(parser *p, size_t start) {
+static const gm_expression *read_group(parser *p, size_t start) {
     check_nesting(p, ++p->open_groups);
-    gm_item *group = read_choice(p);
+    const gm_expression *group = read_choice(p);
     if (peek(p, 0) == END || (peek(p, 0) == ':' && peek(p, 1) == ':'))
         FAIL_AT(p, start, "this ( is never closed");
     if (!take(p, ')'))
@@ -192,7 +191,7 @@ static gm_item *read_group(parser *p, size_t start) {
 }
 
 /* NULL where no item starts. */
-static gm_item *read_atom(parser *p) {
+static const gm_expression *read_atom(parser *p) {
     const size_t start = p->at;
     p->nesting = 0;
     if (take(p, '"'))
@@ -204,16 +203,13 @@ static gm_item *read_atom(parser *p) {
     if (peek(p, peek(p, 0) == '!') == '<')
         gm_fail(p->context, GM_ERROR_UNSUPPORTED, NULL,
                 "%s names a token with <...>, but grammars match text; put the text in quotes",
-                gm_rule_place(&p->grammar, p->rule));
-    gm_item *atom = NULL;
+                rule_place(p));
     if (take(p, '.')) {
-        atom = new_item(p, GM_ITEM_CLASS);
-        gm_charset_negate(p->context, &atom->class);
-    } else if (is_in_name(peek(p, 0))) {
-        atom = new_item(p, GM_ITEM_REFERENCE);
-        atom->rule = read_name(p);
+        gm_charset all = {0};
+        gm_charset_negate(p->context, &all);
+        return gm_ir_class(p->ir, all);
     }
-    return atom;
+    return is_in_name(peek(p, 0)) ? gm_ir_rule(p->ir, read_name(p)) : NULL;
 }
 
 static uint32_t read_count(parser *p) {
@@ -225,50 +221,48 @@ static uint32_t read_count(parser *p) {
         count = count * 10 + (uint64_t)(peek(p, 0) - '0');
         if (count > most || count > INT32_MAX)
             gm_fail(p->context, GM_ERROR_LIMIT, NULL, "too large: a count in %s exceeds max_states (%zu)",
-                    gm_rule_place(&p->grammar, p->rule), most);
+                    rule_place(p), most);
     }
     skip_space(p, false);
     return (uint32_t)count;
 }
 
-static gm_item *read_repeat(parser *p, gm_item *repeated) {
-    gm_item *repeat = new_item(p, GM_ITEM_REPEAT);
-    GM_PUSH(p->context, repeat->parts, repeated);
+static const gm_expression *read_repeat(parser *p, const gm_expression *repeated) {
     const int sign = peek(p, 0);
     const size_t start = p->at++;
-    repeat->min = sign == '+';
-    repeat->max = sign == '?' ? 1 : UINT32_MAX;
+    uint32_t min = sign == '+';
+    uint32_t max = sign == '?' ? 1 : UINT32_MAX;
     skip_space(p, false);
     if (sign != '{')
-        return repeat;
-    repeat->min = repeat->max = read_count(p);
+        return gm_ir_repeat(p->ir, repeated, min, max);
+    min = max = read_count(p);
     if (take(p, ',')) {
         skip_space(p, false);
-        repeat->max = is_digit(peek(p, 0)) ? read_count(p) : UINT32_MAX;
+        max = is_digit(peek(p, 0)) ? read_count(p) : UINT32_MAX;
     }
     if (!take(p, '}'))
         fail_expecting(p, "'}'");
-    if (repeat->min > repeat->max)
+    if (min > max)
         FAIL_AT(p, start, "the first count is above the second");
     skip_space(p, false);
-    return repeat;
+    return gm_ir_repeat(p->ir, repeated, min, max);
 }
 
-static gm_item *read_sequence(parser *p) {
-    gm_item *sequence = new_item(p, GM_ITEM_SEQUENCE);
+static const gm_expression *read_sequence(parser *p) {
+    gm_expressions parts = {0};
     size_t deepest = 0;
-    for (gm_item *item = NULL; (item = read_atom(p));) {
+    for (const gm_expression *item = NULL; (item = read_atom(p));) {
         skip_space(p, false);
         for (bool stacked = false; is_one_of(peek(p, 0), "*+?{"); stacked = true) {
             check_nesting(p, p->nesting += stacked);
             item = read_repeat(p, item);
         }
         deepest = p->nesting > deepest ? p->nesting : deepest;
-        if (item->kind != GM_ITEM_LITERAL || item->characters.count > 0)
-            GM_PUSH(p->context, sequence->parts, item);
+        if (item->kind != GM_IR_LITERAL || item->literal.length > 0)
+            GM_PUSH(p->context, parts, item);
     }
     p->nesting = deepest;
-    return sequence->parts.count == 1 ? sequence->parts.items[0] : sequence;
+    return gm_ir_sequence(p->ir, parts.items, parts.count);
 }
 
 static bool take_bar(parser *p) {
@@ -280,53 +274,59 @@ static bool take_bar(parser *p) {
     return false;
 }
 
-static gm_item *read_choice(parser *p) {
-    gm_item *choice = new_item(p, GM_ITEM_CHOICE);
+static const gm_expression *read_choice(parser *p) {
+    gm_expressions parts = {0};
     size_t deepest = 0;
     do {
         skip_space(p, true);
-        GM_PUSH(p->context, choice->parts, read_sequence(p));
+        GM_PUSH(p->context, parts, read_sequence(p));
         deepest = p->nesting > deepest ? p->nesting : deepest;
     } while (take_bar(p));
     p->nesting = deepest;
-    return choice->parts.count == 1 ? choice->parts.items[0] : choice;
+    return gm_ir_choice(p->ir, parts.items, parts.count);
 }
 
 static void read_rule(parser *p) {
     const size_t start = p->at;
     p->rule = read_name(p);
-    if (p->grammar.rules.items[p->rule].body)
-        gm_warn(p->context, GM_WARNING_IGNORED, NULL, "%s is replaced by a later definition",
-                gm_rule_place(&p->grammar, p->rule));
-    p->grammar.rules.items[p->rule].offset = start;
+    if (current_rule(p)->body)
+        gm_warn(p->context, GM_WARNING_IGNORED, NULL, "%s is replaced by a later definition", rule_place(p));
+    current_rule(p)->place.offset = start;
     skip_space(p, false);
     if (peek(p, 0) != ':' || peek(p, 1) != ':' || peek(p, 2) != '=')
         fail_expecting(p, "'::='");
     p->at += strlen("::=");
-    gm_item *body = read_choice(p);
-    p->grammar.rules.items[p->rule].body = body;
+    const gm_expression *body = read_choice(p);
+    current_rule(p)->body = body;
     if (peek(p, 0) == ':' && peek(p, 1) == ':')
         FAIL_AT(p, p->at, "%s runs on into the next rule; write \"\" for an empty alternative",
-                gm_rule_place(&p->grammar, p->rule));
+                rule_place(p));
     if (!ends_line(peek(p, 0)))
         fail_expecting(p, "an item or the end of the line");
 }
 
-gm_rules gm_rules_parse(gm_context *context, gm_text text) {
-    parser p = {.context = context, .grammar = {.context = context, .text = text}};
-    gm_spend(context, text.length / 2);
-    const size_t valid = gm_utf8_valid_length(text.bytes, text.length);
-    if (valid < text.length)
-        FAIL_AT(&p, valid, "the grammar is not UTF-8");
-    for (skip_space(&p, true); peek(&p, 0) != END; skip_space(&p, true))
-        read_rule(&p);
-    for (uint32_t i = 0; i < p.grammar.rules.count; i++)
-        if (!p.grammar.rules.items[i].body)
-            FAIL_AT(&p, p.grammar.rules.items[i].offset, "rule \"%s\" is not defined",
-                    p.grammar.rules.items[i].name);
-    const uint32_t root = gm_intern_find(&p.names, "root", strlen("root"));
+static void read_grammar(gm_context *context, void *argument) {
+    parser *p = argument;
+    p->text = gm_input_text(context, p->text);
+    gm_spend(context, p->text.length / 2);
+    const size_t valid = gm_utf8_valid_length(p->text.bytes, p->text.length);
+    if (valid < p->text.length)
+        FAIL_AT(p, valid, "the grammar is not UTF-8");
+    for (skip_space(p, true); peek(p, 0) != END; skip_space(p, true))
+        read_rule(p);
+    for (p->rule = p->first_rule; p->rule < p->ir->rules.count; p->rule++)
+        if (!current_rule(p)->body)
+            FAIL_AT(p, current_rule(p)->place.offset, "rule \"%s\" is not defined", current_rule(p)->name);
+    const uint32_t root = gm_intern_find(&p->names, "root", strlen("root"));
     if (root == GM_ABSENT)
-        FAIL_AT(&p, 0, "the grammar has no rule named \"root\"");
-    GM_PUSH(context, p.grammar.blocks, root);
-    return p.grammar;
+        FAIL_AT(p, 0, "the grammar has no rule named \"root\"");
+    p->root = gm_ir_rule(p->ir, p->first_rule + root);
+}
+
+const gm_expression *gm_read_gbnf(gm_ir *ir, gm_text text, const gm_json *field) {
+    parser p = {
+        .context = ir->context, .ir = ir, .text = text, .field = field, .first_rule = ir->rules.count};
+    if (gm_attempt(ir->context, read_grammar, &p) != GM_OK)
+        gm_fail_within(ir->context, field);
+    return p.root;
 }

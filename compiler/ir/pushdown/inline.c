@@ -4,11 +4,11 @@
  * precedence would double the size each. A rule that is used once is expanded in place, or a chain of rules
  * would take quadratic time. Linear recursion becomes a loop through one joint state for each rule. */
 #include "automata/nfa.h"
-#include "front/gbnf/network.h"
+#include "ir/pushdown/network.h"
 
-/* An item to lay between two states. No piece adds an edge into `from` or out of `to`. */
+/* An element to lay between two states. No piece adds an edge into `from` or out of `to`. */
 typedef struct piece {
-    const gm_item *item;
+    const gm_element *element;
     uint32_t from, to;
 } piece;
 
@@ -21,35 +21,36 @@ typedef struct usage {
 
 typedef struct inliner {
     gm_context *context;
-    const gm_rule *rules;
+    const gm_production *rules;
     usage *usages;
     uint32_t round, component; /* of the DFA being built */
+    bool has_names;            /* the vocabulary has special tokens that read as their names */
     gm_nfa nfa;
     GM_VECTOR(piece) pieces;
 } inliner;
 
 enum { START, ACCEPT };
 
-static void count_uses(inliner *in, const gm_item *item, uint32_t component, uint32_t copies) {
-    if (item->kind == GM_ITEM_REFERENCE && in->rules[item->rule].component == component)
-        in->usages[item->rule].recurs = true;
-    else if (item->kind == GM_ITEM_REFERENCE)
-        in->usages[item->rule].copies += copies;
-    if (gm_item_copies(item) > 1)
+static void count_uses(inliner *in, const gm_element *element, uint32_t component, uint32_t copies) {
+    if (element->kind == GM_ELEMENT_REFERENCE && in->rules[element->rule].component == component)
+        in->usages[element->rule].recurs = true;
+    else if (element->kind == GM_ELEMENT_REFERENCE)
+        in->usages[element->rule].copies += copies;
+    if (gm_element_copies(element) > 1)
         copies = 2;
-    for (uint32_t i = 0; i < item->parts.count; i++)
-        count_uses(in, item->parts.items[i], component, copies);
+    for (uint32_t i = 0; i < element->parts.count; i++)
+        count_uses(in, element->parts.items[i], component, copies);
 }
 
-static void lay(inliner *in, const gm_item *item, uint32_t from, uint32_t to) {
+static void lay(inliner *in, const gm_element *element, uint32_t from, uint32_t to) {
     gm_spend(in->context, 4);
-    GM_PUSH(in->context, in->pieces, (piece){item, from, to});
+    GM_PUSH(in->context, in->pieces, (piece){element, from, to});
 }
 
-/* Returns the state at the item's end. */
-static uint32_t lay_after(inliner *in, const gm_item *item, uint32_t from) {
+/* Returns the state at the element's end. */
+static uint32_t lay_after(inliner *in, const gm_element *element, uint32_t from) {
     const uint32_t to = gm_nfa_add_state(&in->nfa);
-    lay(in, item, from, to);
+    lay(in, element, from, to);
     return to;
 }
 
@@ -74,9 +75,9 @@ static void expand_reference(inliner *in, uint32_t rule, uint32_t from, uint32_t
         lay(in, in->rules[rule].body, from, to);
 }
 
-static void expand_repeat(inliner *in, const gm_item *repeat, uint32_t from, uint32_t to) {
+static void expand_repeat(inliner *in, const gm_element *repeat, uint32_t from, uint32_t to) {
     const bool loops = repeat->max == UINT32_MAX;
-    const uint32_t copies = repeat->max ? gm_item_copies(repeat) : 0;
+    const uint32_t copies = repeat->max ? gm_element_copies(repeat) : 0;
     for (uint32_t i = 0; i < copies; i++) {
         if (i >= repeat->min)
             gm_nfa_add_epsilon(&in->nfa, from, to);
@@ -92,38 +93,69 @@ static void expand_repeat(inliner *in, const gm_item *repeat, uint32_t from, uin
     gm_nfa_add_epsilon(&in->nfa, from, to);
 }
 
-static void expand(inliner *in, const gm_item *item, uint32_t from, uint32_t to) {
+/* Characters that may also be part of a special token's name. */
+static void add_markup(inliner *in, uint32_t from, uint32_t low, uint32_t high, uint32_t to) {
+    gm_nfa_add_edge(&in->nfa, from, low, high, to);
+    if (in->has_names)
+        gm_nfa_add_edge(&in->nfa, from, GM_FIRST_NAMED + low, GM_FIRST_NAMED + high, to);
+}
+
+static void expand_dfa(inliner *in, const gm_element *element, uint32_t from, uint32_t to) {
+    const gm_dfa *dfa = element->dfa;
+    const uint32_t base = in->nfa.state_count;
+    if (dfa->state_count)
+        gm_nfa_add_epsilon(&in->nfa, from, base);
+    for (uint32_t state = 0; state < dfa->state_count; state++) {
+        const uint32_t copy = gm_nfa_add_state(&in->nfa), label = dfa->labels[state];
+        for (uint32_t i = dfa->first_edge[state]; i < dfa->first_edge[state + 1]; i++) {
+            const gm_dfa_edge edge = dfa->edges[i];
+            if (element->free_text)
+                add_markup(in, copy, edge.low, edge.high, base + edge.target);
+            else
+                gm_nfa_add_edge(&in->nfa, copy, edge.low, edge.high, base + edge.target);
+        }
+        if (label >= 2 && element->parts.count)
+            lay(in, element->parts.items[label - 2], copy, to);
+        else if (label)
+            gm_nfa_add_epsilon(&in->nfa, copy, to);
+    }
+}
+
+static void expand(inliner *in, const gm_element *element, uint32_t from, uint32_t to) {
     gm_nfa *nfa = &in->nfa;
-    switch (item->kind) {
-    case GM_ITEM_LITERAL:
-        for (uint32_t i = 0; i < item->characters.count; i++) {
-            const uint32_t next = i + 1 < item->characters.count ? gm_nfa_add_state(nfa) : to;
-            gm_nfa_add_edge(nfa, from, item->characters.items[i], item->characters.items[i], next);
+    switch (element->kind) {
+    case GM_ELEMENT_LITERAL:
+        for (uint32_t i = 0; i < element->characters.count; i++) {
+            const uint32_t next = i + 1 < element->characters.count ? gm_nfa_add_state(nfa) : to;
+            add_markup(in, from, element->characters.items[i], element->characters.items[i], next);
             from = next;
         }
         break;
-    case GM_ITEM_CLASS:
-        for (uint32_t i = 0; i < item->class.count; i++)
-            gm_nfa_add_edge(nfa, from, gm_range_low(item->class.items[i]),
-                            gm_range_high(item->class.items[i]), to);
+    case GM_ELEMENT_CLASS:
+        for (uint32_t i = 0; i < element->class.count; i++)
+            gm_nfa_add_edge(nfa, from, gm_range_low(element->class.items[i]),
+                            gm_range_high(element->class.items[i]), to);
         break;
-    case GM_ITEM_REFERENCE:
-        expand_reference(in, item->rule, from, to);
+    case GM_ELEMENT_DFA:
+        expand_dfa(in, element, from, to);
         break;
-    case GM_ITEM_CALL:
-        gm_nfa_add_edge(nfa, from, GM_FIRST_CALL + item->block, GM_FIRST_CALL + item->block, to);
+    case GM_ELEMENT_REFERENCE:
+        expand_reference(in, element->rule, from, to);
         break;
-    case GM_ITEM_SEQUENCE:
-        for (uint32_t i = 0; i < item->parts.count; i++)
-            from = lay_after(in, item->parts.items[i], from);
+    case GM_ELEMENT_CALL:
+        gm_nfa_add_edge(nfa, from, GM_FIRST_CALL + element->block, GM_FIRST_CALL + element->block, to);
+        break;
+    case GM_ELEMENT_SEQUENCE:
+        for (uint32_t i = 0; i < element->parts.count; i++)
+            from = lay_after(in, element->parts.items[i], from);
         gm_nfa_add_epsilon(nfa, from, to);
         break;
-    case GM_ITEM_CHOICE:
-        for (uint32_t i = 0; i < item->parts.count; i++)
-            lay(in, item->parts.items[i], from, to);
+    case GM_ELEMENT_CHOICE:
+        for (uint32_t i = 0; i < element->parts.count; i++)
+            lay(in, element->parts.items[i], from, to);
         break;
-    case GM_ITEM_REPEAT:
-        expand_repeat(in, item, from, to);
+    case GM_ELEMENT_REPEAT:
+        expand_repeat(in, element, from, to);
         break;
     }
 }
@@ -136,7 +168,7 @@ static const gm_dfa *determinize(inliner *in, uint32_t rule) {
     join(in, rule, START, ACCEPT);
     while (in->pieces.count > 0) {
         const piece next = in->pieces.items[--in->pieces.count];
-        expand(in, next.item, next.from, next.to);
+        expand(in, next.element, next.from, next.to);
     }
     return gm_nfa_determinize(&in->nfa, START, ACCEPT);
 }
@@ -146,6 +178,7 @@ const gm_dfa **gm_rules_inline(const gm_rules *grammar) {
     inliner in = {.context = context,
                   .rules = grammar->rules.items,
                   .usages = GM_NEW(context, usage, grammar->rules.count),
+                  .has_names = grammar->vocab && grammar->vocab->name_count > 0,
                   .nfa = {.context = context}};
     const uint32_t *order = grammar->order.items, *blocks = grammar->blocks.items;
     for (uint32_t i = 0; i < grammar->order.count; i++)

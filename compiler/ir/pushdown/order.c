@@ -1,6 +1,6 @@
 /* Tarjan's strongly connected components over references. The path is a vector, not the call stack,
  * because a chain of rules may be as long as the input. */
-#include "front/gbnf/rules.h"
+#include "ir/pushdown/rules.h"
 
 enum { FINISHED = INT32_MAX };
 
@@ -17,12 +17,12 @@ typedef struct search {
     GM_VECTOR(visit) path;
 } search;
 
-static void list_references(search *s, const gm_item *item) {
+static void list_references(search *s, const gm_element *element) {
     gm_spend(s->grammar->context, 1);
-    if (item->kind == GM_ITEM_REFERENCE)
-        GM_PUSH(s->grammar->context, s->pending, item->rule);
-    for (uint32_t i = 0; i < item->parts.count; i++)
-        list_references(s, item->parts.items[i]);
+    if (element->kind == GM_ELEMENT_REFERENCE)
+        GM_PUSH(s->grammar->context, s->pending, element->rule);
+    for (uint32_t i = 0; i < element->parts.count; i++)
+        list_references(s, element->parts.items[i]);
 }
 
 static void enter(search *s, uint32_t rule) {

@@ -1,11 +1,9 @@
-/* A grammar as one graph of nodes: a byte DFA for each block, in which some edges call other blocks. */
+/* A grammar as one graph of nodes: a byte DFA for each block, with further edges on the other symbols
+ * of rules.h. */
 #ifndef GM_NETWORK_H
 #define GM_NETWORK_H
 
-#include "front/gbnf/rules.h"
-
-/* In a block's text DFA and in the graph, this plus b is the symbol that calls block b. */
-enum { GM_FIRST_CALL = GM_LAST_CODE_POINT + 1 };
+#include "ir/pushdown/rules.h"
 
 typedef struct gm_network {
     gm_dfa graph;             /* not trimmed; a node with a label ends its block */

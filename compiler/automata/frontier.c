@@ -1,5 +1,5 @@
 /* A binary heap in which a bettered offer stays until it comes to the top. */
-#include "front/frontier.h"
+#include "automata/frontier.h"
 
 #include "automata/builder.h"
 

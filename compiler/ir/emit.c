@@ -1,0 +1,74 @@
+/* Chooses the way from an expression to a machine, and starts again where an attempt shows that it must. */
+#include "ir/pushdown/pushdown.h"
+#include "ir/regular.h"
+
+typedef struct emission {
+    gm_ir *ir;
+    const gm_expression *root;
+    gm_machine *machine;
+    gm_values values;
+    gm_clashes clashes;
+    bool sparing;
+} emission;
+
+/* The commonest grammar needs no network. */
+static void emit_lone_value(gm_values *values, const gm_json_value *source) {
+    gm_machine *machine = values->machine;
+    const uint32_t value = gm_add_value(values, source, false);
+    gm_measure_values(values);
+    const gm_entry end = gm_add_plain_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0, 0);
+    const uint32_t site = gm_machine_add_site(machine);
+    const gm_plan plan = gm_plain_plan(0, 0);
+    gm_machine_define_site(machine, site, &end.target, 1, &plan, 1);
+    const gm_target entry = gm_call_values(values, &value, 1).entry;
+    gm_emit_called_values(values);
+    gm_finish_values(values);
+    const gm_state_draft start = {.otherwise = gm_machine_action(machine, GM_OP_CALL, site, entry, GM_DEAD)};
+    machine->start = gm_add_plain_state(machine, start, values->summaries[value].cost, 0).target;
+}
+
+static void emit(gm_context *context, void *argument) {
+    emission *job = argument;
+    const uint32_t warning_count = context->warnings.count;
+    do {
+        context->warnings.count = warning_count;
+        job->ir->schemas.count = 0;
+        job->clashes.found = false;
+        *job->machine = *gm_machine_create(context);
+        job->values = (gm_values){.ir = job->ir, .machine = job->machine, .sparing = job->sparing};
+        if (job->root->kind == GM_IR_JSON)
+            emit_lone_value(&job->values, job->root->json);
+        else if (!gm_emit_regular(job->ir, job->machine, job->root))
+            gm_emit_pushdown(job->ir, job->root, &job->values, &job->clashes);
+    } while (job->clashes.found);
+}
+
+/* Overlapping objects in any order can take a state for each set of them. The first try has a share of the
+   limits, and what it leaves is for a second that keeps such objects in schema order. */
+static bool try_every_order(emission *job) {
+    enum { SHARE = 3 };
+    gm_context *context = job->ir->context;
+    const gm_compile_options options = context->options;
+    const uint32_t warning_count = context->warnings.count;
+    gm_poll(context);
+    context->options.max_work = context->work + (options.max_work - context->work) / SHARE;
+    context->options.max_memory_bytes =
+        context->memory + (options.max_memory_bytes - context->memory) / SHARE;
+    const gm_status status = gm_attempt(context, emit, job);
+    context->options = options;
+    if (status == GM_ERROR_LIMIT)
+        context->warnings.count = warning_count;
+    else if (status != GM_OK)
+        gm_fail_again(context);
+    return status == GM_OK;
+}
+
+void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine) {
+    emission job = {.ir = ir, .root = root, .machine = machine};
+    /* A failed try may leave a front end's normal form half expanded. */
+    const bool may_retry = ir->has_any_order && !ir->normal;
+    if (!may_retry || !try_every_order(&job)) {
+        job.sparing = true;
+        emit(ir->context, &job);
+    }
+}

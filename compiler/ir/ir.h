@@ -1,0 +1,163 @@
+/* The expression IR: what every front end builds, and all that the emitter and the cache see of a constraint.
+ *
+ * Expressions live in the arena and never change, so one may stand in many places. The emitter copies it for
+ * each, so make a large one a rule. Recursion goes through rules; docs/grammars.md says which kinds compile.
+ * Building is cheap, since no automaton is made before gm_emit. A front end bounds its own nesting.
+ *
+ * Text is well-formed UTF-8. A special token reads as its name where that lies in literals and free text. */
+#ifndef GM_IR_H
+#define GM_IR_H
+
+#include "automata/regex/charset.h"
+#include "ir/machine.h"
+#include "schema/normal.h"
+
+/* Where something was written. Either part may be missing. */
+typedef struct gm_place {
+    const gm_json *field; /* the JSON value that holds it, or holds `source` */
+    gm_text source;
+    size_t offset;
+} gm_place;
+
+/* One allowed form of a JSON value: the schema's values, or with `name` a tool call,
+   {"name": <name>, "arguments": <the schema's values>}. Each schema is the root of its own references. */
+typedef struct gm_root {
+    const gm_json *schema;
+    const gm_text *name;
+} gm_root;
+
+/* One JSON value, with no whitespace around it. */
+typedef struct gm_json_value {
+    const gm_root *roots;
+    uint32_t root_count;
+    bool may_refuse; /* {"refusal": "<reason>"} is allowed too */
+    /* An edited copy of the context's options, or NULL for those. Its limits must stay as they are. Values
+       that may start at the same position need equal options. */
+    const gm_compile_options *options;
+    /* For a part of a schema: the term stands for the one root's schema, which must be all that it is made
+       from. Values that may start at the same position need the same `normal`; see gm_ir_normal. */
+    gm_normal *normal;
+    gm_term term;
+} gm_json_value;
+
+typedef struct gm_expression gm_expression;
+
+/* Free text, in which each trigger must be followed by its tag. Of triggers that end together the longest
+   counts. The text holds no excluded string, except as part of a trigger. */
+typedef struct gm_dispatch {
+    const gm_text *triggers;
+    const gm_expression *const *tags; /* what follows each trigger; NULL for nothing after any */
+    uint32_t trigger_count;
+    const gm_text *excludes;
+    uint32_t exclude_count;
+    bool required; /* the text can't end before a trigger has come */
+    bool repeats;  /* more such text follows each tag; else the first tag is the end */
+} gm_dispatch;
+
+typedef enum gm_expression_kind {
+    GM_IR_LITERAL,
+    GM_IR_CLASS,
+    GM_IR_SEQUENCE,
+    GM_IR_CHOICE,
+    GM_IR_REPEAT,
+    GM_IR_RULE,
+    GM_IR_REGEX,
+    GM_IR_DFA,
+    GM_IR_DISPATCH,
+    GM_IR_TOKENS,
+    GM_IR_SPACE,
+    GM_IR_JSON
+} gm_expression_kind;
+
+struct gm_expression {
+    gm_expression_kind kind;
+    uint32_t part_count;
+    const gm_expression *const *parts; /* a repeat has one, and a dispatch its tags */
+    union {
+        gm_text literal;
+        gm_charset class; /* of code points, or of token IDs */
+        uint32_t rule;
+        struct {
+            uint32_t min, max; /* GM_UNBOUNDED for no bound */
+        };
+        gm_place regex; /* `source` is the pattern */
+        struct {
+            const gm_dfa *dfa;
+            bool is_free_text;
+        };
+        const gm_dispatch *dispatch;
+        const gm_json_value *json;
+    };
+};
+
+typedef GM_VECTOR(const gm_expression *) gm_expressions;
+
+typedef struct gm_named_rule {
+    const char *name; /* for messages */
+    gm_place place;
+    const gm_expression *body; /* must be set before gm_emit, if anything leads here */
+} gm_named_rule;
+
+/* A schema that the emitter has read. */
+typedef struct gm_read_schema {
+    const gm_json *schema;
+    gm_resolver *resolver;
+} gm_read_schema;
+
+/* Start from {.context, .vocab}. */
+typedef struct gm_ir {
+    gm_context *context;
+    const gm_vocab *vocab; /* NULL where only text is judged */
+    GM_VECTOR(gm_named_rule) rules;
+    gm_normal *normal;
+    bool has_any_order;
+    GM_VECTOR(gm_read_schema) schemas; /* set by gm_emit */
+} gm_ir;
+
+/* ---- Building. Arrays of parts are copied; other arguments must last as long as the compile. ---- */
+
+/* Fails unless it is UTF-8. */
+const gm_expression *gm_ir_literal(gm_ir *ir, gm_text text);
+const gm_expression *gm_ir_string(gm_ir *ir, const char *text);
+/* One code point of a tidy set. */
+const gm_expression *gm_ir_class(gm_ir *ir, gm_charset class);
+/* With no parts, the empty text. */
+const gm_expression *gm_ir_sequence(gm_ir *ir, const gm_expression *const *parts, size_t count);
+/* With no parts, no text at all. */
+const gm_expression *gm_ir_choice(gm_ir *ir, const gm_expression *const *parts, size_t count);
+const gm_expression *gm_ir_repeat(gm_ir *ir, const gm_expression *part, uint32_t min, uint32_t max);
+/* Numbers a rule. Set ir->rules.items[number].body now or later. */
+uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_place place);
+const gm_expression *gm_ir_rule(gm_ir *ir, uint32_t number);
+/* ECMA-262, anchored at both ends. `field` is blamed for its faults, and may be NULL. */
+const gm_expression *gm_ir_regex(gm_ir *ir, gm_text pattern, const gm_json *field);
+/* The texts of a DFA over code points. */
+const gm_expression *gm_ir_dfa(gm_ir *ir, const gm_dfa *dfa, bool is_free_text);
+const gm_expression *gm_ir_dispatch(gm_ir *ir, gm_dispatch dispatch);
+/* Free text that holds none of these strings. */
+const gm_expression *gm_ir_text(gm_ir *ir, const gm_text *excludes, uint32_t count);
+/* One token, whatever its bytes: one of these IDs, or with `negated` any other but a stop. */
+const gm_expression *gm_ir_tokens(gm_ir *ir, const int32_t *tokens, size_t count, bool negated);
+/* Up to max_whitespace bytes of JSON's whitespace. It takes one state where nothing else that may come there
+   starts with whitespace, and else a state for each byte. */
+const gm_expression *gm_ir_space(gm_ir *ir);
+const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value);
+/* The one normal form for the terms of all JSON values. */
+gm_normal *gm_ir_normal(gm_ir *ir);
+
+#define GM_PARTS(...)                                                                                        \
+    (const gm_expression *[]){__VA_ARGS__},                                                                  \
+        sizeof((const gm_expression *[]){__VA_ARGS__}) / sizeof(const gm_expression *)
+#define GM_SEQUENCE(ir, ...) gm_ir_sequence(ir, GM_PARTS(__VA_ARGS__))
+#define GM_CHOICE(ir, ...) gm_ir_choice(ir, GM_PARTS(__VA_ARGS__))
+
+/* ---- Using ---- */
+
+/* As in: rule "sum" (line 3). */
+const char *gm_rule_place(gm_context *context, const gm_named_rule *rule);
+/* Replaces the machine by one whose whole output is `root`. */
+void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine);
+/* Equal for two roots only where they compile alike, with the same warnings and errors. */
+gm_text gm_ir_key(const gm_ir *ir, const gm_expression *root);
+
+#endif

@@ -1,0 +1,159 @@
+/* Spells the blocks in bytes, joins them into one graph, and finds the cost of finishing from each node. */
+#include "ir/pushdown/network.h"
+
+#include "automata/builder.h"
+#include "automata/frontier.h"
+#include "ir/machine.h"
+
+#include <string.h>
+
+typedef struct draft {
+    gm_context *context;
+    const gm_values *values;
+    GM_VECTOR(uint32_t) first_edge, labels, block_of;
+    GM_VECTOR(gm_dfa_edge) edges;
+} draft;
+
+static void add_node(draft *graph, uint32_t block, uint32_t label) {
+    gm_spend(graph->context, 4);
+    GM_PUSH(graph->context, graph->first_edge, graph->edges.count);
+    GM_PUSH(graph->context, graph->labels, label);
+    GM_PUSH(graph->context, graph->block_of, block);
+}
+
+/* Each symbol from GM_SPACE_SYMBOL up gets an edge of its own. */
+static void add_symbols(draft *graph, const gm_dfa *text, uint32_t state, uint32_t start) {
+    for (uint32_t i = text->first_edge[state]; i < text->first_edge[state + 1]; i++) {
+        const gm_dfa_edge edge = text->edges[i];
+        for (uint32_t low = gm_most(edge.low, GM_FIRST_NAMED), high = 0; low <= edge.high; low = high + 1) {
+            const uint32_t end = low < GM_FIRST_TOKEN    ? GM_FIRST_TOKEN
+                                 : low < GM_SPACE_SYMBOL ? GM_SPACE_SYMBOL
+                                                         : low + 1;
+            high = gm_least(edge.high, end - 1);
+            GM_PUSH(graph->context, graph->edges, (gm_dfa_edge){low, high, start + edge.target});
+        }
+    }
+}
+
+/* The brackets and quotes with which a JSON value may start in this state. */
+static gm_byte_set value_openers(const draft *graph, const gm_dfa *text, uint32_t state,
+                                 const gm_json **schema) {
+    gm_byte_set bytes = {{0}};
+    for (uint32_t i = text->first_edge[state]; i < text->first_edge[state + 1]; i++)
+        for (uint32_t symbol = gm_most(text->edges[i].low, GM_FIRST_VALUE);
+             symbol <= text->edges[i].high && symbol < GM_FIRST_CALL; symbol++) {
+            const gm_callee_summary *value = &graph->values->summaries[symbol - GM_FIRST_VALUE];
+            gm_join_bytes(&bytes, &value->openers);
+            *schema = value->source->roots[0].schema;
+        }
+    return bytes;
+}
+
+/* A callee can't run beside text, so a range of text gives up the bytes that open a JSON value. */
+static void add_bytes(draft *graph, gm_dfa_edge edge, const gm_byte_set *openers, const gm_json *schema) {
+    const bool is_range = edge.low < edge.high;
+    for (uint32_t byte = 0; is_range && (byte = gm_next_byte(openers, edge.low)) <= edge.high;) {
+        gm_warn(graph->context, GM_WARNING_NARROWED, schema,
+                "text may also stand where this value starts; there a %c always opens the value", (char)byte);
+        if (byte > edge.low)
+            GM_PUSH(graph->context, graph->edges, (gm_dfa_edge){edge.low, byte - 1, edge.target});
+        edge.low = byte + 1;
+    }
+    if (edge.low <= edge.high)
+        GM_PUSH(graph->context, graph->edges, edge);
+}
+
+static void add_block(draft *graph, uint32_t block, const gm_dfa *text) {
+    const uint32_t start = graph->labels.count;
+    if (text->state_count == 0) {
+        add_node(graph, block, 0);
+        return;
+    }
+    const gm_dfa *spelled = gm_dfa_spell(graph->context, text, GM_SPELL_UTF8);
+    for (uint32_t state = 0; state < spelled->state_count; state++) {
+        add_node(graph, block, spelled->labels[state]);
+        const gm_json *schema = NULL;
+        const gm_byte_set openers =
+            state < text->state_count ? value_openers(graph, text, state, &schema) : (gm_byte_set){{0}};
+        for (uint32_t i = spelled->first_edge[state]; i < spelled->first_edge[state + 1]; i++) {
+            const gm_dfa_edge edge = spelled->edges[i];
+            add_bytes(graph, (gm_dfa_edge){edge.low, edge.high, start + edge.target}, &openers, schema);
+        }
+        if (state < text->state_count)
+            add_symbols(graph, text, state, start);
+    }
+}
+
+/* The fewest bytes that an edge stands for. A name or capped whitespace is never the only way on. */
+static uint64_t step_cost(const gm_rules *grammar, const gm_network *network, uint32_t symbol,
+                          uint32_t room) {
+    if (symbol >= GM_FIRST_CALL)
+        return room ? gm_network_cost(network, network->starts[symbol - GM_FIRST_CALL], room - 1)
+                    : GM_UNREACHED;
+    if (symbol >= GM_FIRST_VALUE) {
+        const gm_callee_summary *value = &grammar->values->summaries[symbol - GM_FIRST_VALUE];
+        return value->height <= room ? value->cost : GM_UNREACHED;
+    }
+    return symbol < GM_FIRST_NAMED || (symbol >= GM_FIRST_TOKEN && symbol < GM_SPACE_SYMBOL) ? 1
+                                                                                             : GM_UNREACHED;
+}
+
+/* The costs with one more level of room than the network has so far. */
+static const uint64_t *next_costs(const gm_rules *grammar, const gm_network *network,
+                                  const gm_reversal *into) {
+    const gm_dfa *graph = &network->graph;
+    const uint32_t room = network->costs.count;
+    gm_frontier frontier = gm_frontier_create(grammar->context, graph->state_count);
+    for (uint32_t node = 0; node < graph->state_count; node++)
+        if (graph->labels[node])
+            gm_frontier_offer(&frontier, node, 0);
+    for (uint32_t node = 0; gm_frontier_take(&frontier, &node);)
+        for (uint32_t i = into->first[node]; i < into->first[node + 1]; i++) {
+            const uint64_t step = step_cost(grammar, network, graph->edges[into->into[i]].low, room);
+            if (step != GM_UNREACHED)
+                gm_frontier_offer(&frontier, into->sources[into->into[i]],
+                                  gm_add_costs(frontier.distances[node], step));
+        }
+    return frontier.distances;
+}
+
+/* False if more room than max_depth might still lower some cost. */
+static bool find_costs(const gm_rules *grammar, gm_network *network) {
+    gm_context *context = grammar->context;
+    uint32_t tallest = 0;
+    for (uint32_t i = 0; i < grammar->values->sources.count; i++)
+        tallest = gm_most(tallest, grammar->values->summaries[i].height);
+    const gm_reversal into = gm_dfa_reverse(context, &network->graph);
+    for (uint32_t room = 0; room <= context->options.max_depth; room++) {
+        const uint64_t *costs = next_costs(grammar, network, &into);
+        if (room > tallest &&
+            memcmp(costs, network->costs.items[room - 1], network->graph.state_count * sizeof *costs) == 0)
+            return true;
+        GM_PUSH(context, network->costs, costs);
+    }
+    return false;
+}
+
+gm_network gm_network_build(const gm_rules *grammar) {
+    gm_context *context = grammar->context;
+    const gm_dfa **texts = gm_rules_inline(grammar);
+    uint32_t *starts = GM_NEW(context, uint32_t, grammar->blocks.count);
+    draft graph = {.context = context, .values = grammar->values};
+    for (uint32_t block = 0; block < grammar->blocks.count; block++) {
+        starts[block] = graph.labels.count;
+        add_block(&graph, block, texts[block]);
+    }
+    GM_PUSH(context, graph.first_edge, graph.edges.count);
+    gm_network network = {
+        .graph = {graph.labels.count, graph.first_edge.items, graph.edges.items, graph.labels.items, NULL},
+        .starts = starts,
+        .block_of = graph.block_of.items};
+    const bool settled = find_costs(grammar, &network);
+    if (gm_network_cost(&network, 0, context->options.max_depth) != GM_UNREACHED)
+        return network;
+    const uint32_t root = grammar->blocks.items[0];
+    if (settled)
+        gm_fail_in_rule(grammar, root, GM_ERROR_UNSATISFIABLE, "no text matches ", ": it has no way to end");
+    gm_fail_in_rule(grammar, root, GM_ERROR_LIMIT, "too deep: no text matches ",
+                    gm_format(context, " within max_depth (%u)", context->options.max_depth));
+}

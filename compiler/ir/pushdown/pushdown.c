@@ -1,0 +1,126 @@
+/* Defines the state of each set of threads: its edges, its call of JSON values and its plans. */
+#include "ir/pushdown/pushdown.h"
+
+uint32_t gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
+    p->key.count = 0;
+    for (uint32_t i = 0; i <= threads->count; i++)
+        GM_PUSH(p->context, p->key, i < threads->count ? threads->items[i] : scope);
+    bool added = false;
+    const uint32_t number = gm_threads_intern(&p->paths, &p->states, &p->key, &added);
+    if (added) {
+        GM_PUSH(p->context, p->state_numbers, gm_machine_add_state(p->machine));
+        GM_PUSH(p->context, p->undefined, number);
+    }
+    return p->state_numbers.items[number];
+}
+
+gm_target gm_branch_on_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads,
+                            gm_target_in_room *in_room) {
+    gm_target target = GM_DEAD, with_less = GM_DEAD;
+    for (uint32_t room = 0, ample = gm_threads_ample_room(&p->paths, threads); room <= ample; room++) {
+        const gm_target here = in_room(p, scope, threads, room);
+        if (here != with_less)
+            target = room ? gm_machine_action(p->machine, GM_OP_IF_ROOM, room, here, target) : here;
+        with_less = here;
+    }
+    return target;
+}
+
+/* For each member, a plan for each amount of room that lowers its cost, the cheapest first. */
+static void list_plans(gm_pushdown *p, const gm_threads *threads) {
+    p->plans.count = 0;
+    for (uint32_t first = 0, end = 0; first < threads->count; first = end) {
+        const uint32_t member = gm_thread_member(threads->items[first]);
+        while (end < threads->count && gm_thread_member(threads->items[end]) == member)
+            end++;
+        const gm_threads own = {threads->items + first, end - first, 0};
+        uint32_t room = gm_threads_ample_room(&p->paths, &own);
+        for (uint64_t cost = gm_threads_cost(&p->paths, &own, room); cost != GM_UNREACHED; room--) {
+            const uint64_t with_less = room ? gm_threads_cost(&p->paths, &own, room - 1) : GM_UNREACHED;
+            gm_plan plan = gm_plain_plan((uint32_t)cost, room);
+            plan.member = member;
+            if (with_less > cost)
+                GM_PUSH(p->context, p->plans, plan);
+            cost = with_less;
+        }
+    }
+}
+
+static bool may_end(const gm_pushdown *p, const gm_threads *threads) {
+    const gm_network *network = p->paths.network;
+    for (uint32_t i = 0; i < threads->count; i++) {
+        const uint32_t node = gm_thread_node(&p->paths, threads->items[i]);
+        if (network->graph.labels[node] && network->block_of[node] == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The counter can cap whitespace only where it leaves every thread as it was, and none reads it as text. */
+static bool takes_capped_space(gm_pushdown *p, const gm_threads *threads) {
+    uint32_t waiting = 0, staying = 0;
+    for (uint32_t i = 0; i < threads->count; i++) {
+        const uint64_t thread = threads->items[i];
+        const gm_edge_range edges = gm_thread_edges(&p->paths, thread, GM_SPACE_SYMBOL, GM_FIRST_VALUE);
+        waiting += edges.first < edges.end;
+        staying += edges.first < edges.end && edges.first->target == gm_thread_node(&p->paths, thread);
+    }
+    if (waiting == 0)
+        return false;
+    gm_byte_set text = {{0}}, values = {{0}};
+    gm_add_first_bytes(p, threads, &text, &values);
+    if (staying < threads->count || gm_bytes_meet(&text, &GM_SPACE_BYTES))
+        p->clashes->space = p->clashes->found = true;
+    return true;
+}
+
+static void define_state(gm_pushdown *p, uint32_t number) {
+    gm_threads threads = gm_interned_threads(&p->states, number);
+    const uint32_t scope = (uint32_t)threads.items[--threads.count];
+    gm_edge edges[256];
+    gm_state_draft draft = {.edges = edges};
+    gm_threads_cuts(&p->paths, &threads, 0, GM_FIRST_NAMED, &p->key);
+    for (uint32_t i = 1; i < p->key.count; i++)
+        edges[draft.edge_count++] =
+            (gm_edge){.low = (uint8_t)p->key.items[i - 1], .high = (uint8_t)(p->key.items[i] - 1)};
+    uint32_t kept = 0; /* a dead edge would hide `otherwise` */
+    for (uint32_t i = 0; i < draft.edge_count; i++) {
+        gm_threads_advance(&p->paths, &threads, edges[i].low, &p->moved);
+        edges[kept] = edges[i];
+        edges[kept].target = gm_pushdown_target(p, scope, &p->moved);
+        kept += edges[kept].target != GM_DEAD;
+    }
+    draft.edge_count = kept;
+    draft.otherwise = gm_call_waiting_values(p, scope, &threads);
+    draft.flags |= may_end(p, &threads) ? GM_STATE_ACCEPTS : 0;
+    draft.flags |= takes_capped_space(p, &threads) ? GM_STATE_SPACE : 0;
+    list_plans(p, &threads);
+    draft.plans = p->plans.items;
+    draft.plan_count = p->plans.count;
+    gm_machine_define(p->machine, p->state_numbers.items[number], &draft);
+}
+
+void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, gm_clashes *clashes) {
+    gm_context *context = ir->context;
+    gm_rules grammar = gm_rules_lower(ir, root, values, clashes);
+    gm_rules_sort_recursion(&grammar);
+    gm_rules_share(&grammar);
+    gm_place_values(values, grammar.blocks.count > 1);
+    const gm_network network = gm_network_build(&grammar);
+    gm_pushdown p = {.context = context,
+                     .machine = values->machine,
+                     .values = values,
+                     .clashes = clashes,
+                     .paths = {context, &grammar, .network = &network}};
+    GM_PUSH(context, p.moved, gm_make_thread(&p.paths, 0, (gm_path){0}, (gm_path){network.starts, 1}));
+    p.machine->start = gm_pushdown_state(&p, gm_scope_of(&p, &p.moved), &p.moved);
+    for (bool growing = true; growing;) {
+        /* Depth first, to meet undecided recursion before the sets that lead to it multiply. */
+        while (p.undefined.count > 0)
+            define_state(&p, p.undefined.items[--p.undefined.count]);
+        growing = gm_fill_block_sites(&p);
+        growing |= gm_fill_value_sites(&p);
+    }
+    gm_define_block_sites(&p);
+    gm_define_value_sites(&p);
+}

@@ -1,0 +1,76 @@
+/* Determinises a grammar's network into a machine: subset construction, with a stack.
+ *
+ * A state is a set of threads, and the scope of the frame that they run in. For
+ *
+ *     root ::= list | "[x]!"        list ::= "[" (list | "x") "]"
+ *
+ * the part of `list` after its opener is a block. After "[" one thread is inside a call of that block and one
+ * is inside the literal, so nothing is pushed yet, and the first carries the call in its path. A second "["
+ * ends the literal's thread. Now every thread is inside a call, and frames are pushed. A frame is popped as
+ * soon as any thread returns, and the other threads then carry that call in their paths again.
+ *
+ * pushdown.c defines states, frames.c pushes and pops, and value_calls.c calls JSON values.
+ *
+ * Plans hold each member's least cost for each amount of room, earlier members first. A site's plans can't
+ * depend on room, so a call tests the room first, drops the threads that could not finish in it, and ranks
+ * the new members by their caller's member and then by cost. That keeps the lead the same across a call
+ * and its return, so its cost falls with every byte along its way. */
+#ifndef GM_PUSHDOWN_H
+#define GM_PUSHDOWN_H
+
+#include "automata/frontier.h"
+#include "ir/pushdown/threads.h"
+
+typedef struct gm_pushdown {
+    gm_context *context;
+    gm_machine *machine;
+    gm_values *values;
+    gm_clashes *clashes;
+    gm_paths paths;
+
+    gm_interner states;                /* threads, and then their scope */
+    GM_VECTOR(uint32_t) state_numbers; /* in the machine, for each of those */
+    GM_VECTOR(uint32_t) undefined;
+
+    gm_interner scopes;             /* a scope is the blocks that each member of a frame runs */
+    GM_VECTOR(gm_interner) results; /* for each scope, the sets of threads with which it pops */
+    gm_interner block_site_keys, value_site_keys;
+    GM_VECTOR(struct gm_block_site) block_sites;
+    GM_VECTOR(struct gm_value_site) value_sites;
+
+    gm_threads moved, key; /* scratch space */
+    GM_VECTOR(gm_plan) plans;
+} gm_pushdown;
+
+/* Defines the machine, unless it finds a clash. */
+void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, gm_clashes *clashes);
+
+/* ---- pushdown.c ---- */
+
+/* Numbers the state of a tidy set of threads, to be defined later. */
+uint32_t gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads);
+/* Tests the room, and goes where `in_room` says for each amount up to `ample`. */
+typedef gm_target gm_target_in_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads, uint32_t room);
+gm_target gm_branch_on_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads,
+                            gm_target_in_room *in_room);
+
+/* ---- frames.c ---- */
+
+uint32_t gm_scope_of(gm_pushdown *p, const gm_threads *threads);
+/* The state of a tidy set of threads that have just read a symbol, after any pushes or a pop. */
+gm_target gm_pushdown_target(gm_pushdown *p, uint32_t scope, const gm_threads *threads);
+/* Gives each site a target for each result of its callee so far. False where there was nothing to do. */
+bool gm_fill_block_sites(gm_pushdown *p);
+void gm_define_block_sites(gm_pushdown *p);
+
+/* ---- value_calls.c ---- */
+
+/* The call of all the JSON values that the threads wait for, or GM_DEAD. */
+gm_target gm_call_waiting_values(gm_pushdown *p, uint32_t scope, const gm_threads *threads);
+/* Adds the bytes with which the threads can go on, as text and as JSON values. */
+void gm_add_first_bytes(const gm_pushdown *p, const gm_threads *threads, gm_byte_set *text,
+                        gm_byte_set *values);
+bool gm_fill_value_sites(gm_pushdown *p);
+void gm_define_value_sites(gm_pushdown *p);
+
+#endif

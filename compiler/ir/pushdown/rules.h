@@ -1,0 +1,114 @@
+/* The emitter's own copy of the IR, as rules over symbols, and the passes that sort out its recursion.
+ *
+ * Recursion that lies between an opener and a closer is cut out into a block: a nameless rule that runs
+ * from after the opener to the end of the closer, and that is called on the stack. Whatever recursion is
+ * left must be left- or right-linear, so that each block is a regular language of characters and calls. */
+#ifndef GM_RULES_H
+#define GM_RULES_H
+
+#include "ir/json/values.h"
+#include "vocab/vocab.h"
+
+enum { GM_HUGE = 1 << 30 };
+
+/* Below these, a symbol is a code point, or a byte once spelled. */
+enum {
+    GM_FIRST_NAMED = GM_LAST_CODE_POINT + 1,          /* plus c: code point c, in a special token's name */
+    GM_FIRST_TOKEN = 2 * GM_FIRST_NAMED,              /* plus t: token t */
+    GM_SPACE_SYMBOL = GM_FIRST_TOKEN + GM_MAX_TOKENS, /* a byte of whitespace that the counter caps */
+    GM_FIRST_VALUE = GM_SPACE_SYMBOL + 1,             /* plus v: JSON value v */
+    GM_FIRST_CALL = 1 << 30                           /* plus b: block b */
+};
+
+typedef enum gm_element_kind {
+    GM_ELEMENT_LITERAL,
+    GM_ELEMENT_CLASS, /* of any symbols but calls */
+    GM_ELEMENT_DFA,   /* label 1 ends it, and label 2 + i leads on to part i */
+    GM_ELEMENT_REFERENCE,
+    GM_ELEMENT_CALL,
+    GM_ELEMENT_SEQUENCE,
+    GM_ELEMENT_CHOICE,
+    GM_ELEMENT_REPEAT
+} gm_element_kind;
+
+typedef struct gm_element {
+    gm_element_kind kind;
+    GM_VECTOR(struct gm_element *) parts; /* a repeat has one */
+    union {
+        GM_VECTOR(uint32_t) characters;
+        gm_charset class;
+        const gm_dfa *dfa;
+        uint32_t rule, block;
+        struct {
+            uint32_t min, max; /* UINT32_MAX for no bound */
+        };
+    };
+    uint32_t size;  /* its characters and classes once unrolled, up to GM_HUGE */
+    bool solid;     /* never empty */
+    bool recursive; /* leads back to the rule that it stands in */
+    bool nested;    /* leads to a call or a JSON value */
+    bool free_text; /* of a DFA */
+} gm_element;
+
+typedef struct gm_production {
+    const gm_named_rule *origin; /* a block has that of the rule it was cut from */
+    gm_element *body;            /* NULL if nothing leads here */
+    uint32_t component;          /* shared by rules that lead to each other by references */
+    uint32_t size;
+    bool solid, nested;
+    bool left_linear; /* its component recurs at the start of its rules, not at their end */
+} gm_production;
+
+typedef struct gm_rules {
+    gm_context *context;
+    const gm_vocab *vocab;
+    gm_values *values;
+    GM_VECTOR(gm_production) rules;
+    GM_VECTOR(uint32_t) blocks; /* the rule of each block; block 0 is the root */
+    gm_interner block_shapes;   /* entry i is that of block i + 1 */
+    GM_VECTOR(uint32_t) order;  /* the rules that blocks lead to, by component, each after those it uses */
+    uint32_t widest_bracket;    /* the greatest size of an opener or a closer of recursion */
+} gm_rules;
+
+/* What is spelled out in characters, since it would clash with the text around it. An attempt at emitting
+   that finds such a clash notes it here, and is followed by another. */
+typedef struct gm_clashes {
+    gm_interner values; /* the addresses of JSON values, whose numbers, booleans and nulls are spelled out */
+    bool space;
+    bool found; /* by this attempt */
+} gm_clashes;
+
+/* Copies what the root leads to, and measures its JSON values. */
+gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values, const gm_clashes *clashes);
+/* Sets `order`, and the component of each rule in it. */
+void gm_rules_order(gm_rules *grammar);
+/* Cuts out the blocks and refuses any other recursion that is not linear. Leaves the rules ordered. */
+void gm_rules_sort_recursion(gm_rules *grammar);
+/* Cuts out more blocks, where a large sequence would be copied many times. Leaves the rules ordered. */
+void gm_rules_share(gm_rules *grammar);
+/* Replaces the parts after `opener`, up to and with `closer`, by a call. Returns the block's body, or NULL
+   where an equal block was there already. */
+gm_element *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_element *sequence, uint32_t opener,
+                         uint32_t closer);
+
+static inline bool gm_element_can_enclose(const gm_element *element) {
+    return element->solid && !element->recursive && !element->nested;
+}
+
+/* How many times the element's parts are laid out. */
+static inline uint32_t gm_element_copies(const gm_element *element) {
+    if (element->kind != GM_ELEMENT_REPEAT)
+        return 1;
+    const uint32_t count = element->max == UINT32_MAX ? element->min : element->max;
+    return count ? count : 1;
+}
+
+static inline uint32_t gm_capped_size(uint64_t size) {
+    return size < GM_HUGE ? (uint32_t)size : GM_HUGE;
+}
+
+/* The message is `before`, the rule's name and line, and `after`. */
+_Noreturn void gm_fail_in_rule(const gm_rules *grammar, uint32_t rule, gm_status status, const char *before,
+                               const char *after);
+
+#endif

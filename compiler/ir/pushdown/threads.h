@@ -1,0 +1,78 @@
+/* Threads: the readings of the text so far that are still alive inside the machine's top frame.
+ *
+ * A thread is member << 32 | path. The member says which of the frame's callers it would return to. The
+ * path lists the nodes that it will return to, outermost first, for those of its calls that have no frame
+ * yet, and then the node where it stands. An empty path has ended the frame's block. */
+#ifndef GM_THREADS_H
+#define GM_THREADS_H
+
+#include "core/position.h"
+#include "ir/pushdown/network.h"
+
+/* One byte may have to push a frame for each call that a path holds. */
+enum { GM_MAX_PENDING_CALLS = GM_LOG_FRAMES };
+
+typedef struct gm_path {
+    const uint32_t *nodes;
+    uint32_t length;
+} gm_path;
+
+typedef GM_VECTOR(uint64_t) gm_threads;
+
+typedef struct gm_paths {
+    gm_context *context;
+    const gm_rules *grammar;
+    const gm_network *network;
+    gm_interner known;
+} gm_paths;
+
+static inline uint32_t gm_thread_member(uint64_t thread) {
+    return (uint32_t)(thread >> 32);
+}
+
+gm_path gm_thread_path(const gm_paths *paths, uint64_t thread);
+/* The thread whose path is `outer` and then `inner`. Refuses the grammar if that has too many calls. */
+uint64_t gm_make_thread(gm_paths *paths, uint32_t member, gm_path outer, gm_path inner);
+/* Adds the threads that follow from reading `symbol`, with the calls and returns that come straight after. */
+void gm_thread_advance(gm_paths *paths, uint64_t thread, uint32_t symbol, gm_threads *out);
+/* The fewest bytes that end the frame's block with `room` levels to spare, or GM_UNREACHED. */
+uint64_t gm_thread_cost(const gm_paths *paths, uint64_t thread, uint32_t room);
+
+static inline uint32_t gm_thread_node(const gm_paths *paths, uint64_t thread) {
+    const gm_path path = gm_thread_path(paths, thread);
+    return path.nodes[path.length - 1];
+}
+
+typedef struct gm_edge_range {
+    const gm_dfa_edge *first, *end;
+} gm_edge_range;
+
+/* Its node's edges on the symbols from `low` up to `end`. */
+gm_edge_range gm_thread_edges(const gm_paths *paths, uint64_t thread, uint32_t low, uint32_t end);
+
+/* ---- Sets of threads ---- */
+
+typedef struct gm_path_lengths {
+    uint32_t shortest, longest;
+} gm_path_lengths;
+
+/* Sorts them and drops repeats. */
+void gm_threads_tidy(const gm_paths *paths, gm_threads *threads);
+/* Replaces `out` by a tidy set. A thread that has ended the frame's block reads nothing more. */
+void gm_threads_advance(gm_paths *paths, const gm_threads *threads, uint32_t symbol, gm_threads *out);
+uint32_t gm_threads_intern(const gm_paths *paths, gm_interner *known, const gm_threads *threads, bool *added);
+gm_path_lengths gm_threads_lengths(const gm_paths *paths, const gm_threads *threads);
+/* The least of their costs. */
+uint64_t gm_threads_cost(const gm_paths *paths, const gm_threads *threads, uint32_t room);
+/* More room than this makes no difference to them. */
+uint32_t gm_threads_ample_room(const gm_paths *paths, const gm_threads *threads);
+/* The symbols from `low` up to `end` at which some thread's edge starts or has ended, in order. */
+void gm_threads_cuts(const gm_paths *paths, const gm_threads *threads, uint32_t low, uint32_t end,
+                     gm_threads *cuts);
+
+static inline gm_threads gm_interned_threads(const gm_interner *known, uint32_t number) {
+    const gm_interned entry = known->entries.items[number];
+    return (gm_threads){(uint64_t *)entry.key, entry.bytes / sizeof(uint64_t), 0};
+}
+
+#endif
