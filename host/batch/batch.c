@@ -2,6 +2,7 @@
 #include "batch/batch.h"
 
 #include "base/context.h"
+#include "batch/self_check.h"
 #include "table/grammar.h"
 #include "vocab/index.h"
 
@@ -13,8 +14,14 @@ enum {
     MAX_SLOTS = 1 << 20,
     DEFAULT_ROLLBACK = 16,
     MAX_ROLLBACK = 1024,
-    DEFAULT_ARENA_BYTES = 64 << 20
+    DEFAULT_ARENA_BYTES = 64 << 20,
+    DEFAULT_POOL_ROWS = 1024,
+    MOST_DEFAULT_POOL_ROWS = 8192
 };
+
+static uint32_t smaller(uint32_t a, uint32_t b) {
+    return a < b ? a : b;
+}
 
 static gm_status read_options(gm_batch_options *options, const gm_batch_options *given, gm_error *error) {
     const gm_status status =
@@ -24,6 +31,10 @@ static gm_status read_options(gm_batch_options *options, const gm_batch_options 
     options->slot_count = options->slot_count ? options->slot_count : DEFAULT_SLOTS;
     options->max_rollback = options->max_rollback ? options->max_rollback : DEFAULT_ROLLBACK;
     options->arena_bytes = options->arena_bytes ? options->arena_bytes : DEFAULT_ARENA_BYTES;
+    if (options->max_prepared_rows == 0)
+        options->max_prepared_rows = options->slot_count < DEFAULT_POOL_ROWS
+                                         ? DEFAULT_POOL_ROWS
+                                         : smaller(options->slot_count, MOST_DEFAULT_POOL_ROWS);
     if ((unsigned)options->device > GM_DEVICE_CUDA)
         return gm_set_error(error, GM_ERROR_ARGUMENT, "options.device is not a gm_device");
     if (options->slot_count > MAX_SLOTS)
@@ -33,7 +44,7 @@ static gm_status read_options(gm_batch_options *options, const gm_batch_options 
     return GM_OK;
 }
 
-/* The slots, their staging copies and their tallies share one allocation. Zeros are empty slots. */
+/* The slots and their staging copies share one allocation. Zeros are empty slots. */
 static gm_status allocate_slots(gm_batch *batch, const gm_batch_options *options, gm_error *error) {
     gm_batch_view *view = &batch->view;
     view->slot_count = options->slot_count;
@@ -41,20 +52,38 @@ static gm_status allocate_slots(gm_batch *batch, const gm_batch_options *options
     view->slot_bytes = sizeof(gm_slot) + options->max_rollback * sizeof(gm_undo);
     const size_t bytes = (size_t)view->slot_count * view->slot_bytes;
     void *memory = NULL;
-    const gm_status status = batch->backend->allocate(batch, 2 * bytes + view->slot_count * sizeof(gm_tally),
-                                                      NULL, &memory, error);
+    const gm_status status = batch->backend->allocate(batch, 2 * bytes, NULL, &memory, error);
     view->slots = memory;
-    if (status == GM_OK) {
+    if (status == GM_OK)
         view->staging = view->slots + bytes;
-        view->tallies = (gm_tally *)(view->staging + bytes);
-    }
+    return status;
+}
+
+/* The words come first, so that each row's lie on whole cache lines. */
+static gm_status allocate_pool(gm_batch *batch, uint32_t row_count, gm_ready_pool *pool, gm_error *error) {
+    pool->row_count = row_count;
+    pool->word_count = (batch->vocab->token_count + 1023) / 1024 * 32;
+    const size_t words = (size_t)row_count * pool->word_count;
+    void *memory = NULL;
+    const gm_status status = batch->backend->allocate(
+        batch, words * sizeof *pool->words + row_count * sizeof *pool->rows, NULL, &memory, error);
+    pool->words = memory;
+    if (status == GM_OK)
+        pool->rows = (gm_ready *)(pool->words + words);
     return status;
 }
 
 static gm_status allocate_all(gm_batch *batch, const gm_batch_options *options, gm_error *error) {
     const gm_backend *backend = batch->backend;
     const gm_token_block *tokens = batch->vocab->index->block;
+    /* The CPU takes a sequence at a time, and a GPU as many as fit. */
+    const uint32_t scratch_rows =
+        smaller((backend->is_host ? 1 : options->slot_count) * GM_MAX_DRAFT_NODES, DEFAULT_POOL_ROWS);
     gm_status status = allocate_slots(batch, options, error);
+    if (status == GM_OK)
+        status = allocate_pool(batch, options->max_prepared_rows, &batch->prepared, error);
+    if (status == GM_OK)
+        status = allocate_pool(batch, scratch_rows, &batch->scratch, error);
     if (status == GM_OK && !backend->is_host)
         status = backend->allocate(batch, tokens->bytes, tokens, &batch->device_vocab, error);
     if (status == GM_OK && !backend->is_host)
@@ -66,8 +95,8 @@ static gm_status allocate_all(gm_batch *batch, const gm_batch_options *options, 
     return backend->allocate(batch, sizeof batch->view, &batch->view, &batch->device_view, error);
 }
 
-gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
-                          gm_error *error) {
+gm_status gm_batch_open(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
+                        gm_error *error) {
     if (out)
         *out = NULL;
     if (!vocab || !out)
@@ -92,10 +121,28 @@ gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *options
     return status;
 }
 
+gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
+                          gm_error *error) {
+    gm_status status = gm_batch_open(vocab, options, out, error);
+    if (status != GM_OK || (*out)->backend->is_host)
+        return status;
+    gm_batch_options chosen = {0};
+    status = read_options(&chosen, options, error);
+    if (status == GM_OK)
+        status = gm_check_device(chosen.cuda_ordinal, error);
+    if (status != GM_OK) {
+        gm_batch_free(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
 void gm_batch_free(gm_batch *batch) {
     if (!batch)
         return;
     gm_batch_free_buffer(batch, batch->view.slots);
+    gm_batch_free_buffer(batch, batch->prepared.words);
+    gm_batch_free_buffer(batch, batch->scratch.words);
     gm_batch_free_buffer(batch, batch->device_vocab);
     gm_batch_free_buffer(batch, batch->device_arena);
     gm_batch_free_buffer(batch, batch->device_view);
@@ -128,8 +175,8 @@ gm_status gm_batch_upload(gm_batch *batch, const gm_grammar *grammar, void *stre
     if (status != GM_OK)
         return status;
     if (resident->uploads == 0 && !batch->backend->is_host)
-        status = batch->backend->copy(batch, (char *)batch->device_arena + resident->offset, grammar->block,
-                                      grammar->block->bytes, false, stream, error);
+        status = batch->backend->upload(batch, (char *)batch->device_arena + resident->offset, grammar->block,
+                                        grammar->block->bytes, stream, error);
     if (status == GM_OK)
         resident->uploads++;
     else
@@ -180,5 +227,5 @@ gm_status gm_batch_copy(gm_batch *batch, void *to, const void *from, size_t byte
                         gm_error *error) {
     if (!batch || (bytes > 0 && (!to || !from)))
         return gm_set_error(error, GM_ERROR_ARGUMENT, "`batch`, `to` or `from` is NULL");
-    return batch->backend->copy(batch, to, from, bytes, true, stream, error);
+    return batch->backend->copy(batch, to, from, bytes, stream, error);
 }

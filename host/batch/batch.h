@@ -14,11 +14,14 @@ typedef struct gm_backend {
        or zeros where that is NULL. */
     gm_status (*allocate)(gm_batch *batch, size_t bytes, const void *content, void **out, gm_error *error);
     void (*deallocate)(gm_batch *batch, void *memory);
-    /* In stream order. Without `wait`, `from` is ordinary host memory that the caller may reuse at once. */
-    gm_status (*copy)(gm_batch *batch, void *to, const void *from, size_t bytes, bool wait, void *stream,
+    /* Both are in stream order. A copy waits; after an upload the caller may reuse `from` at once. */
+    gm_status (*copy)(gm_batch *batch, void *to, const void *from, size_t bytes, void *stream,
                       gm_error *error);
+    gm_status (*upload)(gm_batch *batch, void *to, const void *from, size_t bytes, void *stream,
+                        gm_error *error);
     gm_status (*run)(gm_batch *batch, const gm_call *call, void *stream, gm_error *error);
-    /* It reads vocabularies and tables where they are, so the arena is only an account. */
+    /* It reads vocabularies and tables where they are, so the arena is only an account and there is no
+     * `upload`. */
     bool is_host;
 } gm_backend;
 
@@ -27,11 +30,17 @@ extern const gm_backend gm_cpu_backend, gm_cuda_backend;
 struct gm_batch {
     const gm_backend *backend;
     void *state;
+    void *own_stream; /* for what the library does of its own accord */
     gm_vocab *vocab;
     gm_arena arena;
     gm_batch_view view;
+    gm_ready_pool prepared, scratch; /* for gm_batch_prepare, and for whole steps */
     void *device_view, *device_vocab, *device_arena;
 };
+
+/* gm_batch_create with no self-check. */
+gm_status gm_batch_open(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
+                        gm_error *error);
 
 /* Makes a CPU batch use this variant, and not the best one. */
 void gm_cpu_set_vector(gm_batch *batch, const gm_vector_variant *vector);

@@ -10,11 +10,18 @@
 
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { STAGES = 2, MOST_STAGE_BYTES = 4 << 20 };
 
 typedef struct cuda_state {
     int ordinal;
     uint32_t resident_blocks[GM_KERNELS]; /* how many blocks of a tiled kernel the device runs at once */
-    cudaStream_t setup;                   /* fills new allocations */
+    /* Uploads fill pinned stages in turn, since a copy from pageable memory may wait for the stream. */
+    char *stages;
+    size_t stage_bytes, filled;
+    unsigned stage;
+    cudaEvent_t copied[STAGES]; /* after the last copy from each */
 } cuda_state;
 
 static gm_status report(cudaError_t result, const char *doing, gm_error *error) {
@@ -45,23 +52,24 @@ static cudaError_t launch(gm_kernel kernel, dim3 grid, unsigned threads, gm_call
     return cudaLaunchKernel(gm_kernel_address(kernel), grid, (dim3){threads, 1, 1}, arguments, 0, stream);
 }
 
-/* A kernel's first launch may load it and enlarge the threads' stacks, and either can synchronise. So each
-   runs once here, with nothing to do. */
-static cudaError_t prepare(cuda_state *state) {
-    const gm_slot empty = {0};
-    cudaError_t result = cudaStreamCreateWithFlags(&state->setup, cudaStreamNonBlocking);
-    for (gm_kernel kernel = 0; kernel < GM_KERNELS && result == cudaSuccess; kernel++)
-        result = launch(kernel, (dim3){1, 1, 1}, 1, &(gm_call){.content = &empty}, state->setup);
+static cudaError_t set_up(gm_batch *batch, cuda_state *state) {
+    cudaStream_t stream = NULL;
+    cudaError_t result = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    batch->own_stream = stream;
+    if (result == cudaSuccess)
+        result = cudaMallocHost((void **)&state->stages, STAGES * state->stage_bytes);
+    for (unsigned stage = 0; stage < STAGES && result == cudaSuccess; stage++)
+        result = cudaEventCreateWithFlags(&state->copied[stage], cudaEventDisableTiming);
     int multiprocessors = 0;
     if (result == cudaSuccess)
         result = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, state->ordinal);
-    for (gm_kernel kernel = GM_KERNEL_MASK; kernel < GM_KERNELS && result == cudaSuccess; kernel++) {
+    for (gm_kernel kernel = GM_KERNEL_APPLY_16; kernel < GM_KERNELS && result == cudaSuccess; kernel++) {
         int blocks = 0;
         result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, gm_kernel_address(kernel),
                                                                GM_BLOCK_THREADS, 0);
         state->resident_blocks[kernel] = (uint32_t)(multiprocessors * blocks);
     }
-    return result == cudaSuccess ? cudaStreamSynchronize(state->setup) : result;
+    return result;
 }
 
 static gm_status report_unusable(cudaError_t result, gm_error *error) {
@@ -81,10 +89,11 @@ static gm_status open_device(gm_batch *batch, const gm_batch_options *options, g
     if (!state)
         return gm_set_error(error, GM_ERROR_MEMORY, "out of memory");
     state->ordinal = options->cuda_ordinal;
+    state->stage_bytes = options->arena_bytes < MOST_STAGE_BYTES ? options->arena_bytes : MOST_STAGE_BYTES;
     int previous = 0;
     result = enter(state, &previous);
     if (result == cudaSuccess)
-        result = prepare(state);
+        result = set_up(batch, state);
     leave(state, previous);
     if (result == cudaErrorNoKernelImageForDevice || result == cudaErrorUnsupportedPtxVersion ||
         result == cudaErrorDevicesUnavailable)
@@ -92,10 +101,16 @@ static gm_status open_device(gm_batch *batch, const gm_batch_options *options, g
     return report(result, "loading the kernels", error);
 }
 
+/* Freeing the batch's memory has waited for the device. */
 static void close_device(gm_batch *batch) {
     cuda_state *state = batch->state;
-    if (state && state->setup)
-        (void)cudaStreamDestroy(state->setup);
+    if (!state)
+        return;
+    for (unsigned stage = 0; stage < STAGES && state->copied[stage]; stage++)
+        (void)cudaEventDestroy(state->copied[stage]);
+    (void)cudaFreeHost(state->stages);
+    if (batch->own_stream)
+        (void)cudaStreamDestroy(batch->own_stream);
     free(state);
 }
 
@@ -106,19 +121,21 @@ static gm_status allocate(gm_batch *batch, size_t bytes, const void *content, vo
     if (result == cudaSuccess)
         result = cudaMalloc(out, bytes);
     if (result == cudaSuccess)
-        result = content ? cudaMemcpyAsync(*out, content, bytes, cudaMemcpyDefault, state->setup)
-                         : cudaMemsetAsync(*out, 0, bytes, state->setup);
+        result = content ? cudaMemcpyAsync(*out, content, bytes, cudaMemcpyDefault, batch->own_stream)
+                         : cudaMemsetAsync(*out, 0, bytes, batch->own_stream);
     if (result == cudaSuccess)
-        result = cudaStreamSynchronize(state->setup);
+        result = cudaStreamSynchronize(batch->own_stream);
     leave(state, previous);
     return report(result, "allocating device memory", error);
 }
 
 static void deallocate(gm_batch *batch, void *memory) {
     int previous = 0;
-    (void)enter(batch->state, &previous);
+    const cudaError_t result = enter(batch->state, &previous);
     (void)cudaDeviceSynchronize();
     (void)cudaFree(memory);
+    if (result != cudaSuccess)
+        (void)cudaGetLastError();
     leave(batch->state, previous);
 }
 
@@ -131,7 +148,7 @@ static cudaError_t refuse_capture(void *stream) {
     return is_captured ? cudaErrorStreamCaptureUnsupported : result;
 }
 
-static gm_status copy(gm_batch *batch, void *to, const void *from, size_t bytes, bool wait, void *stream,
+static gm_status copy(gm_batch *batch, void *to, const void *from, size_t bytes, void *stream,
                       gm_error *error) {
     int previous = 0;
     cudaError_t result = enter(batch->state, &previous);
@@ -139,38 +156,92 @@ static gm_status copy(gm_batch *batch, void *to, const void *from, size_t bytes,
         result = refuse_capture(stream);
     if (result == cudaSuccess && bytes > 0)
         result = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
-    if (result == cudaSuccess && wait)
+    if (result == cudaSuccess)
         result = cudaStreamSynchronize(stream);
     leave(batch->state, previous);
     return report(result, "copying", error);
+}
+
+/* Copies as much as the current stage holds. It waits only where the stage's last turn is not yet over. */
+static cudaError_t upload_piece(cuda_state *state, char *to, const char *from, size_t *bytes, void *stream) {
+    cudaError_t result = cudaSuccess;
+    if (state->filled == 0)
+        result = cudaEventSynchronize(state->copied[state->stage]);
+    if (result != cudaSuccess)
+        return result;
+    char *staged = state->stages + state->stage * state->stage_bytes + state->filled;
+    if (*bytes > state->stage_bytes - state->filled)
+        *bytes = state->stage_bytes - state->filled;
+    result = cudaMemcpyAsync(to, memcpy(staged, from, *bytes), *bytes, cudaMemcpyDefault, stream);
+    if (result == cudaSuccess)
+        result = cudaEventRecord(state->copied[state->stage], stream);
+    state->filled = (state->filled + *bytes) % state->stage_bytes;
+    state->stage = (state->stage + (state->filled == 0)) % STAGES;
+    return result;
+}
+
+static gm_status upload(gm_batch *batch, void *to, const void *from, size_t bytes, void *stream,
+                        gm_error *error) {
+    int previous = 0;
+    cudaError_t result = enter(batch->state, &previous);
+    if (result == cudaSuccess)
+        result = refuse_capture(stream);
+    for (size_t done = 0, piece = 0; done < bytes && result == cudaSuccess; done += piece) {
+        piece = bytes - done;
+        result = upload_piece(batch->state, (char *)to + done, (const char *)from + done, &piece, stream);
+    }
+    leave(batch->state, previous);
+    return report(result, "uploading", error);
 }
 
 static uint32_t divide_up(uint32_t total, uint32_t part) {
     return (total + part - 1) / part;
 }
 
-/* Splits each row into equal tiles: as many as the device can run at once, within a tile's limits. */
-static cudaError_t launch_tiles(const cuda_state *state, gm_kernel kernel, gm_call *call, void *stream) {
-    const uint32_t tokens = gm_call_token_span(call);
-    const uint32_t fitting = state->resident_blocks[kernel] / (call->rows.count * call->rows.node_count);
-    const uint32_t fewest = divide_up(tokens, GM_MAX_TILE_TOKENS);
-    const uint32_t share = divide_up(tokens, fitting > fewest ? fitting : fewest);
+static gm_kernel kernel_for_logits(const gm_call *call) {
+    if (call->operation == GM_SAMPLE)
+        return GM_KERNEL_SAMPLE;
+    if (call->operation == GM_APPLY_BITMASK || call->logits.token_map)
+        return GM_KERNEL_APPLY_GENERAL;
+    return call->logits.type == GM_FLOAT32 ? GM_KERNEL_APPLY_32 : GM_KERNEL_APPLY_16;
+}
+
+/* Splits each row into equal tiles, as many as the device can run at once. */
+static cudaError_t launch_tiles(const cuda_state *state, gm_call *call, dim3 grid, void *stream) {
+    const gm_kernel kernel = kernel_for_logits(call);
+    const uint32_t fitting = state->resident_blocks[kernel] / (grid.x * grid.y);
+    const uint32_t share = divide_up(call->logits.width, fitting > 0 ? fitting : 1);
     call->tile_tokens = divide_up(share, GM_MIN_TILE_TOKENS) * GM_MIN_TILE_TOKENS;
-    const dim3 grid = {call->rows.count, call->rows.node_count, divide_up(tokens, call->tile_tokens)};
+    grid.z = divide_up(call->logits.width, call->tile_tokens);
     return launch(kernel, grid, GM_BLOCK_THREADS, call, stream);
+}
+
+static cudaError_t launch_whole_step(const cuda_state *state, gm_call *call, void *stream) {
+    const uint32_t fitting = call->pool.row_count / call->rows.node_count;
+    cudaError_t result = cudaSuccess;
+    for (uint32_t first = 0; first < call->rows.count && result == cudaSuccess; first += fitting) {
+        const uint32_t left = call->rows.count - first;
+        const dim3 grid = {left < fitting ? left : fitting, call->rows.node_count, 1};
+        call->pool.first_sequence = first;
+        result = launch(GM_KERNEL_PREPARE, grid, GM_BLOCK_THREADS, call, stream);
+        if (result == cudaSuccess)
+            result = launch_tiles(state, call, grid, stream);
+    }
+    return result;
 }
 
 static cudaError_t launch_call(const cuda_state *state, gm_call call, void *stream) {
     const dim3 sequences = {call.rows.count, 1, 1};
+    const dim3 rows = {call.rows.count, call.rows.node_count, 1};
     switch (call.operation) {
-    case GM_MASK:
-        return launch_tiles(state, GM_KERNEL_MASK, &call, stream);
+    case GM_PREPARE:
     case GM_FILL_BITMASK:
-        return launch_tiles(state, GM_KERNEL_FILL_BITMASK, &call, stream);
+        return launch(GM_KERNEL_PREPARE, rows, GM_BLOCK_THREADS, &call, stream);
+    case GM_APPLY:
     case GM_APPLY_BITMASK:
-        return launch_tiles(state, GM_KERNEL_APPLY_BITMASK, &call, stream);
     case GM_SAMPLE:
-        return launch_tiles(state, GM_KERNEL_SAMPLE, &call, stream);
+        return call.is_whole_step ? launch_whole_step(state, &call, stream)
+                                  : launch_tiles(state, &call, rows, stream);
     case GM_PUT:
         return launch(GM_KERNEL_PUT, (dim3){1, 1, 1}, GM_BLOCK_THREADS, &call, stream);
     case GM_FORK: {
@@ -180,8 +251,8 @@ static cudaError_t launch_call(const cuda_state *state, gm_call call, void *stre
                    : result;
     }
     default:
-        return launch(gm_is_update(call.operation) ? GM_KERNEL_UPDATE : GM_KERNEL_LOOKAHEAD, sequences, 1,
-                      &call, stream);
+        return launch(gm_is_update(call.operation) ? GM_KERNEL_UPDATE : GM_KERNEL_LOOKAHEAD, sequences,
+                      GM_WARP_THREADS, &call, stream);
     }
 }
 
@@ -196,7 +267,8 @@ static gm_status run(gm_batch *batch, const gm_call *call, void *stream, gm_erro
     return report(result, "launching a kernel", error);
 }
 
-const gm_backend gm_cuda_backend = {open_device, close_device, allocate, deallocate, copy, run, false};
+const gm_backend gm_cuda_backend = {open_device, close_device, allocate, deallocate,
+                                    copy,        upload,       run,      false};
 
 #else
 

@@ -20,6 +20,12 @@ static void prefetch(const void *memory, size_t bytes) {
         __builtin_prefetch(line);
 }
 
+static uint32_t first_token(const gm_call *call, uint32_t index) {
+    const gm_token_spans *spans = &call->spans;
+    const gm_share share = gm_share_of(spans->starts, index, spans->length, spans->token_count);
+    return share.count > 0 ? (uint32_t)spans->tokens[share.first] : UINT32_MAX;
+}
+
 /* A scout for each sequence of the group that its grammar rules. Returns how many. */
 static uint32_t gather(const gm_call *call, uint32_t first, scout *scouts) {
     const uint32_t end = gm_prefetch_end(call, first);
@@ -37,7 +43,7 @@ static uint32_t gather(const gm_call *call, uint32_t first, scout *scouts) {
         scouts[count++] = (scout){.sequence = sequence,
                                   .table = &sequence->terms.table,
                                   .place = sequence->position.registers.state,
-                                  .token = call->input ? (uint32_t)call->input[index] : UINT32_MAX};
+                                  .token = first_token(call, index)};
     }
     return count;
 }

@@ -14,7 +14,7 @@ static inline uint32_t gm_prefetch_end(const gm_call *call, uint32_t first) {
     return call->rows.count - first < GM_PREFETCH_GROUP ? call->rows.count : first + GM_PREFETCH_GROUP;
 }
 
-/* Both are for the group of sequences that starts at `first`: what advancing by call->input reads, and what
+/* Both are for the group of sequences that starts at `first`: what advancing by call->spans reads, and what
    making masks reads. */
 void gm_prefetch_advance(const gm_call *call, uint32_t first);
 void gm_prefetch_masks(const gm_call *call, uint32_t first);

@@ -56,6 +56,25 @@ static gm_status read_tokens(const gm_vocab *vocab, const int32_t *given, size_t
     return GM_OK;
 }
 
+static gm_status read_sampling(const gm_request *request, gm_terms *terms, gm_error *error) {
+    if (!isfinite(request->temperature) || request->temperature < 0)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "request.temperature must be finite, and 0 or more");
+    if (!(request->top_p >= 0 && request->top_p <= 1))
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "request.top_p must be from 0 to 1");
+    if (!(request->min_p >= 0 && request->min_p <= 1))
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "request.min_p must be from 0 to 1");
+    terms->seed = request->seed;
+    if (request->temperature < LEAST_TEMPERATURE)
+        return GM_OK;
+    terms->inverse_temperature = 1 / request->temperature;
+    terms->filter.top_k = request->min_p == 1 ? 1 : request->top_k;
+    if (request->top_p < 1)
+        terms->filter.top_p = (uint32_t)ceilf(ldexpf(request->top_p, GM_SHARE_BITS));
+    if (request->min_p > 0 && request->min_p < 1)
+        terms->filter.min_gap = fminf(-logf(request->min_p) * request->temperature, FLT_MAX);
+    return GM_OK;
+}
+
 static gm_status read_terms(const gm_vocab *vocab, gm_request request, gm_terms *terms, gm_error *error) {
     if (!request.stop_tokens && request.stop_token_count == 0)
         request.stop_tokens = gm_vocab_stop_tokens(vocab, &request.stop_token_count);
@@ -64,13 +83,11 @@ static gm_status read_terms(const gm_vocab *vocab, gm_request request, gm_terms 
     if (status == GM_OK)
         status = read_tokens(vocab, request.marker_tokens, request.marker_token_count, "marker",
                              terms->marker, GM_MAX_MARKER_TOKENS, error);
+    if (status == GM_OK)
+        status = read_sampling(&request, terms, error);
     if (status != GM_OK)
         return status;
-    if (!isfinite(request.temperature) || request.temperature < 0)
-        return gm_set_error(error, GM_ERROR_ARGUMENT, "request.temperature must be finite, and 0 or more");
     terms->grammar = request.grammar;
-    terms->seed = request.seed;
-    terms->inverse_temperature = request.temperature < LEAST_TEMPERATURE ? 0 : 1 / request.temperature;
     terms->max_tokens = request.max_tokens < GM_COST_CEILING ? request.max_tokens : GM_COST_CEILING - 1;
     terms->reasoning_limit = request.max_reasoning_tokens ? request.max_reasoning_tokens : UINT32_MAX;
     terms->stop_count = (uint32_t)request.stop_token_count;

@@ -80,5 +80,5 @@ SPECIALISED uint32_t scores_above(const void *group, gm_logit_type type, uint32_
     return above & allowed;
 }
 
-const gm_vector_variant gm_vector_avx2 = {"avx2", apply, argmax, sample};
+const gm_vector_variant gm_vector_avx2 = {"avx2", apply, argmax, sample, tally, keep};
 #endif

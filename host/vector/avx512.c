@@ -56,5 +56,5 @@ SPECIALISED uint32_t scores_above(const void *group, gm_logit_type type, uint32_
                                   _mm512_fmadd_ps(load_floats(group, type, 1), scales, offsets), score);
 }
 
-const gm_vector_variant gm_vector_avx512 = {"avx512", apply, argmax, sample};
+const gm_vector_variant gm_vector_avx512 = {"avx512", apply, argmax, sample, tally, keep};
 #endif

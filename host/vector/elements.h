@@ -24,6 +24,10 @@ static inline float element_value(uint32_t bits, gm_logit_type type) {
     return gm_bits_float(sign | ((magnitude << 13) + (rebias << 23)));
 }
 
+static inline float element_at(gm_logit_row row, uint32_t index) {
+    return element_value(element_bits(row.values, row.type, index), row.type);
+}
+
 static inline void forbid_element(void *values, gm_logit_type type, uint32_t index) {
     if (type == GM_FLOAT32)
         ((float *)values)[index] = -INFINITY;

@@ -185,4 +185,35 @@ static int32_t argmax(gm_logit_row row, const uint32_t *allowed) {
     return sample(row, allowed, NULL);
 }
 
+/* The allowed elements of a group that may exceed `below`. */
+static TARGET uint32_t candidates_above(gm_logit_row row, const uint32_t *allowed, uint32_t group,
+                                        float below) {
+    if (group == row.width / GROUP)
+        return allowed[group] & tail_elements(row);
+    return allowed[group] ? scores_above(group_address(row, group), row.type, allowed[group], 1, 0, below)
+                          : 0;
+}
+
+static TARGET void tally(gm_logit_row row, const uint32_t *allowed, const gm_cut *given, gm_tally *sums) {
+    const gm_cut cut = *given;
+    const float below = nextafterf(cut.low, -INFINITY);
+    for (uint32_t group = 0; group * GROUP < row.width; group++) {
+        for (uint32_t left = candidates_above(row, allowed, group, below); left; left &= left - 1) {
+            const float value = element_at(row, group * GROUP + (uint32_t)__builtin_ctz(left));
+            if (gm_cut_holds(&cut, value))
+                sums->buckets[gm_cut_bucket(&cut, value)] += gm_cut_weight(&cut, value);
+        }
+    }
+}
+
+static TARGET void keep(gm_logit_row row, const uint32_t *allowed, float least, uint32_t *kept) {
+    const float below = nextafterf(least, -INFINITY);
+    for (uint32_t group = 0; group * GROUP < row.width; group++) {
+        kept[group] = 0;
+        for (uint32_t left = candidates_above(row, allowed, group, below); left; left &= left - 1)
+            if (element_at(row, group * GROUP + (uint32_t)__builtin_ctz(left)) >= least)
+                kept[group] |= left & -left;
+    }
+}
+
 #endif

@@ -32,4 +32,4 @@ SPECIALISED uint32_t scores_above(const void *group, gm_logit_type type, uint32_
     return above & allowed;
 }
 
-const gm_vector_variant gm_vector_portable = {"portable", apply, argmax, sample};
+const gm_vector_variant gm_vector_portable = {"portable", apply, argmax, sample, tally, keep};

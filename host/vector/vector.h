@@ -3,7 +3,7 @@
 #ifndef GM_VECTOR_H
 #define GM_VECTOR_H
 
-#include "sequence/noise.h"
+#include "sequence/filter.h"
 
 #include <gramask/batch.h>
 
@@ -25,6 +25,10 @@ typedef struct gm_vector_variant {
     int32_t (*argmax)(gm_logit_row row, const uint32_t *allowed);
     /* Likewise for the greatest gm_score. */
     int32_t (*sample)(gm_logit_row row, const uint32_t *allowed, const gm_noise *noise);
+    /* Adds the allowed values in the cut's range to the tally's buckets. */
+    void (*tally)(gm_logit_row row, const uint32_t *allowed, const gm_cut *cut, gm_tally *tally);
+    /* Writes to `kept` the allowed elements of `least` or more. */
+    void (*keep)(gm_logit_row row, const uint32_t *allowed, float least, uint32_t *kept);
 } gm_vector_variant;
 
 typedef enum gm_vector_level {

@@ -15,7 +15,7 @@
  *
  * Faults. A status reports a wrong argument or a CUDA error. A forbidden token, or a value out of range in a
  * [device] array, fails that slot alone. A slot number out of range is skipped like -1, and its status is
- * GM_SLOT_FAILED. A call that only reads sequences fails one by its status alone, so it is still masked. */
+ * GM_SLOT_FAILED. A failed slot can only stop: its rows allow its stop tokens and nothing else. */
 #ifndef GRAMASK_BATCH_H
 #define GRAMASK_BATCH_H
 
@@ -40,17 +40,21 @@ typedef struct gm_batch_options {
     uint32_t slot_count;   /* default 256 */
     uint32_t max_rollback; /* tokens that a slot can undo: default 16, at most 1024 */
     size_t arena_bytes;    /* room for uploaded grammars: default 64 MiB */
+    /* The most that rows.count times rows.node_count may be in gm_batch_prepare. Each takes a bit for each
+       token. The default is 1,024, or slot_count if that is more, up to 8,192. */
+    uint32_t max_prepared_rows;
 } gm_batch_options;
 
-/* Allocates all that the batch will need, and blocks. GM_ERROR_NO_DEVICE where there is no usable GPU. */
+/* Allocates all that the batch will need, and blocks. GM_ERROR_NO_DEVICE where there is no usable GPU.
+   On a GPU it first checks the kernels against the CPU, and is GM_ERROR_CUDA if they differ. */
 GM_API gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
                                  gm_error *error);
 /* Waits for the device. */
 GM_API void gm_batch_free(gm_batch *batch);
 
-/* Makes a grammar available to requests; may block while its table is copied. Uploads of one grammar are
-   counted and share a copy. A full arena is GM_ERROR_LIMIT and changes nothing. A table larger than the
-   whole arena is GM_ERROR_ARGUMENT: no release will make room for it. */
+/* Makes a grammar available to requests. It waits only where megabytes of earlier uploads are still in the
+   stream. Uploads of one grammar are counted and share a copy. A full arena is GM_ERROR_LIMIT and changes
+   nothing. A table larger than the whole arena is GM_ERROR_ARGUMENT: no release will make room for it. */
 GM_API gm_status gm_batch_upload(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error);
 /* Undoes one upload. The last one frees the room, and fails any slot that still uses the grammar. */
 GM_API gm_status gm_batch_release(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error);
@@ -71,8 +75,12 @@ typedef struct gm_request {
     /* The masks steer so that reasoning, document and stop token fit in this many; 0 for no budget. It
        counts one token for each byte still needed. */
     uint32_t max_tokens;
-    float temperature; /* for gm_batch_sample; 0 is greedy */
+    float temperature; /* for sampling; 0 is greedy */
     uint64_t seed;
+    /* Each in turn narrows the allowed tokens, at the temperature; 0 for none. Ties are kept. */
+    uint32_t top_k; /* the k greatest logits */
+    float top_p;    /* the fewest greatest that hold this share of what top_k left; at most 1 */
+    float min_p;    /* those at least this share as probable as the greatest; at most 1 */
 } gm_request;
 
 /* Starts a sequence in `slot`, replacing what was there; it never waits. A budget too small for the grammar
@@ -95,16 +103,22 @@ GM_API gm_status gm_batch_restore(gm_batch *batch, int32_t slot, const gm_gramma
  *
  * Without a draft, sequence i has row i of the logits. With one it has node_count rows, from
  * i * node_count. Node 0 is the sequence as it stands and its token is not read; the row of any other node
- * is for what follows that node's token. So a chain of k draft tokens has k + 1 nodes. */
+ * is for what follows that node's token. So a chain of k draft tokens has k + 1 nodes.
+ *
+ * With row_starts the drafts are ragged: sequence i has the rows from row_starts[i] up to row_starts[i + 1],
+ * from none to node_count of them. An array of "count x node_count" then has row_count entries instead, and
+ * like the logits is laid out by rows. Links still count from a sequence's own node 0. */
 typedef struct gm_batch_rows {
     size_t size;
     uint32_t count;
     const int32_t *slots; /* [device] count: -1 skips a sequence; NULL means 0, 1, 2 and so on. In a call
-                             that changes sequences, no slot may appear twice. */
+                             that changes sequences, a slot that appears twice fails. */
     uint32_t node_count;  /* at most GM_MAX_DRAFT_NODES; 0 or 1 for no draft */
     const int32_t *draft_tokens; /* [device] count x node_count, padded with -1 */
     /* [device] count x node_count, for a tree: a later node of the same sequence, or -1. NULL for a chain. */
     const int32_t *first_child, *next_sibling;
+    const int32_t *row_starts; /* [device] count + 1, or NULL */
+    uint32_t row_count;        /* with row_starts: how many rows there are in all */
 } gm_batch_rows;
 
 typedef enum gm_logit_type { GM_FLOAT32 = 0, GM_FLOAT16 = 1, GM_BFLOAT16 = 2 } gm_logit_type;
@@ -128,6 +142,25 @@ typedef struct gm_bitmask {
     size_t row_stride; /* in words; 0 means `word_count` */
 } gm_bitmask;
 
+/* Several tokens for each sequence: `length` of them from i * length, or with `starts` those from starts[i]
+   up to starts[i + 1]. A token of -1 is padding. */
+typedef struct gm_token_spans {
+    size_t size;
+    const int32_t *tokens; /* [device] */
+    uint32_t length;
+    const int32_t *starts; /* [device] count + 1, or NULL */
+    uint32_t token_count;  /* with starts: how many tokens there are in all */
+} gm_token_spans;
+
+/* What sampling gives. Both are [device] count x node_count. */
+typedef struct gm_picks {
+    size_t size;
+    int32_t *tokens; /* the tokens picked, padded with -1 */
+    /* NULL, or for each token the natural logarithm of its probability in the distribution that it was drawn
+       from; for a greedy request, among the allowed tokens at temperature 1. Padded with 0. */
+    float *log_probabilities;
+} gm_picks;
+
 typedef enum gm_slot_status {
     GM_SLOT_EMPTY = 0,
     GM_SLOT_RUNNING = 1,   /* the document is not yet complete */
@@ -137,25 +170,47 @@ typedef enum gm_slot_status {
     GM_SLOT_FAILED = 5
 } gm_slot_status;
 
+/* The step in two halves, which keeps the grammar off the critical path.
+ *
+ * This half needs no logits: run it on a side stream during the forward pass. It advances by `tokens`, as
+ * gm_batch_advance does unless that is NULL, and leaves a ready mask for each row until the next call of it.
+ */
+GM_API gm_status gm_batch_prepare(gm_batch *batch, const gm_batch_rows *rows, const int32_t *tokens,
+                                  void *stream, gm_error *error);
+/* The other half is either of these, with the same rows. A sequence may be skipped by now, but one that was
+   not prepared in its place fails. Neither advances: give the tokens to the next gm_batch_prepare.
+
+   Applying sets forbidden logits to minus infinity, in place; allowed ones keep their bits. A row is left as
+   it is where its slot is skipped, empty, free or finished, or its draft node is padding or forbidden.
+   Where only stop tokens are allowed and all of them are minus infinity already, the first gets 0.
+   Unless it is a shard, a row with no allowed column gets 0 in its first; where that is a sequence's own
+   row over the real vocabulary, the slot fails. */
+GM_API gm_status gm_batch_apply_prepared(gm_batch *batch, const gm_batch_rows *rows, const gm_logits *logits,
+                                         void *stream, gm_error *error);
+/* Picks an allowed token for each running sequence, by its request's settings and seed. The logits are only
+   read, and may be neither a shard nor mapped. NaN counts as minus infinity.
+   With a draft it goes on to the next node for as long as it picks that node's token, which gives the very
+   tokens that decoding one at a time would; gm_batch_advance_spans takes them. */
+GM_API gm_status gm_batch_sample_prepared(gm_batch *batch, const gm_batch_rows *rows, const gm_logits *logits,
+                                          const gm_picks *picks, void *stream, gm_error *error);
+
 /* tokens: [device] count; -1 for none. A sequence that has ended ignores tokens. */
 GM_API gm_status gm_batch_advance(gm_batch *batch, const gm_batch_rows *rows, const int32_t *tokens,
                                   void *stream, gm_error *error);
-/* Sets forbidden logits to minus infinity, in place; allowed ones keep their bits. A row is left as it is
-   where its slot is skipped, empty, free, finished or failed, or its draft node is padding or forbidden.
-   Unless it is a shard, a row with no allowed column gets 0 in its first; where that is a sequence's own
-   row over the real vocabulary, the slot fails. */
+GM_API gm_status gm_batch_advance_spans(gm_batch *batch, const gm_batch_rows *rows,
+                                        const gm_token_spans *spans, void *stream, gm_error *error);
+
+/* Whole steps on one stream, for any number of rows. They leave the prepared masks as they are. */
+/* Prepares and applies. */
 GM_API gm_status gm_batch_mask(gm_batch *batch, const gm_batch_rows *rows, const gm_logits *logits,
                                void *stream, gm_error *error);
-/* Both of the above in one kernel. */
+/* Advances, prepares and applies. */
 GM_API gm_status gm_batch_advance_and_mask(gm_batch *batch, const gm_batch_rows *rows, const int32_t *tokens,
                                            const gm_logits *logits, void *stream, gm_error *error);
-/* Picks an allowed token for each sequence, by its request's temperature and seed, and advances by it.
-   The logits are only read, and may be neither a shard nor mapped. NaN counts as minus infinity.
-   With a draft it goes on to the next node for as long as it picks that node's token, which gives the very
-   tokens that decoding one at a time would.
-   tokens: [device] count x node_count, receives the tokens taken, padded with -1. */
+/* Prepares, samples, and advances by the picks. `tokens` is as in gm_picks. */
 GM_API gm_status gm_batch_sample(gm_batch *batch, const gm_batch_rows *rows, const gm_logits *logits,
                                  int32_t *tokens, void *stream, gm_error *error);
+
 /* statuses: [device] count, receives a gm_slot_status each. In pinned memory, the host reads them without
    a stall. */
 GM_API gm_status gm_batch_get_status(gm_batch *batch, const gm_batch_rows *rows, int32_t *statuses,
@@ -164,7 +219,8 @@ GM_API gm_status gm_batch_get_status(gm_batch *batch, const gm_batch_rows *rows,
 /* The masks as bits. A row that gm_batch_mask would leave as it is gets all ones. */
 GM_API gm_status gm_batch_fill_bitmask(gm_batch *batch, const gm_batch_rows *rows, const gm_bitmask *bitmask,
                                        void *stream, gm_error *error);
-/* Masks logits by anyone's bitmask, and touches no sequence: here `rows->slots` names rows of the bitmask. */
+/* Masks logits by anyone's bitmask, and touches no sequence: here `rows->slots` names groups of node_count
+ * rows of the bitmask, or with row_starts the first row of each. */
 GM_API gm_status gm_batch_apply_bitmask(gm_batch *batch, const gm_batch_rows *rows, const gm_bitmask *bitmask,
                                         const gm_logits *logits, void *stream, gm_error *error);
 

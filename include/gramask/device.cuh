@@ -16,6 +16,7 @@
 #define GRAMASK_DEVICE_CUH
 
 #include <gramask/detail/cuda/tile.cuh>
+#include <gramask/detail/sequence/ready.h>
 
 /* About 3 KiB. It must be in shared memory, and its fields are private. */
 struct gm_device_mask {
@@ -34,9 +35,12 @@ GM_DEVICE bool gm_device_mask_load(gm_device_mask &mask, const gm_batch_view *vi
         gm_block_copy(&sequence, &source->sequence, sizeof sequence);
     __syncthreads();
     if (threadIdx.x == 0) {
+        const bool has_failed = source && gm_slot_get_status(source) == GM_SLOT_FAILED;
+        if (has_failed)
+            sequence.progress.status = GM_SLOT_FAILED;
         for (uint32_t i = 0; source && i < draft_length && gm_sequence_is_live(&sequence); i++)
             gm_sequence_accept(&view->vocab, &sequence, draft[i], nullptr);
-        mask.has_mask = source && gm_sequence_is_live(&sequence) && !gm_sequence_is_free(&sequence);
+        mask.has_mask = has_failed || (source && gm_is_masked(gm_kind_of(&sequence)));
         if (mask.has_mask)
             gm_masker_plan(mask.masker, view->vocab);
     }

@@ -18,12 +18,22 @@ GM_DEVICE void gm_prefetch(const void *address) {
     asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(address)));
 }
 
-/* atomicInc after everything that this block did before its last barrier. Unlike __threadfence, a release
-   leaves the multiprocessor's L1 cache as it is. */
-GM_DEVICE unsigned gm_release_increment(unsigned *counter, unsigned limit) {
+/* The signs of bytes `First` and `First + 1`, each spread over 16 bits. */
+template <uint32_t First> GM_DEVICE uint32_t gm_spread_signs(uint32_t bytes) {
+    uint32_t halves;
+    asm("prmt.b32 %0, %1, 0, %2;" : "=r"(halves) : "r"(bytes), "n"(0x9988 + 0x1111 * First));
+    return halves;
+}
+
+/* Counts an arrival, and returns whether it is the last of `count`, which leaves the counter at 0. It both
+   releases and acquires, so the last sees what each of the others wrote before it came. */
+GM_DEVICE bool gm_arrive(unsigned *counter, unsigned count) {
     unsigned old;
-    asm volatile("atom.release.gpu.inc.u32 %0, [%1], %2;" : "=r"(old) : "l"(counter), "r"(limit) : "memory");
-    return old;
+    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                 : "=r"(old)
+                 : "l"(__cvta_generic_to_global(counter)), "r"(count - 1)
+                 : "memory");
+    return old == count - 1;
 }
 
 #endif

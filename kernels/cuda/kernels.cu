@@ -1,203 +1,239 @@
 /* The kernels. docs/kernels.md describes their design, and launch.h their grids. */
 #include "../sequence/operations.h"
-#include "launch.h"
-#include "mask.cuh"
-#include "pick.cuh"
+#include "apply.cuh"
+#include "cut.cuh"
+#include "search.cuh"
 #include "tile.cuh"
 
-/* The parameter stays in constant memory though its address is taken. */
+/* The parameter stays in constant memory though its address is taken. `blocks` to a multiprocessor must leave
+   the kernel enough registers not to spill. */
 #define GM_KERNEL(name, threads, blocks)                                                                     \
     extern "C" __global__ void __launch_bounds__(threads, blocks) name(const __grid_constant__ gm_call call)
 
-/* ---- One thread for each sequence ---- */
+/* ---- Whole sequences and slots ---- */
 
-GM_KERNEL(gm_update_kernel, 32, 16) {
-    gm_run_update(&call, blockIdx.x);
+/* Whether another row names the block's slot too, in which case the slot is failed. */
+GM_DEVICE bool gm_fails_as_repeated(const gm_call &call) {
+    gm_slot *slot = gm_call_slot(&call, blockIdx.x);
+    if (!slot || !call.rows.slots || !gm_changes_named_slots(call.operation))
+        return false;
+    const int32_t number = call.rows.slots[blockIdx.x];
+    bool is_repeated = false;
+#pragma unroll 8
+    for (uint32_t i = threadIdx.x; i < call.rows.count; i += blockDim.x)
+        is_repeated |= call.rows.slots[i] == number && i != blockIdx.x;
+    if (!__syncthreads_or(is_repeated))
+        return false;
+    if (threadIdx.x == 0)
+        gm_fail_repeated_slot(slot);
+    return true;
 }
 
-GM_KERNEL(gm_lookahead_kernel, 32, 16) {
+GM_KERNEL(gm_update_kernel, GM_WARP_THREADS, 16) {
+    if (!gm_fails_as_repeated(call) && threadIdx.x == 0)
+        gm_run_update(&call, blockIdx.x);
+}
+
+GM_KERNEL(gm_lookahead_kernel, GM_WARP_THREADS, 16) {
     __shared__ gm_lookahead room;
-    gm_run_lookahead(&call, blockIdx.x, &room);
+    if (threadIdx.x == 0)
+        gm_run_lookahead(&call, blockIdx.x, &room);
 }
 
-/* ---- Whole slots ---- */
-
-GM_DEVICE gm_tally *gm_tally_of(const gm_call &call) {
-    return call.view.tallies + gm_call_slot_number(&call, blockIdx.x);
-}
-
-extern "C" __global__ void __launch_bounds__(GM_BLOCK_THREADS, 8)
+extern "C" __global__ void __launch_bounds__(GM_BLOCK_THREADS, 4)
     gm_put_kernel(const __grid_constant__ gm_call call, const __grid_constant__ gm_slot content) {
-    if (call.destination)
-        gm_block_copy(call.destination, &content, sizeof content);
+    gm_block_copy(call.destination, &content, sizeof content);
 }
 
-GM_KERNEL(gm_fork_gather_kernel, GM_BLOCK_THREADS, 8) {
-    const gm_slot *source = gm_fork_source(&call, blockIdx.x);
-    if (source)
+GM_KERNEL(gm_fork_gather_kernel, GM_BLOCK_THREADS, 4) {
+    if (const gm_slot *source = gm_fork_source(&call, blockIdx.x))
         gm_block_copy(gm_fork_staging(&call, blockIdx.x), source, call.view.slot_bytes);
-    if (source && threadIdx.x == 0)
-        atomicMax(&gm_tally_of(call)->fork_row, blockIdx.x + 1);
 }
 
-GM_KERNEL(gm_fork_scatter_kernel, GM_BLOCK_THREADS, 8) {
-    const bool copies = gm_fork_source(&call, blockIdx.x) && gm_tally_of(call)->fork_row == blockIdx.x + 1;
-    if (copies)
+GM_KERNEL(gm_fork_scatter_kernel, GM_BLOCK_THREADS, 4) {
+    if (gm_fails_as_repeated(call))
+        return;
+    if (gm_fork_source(&call, blockIdx.x))
         gm_block_copy(gm_call_slot(&call, blockIdx.x), gm_fork_staging(&call, blockIdx.x),
                       call.view.slot_bytes);
     __syncthreads(); /* a new seed goes over the copied one */
-    if (threadIdx.x == 0 && copies)
-        gm_tally_of(call)->fork_row = 0;
     if (threadIdx.x == 0)
         gm_finish_fork(&call, blockIdx.x);
 }
 
-/* ---- A block for each tile of a row ---- */
+/* ---- Before the logits exist: a block for each row ---- */
 
-struct gm_block_state {
-    gm_masker masker; /* at the block's node */
-    gm_undo undo;
-    uint32_t undo_index;
-    bool has_undo, has_mask, is_last;
-    uint32_t words[GM_TILE_WORDS];
-};
+/* Up to 262,144 tokens are one tile, so that each guard is walked once. */
+enum { GM_TILE_WORDS = 8192 };
 
-struct gm_sequence_source {
-    const gm_masker &masker;
-    uint32_t token_count;
-};
-
-GM_DEVICE void gm_build(const gm_sequence_source &source, uint32_t *words, uint32_t first_word,
-                        uint32_t word_count) {
-    gm_masker_fill(source.masker, gm_tile{words, first_word, word_count});
-}
-
-struct gm_bitmask_source {
-    const uint32_t *row;
-    uint32_t token_count;
-};
-
-GM_DEVICE void gm_build(const gm_bitmask_source &source, uint32_t *words, uint32_t first_word,
-                        uint32_t word_count) {
-#pragma unroll 8
-    for (uint32_t i = threadIdx.x; i < word_count; i += GM_BLOCK_THREADS)
-        words[i] = first_word + i < source.token_count / 32 ? __ldg(source.row + first_word + i) : 0;
-    __syncthreads();
-}
-
-/* Counts this block among those of its sequence. The last to arrive may change the slot, since the others
-   already hold their copies; the count is then back at 0. To read what they wrote it needs a fence, which
-   empties the L1 cache. */
-GM_DEVICE bool gm_arrive(gm_tally *tally) {
-    const unsigned last = gridDim.y * gridDim.z - 1;
-    return gm_release_increment(&tally->arrivals, last) == last;
-}
-
-/* A byte step is a chain of dependent loads. The last two warps have nothing to do meanwhile, so they bring a
-   small table's automaton, rows and parts, which lie ahead of its items, into the L1 cache. */
+/* A byte step is a chain of dependent loads. The other warps have nothing to do while one thread plans, so
+   they bring a small table's automaton, rows and parts, which lie ahead of its items, into the L1 cache. */
 GM_DEVICE void gm_warm_table(const gm_sequence &sequence) {
-    constexpr uint32_t most = 24 << 10, sector = 32, first_thread = GM_BLOCK_THREADS - 64;
+    constexpr uint32_t most = 48 << 10, sector = 32, threads = GM_BLOCK_THREADS - GM_WARP_THREADS;
     const char *begin = reinterpret_cast<const char *>(sequence.terms.table.automaton.states);
     const size_t bytes = reinterpret_cast<const char *>(sequence.terms.table.items) - begin;
-    if (threadIdx.x >= first_thread && sequence.terms.grammar && bytes <= most)
-        for (uint32_t offset = (threadIdx.x - first_thread) * sector; offset < bytes; offset += 64 * sector)
+    if (threadIdx.x >= GM_WARP_THREADS && sequence.terms.grammar && bytes <= most)
+        for (uint32_t offset = (threadIdx.x - GM_WARP_THREADS) * sector; offset < bytes;
+             offset += threads * sector)
             gm_prefetch(begin + offset);
 }
 
-/* Brings the sequence into shared memory, gives it `token` unless that is -1, walks it to the block's node
-   and plans its mask there. Returns whether it has one.
-
-   Every block of a row advances its own copy, which takes no longer than waiting for one block to do it. A
-   second warp meanwhile finds out whether this is the block to write the result back. */
-GM_DEVICE bool gm_prepare(const gm_call &call, gm_block_state &state, gm_slot *slot, int32_t token) {
-    gm_sequence &sequence = state.masker.sequence;
-    gm_block_copy(&sequence, &slot->sequence, sizeof sequence);
+/* Brings the sequence into shared memory, walks it to the block's node and plans its mask there. */
+GM_DEVICE gm_row_kind gm_plan_row(const gm_call &call, gm_masker &masker) {
+    __shared__ gm_row_kind kind;
+    gm_slot *slot = gm_call_slot(&call, blockIdx.x + call.pool.first_sequence);
+    if (!slot)
+        return GM_ROW_IDLE;
+    gm_block_copy(&masker.sequence, &slot->sequence, sizeof masker.sequence);
     __syncthreads();
-    gm_warm_table(sequence);
+    gm_warm_table(masker.sequence);
     if (threadIdx.x == 0) {
-        state.undo_index = sequence.history.next;
-        state.has_undo = gm_give_token(&call.view, &sequence, token, &state.undo);
-        const gm_draft draft = gm_draft_of(&call.rows, blockIdx.x);
-        state.has_mask = gm_reach_node(&call.view, slot, &sequence, &draft, blockIdx.y);
-        if (state.has_mask)
-            gm_masker_plan(state.masker, call.view.vocab);
+        const gm_draft draft = gm_draft_of(&call.rows, blockIdx.x + call.pool.first_sequence);
+        kind = gm_reach_node(&call.view, slot, &masker.sequence, &draft, blockIdx.y);
+        if (kind != GM_ROW_IDLE)
+            gm_masker_plan(masker, call.view.vocab);
     }
-    if (threadIdx.x == 32 && token != -1)
-        state.is_last = gm_arrive(gm_tally_of(call));
     __syncthreads();
-    if (token != -1 && state.is_last) {
-        gm_block_copy(&slot->sequence, &sequence, sizeof sequence);
-        if (state.has_undo)
-            gm_block_copy(gm_slot_undo(slot, state.undo_index), &state.undo, sizeof state.undo);
+    return kind;
+}
+
+/* Serves GM_PREPARE and GM_FILL_BITMASK, which differ in where the words go. */
+GM_KERNEL(gm_prepare_kernel, GM_BLOCK_THREADS, 2) {
+    __shared__ gm_masker masker;
+    __shared__ uint32_t tile[GM_TILE_WORDS], first;
+    const uint32_t index = blockIdx.x + call.pool.first_sequence;
+    const gm_share rows = gm_rows_of(&call.rows, index);
+    if (threadIdx.x == 0)
+        first = GM_NO_TOKEN;
+    const gm_row_kind kind = gm_plan_row(call, masker);
+    const bool is_bitmask = call.operation == GM_FILL_BITMASK;
+    if (is_bitmask && blockIdx.y >= rows.count)
+        return;
+    uint32_t *words = is_bitmask ? gm_bitmask_row(&call.bitmask, rows.first + blockIdx.y)
+                                 : gm_call_words(&call, index, blockIdx.y);
+    const uint32_t word_count = is_bitmask ? call.bitmask.word_count : call.pool.word_count;
+    if (is_bitmask && !gm_is_masked(kind)) {
+        for (uint32_t i = threadIdx.x; i < word_count; i += GM_BLOCK_THREADS)
+            words[i] = ~0U;
+        return;
     }
-    return state.has_mask;
+    for (uint32_t begin = 0; kind != GM_ROW_IDLE && begin < word_count; begin += GM_TILE_WORDS) {
+        const uint32_t count = min(word_count - begin, static_cast<uint32_t>(GM_TILE_WORDS));
+        gm_masker_fill(masker, gm_tile{tile, begin, count});
+        uint32_t own = GM_NO_TOKEN;
+#pragma unroll 4
+        for (uint32_t i = threadIdx.x; i < count; i += GM_BLOCK_THREADS) {
+            words[begin + i] = tile[i];
+            own = min(own, tile[i] != 0 ? i : GM_NO_TOKEN);
+        }
+        if (own != GM_NO_TOKEN)
+            atomicMin(&first,
+                      32 * (begin + own) + static_cast<uint32_t>(__ffs(static_cast<int>(tile[own]))) - 1);
+        __syncthreads();
+    }
+    if (!is_bitmask && threadIdx.x == 0)
+        gm_ready_set(gm_call_ready(&call, index, blockIdx.y), gm_call_head(&call, index, kind, first),
+                     &masker.sequence);
 }
 
-GM_KERNEL(gm_mask_kernel, GM_BLOCK_THREADS, GM_BLOCKS_PER_MULTIPROCESSOR) {
-    __shared__ gm_block_state state;
-    const int32_t token = call.input ? call.input[blockIdx.x] : -1;
-    gm_slot *slot = gm_call_slot(&call, blockIdx.x);
-    if (slot && gm_prepare(call, state, slot, token) && !gm_sequence_is_free(&state.masker.sequence))
-        gm_mask_row(call, slot, gm_sequence_source{state.masker, call.view.vocab.size}, state.words);
+/* ---- After them: a block for each tile of a row ---- */
+
+template <uint32_t Bytes> GM_DEVICE void gm_apply_prepared(const gm_call &call) {
+    const uint32_t index = blockIdx.x + call.pool.first_sequence;
+    const gm_masked_row row = gm_prepared_row(&call, index, blockIdx.y);
+    if (!gm_is_masked(row.head.kind))
+        return;
+    gm_apply_columns<Bytes>(call.logits, row, gm_own_tile(call));
+    gm_keep_a_logit(call, row, gm_own_tile(call), gm_call_ready(&call, index, blockIdx.y));
 }
 
-GM_KERNEL(gm_fill_bitmask_kernel, GM_BLOCK_THREADS, GM_BLOCKS_PER_MULTIPROCESSOR) {
-    __shared__ gm_block_state state;
-    gm_slot *slot = gm_call_slot(&call, blockIdx.x);
-    const uint32_t first_word = blockIdx.z * call.tile_tokens / 32;
-    const uint32_t word_count = min(call.tile_tokens / 32, call.bitmask.word_count - first_word);
-    const bool is_masked =
-        slot && gm_prepare(call, state, slot, -1) && !gm_sequence_is_free(&state.masker.sequence);
-    if (is_masked)
-        gm_masker_fill(state.masker, gm_tile{state.words, first_word, word_count});
-    uint32_t *words = gm_bitmask_row(&call.bitmask, gm_call_row(&call, blockIdx.x, blockIdx.y)) + first_word;
-    for (uint32_t i = threadIdx.x; i < word_count; i += GM_BLOCK_THREADS)
-        words[i] = is_masked ? state.words[i] : ~0U;
+GM_KERNEL(gm_apply_16_kernel, GM_BLOCK_THREADS, 4) {
+    gm_apply_prepared<2>(call);
 }
 
-GM_KERNEL(gm_apply_bitmask_kernel, GM_BLOCK_THREADS, GM_BLOCKS_PER_MULTIPROCESSOR) {
-    __shared__ uint32_t words[GM_TILE_WORDS];
-    if (const uint32_t *row = gm_call_source_row(&call, blockIdx.x, blockIdx.y))
-        gm_mask_row(call, nullptr, gm_bitmask_source{row, call.bitmask.word_count * 32}, words);
+GM_KERNEL(gm_apply_32_kernel, GM_BLOCK_THREADS, 4) {
+    gm_apply_prepared<4>(call);
 }
 
-/* The best pick of the block's tile, in its first thread; 0 where nothing is allowed. */
-GM_DEVICE unsigned long long gm_pick_in_tile(const gm_call &call, gm_block_state &state) {
-    __shared__ uint32_t bar;
-    __shared__ unsigned long long best;
+GM_KERNEL(gm_apply_general_kernel, GM_BLOCK_THREADS, 4) {
+    const uint32_t index = blockIdx.x + call.pool.first_sequence;
+    const gm_masked_row row = call.operation == GM_APPLY ? gm_prepared_row(&call, index, blockIdx.y)
+                                                         : gm_foreign_row(&call, index, blockIdx.y);
+    if (!gm_is_masked(row.head.kind))
+        return;
+    if (call.logits.token_map) {
+        gm_apply_mapped(call, row, gm_own_tile(call));
+        return;
+    }
+    if (call.logits.type == GM_FLOAT32)
+        gm_apply_columns<4>(call.logits, row, gm_own_tile(call));
+    else
+        gm_apply_columns<2>(call.logits, row, gm_own_tile(call));
+    if (blockIdx.z == 0 && !call.logits.is_shard && !gm_allows_any(row, call.logits.width) &&
+        threadIdx.x == 0)
+        gm_restore_column(&call, &row, blockIdx.y, GM_NO_TOKEN);
+}
+
+/* Joins the best picks of a row's tiles. Returns whether this block is the last, and then has the row's. */
+GM_DEVICE bool gm_meet_tiles(gm_ready *ready, gm_pick &pick) {
+    __shared__ gm_pick best;
+    bool is_last = false;
     if (threadIdx.x == 0) {
-        bar = gm_order(-INFINITY);
-        best = 0;
+        atomicMax(&ready->best, pick);
+        is_last = gm_arrive(&ready->tiles_done, gridDim.z);
+        best = is_last ? atomicExch(&ready->best, 0ULL) : 0;
     }
-    const uint32_t begin = blockIdx.z * call.tile_tokens;
-    const gm_window tile = {state.words, begin, min(call.logits.width, begin + call.tile_tokens)};
-    gm_masker_fill(state.masker, gm_tile{state.words, begin / 32, (tile.end - begin + 31) / 32});
-    gm_search search = {gm_logits_row(&call.logits, gm_call_row(&call, blockIdx.x, blockIdx.y)),
-                        call.logits.type, gm_sequence_noise(&state.masker.sequence), &bar, 0};
-    gm_search_tile(search, tile);
-    /* A 64-bit atomic in shared memory is a retry loop, so only the threads that can still win try. */
-    if (search.best >> 32 >= *static_cast<volatile uint32_t *>(&bar))
-        atomicMax(&best, search.best);
-    __syncthreads();
-    return best;
+    is_last = __syncthreads_or(is_last);
+    pick = best;
+    return is_last;
 }
 
-GM_KERNEL(gm_sample_kernel, GM_BLOCK_THREADS, GM_BLOCKS_PER_MULTIPROCESSOR) {
-    __shared__ gm_block_state state;
-    gm_slot *slot = gm_call_slot(&call, blockIdx.x);
-    const unsigned long long pick =
-        slot && gm_prepare(call, state, slot, -1) ? gm_pick_in_tile(call, state) : 0;
-    if (threadIdx.x != 0)
+/* Leaves the row's pick in `ready`, in the first thread of the last of its blocks; returns whether this is
+   that block. Where a filter or the log probability needs the greatest logit, the tiles find that instead,
+   and the last block does the rest alone. */
+GM_DEVICE bool gm_sample_row(const gm_call &call, const gm_masked_row &row, gm_ready *ready) {
+    __shared__ gm_cut cut;
+    const gm_logits &logits = call.logits;
+    const gm_noise noise = ready->noise;
+    const bool needs_cut = gm_needs_cut(&call, ready);
+    gm_search search = {row, logits.type, logits.width, noise, -FLT_MAX};
+    search.noise.inverse_temperature = needs_cut ? 0 : noise.inverse_temperature;
+    gm_pick pick = gm_search_columns(search, gm_own_tile(call));
+    if (!gm_meet_tiles(ready, pick))
+        return false;
+    const bool cuts = needs_cut && pick != 0;
+    if (cuts) {
+        if (threadIdx.x == 0)
+            cut = gm_cut_start(ready->filter, noise.inverse_temperature,
+                               gm_unorder(static_cast<uint32_t>(pick >> 32)), logits.type,
+                               call.picks.log_probabilities != nullptr);
+        __syncthreads();
+        gm_run_cut(cut, row, logits);
+        if (noise.inverse_temperature != 0)
+            pick = gm_search_columns(gm_search{row, logits.type, logits.width, noise, cut.least},
+                                     gm_columns{0, logits.width});
+    }
+    if (threadIdx.x == 0) {
+        const int32_t token = ready->token = pick != 0 ? gm_pick_token(pick) : gm_default_pick(&call, &row);
+        ready->log_probability = cuts && cut.needs_total
+                                     ? gm_cut_log_probability(&cut, gm_logit_at(row.logits, logits.type,
+                                                                                static_cast<uint32_t>(token)))
+                                     : 0;
+    }
+    return true;
+}
+
+GM_KERNEL(gm_sample_kernel, GM_BLOCK_THREADS, 2) {
+    const uint32_t index = blockIdx.x + call.pool.first_sequence;
+    const gm_masked_row row = gm_prepared_row(&call, index, blockIdx.y);
+    gm_ready *ready = gm_call_ready(&call, index, blockIdx.y);
+    const bool is_sampled = gm_is_sampled(row.head.kind);
+    if (!(is_sampled ? gm_sample_row(call, row, ready) : blockIdx.z == 0) || threadIdx.x != 0)
         return;
-    gm_tally *tally = slot ? gm_tally_of(call) : nullptr;
-    if (pick != 0)
-        atomicMax(&tally->best[blockIdx.y], pick);
-    if (slot ? !gm_arrive(tally) : blockIdx.y + blockIdx.z != 0)
-        return;
-    __threadfence();
-    gm_take_picks(&call, blockIdx.x, slot ? tally->best : nullptr);
-    for (uint32_t node = 0; slot && node < gridDim.y; node++)
-        tally->best[node] = 0;
+    if (!is_sampled)
+        ready->token = -1;
+    if (gridDim.y == 1 || gm_arrive(&gm_call_ready(&call, index, 0)->nodes_done, gridDim.y))
+        gm_report_picks(&call, index);
 }
 
 template <typename Kernel> static const void *gm_address_of(Kernel *kernel) {
@@ -206,10 +242,10 @@ template <typename Kernel> static const void *gm_address_of(Kernel *kernel) {
 
 const void *gm_kernel_address(gm_kernel kernel) {
     const void *const kernels[GM_KERNELS] = {
-        gm_address_of(gm_update_kernel),       gm_address_of(gm_lookahead_kernel),
-        gm_address_of(gm_put_kernel),          gm_address_of(gm_fork_gather_kernel),
-        gm_address_of(gm_fork_scatter_kernel), gm_address_of(gm_mask_kernel),
-        gm_address_of(gm_fill_bitmask_kernel), gm_address_of(gm_apply_bitmask_kernel),
-        gm_address_of(gm_sample_kernel)};
+        gm_address_of(gm_update_kernel),        gm_address_of(gm_lookahead_kernel),
+        gm_address_of(gm_put_kernel),           gm_address_of(gm_fork_gather_kernel),
+        gm_address_of(gm_fork_scatter_kernel),  gm_address_of(gm_prepare_kernel),
+        gm_address_of(gm_apply_16_kernel),      gm_address_of(gm_apply_32_kernel),
+        gm_address_of(gm_apply_general_kernel), gm_address_of(gm_sample_kernel)};
     return kernels[kernel];
 }

@@ -1,5 +1,4 @@
-/* What the host needs to launch the kernels. Each takes a gm_call, and given one that is all zero does
- * nothing. */
+/* What the host needs to launch the kernels. Each takes a gm_call. */
 #ifndef GM_LAUNCH_H
 #define GM_LAUNCH_H
 
@@ -7,18 +6,11 @@
 extern "C" {
 #endif
 
-/* Four blocks of 128 threads to a multiprocessor leave the byte step enough registers not to spill. A tile of
-   the least size is one round of 16-byte vectors of bf16, and tiles of the greatest size put 256 rows of 128k
-   tokens on an H100's 132 multiprocessors at once. */
-enum {
-    GM_BLOCK_THREADS = 128,
-    GM_BLOCKS_PER_MULTIPROCESSOR = 4,
-    GM_MIN_TILE_TOKENS = 4096,
-    GM_MAX_TILE_TOKENS = 65536
-};
+/* The least tile gives each thread of a block four 16-byte vectors of bf16. */
+enum { GM_WARP_THREADS = 32, GM_BLOCK_THREADS = 256, GM_MIN_TILE_TOKENS = 32 * GM_BLOCK_THREADS };
 
 typedef enum gm_kernel {
-    /* One block of one thread for each sequence: threads of a warp would only take turns. */
+    /* A warp for each sequence, of which one thread does the work: more would only take turns. */
     GM_KERNEL_UPDATE,
     GM_KERNEL_LOOKAHEAD,
     /* One block. It also takes a gm_slot, since a copy from pageable memory may wait for the stream. */
@@ -26,10 +18,12 @@ typedef enum gm_kernel {
     /* A block for each sequence. */
     GM_KERNEL_FORK_GATHER,
     GM_KERNEL_FORK_SCATTER,
-    /* A block for each sequence (x), draft node (y) and tile (z). */
-    GM_KERNEL_MASK,
-    GM_KERNEL_FILL_BITMASK,
-    GM_KERNEL_APPLY_BITMASK,
+    /* A block for each sequence (x) and draft node (y), */
+    GM_KERNEL_PREPARE,
+    /* and for each tile of the row (z). */
+    GM_KERNEL_APPLY_16,
+    GM_KERNEL_APPLY_32,
+    GM_KERNEL_APPLY_GENERAL,
     GM_KERNEL_SAMPLE,
     GM_KERNELS
 } gm_kernel;

@@ -32,7 +32,7 @@ GM_DEVICE void gm_block_copy(void *to, const void *from, uint32_t bytes) {
         static_cast<uint4 *>(to)[i] = static_cast<const uint4 *>(from)[i];
 }
 
-/* One thread's work, for a live sequence. */
+/* One thread's work, for a live or failed sequence. */
 GM_DEVICE void gm_masker_plan(gm_masker &masker, const gm_vocab_view &vocab) {
     masker.rule = gm_sequence_rule(&masker.sequence);
     masker.vocab_size = vocab.size;

@@ -7,20 +7,40 @@
 
 #include <gramask/batch.h>
 
+/* One sequence's part of an array. A faulty one is empty. */
+typedef struct gm_share {
+    uint32_t first, count;
+    bool is_faulty;
+} gm_share;
+
+/* Shares have `most` entries each, or up to that many where `starts` divides `total` among them. */
+GM_INLINE gm_share gm_share_of(const int32_t *starts, uint32_t index, uint32_t most, uint32_t total) {
+    const uint32_t first = starts ? (uint32_t)starts[index] : index * most;
+    const uint32_t end = starts ? (uint32_t)starts[index + 1] : first + most;
+    const bool is_faulty = first > end || end - first > most || end > total;
+    const gm_share share = {first, is_faulty ? 0 : end - first, is_faulty};
+    return share;
+}
+
+GM_INLINE gm_share gm_rows_of(const gm_batch_rows *rows, uint32_t index) {
+    return gm_share_of(rows->row_starts, index, rows->node_count, rows->row_count);
+}
+
 typedef struct gm_draft {
-    uint32_t node_count;
+    uint32_t first_row, node_count;
+    bool is_misplaced;
     const int32_t *tokens;
     const int32_t *first_child, *next_sibling; /* NULL for a chain */
 } gm_draft;
 
 GM_INLINE gm_draft gm_draft_of(const gm_batch_rows *rows, uint32_t index) {
-    gm_draft draft = {rows->node_count, NULL, NULL, NULL};
-    const size_t first = (size_t)index * rows->node_count;
-    if (rows->node_count > 1 && rows->draft_tokens)
-        draft.tokens = rows->draft_tokens + first;
-    if (rows->node_count > 1 && rows->first_child) {
-        draft.first_child = rows->first_child + first;
-        draft.next_sibling = rows->next_sibling + first;
+    const gm_share share = gm_rows_of(rows, index);
+    gm_draft draft = {share.first, share.count, share.is_faulty, NULL, NULL, NULL};
+    if (share.count > 1 && rows->draft_tokens)
+        draft.tokens = rows->draft_tokens + share.first;
+    if (share.count > 1 && rows->first_child) {
+        draft.first_child = rows->first_child + share.first;
+        draft.next_sibling = rows->next_sibling + share.first;
     }
     return draft;
 }
@@ -51,7 +71,7 @@ GM_INLINE bool gm_draft_link(const gm_draft *draft, int32_t from, int32_t to, ui
 /* Every link points forward and in range, no node has two links to it, and the root has no sibling. */
 GM_INLINE bool gm_draft_is_valid(const gm_draft *draft) {
     if (!draft->first_child)
-        return true;
+        return !draft->is_misplaced;
     uint64_t linked = 0;
     bool valid = draft->next_sibling[0] == -1;
     for (int32_t node = 0; node < (int32_t)draft->node_count; node++) {
@@ -77,12 +97,17 @@ GM_INLINE uint64_t gm_draft_path(const gm_draft *draft, int32_t node) {
     return node == 0 ? path : 0;
 }
 
-/* The first child of `node` that holds `token`, or -1. */
-GM_INLINE int32_t gm_draft_find_child(const gm_draft *draft, int32_t node, int32_t token) {
-    int32_t child = gm_draft_child(draft, node);
-    while (child >= 0 && gm_draft_token(draft, (uint32_t)child) != token)
+/* The first child of `node` that holds `token`, or -1. It stays in range, and ends, even where the draft has
+   changed since it was found valid. */
+GM_INLINE int32_t gm_draft_follow(const gm_draft *draft, int32_t node, int32_t token) {
+    int32_t child = token == -1 ? -1 : gm_draft_child(draft, node);
+    while (child > node && child < (int32_t)draft->node_count) {
+        if (gm_draft_token(draft, (uint32_t)child) == token)
+            return child;
+        node = child;
         child = gm_draft_sibling(draft, child);
-    return child;
+    }
+    return -1;
 }
 
 #endif

@@ -84,11 +84,28 @@ GM_INLINE float gm_exponential(uint32_t bits) {
     return fmaf(uniform, gm_log_ratio(-uniform), 0.0F);
 }
 
-/* No token of the group (token / 32) has more noise than this. A wait is at least its u, and a float's
-   bits over 2^23 fall short of its base 2 logarithm plus 127; the constant is 164 log 2, and a margin. */
+/* At least -log(wait), for a wait of at least gm_exponential(bits) / 32. That is at least its u over 32, and
+   a float's bits over 2^23 fall short of its base 2 logarithm plus 127; the constant is 164 log 2, and a
+   margin. */
+GM_INLINE float gm_wait_bound(uint32_t bits) {
+    return fmaf((float)(int32_t)gm_float_bits((float)(bits | 1U)), -0.693147181F * 0x1p-23F, 113.68F);
+}
+
+/* No token of the group (token / 32) has more noise than this. */
 GM_INLINE float gm_noise_bound(const gm_noise *noise, uint32_t group) {
-    const float scaled = (float)(gm_noise_bits(noise, GM_COUNTER_GROUP | group) | 1U);
-    return fmaf((float)(int32_t)gm_float_bits(scaled), -0.693147181F * 0x1p-23F, 113.68F);
+    return gm_wait_bound(gm_noise_bits(noise, GM_COUNTER_GROUP | group));
+}
+
+GM_INLINE bool gm_waits_least(const gm_noise *noise, uint32_t token) {
+    return gm_noise_bits(noise, GM_COUNTER_PLACE | token / 32) >> 27 == token % 32;
+}
+
+/* At least the token's score, with no logarithm. Any but the least of its group waits its own excess or more.
+ */
+GM_INLINE float gm_token_bound(const gm_noise *noise, uint32_t token, float logit) {
+    const bool is_least = gm_waits_least(noise, token);
+    const float bound = gm_wait_bound(gm_noise_bits(noise, is_least ? GM_COUNTER_GROUP | token / 32 : token));
+    return fmaf(logit, noise->inverse_temperature, is_least ? bound : bound - 3.4657F /* log 32 */);
 }
 
 /* At least the score of any token of the group whose logit is at most `logit`. */
@@ -98,8 +115,7 @@ GM_INLINE float gm_score_bound(const gm_noise *noise, uint32_t group, float logi
 
 GM_INLINE float gm_score(const gm_noise *noise, uint32_t token, float logit) {
     const uint32_t group = token / 32;
-    const bool is_least = gm_noise_bits(noise, GM_COUNTER_PLACE | group) >> 27 == token % 32;
-    const float excess = is_least ? 0.0F : gm_exponential(gm_noise_bits(noise, token));
+    const float excess = gm_waits_least(noise, token) ? 0.0F : gm_exponential(gm_noise_bits(noise, token));
     const float wait = fmaf(gm_exponential(gm_noise_bits(noise, GM_COUNTER_GROUP | group)), 0x1p-5F, excess);
     return fmaf(logit, noise->inverse_temperature, -gm_log_of(wait));
 }

@@ -3,28 +3,22 @@
 #define GM_OPERATIONS_H
 
 #include "call.h"
-#include "draft.h"
 #include "forced.h"
 
-/* Advances a copy of a slot's sequence to a node, and returns whether it has a mask there. A malformed tree
-   faults the slot. */
-GM_INLINE bool gm_reach_node(const gm_batch_view *view, gm_slot *slot, gm_sequence *copy,
-                             const gm_draft *draft, uint32_t last) {
-    if (gm_sequence_is_live(copy) && !gm_draft_is_valid(draft)) {
-        slot->faulted = 1;
-        return false;
-    }
-    uint64_t path = gm_draft_path(draft, (int32_t)last);
-    if (path == 0)
-        return false;
-    for (path &= path - 1; path != 0 && gm_sequence_is_live(copy); path &= path - 1)
-        gm_sequence_accept(&view->vocab, copy, gm_draft_token(draft, gm_lowest_bit(path)), NULL);
-    return gm_sequence_is_live(copy);
+GM_INLINE void gm_advance_span(const gm_call *call, uint32_t index, gm_slot *slot) {
+    const gm_token_spans *spans = &call->spans;
+    const gm_share share = gm_share_of(spans->starts, index, spans->length, spans->token_count);
+    if (share.is_faulty && gm_sequence_is_live(&slot->sequence))
+        gm_slot_fail(slot);
+    for (uint32_t i = 0; i < share.count; i++)
+        gm_slot_advance(&call->view, slot, spans->tokens[share.first + i]);
 }
 
 /* Padding ends a path early. */
 GM_INLINE void gm_commit_draft(const gm_batch_view *view, gm_slot *slot, const gm_draft *draft,
                                int32_t last) {
+    if (draft->node_count == 0 && !draft->is_misplaced && last == 0)
+        return;
     uint64_t path = gm_draft_is_valid(draft) ? gm_draft_path(draft, last) : 0;
     if (path == 0 && gm_sequence_is_live(&slot->sequence))
         gm_slot_fail(slot);
@@ -32,25 +26,10 @@ GM_INLINE void gm_commit_draft(const gm_batch_view *view, gm_slot *slot, const g
         gm_slot_advance(view, slot, gm_draft_token(draft, gm_lowest_bit(path)));
 }
 
-/* The end of gm_batch_sample: takes the token picked at each node, for as long as the draft guessed it.
-   `picks` holds, for each node, the complement of its token in the low half, or 0 where it has none. */
-GM_INLINE void gm_take_picks(const gm_call *call, uint32_t index, const volatile unsigned long long *picks) {
-    gm_slot *slot = gm_call_slot(call, index);
-    const gm_draft draft = gm_draft_of(&call->rows, index);
-    int32_t *tokens = call->tokens + gm_call_row(call, index, 0);
-    uint32_t count = 0;
-    for (int32_t node = 0; node >= 0 && slot && gm_sequence_is_live(&slot->sequence);) {
-        const int32_t token = (int32_t) ~(uint32_t)picks[node];
-        if (token == -1) {
-            gm_slot_fail(slot);
-            break;
-        }
-        gm_slot_advance(&call->view, slot, token);
-        node = gm_draft_find_child(&draft, node, token);
-        tokens[count++] = token;
-    }
-    while (count < draft.node_count)
-        tokens[count++] = -1;
+/* What becomes of a slot that a call would change twice. Every row that names it may do this at once. */
+GM_INLINE void gm_fail_repeated_slot(gm_slot *slot) {
+    if (slot->sequence.progress.status != GM_SLOT_EMPTY)
+        gm_slot_fail(slot);
 }
 
 GM_INLINE gm_slot_status gm_status_of_no_slot(const gm_call *call, uint32_t index) {
@@ -64,11 +43,12 @@ GM_INLINE void gm_run_update(const gm_call *call, uint32_t index) {
         call->output[index] = (int32_t)(slot ? gm_slot_get_status(slot) : gm_status_of_no_slot(call, index));
     if (!slot)
         return;
-    const gm_draft draft = gm_draft_of(&call->rows, index);
     if (call->operation == GM_ADVANCE)
-        gm_slot_advance(&call->view, slot, call->input[index]);
-    if (call->operation == GM_COMMIT_DRAFT)
+        gm_advance_span(call, index, slot);
+    if (call->operation == GM_COMMIT_DRAFT) {
+        const gm_draft draft = gm_draft_of(&call->rows, index);
         gm_commit_draft(&call->view, slot, &draft, call->input[index]);
+    }
     if (call->operation == GM_ROLLBACK)
         gm_slot_rollback(&call->view, slot, call->input[index]);
     if (call->operation == GM_EVICT)
@@ -117,8 +97,8 @@ GM_INLINE uint32_t gm_look_for_text(const gm_slot *slot, gm_lookahead *room, cha
 
 /* The result of a lookahead for a live slot. */
 GM_INLINE uint32_t gm_look_ahead(const gm_call *call, uint32_t index, gm_slot *slot, gm_lookahead *room) {
+    const gm_draft draft = gm_draft_of(&call->rows, index);
     if (call->operation == GM_CHECK_DRAFT) {
-        const gm_draft draft = gm_draft_of(&call->rows, index);
         gm_sequence_copy(&room->copy, &slot->sequence);
         if (gm_draft_is_valid(&draft))
             return (uint32_t)gm_check_draft(&call->view.vocab, room, &draft);
@@ -128,21 +108,26 @@ GM_INLINE uint32_t gm_look_ahead(const gm_call *call, uint32_t index, gm_slot *s
     const bool as_text = call->operation == GM_GET_FORCED_TEXT;
     char *text = as_text ? call->text + (size_t)index * call->capacity : room->text;
     const uint32_t length = gm_look_for_text(slot, room, text, as_text ? call->capacity : sizeof room->text);
-    if (as_text || length == 0)
+    if (as_text)
         return length;
+    if (draft.is_misplaced)
+        slot->faulted = 1;
+    if (length == 0 || draft.node_count == 0)
+        return 0;
     gm_sequence_copy(&room->copy, &slot->sequence);
     return gm_take_forced_tokens(&call->view.vocab, &room->copy, (const uint8_t *)text, length,
-                                 call->tokens + gm_call_row(call, index, 1), call->rows.node_count - 1);
+                                 call->picks.tokens + draft.first_row + 1, draft.node_count - 1);
 }
 
 /* The calls that work on a copy. */
 GM_INLINE void gm_run_lookahead(const gm_call *call, uint32_t index, gm_lookahead *room) {
     gm_slot *slot = gm_call_slot(call, index);
-    const uint32_t result =
-        slot && gm_sequence_is_live(&slot->sequence) ? gm_look_ahead(call, index, slot, room) : 0;
-    if (call->operation == GM_GET_FORCED_TOKENS)
-        for (uint32_t node = result + 1; node < call->rows.node_count; node++)
-            call->tokens[gm_call_row(call, index, node)] = -1;
+    const uint32_t result = gm_slot_is_live(slot) ? gm_look_ahead(call, index, slot, room) : 0;
+    if (call->operation == GM_GET_FORCED_TOKENS) {
+        const gm_share rows = gm_rows_of(&call->rows, index);
+        for (uint32_t node = result + 1; node < rows.count; node++)
+            call->picks.tokens[rows.first + node] = -1;
+    }
     if (call->output)
         call->output[index] = (int32_t)result;
 }

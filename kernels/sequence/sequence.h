@@ -4,7 +4,7 @@
 #define GM_SEQUENCE_H
 
 #include "../core/next_bytes.h"
-#include "noise.h"
+#include "filter.h"
 
 #include <gramask/batch.h>
 
@@ -20,8 +20,9 @@ typedef struct gm_terms {
     gm_table table; /* opened here, to save the kernels a dependent load */
     uint64_t seed;
     float inverse_temperature; /* 0 for greedy */
-    uint32_t max_tokens;       /* 0 for no budget */
-    uint32_t reasoning_limit;  /* from this token count on, the marker is forced */
+    gm_filter filter;
+    uint32_t max_tokens;      /* 0 for no budget */
+    uint32_t reasoning_limit; /* from this token count on, the marker is forced */
     uint32_t stop_count, marker_count;
     int32_t stops[GM_MAX_STOP_TOKENS], marker[GM_MAX_MARKER_TOKENS];
 } gm_terms;
@@ -95,11 +96,11 @@ GM_INLINE bool gm_is_stop(const gm_terms *terms, int32_t token) {
 
 /* ---- Masks ---- */
 
-/* Where a live sequence's mask comes from, stop tokens aside. */
+/* Where a live or failed sequence's mask comes from, stop tokens aside. */
 typedef enum gm_rule { GM_RULE_GRAMMAR, GM_RULE_ANY, GM_RULE_MARKER, GM_RULE_NONE } gm_rule;
 
 GM_INLINE gm_rule gm_sequence_rule(const gm_sequence *sequence) {
-    if (sequence->progress.status == GM_SLOT_MUST_STOP)
+    if (sequence->progress.status == GM_SLOT_MUST_STOP || sequence->progress.status == GM_SLOT_FAILED)
         return GM_RULE_NONE;
     if (gm_sequence_is_reasoning(sequence))
         return sequence->progress.token_count < sequence->terms.reasoning_limit ? GM_RULE_ANY
@@ -127,7 +128,7 @@ GM_INLINE void gm_assign_bit(uint32_t *words, uint32_t first_word, uint32_t word
         words[word] = allowed ? words[word] | bit : words[word] & ~bit;
 }
 
-/* Completes some words of a live sequence's mask with its stop tokens and its forced marker. */
+/* Completes some words of a sequence's mask with its stop tokens and its forced marker. */
 GM_INLINE void gm_sequence_mark_words(const gm_sequence *sequence, uint32_t *words, uint32_t first_word,
                                       uint32_t word_count) {
     const gm_terms *terms = &sequence->terms;

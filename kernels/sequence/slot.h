@@ -6,27 +6,19 @@
 #include "sequence.h"
 
 /* Engines compile these headers into their kernels. Raise this in any release that changes what they read. */
-enum { GM_DEVICE_LAYOUT = 1 };
+enum { GM_DEVICE_LAYOUT = 2 };
 
 typedef struct gm_slot {
     gm_sequence sequence;
-    /* Set by calls that only read the sequence, whose other blocks must all see it unchanged. It affects
-       nothing but the status reported. */
+    /* Set by calls that only read the sequence, whose other blocks must all see it unchanged. The slot counts
+       as failed, but goes on taking tokens so that a rollback can mend it. */
     uint32_t faulted;
 } gm_slot;
-
-/* Where the blocks that share a sequence meet. It is all zero between kernels. */
-typedef struct gm_tally {
-    unsigned long long best[GM_MAX_DRAFT_NODES];
-    unsigned arrivals;
-    unsigned fork_row; /* plus 1: the last row of a fork that names the slot, so that no two copies mix */
-} gm_tally;
 
 struct gm_batch_view {
     gm_vocab_view vocab;
     char *slots;
     char *staging; /* as large as `slots`, for forks */
-    gm_tally *tallies;
     uint32_t slot_count, slot_bytes, max_rollback;
 };
 
@@ -45,6 +37,10 @@ GM_INLINE gm_slot_status gm_slot_get_status(const gm_slot *slot) {
     return slot->faulted ? GM_SLOT_FAILED : (gm_slot_status)slot->sequence.progress.status;
 }
 
+GM_INLINE bool gm_slot_is_live(const gm_slot *slot) {
+    return slot && !slot->faulted && gm_sequence_is_live(&slot->sequence);
+}
+
 GM_INLINE void gm_forget_history(gm_sequence *sequence) {
     sequence->history.count = 0;
     sequence->history.ignored = 0;
@@ -56,24 +52,19 @@ GM_INLINE void gm_slot_fail(gm_slot *slot) {
     gm_forget_history(&slot->sequence);
 }
 
-/* Gives a sequence a token, or -1. Returns whether it filled `undo`, which belongs at the index in the ring
-   that history.next held before. A refusal is remembered like any token. */
-GM_INLINE bool gm_give_token(const gm_batch_view *view, gm_sequence *sequence, int32_t token, gm_undo *undo) {
+/* Gives a slot a token, or -1. A refusal is remembered like any token. */
+GM_INLINE void gm_slot_advance(const gm_batch_view *view, gm_slot *slot, int32_t token) {
+    gm_sequence *sequence = &slot->sequence;
     gm_history *history = &sequence->history;
     if (token == -1 || sequence->progress.status == GM_SLOT_EMPTY)
-        return false;
+        return;
     if (!gm_sequence_is_live(sequence)) {
         history->ignored += history->ignored < INT32_MAX;
-        return false;
+        return;
     }
-    gm_sequence_accept(&view->vocab, sequence, token, undo);
+    gm_sequence_accept(&view->vocab, sequence, token, gm_slot_undo(slot, history->next));
     history->next = history->next + 1 < view->max_rollback ? history->next + 1 : 0;
     history->count += history->count < view->max_rollback;
-    return true;
-}
-
-GM_INLINE void gm_slot_advance(const gm_batch_view *view, gm_slot *slot, int32_t token) {
-    gm_give_token(view, &slot->sequence, token, gm_slot_undo(slot, slot->sequence.history.next));
 }
 
 GM_INLINE void gm_slot_rollback(const gm_batch_view *view, gm_slot *slot, int32_t tokens) {

@@ -34,7 +34,23 @@ static void blocks_of_any_size_get_their_tiles(void **state) {
     }
 }
 
+static void a_failed_slot_can_only_stop(void **state) {
+    (void)state;
+    if (rig.device != GM_DEVICE_CUDA)
+        skip();
+    rig_open(NULL, (gm_batch_options){0});
+    JOIN(0, .grammar = uploaded("re:a"));
+    feed(0, "b");
+    uint32_t words[OWN_TILE_WORDS] = {0};
+    const own_job job = {NULL, 0, NULL, 0, to_device(words, sizeof words), 1};
+    launch_own_kernel(rig.batch, job, 32);
+    from_device(words, job.words, sizeof words);
+    for (int32_t token = 0; token < OWN_TILE_WORDS * 32; token++)
+        assert_int_equal(has_bit(words, (uint32_t)token), token == rig.stop);
+}
+
 int run_device_header(void) {
-    const struct CMUnitTest tests[] = {RIG_TEST(blocks_of_any_size_get_their_tiles)};
+    const struct CMUnitTest tests[] = {RIG_TEST(blocks_of_any_size_get_their_tiles),
+                                       RIG_TEST(a_failed_slot_can_only_stop)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

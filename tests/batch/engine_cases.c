@@ -1,6 +1,8 @@
 /* Faults that have been reported where an engine meets a grammar library. */
 #include "samples.h"
 
+#include "sequence/logits.h"
+
 #include <string.h>
 
 #define STRING "{\"type\":\"string\"}"
@@ -242,6 +244,73 @@ static void only_a_request_with_no_budget_is_cut_short(void **state) {
     assert_int_equal(status_of(1), GM_SLOT_FINISHED);
 }
 
+/* The stops lie in different tiles. `spared` is one that min_tokens has not removed, or -1. */
+static void check_stop_comes_back(gm_logits logits, int32_t slot, int32_t spared, int32_t restored) {
+    static int32_t map[9001];
+    for (int32_t column = 0; column < 9001; column++)
+        map[column] = column;
+    logits.token_map = logits.token_map ? to_device(map, sizeof map) : NULL;
+    tensor both = make_tensor(logits, 1, draw(8), ordinary_logit);
+    for (int32_t stop = 8300; stop > 0; stop -= 8000)
+        if (stop != spared && (uint32_t)stop >= logits.first_token)
+            gm_store_logit(host_row(&both, 0), logits.type, stop - logits.first_token,
+                           gm_minus_infinity_bits(logits.type));
+    OK(gm_batch_copy(rig.batch, both.device, both.host, both.bytes, NULL, &rig.error));
+    expect_mask(&both, 0, mask_of(slot), MAX_WORDS, NULL);
+    if (restored >= 0)
+        gm_store_logit(host_row(&both, 0), logits.type, restored - logits.first_token, 0);
+    OK(gm_batch_mask(rig.batch, ROWS(.count = 1, .slots = INTS(slot)), &both.logits, NULL, &rig.error));
+    compare_and_free(&both);
+    free_buffers();
+}
+
+static void a_row_that_must_stop_gets_its_stop_token_back(void **state) {
+    (void)state;
+    static const int32_t stops[] = {8300, 300};
+    rig_open(wide_vocab(9001), (gm_batch_options){0});
+    for (int32_t slot = 0; slot < 2; slot++)
+        JOIN(slot, .grammar = uploaded("re:a"), .stop_tokens = stops, .stop_token_count = 2);
+    feed(0, "a");
+    feed(1, "b");
+    for (int32_t round = 0; round < 6; round++) {
+        const gm_logit_type type = (gm_logit_type)(round % 3);
+        const gm_logits whole = {.type = type, .width = 9001, .token_map = round < 4 ? NULL : stops};
+        check_stop_comes_back(whole, round % 2, -1, 300);
+        check_stop_comes_back(whole, round % 2, 8300, -1);
+        gm_logits shard = {.type = type, .width = 8500, .is_shard = true, .first_token = 7};
+        check_stop_comes_back(shard, round % 2, -1, 300);
+        shard.first_token = 301;
+        check_stop_comes_back(shard, round % 2, -1, -1);
+    }
+    assert_int_equal(status_of(0), GM_SLOT_MUST_STOP);
+    assert_int_equal(status_of(1), GM_SLOT_FAILED);
+}
+
+/* One slot has room for 64 masks, so these rows take three rounds. */
+static void a_whole_step_has_any_size_and_spares_prepared_masks(void **state) {
+    (void)state;
+    enum { SEQUENCES = 5, NODES = 22 };
+    int32_t draft[SEQUENCES][NODES];
+    rig_open(NULL, (gm_batch_options){.slot_count = 1});
+    JOIN(0, .grammar = uploaded("re:ab?"));
+    tensor early = make_tensor((gm_logits){.width = rig.size}, 1, 0, NULL);
+    tensor both =
+        make_tensor((gm_logits){.type = GM_BFLOAT16, .width = 200}, SEQUENCES * NODES, 0, ordinary_logit);
+    expect_mask(&early, 0, mask_of(0), MAX_WORDS, NULL);
+    OK(gm_batch_prepare(rig.batch, ROWS(.count = 1), NULL, NULL, &rig.error));
+    feed(0, "a");
+    memset(draft, 0xFF, sizeof draft);
+    for (size_t i = 0; i < SEQUENCES; i += 2)
+        expect_mask(&both, i * NODES, mask_of(0), MAX_WORDS, NULL);
+    OK(gm_batch_mask(rig.batch,
+                     ROWS(.count = SEQUENCES, .slots = INTS(0, -1, 0, -1, 0), .node_count = NODES,
+                          .draft_tokens = to_device(draft, sizeof draft)),
+                     &both.logits, NULL, &rig.error));
+    OK(gm_batch_apply_prepared(rig.batch, ROWS(.count = 1), &early.logits, NULL, &rig.error));
+    compare_and_free(&both);
+    compare_and_free(&early);
+}
+
 int run_engine_cases(void) {
     const struct CMUnitTest tests[] = {RIG_TEST(padded_vocab_tail_is_masked),
                                        RIG_TEST(a_second_stop_token_never_ends_a_string),
@@ -250,6 +319,8 @@ int run_engine_cases(void) {
                                        RIG_TEST(a_character_may_be_split_across_tokens),
                                        RIG_TEST(a_row_with_no_legal_token_stays_finite),
                                        RIG_TEST(the_status_says_when_only_stops_remain),
+                                       RIG_TEST(a_row_that_must_stop_gets_its_stop_token_back),
+                                       RIG_TEST(a_whole_step_has_any_size_and_spares_prepared_masks),
                                        RIG_TEST(draft_tokens_may_follow_the_stop),
                                        RIG_TEST(free_rows_of_a_mixed_batch_are_untouched),
                                        RIG_TEST(strides_hold_for_logits_and_bitmasks),

@@ -15,6 +15,7 @@ typedef struct model {
 typedef struct step {
     gm_batch_rows rows;
     int32_t slots[MAX_ROWS];
+    int32_t starts[MAX_ROWS + 1]; /* each sequence's first row, ragged or not */
     int32_t tokens[MAX_ROWS][MAX_NODES], parents[MAX_ROWS][MAX_NODES];
     bool accepted[MAX_ROWS][MAX_NODES];
     oracle nodes[MAX_ROWS][MAX_NODES];
@@ -26,6 +27,14 @@ static step call;
 
 static model *model_of(uint32_t row) {
     return call.slots[row] < 0 ? &skipped : &models[call.slots[row]];
+}
+
+static uint32_t nodes_of(uint32_t row) {
+    return (uint32_t)(call.starts[row + 1] - call.starts[row]);
+}
+
+static uint32_t total_rows(void) {
+    return (uint32_t)call.starts[call.rows.count];
 }
 
 static void forget(model *slot) {
@@ -57,17 +66,23 @@ static void *row_array(const int32_t *values) {
 static void draw_rows(void) {
     call.rows = (gm_batch_rows){.size = sizeof call.rows, .count = 1 + draw(MAX_ROWS), .node_count = 1};
     const uint32_t first = draw(SLOTS);
-    for (uint32_t row = 0; row < call.rows.count; row++)
+    for (uint32_t row = 0; row < call.rows.count; row++) {
         call.slots[row] = draw(15) ? (int32_t)((first + SLOTS - row) % SLOTS) : -1;
+        call.starts[row + 1] = (int32_t)row + 1;
+    }
     call.rows.slots = row_array(call.slots);
 }
 
 static void draw_draft(void) {
-    const uint32_t count = call.rows.node_count = 1 + draw(MAX_NODES);
+    const uint32_t most = call.rows.node_count = 1 + draw(MAX_NODES);
+    const bool is_ragged = draw(2);
     const bool is_tree = draw(2);
     int32_t packed[3][MAX_ROWS * MAX_NODES]; /* tokens, children and siblings */
     memset(packed, 0xFF, sizeof packed);
     for (uint32_t row = 0; row < call.rows.count; row++) {
+        const uint32_t count = is_ragged ? (row == 0) + draw(most + (row != 0)) : most;
+        const int32_t first = call.starts[row];
+        call.starts[row + 1] = first + (int32_t)count;
         call.nodes[row][0] = model_of(row)->now;
         call.accepted[row][0] = true;
         for (uint32_t node = 1; node < count; node++) {
@@ -76,22 +91,24 @@ static void draw_draft(void) {
             call.accepted[row][node] = oracle_allows(&call.nodes[row][parent], token);
             call.nodes[row][node] = call.nodes[row][parent];
             oracle_accept(&call.nodes[row][node], token);
-            packed[0][row * count + node] = token;
-            int32_t *link = &packed[1][row * count + parent];
+            packed[0][first + node] = token;
+            int32_t *link = &packed[1][first + parent];
             while (*link != -1)
-                link = &packed[2][row * count + *link];
+                link = &packed[2][first + *link];
             *link = (int32_t)node;
         }
     }
-    const size_t bytes = call.rows.count * count * sizeof(int32_t);
+    const size_t bytes = total_rows() * sizeof(int32_t);
+    call.rows.row_starts = is_ragged ? to_device(call.starts, (call.rows.count + 1) * sizeof(int32_t)) : NULL;
+    call.rows.row_count = is_ragged ? total_rows() : 0;
     call.rows.draft_tokens = to_device(packed[0], bytes);
     call.rows.first_child = is_tree ? to_device(packed[1], bytes) : NULL;
     call.rows.next_sibling = is_tree ? to_device(packed[2], bytes) : NULL;
 }
 
 static tensor draw_logits(float (*value)(void)) {
-    return make_tensor((gm_logits){.type = (gm_logit_type)draw(3), .width = rig.size + draw(9)},
-                       call.rows.count * call.rows.node_count, draw(8), value);
+    return make_tensor((gm_logits){.type = (gm_logit_type)draw(3), .width = rig.size + draw(9)}, total_rows(),
+                       draw(8), value);
 }
 
 /* ---- The operations ---- */
@@ -109,8 +126,7 @@ static void join(void) {
 static void leave(void) {
     const int32_t slot = (int32_t)draw(SLOTS);
     OK(gm_batch_leave(rig.batch, slot, NULL, &rig.error));
-    models[slot].now.status = GM_SLOT_EMPTY;
-    models[slot].now.request.grammar = NULL;
+    models[slot].now = (oracle){0};
     forget(&models[slot]);
 }
 
@@ -123,15 +139,21 @@ static void advance_and_mask(void) {
         draw_draft();
     tensor both = draw_logits(NULL);
     for (uint32_t row = 0; row < call.rows.count; row++) {
-        for (uint32_t node = 0; node < call.rows.node_count; node++) {
-            const oracle *sequence = node == 0 ? &model_of(row)->now : &call.nodes[row][node];
-            if (oracle_masks(sequence))
-                expect_mask(&both, row * call.rows.node_count + node, sequence->mask, MAX_WORDS, NULL);
+        for (uint32_t node = 0; node < nodes_of(row); node++) {
+            const oracle *now = &model_of(row)->now;
+            const uint32_t *mask = oracle_row(now, node == 0 ? now : &call.nodes[row][node]);
+            if (mask)
+                expect_mask(&both, call.starts[row] + node, mask, MAX_WORDS, NULL);
         }
     }
-    OK(advances ? gm_batch_advance_and_mask(rig.batch, &call.rows, row_array(tokens), &both.logits, NULL,
-                                            &rig.error)
-                : gm_batch_mask(rig.batch, &call.rows, &both.logits, NULL, &rig.error));
+    const int32_t *given = advances ? row_array(tokens) : NULL;
+    if (draw(2)) {
+        OK(gm_batch_prepare(rig.batch, &call.rows, given, NULL, &rig.error));
+        OK(gm_batch_apply_prepared(rig.batch, &call.rows, &both.logits, NULL, &rig.error));
+    } else {
+        OK(advances ? gm_batch_advance_and_mask(rig.batch, &call.rows, given, &both.logits, NULL, &rig.error)
+                    : gm_batch_mask(rig.batch, &call.rows, &both.logits, NULL, &rig.error));
+    }
     compare_and_free(&both);
 }
 
@@ -152,10 +174,10 @@ static void check_draft(void) {
     from_device(found, nodes, call.rows.count * sizeof *found);
     for (uint32_t row = 0; row < call.rows.count; row++) {
         int32_t path[MAX_NODES];
-        assert_in_range(found[row], 0, call.rows.node_count - 1);
+        assert_true(found[row] == 0 || (uint32_t)found[row] < nodes_of(row));
         assert_true(call.accepted[row][found[row]]);
         const uint32_t longest = path_to(row, found[row], path);
-        for (int32_t node = 0; node < (int32_t)call.rows.node_count; node++)
+        for (int32_t node = 0; node < (int32_t)nodes_of(row); node++)
             assert_true(!call.accepted[row][node] || path_to(row, node, path) <= longest);
     }
 }
@@ -165,7 +187,8 @@ static void commit(void) {
     int32_t nodes[MAX_ROWS];
     for (uint32_t row = 0; row < call.rows.count; row++) {
         int32_t path[MAX_NODES];
-        const uint32_t length = path_to(row, nodes[row] = (int32_t)draw(call.rows.node_count), path);
+        const uint32_t length =
+            path_to(row, nodes[row] = (int32_t)(nodes_of(row) ? draw(nodes_of(row)) : 0), path);
         for (uint32_t i = 0; i < length && call.tokens[row][path[i]] != -1; i++)
             give(model_of(row), call.tokens[row][path[i]]);
     }
@@ -173,7 +196,7 @@ static void commit(void) {
 }
 
 static int32_t child_with(uint32_t row, int32_t parent, int32_t token) {
-    for (int32_t node = parent + 1; node < (int32_t)call.rows.node_count; node++)
+    for (int32_t node = parent + 1; node < (int32_t)nodes_of(row); node++)
         if (call.parents[row][node] == parent && call.tokens[row][node] == token)
             return node;
     return -1;
@@ -181,23 +204,33 @@ static int32_t child_with(uint32_t row, int32_t parent, int32_t token) {
 
 static void sample(void) {
     draw_draft();
-    const uint32_t count = call.rows.node_count;
     tensor both = draw_logits(draw(4) ? ordinary_logit : awkward_logit);
     int32_t expected[MAX_ROWS * MAX_NODES] = {0};
-    int32_t *tokens = to_device(expected, call.rows.count * count * sizeof *tokens);
+    int32_t *tokens = to_device(expected, total_rows() * sizeof *tokens);
     memset(expected, 0xFF, sizeof expected);
     for (uint32_t row = 0; row < call.rows.count; row++) {
-        int32_t *next = expected + row * count;
-        for (int32_t node = 0; node >= 0 && oracle_is_live(&model_of(row)->now); next++) {
-            *next = oracle_pick(&model_of(row)->now, host_row(&both, row * count + node), both.logits.type,
-                                both.logits.width);
+        int32_t *next = expected + call.starts[row];
+        for (int32_t node = nodes_of(row) ? 0 : -1; node >= 0 && oracle_is_live(&model_of(row)->now);
+             next++) {
+            *next = oracle_pick(&model_of(row)->now, host_row(&both, call.starts[row] + node),
+                                both.logits.type, both.logits.width);
             give(model_of(row), *next);
             node = child_with(row, node, *next);
         }
     }
-    OK(gm_batch_sample(rig.batch, &call.rows, &both.logits, tokens, NULL, &rig.error));
+    if (draw(2)) {
+        OK(gm_batch_sample(rig.batch, &call.rows, &both.logits, tokens, NULL, &rig.error));
+    } else {
+        OK(gm_batch_prepare(rig.batch, &call.rows, NULL, NULL, &rig.error));
+        OK(gm_batch_sample_prepared(rig.batch, &call.rows, &both.logits, SIZED(gm_picks, .tokens = tokens),
+                                    NULL, &rig.error));
+        OK(gm_batch_advance_spans(rig.batch, &call.rows,
+                                  SIZED(gm_token_spans, .tokens = tokens, .length = call.rows.node_count,
+                                        .starts = call.rows.row_starts, .token_count = call.rows.row_count),
+                                  NULL, &rig.error));
+    }
     compare_and_free(&both);
-    check_ints(tokens, expected, call.rows.count * count, __FILE__, __LINE__);
+    check_ints(tokens, expected, total_rows(), __FILE__, __LINE__);
 }
 
 static void rollback(void) {

@@ -3,6 +3,7 @@
 
 #include "matcher/mask.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static gm_request with_stops(gm_request request) {
@@ -107,6 +108,15 @@ bool oracle_masks(const oracle *self) {
     return oracle_is_live(self) && (self->request.grammar || self->status != GM_SLOT_MAY_STOP);
 }
 
+const uint32_t *oracle_row(const oracle *slot, const oracle *node) {
+    static oracle failed;
+    if (slot->status != GM_SLOT_FAILED)
+        return oracle_masks(node) ? node->mask : NULL;
+    failed = (oracle){.request = slot->request};
+    assign_stops(&failed, true);
+    return failed.mask;
+}
+
 bool oracle_allows(const oracle *self, int32_t token) {
     return oracle_is_live(self) && (uint32_t)token < rig.size && has_bit(self->mask, (uint32_t)token);
 }
@@ -187,21 +197,73 @@ float logit_at(const void *row, gm_logit_type type, size_t column) {
                                        : gm_bits_float(sign | rest) * 0x1p112F;
 }
 
+static int descending(const void *a, const void *b) {
+    return (*(const float *)a < *(const float *)b) - (*(const float *)a > *(const float *)b);
+}
+
+static double weight_of(const oracle *self, float logit, float peak) {
+    const double temperature = self->request.temperature > 0 ? self->request.temperature : 1;
+    return logit == peak ? 1 : exp(((double)logit - peak) / temperature);
+}
+
+/* How many of the sorted logits the filters keep. */
+static uint32_t kept_count(const oracle *self, const float *sorted, uint32_t count) {
+    const gm_request *request = &self->request;
+    while (request->top_k && count > request->top_k && sorted[count - 1] < sorted[request->top_k - 1])
+        count--;
+    double total = 0;
+    for (uint32_t i = 0; i < count; i++)
+        total += weight_of(self, sorted[i], sorted[0]);
+    uint32_t kept = 1;
+    for (double before = 1; kept < count; before += weight_of(self, sorted[kept++], sorted[0]))
+        if (sorted[kept] < sorted[kept - 1] &&
+            ((request->top_p > 0 && request->top_p < 1 && before >= request->top_p * total) ||
+             weight_of(self, sorted[kept], sorted[0]) < request->min_p))
+            break;
+    return kept;
+}
+
+void oracle_distribution(const oracle *self, const void *row, gm_logit_type type, uint32_t width,
+                         double *out) {
+    float *sorted = test_malloc(width * sizeof *sorted);
+    uint32_t count = 0;
+    for (uint32_t token = 0; token < width; token++)
+        if (oracle_allows(self, (int32_t)token) && logit_at(row, type, token) > -INFINITY)
+            sorted[count++] = logit_at(row, type, token);
+    qsort(sorted, count, sizeof *sorted, descending);
+    if (count > 0 && self->request.temperature > 0)
+        count = kept_count(self, sorted, count);
+    double total = 0;
+    for (uint32_t i = 0; i < count; i++)
+        total += weight_of(self, sorted[i], sorted[0]);
+    for (uint32_t token = 0; token < width; token++) {
+        const float logit = logit_at(row, type, token);
+        const bool is_kept = count > 0 && oracle_allows(self, (int32_t)token) && logit >= sorted[count - 1];
+        out[token] = is_kept ? fmax(weight_of(self, logit, sorted[0]) / total, DBL_MIN) : 0;
+    }
+    test_free(sorted);
+}
+
 int32_t oracle_pick(const oracle *self, const void *row, gm_logit_type type, uint32_t width) {
     const float temperature = self->request.temperature;
     const gm_noise noise =
         gm_noise_at(self->request.seed, self->count, temperature > 0 ? 1 / temperature : 0);
     int32_t best = -1;
     float best_score = -INFINITY;
+    const bool is_filtered = self->request.top_k || self->request.top_p > 0 || self->request.min_p > 0;
+    double *shares = test_malloc(width * sizeof *shares);
+    if (is_filtered)
+        oracle_distribution(self, row, type, width, shares);
     for (uint32_t token = 0; token < width; token++) {
         if (!oracle_allows(self, (int32_t)token))
             continue;
-        const float logit = logit_at(row, type, token);
+        const float logit = is_filtered && shares[token] == 0 ? NAN : logit_at(row, type, token);
         const float score = temperature > 0 ? gm_score(&noise, token, logit) : logit;
         if (best < 0 || score > best_score) {
             best = (int32_t)token;
             best_score = isnan(score) ? -INFINITY : score;
         }
     }
+    test_free(shares);
     return best;
 }

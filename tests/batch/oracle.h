@@ -25,9 +25,15 @@ void oracle_accept(oracle *self, int32_t token);
 
 bool oracle_is_live(const oracle *self);
 bool oracle_masks(const oracle *self); /* its row of logits is touched */
+/* The mask of the row at a node of a slot's draft, or NULL where the row is left alone. It lasts until the
+   next call. */
+const uint32_t *oracle_row(const oracle *slot, const oracle *node);
 bool oracle_allows(const oracle *self, int32_t token);
 /* Some allowed token, leaning toward the kinds that are few, or 0 where it has ended. */
 int32_t oracle_draw(const oracle *self);
+/* For each column, its probability of being drawn, by sorting. A greedy request counts as temperature 1. */
+void oracle_distribution(const oracle *self, const void *row, gm_logit_type type, uint32_t width,
+                         double *out);
 /* What sampling from the row must give, or -1. */
 int32_t oracle_pick(const oracle *self, const void *row, gm_logit_type type, uint32_t width);
 

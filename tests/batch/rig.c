@@ -26,7 +26,7 @@ void rig_open(gm_vocab *vocab, gm_batch_options options) {
     options.device = rig.device;
     options.slot_count = options.slot_count ? options.slot_count : 8;
     options.arena_bytes = options.arena_bytes ? options.arena_bytes : 1 << 20;
-    OK(gm_batch_create(rig.vocab, &options, &rig.batch, &rig.error));
+    OK(gm_batch_open(rig.vocab, &options, &rig.batch, &rig.error));
     if (rig.vector)
         gm_cpu_set_vector(rig.batch, rig.vector);
 }

@@ -63,6 +63,11 @@ gm_request draw_request(const gm_grammar *grammar) {
         request.marker_token_count = 1 + draw(COUNT(marker));
         request.max_reasoning_tokens = draw(5);
     }
+    if (draw(3) == 0) {
+        request.top_k = draw(2) ? 1 + draw(draw(2) ? 5 : 3000) : 0;
+        request.top_p = draw(2) ? (float)(1 + draw(99)) / 97.3F * 0.98F : 0;
+        request.min_p = draw(3) ? 0 : (float)(1 + draw(20)) / 41;
+    }
     if (draw(2) == 0)
         request.max_tokens = least_budget(request) + draw(12);
     return request;

@@ -8,7 +8,7 @@ enum { SAMPLE_GRAMMARS = 12 };
 
 /* Compiles and uploads them all. Between them they have stacks, counters, records and every kind of part. */
 void upload_samples(const gm_grammar *grammars[SAMPLE_GRAMMARS]);
-/* With any mix of reasoning, budget, stop tokens and temperature. */
+/* With any mix of reasoning, budget, stop tokens and ways to sample. */
 gm_request draw_request(const gm_grammar *grammar);
 /* The tokens of an awkward_vocab, scattered so that every tile has some of each kind. The last is the stop.
  */

@@ -1,7 +1,21 @@
-/* The fused sampler: its picks against a plain search, and its distribution against the masked softmax. */
+/* The sampler: its picks against a plain search, and its distribution against the masked softmax. */
 #include "samples.h"
 
 #include <string.h>
+
+/* Sampling with log probabilities only reads the sequences, and must pick the same tokens. */
+static void check_log_probabilities(const tensor *both, const int32_t expected[2], const double shares[2]) {
+    float found[2] = {1, 1};
+    const gm_picks *picks =
+        SIZED(gm_picks, .tokens = INTS(0, 0), .log_probabilities = to_device(found, sizeof found));
+    OK(gm_batch_prepare(rig.batch, ROWS(.count = 2), NULL, NULL, &rig.error));
+    OK(gm_batch_sample_prepared(rig.batch, ROWS(.count = 2), &both->logits, picks, NULL, &rig.error));
+    check_ints(picks->tokens, expected, 2, __FILE__, __LINE__);
+    from_device(found, picks->log_probabilities, sizeof found);
+    for (int i = 0; i < 2; i++)
+        if (shares[i] > 1e-30 && !(fabs(found[i] - log(shares[i])) < 1e-5))
+            fail_msg("the log probability is %.9g, not %.9g", found[i], log(shares[i]));
+}
 
 static void check_picks(gm_vocab *vocab, int steps, float (*value)(void)) {
     enum { SLOTS = 2 };
@@ -16,13 +30,20 @@ static void check_picks(gm_vocab *vocab, int steps, float (*value)(void)) {
             (gm_logits){.type = (gm_logit_type)draw(3), .width = width, .row_stride = width + draw(9)}, SLOTS,
             draw(16), value);
         int32_t expected[SLOTS];
+        double shares[SLOTS];
+        double *distribution = test_malloc(width * sizeof *distribution);
         for (int32_t slot = 0; slot < SLOTS; slot++) {
             if (!oracle_is_live(&oracles[slot]) || draw(10) == 0)
                 join_both(&oracles[slot], slot,
                           draw_request(draw(5) ? grammars[draw(SAMPLE_GRAMMARS)] : NULL));
             expected[slot] = oracle_pick(&oracles[slot], host_row(&both, slot), both.logits.type, width);
+            oracle_distribution(&oracles[slot], host_row(&both, slot), both.logits.type, width, distribution);
+            shares[slot] = expected[slot] < 0 ? 1 : distribution[expected[slot]];
             oracle_accept(&oracles[slot], expected[slot]);
         }
+        test_free(distribution);
+        if (draw(2))
+            check_log_probabilities(&both, expected, shares);
         int32_t *tokens = INTS(0, 0);
         OK(gm_batch_sample(rig.batch, ROWS(.count = SLOTS), &both.logits, tokens, NULL, &rig.error));
         compare_and_free(&both);
@@ -65,16 +86,19 @@ static void a_row_with_nothing_finite_gives_its_first_allowed_token(void **state
 enum { CROWD = 100, COLUMNS = 128 };
 
 /* Pearson's statistic for the draws of `rounds` steps, each with a crowd of seeds, over the letters a to z
-   and the digits. They lie in three groups of noise. */
-static double distance_from_softmax(float temperature, int rounds) {
+   and the digits. They lie in three groups of noise. `freedom` receives its degrees of freedom. */
+static double distance_from_oracle(gm_request request, int rounds, int *freedom) {
+    static oracle sequence;
+    const float temperature = request.temperature;
     static float values[CROWD][COLUMNS];
-    const gm_grammar *grammar = uploaded("re:[a-zA-D0-9]*!");
+    request.grammar = uploaded("re:[a-zA-D0-9]*!");
     for (int column = 0; column < COLUMNS; column++)
         values[0][column] = column == '!' ? -INFINITY : temperature * ordinary_logit() / 4;
     values[0]['#'] = 50; /* forbidden */
     for (int32_t slot = 0; slot < CROWD; slot++) {
         memmove(values[slot], values[0], sizeof values[0]);
-        JOIN(slot, .grammar = grammar, .temperature = temperature, .seed = (uint64_t)slot);
+        request.seed = (uint64_t)slot;
+        join_both(&sequence, slot, request);
     }
     const gm_logits *logits = LOGITS(.data = to_device(values, sizeof values), .width = COLUMNS);
     int32_t drawn[CROWD] = {0};
@@ -88,28 +112,69 @@ static double distance_from_softmax(float temperature, int rounds) {
             counts[drawn[slot]]++;
         }
     }
-    const uint32_t *mask = mask_of(0);
-    double weights[COLUMNS];
-    double total = 0;
-    for (uint32_t token = 0; token < COLUMNS; token++)
-        total += weights[token] = has_bit(mask, token) ? exp((double)values[0][token] / temperature) : 0;
+    double shares[COLUMNS];
+    oracle_distribution(&sequence, values[0], GM_FLOAT32, COLUMNS, shares);
     double distance = 0;
+    *freedom = -1;
     for (int token = 0; token < COLUMNS; token++) {
-        const double expected = weights[token] / total * CROWD * rounds;
+        const double expected = shares[token] * CROWD * rounds;
         assert_true(expected > 0 || counts[token] == 0);
         distance += expected > 0 ? pow(counts[token] - expected, 2) / expected : 0;
+        *freedom += expected > 0;
     }
     return distance;
 }
 
-/* With 39 degrees of freedom, each bound is passed by chance once in a thousand seeds. The kernels make the
-   same picks as the CPU, so they need fewer draws. */
+/* The cube root of the statistic over its degrees of freedom is close to normal, and each bound is passed by
+   chance once in a thousand seeds. The kernels make the same picks as the CPU, so they need fewer draws. */
 static void draws_follow_the_masked_softmax(void **state) {
     (void)state;
+    static const gm_request requests[] = {{.temperature = 1},
+                                          {.temperature = 0.7F, .top_k = 30, .top_p = 0.9F, .min_p = 0.05F},
+                                          {.temperature = 0.3F},
+                                          {.temperature = 1, .top_k = 12},
+                                          {.temperature = 1.5F, .top_p = 0.7F},
+                                          {.temperature = 0.5F, .min_p = 0.2F}};
     rig_open(NULL, (gm_batch_options){.slot_count = CROWD});
-    const int rounds = rig.device == GM_DEVICE_CPU ? 2000 : 20;
-    assert_in_range((uint64_t)distance_from_softmax(1, rounds), 17, 72);
-    assert_in_range((uint64_t)distance_from_softmax(0.3F, rounds), 17, 72);
+    const bool is_cpu = rig.device == GM_DEVICE_CPU;
+    for (size_t i = 0; i < (is_cpu ? COUNT(requests) : 2); i++) {
+        int freedom = 0;
+        const double distance = distance_from_oracle(requests[i], is_cpu ? 500 : 5, &freedom);
+        const double variance = 2.0 / 9 / freedom;
+        assert_in_range(freedom, 4, requests[i].top_k || requests[i].top_p || requests[i].min_p ? 30 : 39);
+        assert_true(fabs(cbrt(distance / freedom) - 1 + variance) < 3.1 * sqrt(variance));
+    }
+}
+
+/* Logits at the k-th place, and at the edge of the nucleus, stay or go together. */
+static void filters_keep_ties_and_ignore_forbidden_tokens(void **state) {
+    (void)state;
+    static float values[4][COLUMNS];
+    rig_open(NULL, (gm_batch_options){0});
+    const gm_grammar *grammar = uploaded("re:[a-d]");
+    JOIN(0, .grammar = grammar, .temperature = 1, .top_k = 2);
+    JOIN(1, .grammar = grammar, .temperature = 1, .top_p = 0.5F);
+    JOIN(2, .grammar = grammar, .temperature = 1, .min_p = 1);
+    JOIN(3, .grammar = grammar, .top_k = 1);
+    for (int row = 0; row < 4; row++) {
+        memcpy(values[row] + 'a', (float[]){logf(2), 0.0F, -0.0F, logf(0.5F), 50}, 5 * sizeof(float));
+        values[row]['#'] = INFINITY;
+    }
+    int32_t tokens[4] = {0};
+    float found[4] = {0};
+    const gm_picks *picks = SIZED(gm_picks, .tokens = to_device(tokens, sizeof tokens),
+                                  .log_probabilities = to_device(found, sizeof found));
+    OK(gm_batch_prepare(rig.batch, ROWS(.count = 4), NULL, NULL, &rig.error));
+    OK(gm_batch_sample_prepared(rig.batch, ROWS(.count = 4),
+                                LOGITS(.data = to_device(values, sizeof values), .width = COLUMNS), picks,
+                                NULL, &rig.error));
+    from_device(tokens, picks->tokens, sizeof tokens);
+    from_device(found, picks->log_probabilities, sizeof found);
+    const float totals[] = {4, 4, 2, 4.5F};
+    for (int row = 0; row < 4; row++) {
+        assert_in_range(tokens[row], 'a', row < 2 ? 'c' : 'a');
+        assert_float_equal(found[row], values[row][tokens[row]] - logf(totals[row]), 1e-6);
+    }
 }
 
 /* A model whose logits depend on the position alone is decoded one token at a time, and with drafts. */
@@ -149,9 +214,11 @@ static void speculation_gives_the_same_tokens(void **state) {
 }
 
 int run_sampling(void) {
-    const struct CMUnitTest tests[] = {
-        RIG_TEST(picks_equal_a_plain_search), RIG_TEST(nan_and_infinities_never_pick_a_forbidden_token),
-        RIG_TEST(a_row_with_nothing_finite_gives_its_first_allowed_token),
-        RIG_TEST(draws_follow_the_masked_softmax), RIG_TEST(speculation_gives_the_same_tokens)};
+    const struct CMUnitTest tests[] = {RIG_TEST(picks_equal_a_plain_search),
+                                       RIG_TEST(nan_and_infinities_never_pick_a_forbidden_token),
+                                       RIG_TEST(a_row_with_nothing_finite_gives_its_first_allowed_token),
+                                       RIG_TEST(draws_follow_the_masked_softmax),
+                                       RIG_TEST(filters_keep_ties_and_ignore_forbidden_tokens),
+                                       RIG_TEST(speculation_gives_the_same_tokens)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 /* Masks against the reference, bit for bit, on awkward tensors with guard elements around every row. */
 #include "samples.h"
 
+#include "matcher/mask.h"
+
 #include <string.h>
 
 enum { SLOTS = 6, MAX_ROWS = 3 };
@@ -27,7 +29,7 @@ static uint32_t draw_slots(int32_t slots[MAX_ROWS]) {
     return count;
 }
 
-/* One step of some sequences, fused or not. `map` is the host's copy of logits.token_map. */
+/* One step of some sequences, whole or in halves. `map` is the host's copy of logits.token_map. */
 static void check_step(gm_logits logits, const int32_t *map) {
     int32_t slots[MAX_ROWS];
     int32_t tokens[MAX_ROWS];
@@ -51,8 +53,8 @@ static void check_step(gm_logits logits, const int32_t *map) {
     if (draw(2)) {
         OK(gm_batch_advance_and_mask(rig.batch, rows, given, &both.logits, NULL, &rig.error));
     } else {
-        OK(gm_batch_advance(rig.batch, rows, given, NULL, &rig.error));
-        OK(gm_batch_mask(rig.batch, rows, &both.logits, NULL, &rig.error));
+        OK(gm_batch_prepare(rig.batch, rows, given, NULL, &rig.error));
+        OK(gm_batch_apply_prepared(rig.batch, rows, &both.logits, NULL, &rig.error));
     }
     compare_and_free(&both);
     OK(gm_batch_get_status(rig.batch, rows, given, NULL, &rig.error));
@@ -87,9 +89,34 @@ static void a_vocabulary_of_several_tiles(void **state) {
     check_steps(wide_vocab(9001), 150);
 }
 
-static void a_vocabulary_past_the_largest_tile(void **state) {
+static void a_vocabulary_past_16_bits(void **state) {
     (void)state;
     check_steps(wide_vocab(70003), 12);
+}
+
+/* A block builds such a mask in two tiles. */
+static void a_vocabulary_past_the_largest_tile(void **state) {
+    (void)state;
+    enum { SIZE = 262144 + 999, WORDS = (SIZE + 31) / 32 };
+    static uint32_t expected[WORDS];
+    static uint32_t found[WORDS];
+    rig_open(wide_vocab(SIZE),
+             (gm_batch_options){.slot_count = 1, .arena_bytes = 8 << 20, .max_prepared_rows = 1});
+    oracle *sequence = &oracles[0];
+    const gm_grammar *grammar = uploaded("{\"type\":\"array\",\"items\":{\"type\":\"string\"}}");
+    JOIN(0, .grammar = grammar);
+    feed(0, "[\"");
+    gm_log log;
+    gm_position_start(&grammar->table.automaton, &sequence->position);
+    gm_cursor cursor = gm_cursor_at(&sequence->position, &log);
+    assert_true(gm_step_bytes(&grammar->table.automaton, &cursor, (const uint8_t *)"[\"", 2));
+    gm_cursor_commit(&cursor, &sequence->position);
+    gm_mask_reference(grammar, &sequence->position, GM_NO_BUDGET, expected, WORDS);
+    const gm_bitmask *bitmask =
+        SIZED(gm_bitmask, .words = to_device(found, sizeof found), .row_count = 1, .word_count = WORDS);
+    OK(gm_batch_fill_bitmask(rig.batch, ROWS(.count = 1), bitmask, NULL, &rig.error));
+    from_device(found, bitmask->words, sizeof found);
+    assert_memory_equal(found, expected, sizeof found);
 }
 
 static void llama_3(void **state) {
@@ -217,6 +244,7 @@ static void bitmasks_have_any_length_and_stride(void **state) {
 int run_shapes(void) {
     const struct CMUnitTest tests[] = {RIG_TEST(a_small_vocabulary),
                                        RIG_TEST(a_vocabulary_of_several_tiles),
+                                       RIG_TEST(a_vocabulary_past_16_bits),
                                        RIG_TEST(a_vocabulary_past_the_largest_tile),
                                        RIG_TEST(llama_3),
                                        RIG_TEST(shards_start_anywhere),

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 
 #define __device__
 #define __global__
@@ -33,7 +34,17 @@ inline int __syncthreads_or(int predicate) {
     return fibres_barrier(predicate);
 }
 
-inline void __threadfence() {}
+inline uint32_t __ballot_sync(uint32_t /* every thread */, bool vote) {
+    const uint32_t *votes = fibres_exchange(vote);
+    uint32_t bits = 0;
+    for (int lane = 0; lane < 32; lane++)
+        bits |= votes[lane] << lane;
+    return bits;
+}
+
+inline uint32_t __shfl_sync(uint32_t /* every thread */, uint32_t value, int lane) {
+    return fibres_exchange(value)[lane];
+}
 
 template <typename Value> Value __ldg(const Value *address) {
     return *address;
@@ -66,6 +77,14 @@ inline void atomicAnd(uint32_t *address, uint32_t bits) {
     *address &= bits;
 }
 
+inline uint32_t atomicAdd(uint32_t *address, uint32_t value) {
+    return std::exchange(*address, *address + value);
+}
+
+template <typename Value> Value atomicExch(Value *address, Value value) {
+    return std::exchange(*address, value);
+}
+
 template <typename Value> void atomicMin(Value *address, Value value) {
     *address = min(*address, value);
 }
@@ -94,10 +113,13 @@ inline void gm_prefetch(const void *address) {
     (void)*static_cast<const volatile char *>(address);
 }
 
-inline unsigned gm_release_increment(unsigned *counter, unsigned limit) {
-    const unsigned old = *counter;
-    *counter = old >= limit ? 0 : old + 1;
-    return old;
+template <uint32_t First> uint32_t gm_spread_signs(uint32_t bytes) {
+    return (bytes >> (8 * First + 7) & 1U) * 0xFFFFU | (bytes >> (8 * First + 15) & 1U) * 0xFFFF0000U;
+}
+
+inline bool gm_arrive(unsigned *counter, unsigned count) {
+    *counter = (*counter + 1) % count;
+    return *counter == 0;
 }
 
 #endif

@@ -13,9 +13,9 @@
 #pragma weak __sanitizer_start_switch_fiber
 #pragma weak __sanitizer_finish_switch_fiber
 
-enum { MAX_THREADS = 256, STACK_BYTES = 128 << 10 };
+enum { MAX_THREADS = 256, WARP = 32, STACK_BYTES = 128 << 10 };
 
-typedef enum fibre_state { READY, WAITING, DONE } fibre_state;
+typedef enum fibre_state { READY, EXCHANGING, WAITING, DONE } fibre_state;
 
 typedef struct fibre {
     void *jump[5];
@@ -30,6 +30,7 @@ static fibre scheduler, fibres[MAX_THREADS];
 static void (*running_body)(const void *);
 static const void *running_argument;
 static int votes, verdict;
+static uint32_t offered[MAX_THREADS], exchanged[MAX_THREADS];
 static uint64_t draws;
 
 static void leave_for(const fibre *to, void **fake_stack) {
@@ -88,6 +89,12 @@ int fibres_barrier(int predicate) {
     return verdict;
 }
 
+const uint32_t *fibres_exchange(uint32_t value) {
+    offered[threadIdx.x] = value;
+    pause_as(EXCHANGING);
+    return exchanged + threadIdx.x / WARP * WARP;
+}
+
 void fibres_yield(void) {
     pause_as(READY);
 }
@@ -101,6 +108,7 @@ static unsigned run_phase(void) {
     unsigned ready[MAX_THREADS];
     unsigned count = blockDim.x;
     unsigned waiting = 0;
+    unsigned exchanging[MAX_THREADS / WARP] = {0};
     for (unsigned i = 0; i < count; i++)
         ready[i] = i;
     while (count > 0) {
@@ -110,6 +118,18 @@ static unsigned run_phase(void) {
         waiting += chosen->state == WAITING;
         if (chosen->state != READY)
             ready[pick] = ready[--count];
+        const unsigned warp = threadIdx.x / WARP;
+        if (chosen->state != EXCHANGING || ++exchanging[warp] < WARP)
+            continue;
+        exchanging[warp] = 0;
+        for (unsigned thread = warp * WARP; thread < (warp + 1) * WARP; thread++)
+            exchanged[ready[count++] = thread] = offered[thread];
+    }
+    for (unsigned warp = 0; warp < MAX_THREADS / WARP; warp++) {
+        if (exchanging[warp] != 0) {
+            (void)fprintf(stderr, "only %u threads of a warp reached a vote or shuffle\n", exchanging[warp]);
+            abort();
+        }
     }
     return waiting;
 }

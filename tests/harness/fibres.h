@@ -21,6 +21,8 @@ extern dim3 threadIdx, blockIdx, blockDim, gridDim; // NOLINT(readability-identi
 void fibres_run_grid(dim3 grid, unsigned threads, void (*body)(const void *), const void *argument);
 /* Waits for the block, and returns whether any thread passed true. Aborts if some thread never comes. */
 int fibres_barrier(int predicate);
+/* Waits for the 32 threads of the warp, and gives each of them the values of all, until its next call. */
+const uint32_t *fibres_exchange(uint32_t value);
 /* Lets the other threads run, so that they interleave between barriers too. */
 void fibres_yield(void);
 

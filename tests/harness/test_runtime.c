@@ -3,14 +3,16 @@
 
 #include <cuda_runtime_api.h>
 #include <gramask/batch.h>
+#include <string.h>
 
 static gm_vocab *vocab;
 static gm_grammar *grammar;
 static gm_error error;
+static unsigned calls_left; /* until the failure that the last serve did not reach */
 static const gm_batch_rows one_row = {.size = sizeof one_row, .count = 1};
 
 static gm_status open_batch(int32_t ordinal, gm_batch **batch) {
-    const gm_batch_options options = {sizeof options, GM_DEVICE_CUDA, ordinal, 2, 0, 1 << 14};
+    const gm_batch_options options = {sizeof options, GM_DEVICE_CUDA, ordinal, 2, 0, 1 << 14, 2};
     return gm_batch_create(vocab, &options, batch, &error);
 }
 
@@ -30,7 +32,7 @@ static gm_status serve(int32_t ordinal, int32_t *token) {
     status = status ? status : gm_batch_sample(batch, &one_row, &logits, picked, NULL, &error);
     status = status ? status : gm_batch_release(batch, grammar, NULL, &error);
     status = status ? status : gm_batch_copy(batch, token, picked, sizeof *token, NULL, &error);
-    mock_fail_call(0);
+    calls_left = mock_fail_call(0);
     gm_batch_free_buffer(batch, logits.data);
     gm_batch_free(batch);
     return status;
@@ -39,18 +41,19 @@ static gm_status serve(int32_t ordinal, int32_t *token) {
 static void each_cuda_error_comes_back_as_a_status(void **state) {
     (void)state;
     int32_t token = 0;
-    unsigned nth = 1;
-    for (;; nth++) {
+    unsigned reported = 0;
+    for (unsigned nth = 1; calls_left == 0; nth++) {
         mock_fail_call(nth);
         const gm_status status = serve(0, &token);
-        if (status == GM_OK)
-            break;
-        assert_int_equal(status, nth == 1 ? GM_ERROR_NO_DEVICE : GM_ERROR_CUDA);
-        assert_contains(error.message, "mock failure");
         assert_int_equal(cudaGetLastError(), cudaSuccess);
         assert_int_equal(mock_allocation_count(), 0);
+        if (status == GM_OK)
+            continue; /* the self-check was freeing its memory */
+        assert_true(status == GM_ERROR_NO_DEVICE || (nth > 1 && status == GM_ERROR_CUDA));
+        assert_contains(error.message, "mock failure");
+        reported++;
     }
-    assert_true(nth > 50);
+    assert_true(reported > 150);
     assert_int_equal(token, 'q');
 }
 
@@ -96,6 +99,12 @@ static void capture_every_step_call(gm_batch *batch, int32_t *memory, cudaStream
         gm_batch_advance(batch, &one_row, none, stream, &error),
         gm_batch_mask(batch, &one_row, &logits, stream, &error),
         gm_batch_advance_and_mask(batch, &one_row, none, &logits, stream, &error),
+        gm_batch_advance_spans(batch, &one_row, &(gm_token_spans){sizeof(gm_token_spans), none, .length = 1},
+                               stream, &error),
+        gm_batch_prepare(batch, &one_row, none, stream, &error),
+        gm_batch_apply_prepared(batch, &one_row, &logits, stream, &error),
+        gm_batch_sample_prepared(batch, &one_row, &logits, &(gm_picks){sizeof(gm_picks), ignored, NULL},
+                                 stream, &error),
         gm_batch_fill_bitmask(batch, &one_row, &bitmask, stream, &error),
         gm_batch_apply_bitmask(batch, &one_row, &bitmask, &logits, stream, &error),
         gm_batch_check_draft(batch, &one_row, ignored, stream, &error),
@@ -151,6 +160,38 @@ static void a_graph_outlives_requests_and_grammars(void **state) {
     gm_batch_free(batch);
 }
 
+/* Uploads go round the pinned stages many times, and each table must arrive whole. */
+static void uploads_wait_only_for_their_own_stage(void **state) {
+    (void)state;
+    enum { ROUNDS = 60 };
+    gm_batch *batch = NULL;
+    int32_t *memory = NULL;
+    assert_int_equal(open_batch(0, &batch), GM_OK);
+    assert_int_equal(cudaMallocHost((void **)&memory, (ROUNDS + 128) * sizeof *memory), cudaSuccess);
+    memset(memory, 0, (ROUNDS + 128) * sizeof *memory);
+    const gm_logits logits = {.size = sizeof logits, .data = memory + ROUNDS, .width = 128};
+    for (int round = 0; round < ROUNDS; round++) {
+        char regex[] = "?[a-z]{20}";
+        regex[0] = (char)('A' + round % 26);
+        gm_grammar *own = NULL;
+        assert_int_equal(gm_compile_regex(vocab, regex, strlen(regex), NULL, &own, &error), GM_OK);
+        assert_int_equal(gm_batch_upload(batch, own, NULL, &error), GM_OK);
+        assert_true(round > 1 || memory[0] == 0);
+        assert_int_equal(
+            gm_batch_join(batch, 0, &(gm_request){.size = sizeof(gm_request), .grammar = own}, NULL, &error),
+            GM_OK);
+        assert_int_equal(gm_batch_sample(batch, &one_row, &logits, memory + round, NULL, &error), GM_OK);
+        assert_int_equal(gm_batch_release(batch, own, NULL, &error), GM_OK);
+        gm_grammar_free(own);
+    }
+    assert_int_equal(memory[0], 'A');
+    assert_int_equal(cudaDeviceSynchronize(), cudaSuccess);
+    for (int round = 0; round < ROUNDS; round++)
+        assert_int_equal(memory[round], 'A' + round % 26);
+    cudaFreeHost(memory);
+    gm_batch_free(batch);
+}
+
 int main(void) {
     if (gm_vocab_builtin(&vocab, &error) != GM_OK ||
         gm_compile_regex(vocab, "q", 1, NULL, &grammar, &error) != GM_OK)
@@ -159,6 +200,7 @@ int main(void) {
                                        cmocka_unit_test(the_current_device_stays_as_it_was),
                                        cmocka_unit_test(too_large_an_arena_is_out_of_memory),
                                        cmocka_unit_test(pageable_memory_is_out_of_a_kernels_reach),
+                                       cmocka_unit_test(uploads_wait_only_for_their_own_stage),
                                        cmocka_unit_test(a_graph_outlives_requests_and_grammars)};
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     gm_grammar_free(grammar);
