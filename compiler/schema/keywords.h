@@ -8,6 +8,8 @@ typedef enum gm_keyword {
     GM_TYPE,
     GM_ENUM,
     GM_CONST,
+    GM_REFUSE,
+    GM_WARN,
 
     GM_MINIMUM,
     GM_MAXIMUM,
@@ -19,6 +21,7 @@ typedef enum gm_keyword {
     GM_MAX_LENGTH,
     GM_PATTERN,
     GM_FORMAT,
+    GM_SPELLS,
 
     GM_ITEMS,
     GM_PREFIX_ITEMS,

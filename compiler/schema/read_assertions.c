@@ -83,6 +83,24 @@ static const gm_alternative *within_width(gm_normal *normal, const gm_alternativ
                                             : numbers;
 }
 
+/* The strings that hold a number or a Boolean of the schema. They lack some spellings, so they serve only
+   as a subset. */
+static const gm_dfa *read_spellings(gm_normal *normal, const gm_keywords *keywords) {
+    static const gm_text WORDS[] = {[GM_JSON_FALSE] = {"false", 5}, [GM_JSON_TRUE] = {"true", 4}};
+    gm_context *context = normal->context;
+    const gm_form form =
+        gm_expand(normal, gm_read_subschema(normal, keywords, keywords->values[GM_SPELLS]), 0);
+    const gm_dfa *all = gm_dfa_texts(context, NULL, 0);
+    for (uint32_t i = 0; i < form.count; i++) {
+        const gm_alternative *each = form.items[i];
+        if (each->type == GM_JSON_NUMBER)
+            all = gm_dfa_union(context, all, gm_numbers_dfa(context, &each->numbers));
+        else if (each->type == GM_JSON_FALSE || each->type == GM_JSON_TRUE)
+            all = gm_dfa_union(context, all, gm_dfa_texts(context, &WORDS[each->type], 1));
+    }
+    return all;
+}
+
 static const gm_alternative *read_strings(gm_normal *normal, const gm_keywords *keywords, gm_mode mode) {
     const gm_json *const *values = keywords->values;
     const gm_alternative *strings = gm_make_strings(
@@ -95,6 +113,11 @@ static const gm_alternative *read_strings(gm_normal *normal, const gm_keywords *
     if (strings && values[GM_FORMAT] &&
         gm_read_format(normal, keywords->schema, values[GM_FORMAT], mode, &more))
         strings = gm_intersect_strings(normal, &strings->strings, &more);
+    normal->approximated |= values[GM_SPELLS] != NULL;
+    if (strings && values[GM_SPELLS] && !(mode & GM_SUPERSET))
+        strings =
+            gm_intersect_strings(normal, &strings->strings,
+                                 &(gm_strings){.dfa = read_spellings(normal, keywords), .max = GM_UNBOUNDED});
     return strings;
 }
 
@@ -150,8 +173,19 @@ static void warn_of_lost_null(gm_context *context, const gm_json *values) {
             "\"type\" allows null but \"enum\" does not list it, so null is forbidden; add null to the enum");
 }
 
+/* A schema's author may say that it stands for a constraint which it does not express. */
+static void read_omissions(gm_normal *normal, const gm_json *const *values) {
+    if (values[GM_WARN])
+        gm_warn(normal->context, GM_WARNING_SKIPPED, values[GM_WARN], "%s", values[GM_WARN]->text.bytes);
+    if (values[GM_REFUSE]) {
+        gm_unenforceable(normal->context, values[GM_REFUSE], values[GM_REFUSE]->text.bytes);
+        normal->loose = true;
+    }
+}
+
 gm_form gm_read_assertions(gm_normal *normal, const gm_keywords *keywords, gm_mode mode) {
     const gm_json *const *values = keywords->values;
+    read_omissions(normal, values);
     const unsigned types = read_types(normal->context, values[GM_TYPE]);
     gm_alternatives list = {0};
     normal->conflict = "its list of types is empty";

@@ -99,7 +99,7 @@ bool gm_run_keyword(const gm_check *check, gm_keyword_check *run, const gm_json 
 
 gm_keyword_check gm_check_type, gm_check_const, gm_check_enum, gm_check_bound, gm_check_multiple,
     gm_check_size;
-gm_keyword_check gm_check_pattern, gm_check_format;
+gm_keyword_check gm_check_pattern, gm_check_format, gm_check_spelling;
 gm_keyword_check gm_check_items, gm_check_additional_items, gm_check_contains, gm_check_unique;
 gm_keyword_check gm_check_properties, gm_check_pattern_properties, gm_check_additional_properties,
     gm_check_property_names, gm_check_required, gm_check_discriminator, gm_check_dependencies,

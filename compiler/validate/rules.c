@@ -35,6 +35,7 @@ static const gm_keyword_rule RULES[] = {
     {"exclusiveMaximum", gm_check_bound, GM_SHAPE_BOUND, NUMBER, SINCE(4), GM_FOCUS_ALL},
     {"exclusiveMinimum", gm_check_bound, GM_SHAPE_BOUND, NUMBER, SINCE(4), GM_FOCUS_ALL},
     {"format", gm_check_format, GM_SHAPE_STRING, STRING | NUMBER, SINCE(4), GM_FOCUS_ALL},
+    {"gramask:spells", gm_check_spelling, GM_SHAPE_SCHEMA, STRING, SINCE(4), GM_FOCUS_ALL},
     {"if", gm_check_if, GM_SHAPE_SCHEMA, ANY, SINCE(7), GM_FOCUS_ALL},
     {"items", gm_check_items, GM_SHAPE_ITEMS, ARRAY, SINCE(4), GM_FOCUS_ALL},
     {"maxContains", NULL, GM_SHAPE_COUNT, 0, SINCE(2019), GM_FOCUS_ALL},

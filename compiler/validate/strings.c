@@ -83,3 +83,12 @@ bool gm_check_format(const gm_check *check, const gm_json *keyword) {
            GM_FAULT(check, keyword, "%s is outside the range of %s", gm_show(context, value),
                     keyword->text.bytes);
 }
+
+bool gm_check_spelling(const gm_check *check, const gm_json *keyword) {
+    static const char SCALAR[] = "^(true|false|-?(0|[1-9]\\d*)(\\.\\d+)?([eE][+-]?\\d+)?)$";
+    const gm_text text = check->value->text;
+    const bool scalar = gm_matches_pattern(check, keyword, (gm_text){SCALAR, sizeof SCALAR - 1}, text);
+    return (scalar && gm_apply(check, keyword, gm_json_parse(check->context, text), gm_quietly(check))) ||
+           GM_FAULT(check, keyword, "%s must spell a value of the schema %s",
+                    gm_show(check->context, check->value), gm_show(check->context, keyword));
+}

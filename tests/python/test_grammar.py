@@ -72,7 +72,7 @@ def test_a_failure_carries_its_cause(schema, options, expected):
         (lambda: gramask.compile({}, anyorder=True), TypeError, "anyorder"),
         (lambda: gramask.compile({}, max_states=-1), ValueError, "max_states"),
         (lambda: gramask.compile({}, whitespace="none"), ValueError, "compact"),
-        (lambda: gramask.compile(int), TypeError, "Pydantic"),
+        (lambda: gramask.compile(1.5), TypeError, "Pydantic"),
         (lambda: gramask.compile({}, "gpt2"), TypeError, "Vocabulary"),
         (lambda: gramask.compile_choices("yes"), TypeError, "list"),
         (lambda: gramask.Matcher({}), TypeError, "Grammar"),

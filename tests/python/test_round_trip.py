@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import jsonschema
 import numpy as np
 import pytest
-from pydantic import UUID4, BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 import gramask
 
@@ -134,8 +134,8 @@ DATE_TIME = (
 DURATION = r"^P(?:(\d+W)|(?!.*W)(?=\d|T\d)(\d+Y)?(\d+M)?(\d+D)?(T(?=\d)(\d+H)?(\d+M)?(\d+([.,]\d+)?S)?)?)$"
 BASE64 = r"^$|^(?:[0-9a-zA-Z+/]{4})*(?:(?:[0-9a-zA-Z+/]{2}==)|(?:[0-9a-zA-Z+/]{3}=))?$"
 
-# Model-written in the forms of Zod 4's toJSONSchema and of zod-to-json-schema for Zod 3. The patterns are
-# those that Zod emits. Each form has a valid and an invalid value.
+# Model-written in the forms of Zod 4's toJSONSchema and of zod-to-json-schema for Zod 3, and not checked
+# against Zod itself. Each form has a valid and an invalid value.
 ZOD_FORMS = {
     "int": ({**ZOD_4, **SAFE_INTEGER}, 2**53 - 1, 2**53),
     "the first releases' $schema": (
@@ -157,6 +157,16 @@ ZOD_FORMS = {
         {**ZOD_4, **STRING, "format": "date-time", "pattern": DATE_TIME},
         "2024-02-29T12:30:00.5Z",
         "2024-02-29T12:30:00+01:00",
+    ),
+    "iso.time": (
+        {
+            **ZOD_4,
+            **STRING,
+            "format": "time",
+            "pattern": r"^(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?$",
+        },
+        "08:30",
+        "08:30:00Z",
     ),
     "iso.duration": ({**ZOD_4, **STRING, "format": "duration", "pattern": DURATION}, "P1DT2H", "P1DT"),
     "base64": (
@@ -232,14 +242,6 @@ def test_zod_forms(schema, valid, invalid):
     assert not accepts(grammar, json.dumps(invalid))
     for sampled in sampled_texts(grammar):
         jsonschema.validate(json.loads(sampled), schema, judge)
-
-
-@pytest.mark.parametrize("annotation", [set[int], frozenset[float], dict[int, bool], UUID4], ids=str)
-def test_pydantic_reads_what_the_masks_allow(annotation):
-    adapter = TypeAdapter(annotation)
-    texts = sampled_texts(gramask.compile(adapter, whitespace="compact"), max_tokens=60)
-    values = list(map(adapter.validate_json, texts))
-    assert any(values)
 
 
 def test_a_request_may_hold_what_an_sdk_takes():

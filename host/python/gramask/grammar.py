@@ -78,7 +78,7 @@ def _create(function: Callable[..., int], vocabulary: Vocabulary | None, *argume
 def compile(
     schema: Schema, vocabulary: Vocabulary | None = None, **options: Unpack[CompileOptions]
 ) -> Grammar:
-    """Compiles a JSON Schema, a Pydantic model or a provider's request body."""
+    """Compiles a JSON Schema, a type that Pydantic reads or a provider's request body."""
     text = schema_text(schema)
     try:
         return _create(library.gm_compile_request, vocabulary, text, len(text), native_options(options))

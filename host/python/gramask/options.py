@@ -4,9 +4,10 @@ import ctypes
 import enum
 import json
 import os
+import types
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar, get_args
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar, get_args, get_origin
 
 from . import _native
 
@@ -27,9 +28,13 @@ class Adapter(Protocol[_Value_co]):
     def validate_json(self, data: str, /) -> _Value_co: ...
 
 
+# A model, a dataclass, list[Model] or anything else that a TypeAdapter takes.
+Annotation: TypeAlias = type[Any] | types.UnionType
+# How a type becomes a schema: for masks, for a provider, or for a first check before Pydantic's own.
+Fit: TypeAlias = Literal["exact", "plain", "loose"]
 # A JSON Schema, a provider's request body or a list of tools. A string is JSON text; a path must be a Path.
 Schema: TypeAlias = (
-    Mapping[str, Any] | list[Any] | bool | str | bytes | os.PathLike[str] | type[Model] | Adapter[Any]
+    Mapping[str, Any] | list[Any] | bool | str | bytes | os.PathLike[str] | Annotation | Adapter[Any]
 )
 Whitespace: TypeAlias = Literal["free", "compact", "spaced"]
 
@@ -57,39 +62,47 @@ class CompileOptions(TypedDict, total=False):
     cancelled: Callable[[], bool]
 
 
-def _plain(value: Any) -> Any:
-    """What the json module can't write itself. A request may hold a model where its schema goes."""
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "model_json_schema" if isinstance(value, type) else "json_schema"):
-        from ._pydantic import schema_of
-
-        return schema_of(value)
-    raise TypeError(
-        f"expected a dict, JSON text, a Path, a Pydantic model class or a TypeAdapter, not {value!r}"
+def is_type(value: Any) -> bool:
+    """Whether it is for Pydantic to describe: a class, another annotation or a TypeAdapter."""
+    return (
+        isinstance(value, type)
+        or get_origin(value) is not None
+        or type(value).__module__ in ("typing", "typing_extensions")
+        or hasattr(value, "validate_json")
     )
 
 
-def _plain_part(value: Any) -> Any:
+def _plain(value: Any, fit: Fit) -> Any:
+    """What the json module can't write itself. A request may hold a type where its schema goes."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if is_type(value):
+        from ._pydantic import schema_of
+
+        return schema_of(value, fit)
+    raise TypeError(f"expected a dict, JSON text, a Path, or a type that Pydantic reads, not {value!r}")
+
+
+def _plain_part(value: Any, fit: Fit) -> Any:
     """A request's messages and settings may be an SDK's objects, which are instances of Pydantic models."""
-    if not isinstance(value, type) and hasattr(value, "model_dump"):
+    if not is_type(value) and hasattr(value, "model_dump"):
         return value.model_dump(exclude_none=True, by_alias=True)
     if isinstance(value, enum.Enum):
         return value.value
-    return _plain(value)
+    return _plain(value, fit)
 
 
-def schema_text(schema: Any) -> bytes:
+def schema_text(schema: Any, fit: Fit = "exact") -> bytes:
     if isinstance(schema, str | bytes):
         return _native.encode(schema)
-    if isinstance(schema, os.PathLike):
+    if isinstance(schema, os.PathLike) and not is_type(schema):
         return Path(schema).read_bytes()
     if not isinstance(schema, list | bool):
-        schema = _plain(schema)
-    if isinstance(schema, dict) and isinstance(model := schema.get("response_format"), type):
+        schema = _plain(schema, fit)
+    if isinstance(schema, dict) and is_type(model := schema.get("response_format")):
         # As the `parse` calls of OpenAI's SDK take it.
         schema = {**schema, "response_format": {"type": "json_schema", "schema": model}}
-    return json.dumps(schema, allow_nan=False, default=_plain_part).encode()
+    return json.dumps(schema, allow_nan=False, default=lambda part: _plain_part(part, fit)).encode()
 
 
 def native_options(options: CompileOptions) -> Any:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._native import library
-from .options import CompileOptions, Schema, native_options, schema_text
+from .options import CompileOptions, Schema, is_type, native_options, schema_text
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -83,8 +83,7 @@ def _asks_for_json(source: bytes, options: CompileOptions) -> bool:
 
 
 def _parse(schema: Schema, source: bytes, text: bytes, options: CompileOptions) -> Result:
-    parse_model = getattr(schema, "model_validate_json", None) or getattr(schema, "validate_json", None)
-    if parse_model is None:
+    if not is_type(schema):
         try:
             return Result(
                 Outcome.VALUE, (json.loads if _asks_for_json(source, options) else _native.decode)(text)
@@ -93,8 +92,10 @@ def _parse(schema: Schema, source: bytes, text: bytes, options: CompileOptions) 
             return Result(Outcome.PARSE_ERROR, findings=(Finding(str(error)),))
     from pydantic import ValidationError
 
+    from ._pydantic import parser_of
+
     try:
-        return Result(Outcome.VALUE, parse_model(text.decode("utf-8-sig")))
+        return Result(Outcome.VALUE, parser_of(schema)(text.decode("utf-8-sig")))
     except ValidationError as error:  # a model's own validators check more than its schema says
         findings = tuple(Finding(each["msg"], _pointer(each["loc"]), each["type"]) for each in error.errors())
         return Result(Outcome.SCHEMA_VIOLATION, findings=findings)
@@ -102,7 +103,7 @@ def _parse(schema: Schema, source: bytes, text: bytes, options: CompileOptions) 
 
 def validate(schema: Schema, text: str | bytes, **options: Unpack[CompileOptions]) -> Result:
     """Checks a text in any key order or spelling. Given a Pydantic model, the value is an instance of it."""
-    source, data = schema_text(schema), _native.encode(text)
+    source, data = schema_text(schema, "loose" if is_type(schema) else "exact"), _native.encode(text)
     outcome, findings, refusal = _validate(source, data, options)
     if outcome is Outcome.VALUE:
         return _parse(schema, source, data, options)
@@ -111,12 +112,12 @@ def validate(schema: Schema, text: str | bytes, **options: Unpack[CompileOptions
 
 def strict_check(schema: Schema, **options: Unpack[CompileOptions]) -> tuple[Finding, ...]:
     """Every breach of OpenAI's strict rules."""
-    source = schema_text(schema)
+    source = schema_text(schema, "plain")
     return _report(library.gm_strict_check, source, len(source), native_options(options))[1]
 
 
 def strict_rewrite(schema: Schema, **options: Unpack[CompileOptions]) -> tuple[Any, tuple[Finding, ...]]:
     """The schema or request in strict form, and findings for what the rewrite lost or could not mend."""
-    source = schema_text(schema)
+    source = schema_text(schema, "plain")
     _, findings, text = _report(library.gm_strict_rewrite, source, len(source), native_options(options))
     return json.loads(text), findings
