@@ -7,14 +7,14 @@
 static const char *const KEYWORDS[] = {
     [GM_HOLDS_NOTE] = " title description default examples deprecated readOnly writeOnly $comment id $id "
                       "$schema $anchor $dynamicAnchor $recursiveAnchor $vocabulary contentEncoding "
-                      "contentMediaType ",
+                      "contentMediaType gramask:warn ",
     [GM_HOLDS_DATA] =
         " type required enum const $ref format pattern minLength maxLength minimum maximum "
         "exclusiveMinimum exclusiveMaximum multipleOf minItems maxItems uniqueItems minContains "
-        "maxContains minProperties maxProperties dependentRequired $dynamicRef $recursiveRef ",
+        "maxContains minProperties maxProperties dependentRequired $dynamicRef $recursiveRef gramask:refuse ",
     [GM_HOLDS_SCHEMAS] = " items additionalProperties anyOf oneOf allOf not if then else prefixItems "
                          "additionalItems contains propertyNames unevaluatedItems unevaluatedProperties "
-                         "contentSchema ",
+                         "contentSchema gramask:spells ",
     [GM_HOLDS_NAMED] = " properties definitions $defs patternProperties dependencies dependentSchemas "};
 
 gm_holding gm_keyword_holding(gm_text keyword) {

@@ -43,6 +43,7 @@ class Mixed(enum.Enum):
     ONE = 1
     HALF = 0.5
     NAME = "né"
+    DAY = date(2020, 1, 1)
 
 
 class Point(NamedTuple):
@@ -54,6 +55,7 @@ class Point(NamedTuple):
 class Visit:
     at: p.NaiveDatetime
     note: str = ""
+    seen: bool = dataclasses.field(default=False, init=False)
 
 
 class Film(TypedDict):
@@ -92,12 +94,14 @@ NUMBERS = {
     "Decimal": (Decimal, "1.50", 2, -0.25, "1E+3", NOT, "twelve", ""),
     "Decimal digits": (Price, "12.34", "-0.50", 99.99, 0, "7", NOT, 123.456, "123.456", "100", 1.234),
     "Decimal range": (field(Decimal, ge=0, le=10), "9.99", "10", 10, "0", NOT, "99", "-1", 10.5),
+    "positive Decimal": (field(Decimal, gt=0), "0.01", 1e30, NOT, "0", Decimal("1e-400")),
     "Decimal open range": (field(Decimal, gt=Decimal("0.1"), lt=2), "0.11", 1.5, NOT, "0.1", "2.0"),
     "Decimal max_digits": (field(Decimal, max_digits=3), "0.001", "12.3", 999, "0", NOT, "1000", "1.234"),
     "Decimal places": (field(Decimal, decimal_places=1), "123456.5", 3, NOT, "0.25"),
     "Decimal all places": (field(Decimal, max_digits=2, decimal_places=2), "0.25", "0.00", NOT, "0", 1),
     "Decimal wide": (field(Decimal, max_digits=20, decimal_places=2), "9" * 18 + ".99", 5.25, NOT, 10**18),
     "Decimal step": (field(Decimal, multiple_of=Decimal("0.05"), gt=0), "1.15", 2, NOT, "1.16", "0"),
+    "Fraction range": (field(Fraction, gt=0, le=Fraction(1, 3)), 0.25, "0.3", NOT, "0.34", 0),
     "Fraction": (Fraction, "1/3", "-2", 0.5, NOT, "1/0", "half"),
     "complex": (complex, "1+2j", "-1.5j", "3", NOT, "1+"),
     "ByteSize": (p.ByteSize, 1024, "1.5 GiB", "10MB", NOT, "10 apples", -1),
@@ -175,6 +179,7 @@ NETWORK = {
         "a:b",
     ),
     "strict URL": (model({"strict": True}, url=p.AnyHttpUrl), {"url": "http://a.b/c?d"}),
+    "URL with a length": (field(p.HttpUrl, max_length=16), "http://a.b/c?d", NOT, "http://a.b/éé"),
     "FileUrl": (p.FileUrl, "file:///a/b.txt", NOT, "http://a.b"),
     "FtpUrl": (p.FtpUrl, "ftp://a.b/c", NOT, "http://a.b"),
     "WebsocketUrl": (p.WebsocketUrl, "wss://a.b/c", NOT, "http://a.b"),
@@ -239,7 +244,7 @@ STRINGS = {
     "Base64Str": (p.Base64Str, "aGVsbG8=", "YQ==", "Wm/Dqw==", "5ZCN8J+YgA==", NOT, "/w==", "7aCA", "ww=="),
     "Base64UrlStr": (p.Base64UrlStr, "Pz8_", NOT, "_w=="),
     "SecretStr": (field(p.SecretStr, min_length=3), "abc", NOT, "ab"),
-    "SecretBytes": (p.SecretBytes, "abc"),
+    "SecretBytes": (field(p.SecretBytes, max_length=3), "abc", NOT, "éé"),
     "Path": (pathlib.Path, "/a/b c.txt", NOT, 1),
     "Pattern": (re.Pattern, "^a+[a-z]$", NOT, "("),
     "UUID": (uuid.UUID, UUID_V4, NOT, "c9bf"),
@@ -285,6 +290,7 @@ STRUCTURES = {
     "tuples": (tuple[tuple[()], tuple[int, ...], Point], [[], [1, 2], [1, 2.5]], NOT, [[1], [], [1]]),
     "sets": (tuple[set[int], frozenset[float], set[Any]], [[1, 2], [0.5], ["a"]], NOT, [[], [], [[1]]]),
     "bounded set": (field(set[Level], min_length=2), [10, 1], NOT, [1, 1]),
+    "length on a union": (field(str | list[int], min_length=2), "ab", [1, 2], NOT, "a", [1]),
     "deque": (field(collections.deque[int], max_length=2), [1, 2], NOT, [1, 2, 3]),
     "Sequence": (field(Sequence[int], min_length=1), [1], NOT, []),
     "dataclass": (Visit, {"at": "2031-03-09T17:05:00", "note": "é"}, NOT, {"note": ""}),

@@ -6,7 +6,7 @@ import random
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 import pydantic as p
@@ -73,6 +73,9 @@ def test_the_masks_agree_with_pydantic(name):
         p.Json[list[int]],
         Callable[[], int],
         SkipJsonSchema[int],
+        type[int],
+        set[Bike],
+        Literal[b"a"],
         regex("[a-z&&[^b]]"),
         field(p.ByteSize, gt=5),
     ],

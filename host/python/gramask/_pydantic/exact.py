@@ -5,12 +5,14 @@ schemas that its validators are built from.
 """
 
 import functools
+import json
 import re
 import zoneinfo
 from typing import Any
 
 from pydantic import PydanticInvalidForJsonSchema
 from pydantic.types import Base64Encoder, Base64UrlEncoder, EncodedStr
+from pydantic_core import SchemaValidator
 
 from . import dialects, network, numbers, texts, times
 from .keywords import REFUSE, WARN, Json, any_of, matching, spelling, without
@@ -19,7 +21,10 @@ from .plain import PlainSchema
 _SCALARS = {"type": ["string", "number", "boolean", "null"]}
 _STRIPPED = r"^(?!\p{White_Space})[\s\S]*(?<!\p{White_Space})$"
 _ORDERED = ("int", "float", "decimal", "fraction", "date", "time", "datetime", "timedelta")
-_TIGHTER = {"gt": max, "ge": max, "lt": min, "le": min, "max_digits": min, "decimal_places": min}
+_TIGHTER = dict.fromkeys(("gt", "ge", "min_length"), max) | dict.fromkeys(
+    ("lt", "le", "max_length", "max_digits", "decimal_places"), min
+)
+_FORKS = {"lax-or-strict": "lax_schema", "json-or-python": "json_schema"}
 _WRAPPERS = ("function-before", "function-after", "function-wrap", "nullable", "default", "custom-error")
 
 # Pydantic's own validators that ask what no grammar can, by the start of their qualified names.
@@ -35,18 +40,44 @@ _OWN_MODULES = ("pydantic", "collections", "ipaddress", "pathlib")
 
 def _constrained(schema: Any, key: str, value: Any) -> Any:
     """The core schema with a constraint moved down to the types that can hold it, or None if one can't."""
-    copy = without(schema, "ref")
-    if schema["type"] in _ORDERED:
-        if key in schema and key not in _TIGHTER:
-            return None
-        return copy | {key: _TIGHTER[key](schema[key], value) if key in schema else value}
-    if schema["type"] in _WRAPPERS:
-        inner = _constrained(schema["schema"], key, value)
-        return inner and copy | {"schema": inner}
-    if schema["type"] == "union":
+    copy, kind = without(schema, "ref"), schema["type"]
+    if kind in _WRAPPERS or kind in _FORKS:
+        slot = _FORKS.get(kind, "schema")
+        inner = _constrained(schema[slot], key, value)
+        return inner and copy | {slot: inner}
+    if kind == "union":
         choices = [_constrained(each, key, value) for each in _choices(schema)]
         return copy | {"choices": choices} if all(choices) else None
-    return None
+    if kind.endswith("url"):
+        return copy | {network.WRITTEN_LENGTH: value} if key == "max_length" else None
+    if (kind in _ORDERED) == key.endswith("_length") or (key in schema and key not in _TIGHTER):
+        return None
+    return copy | {key: _TIGHTER[key](schema[key], value) if key in schema else value}
+
+
+def _is_hashable(schema: Any) -> bool:
+    return (
+        schema["type"] not in ("list", "set", "dict", "typed-dict")
+        and getattr(schema.get("cls"), "__hash__", True) is not None
+    )
+
+
+def _readable(schema: Any, written: Json) -> Json:
+    """Leaves out the members that no JSON gives back, such as a tuple or a date."""
+    validator = SchemaValidator(without(schema, "ref"))
+
+    def reads(value: Any) -> bool:
+        try:
+            validator.validate_json(json.dumps(value, allow_nan=False))
+        except ValueError:
+            return False
+        return True
+
+    listed = written["enum"] if "enum" in written else [written["const"]]
+    kept = list(filter(reads, listed))
+    if not kept:
+        return written | {REFUSE: "Pydantic reads none of these values from JSON"}
+    return written if kept == listed else written | {"enum": kept}
 
 
 def _choices(union: Any) -> list[Any]:
@@ -100,7 +131,7 @@ class ExactSchema(PlainSchema):
             exact = numbers.fraction_schema({})
         elif name in network.FORMATS:
             exact = network.FORMATS[name]()
-        elif name in ("password", "path") or re.fullmatch(r"uuid\d", str(name)):
+        elif name in ("password", "path", "base64", "base64url") or re.fullmatch(r"uuid\d", str(name)):
             exact = {}  # the other keywords say it all
         else:
             return {}
@@ -111,14 +142,14 @@ class ExactSchema(PlainSchema):
         name = _name_of(function)
         encoding = getattr(function, "__self__", None)
         if (encoder := getattr(encoding, "encoder", None)) in (Base64Encoder, Base64UrlEncoder):
-            own.pop("format", None)
             exact = texts.base64_schema(encoder is Base64UrlEncoder, isinstance(encoding, EncodedStr))
             return self._beside(own, exact)
         if not _is_pydantics(function):
             return {WARN: f"the masks can't enforce the Python function {name}; gramask.validate runs it"}
         if name.startswith("ByteSize."):
             return {"anyOf": [matching(texts.BYTE_SIZE), {"type": "integer", "minimum": 0}]}
-        return {REFUSE: reason for start, reason in _UNENFORCEABLE.items() if name.startswith(start)}
+        reason = next((why for start, why in _UNENFORCEABLE.items() if name.startswith(start)), None)
+        return {REFUSE: reason} if reason else {}
 
     @staticmethod
     def _beside(own: Json, more: Json) -> Json:
@@ -134,7 +165,9 @@ class ExactSchema(PlainSchema):
         inner = schema["schema"]
         for key in function.keywords.keys() & {*_TIGHTER, "multiple_of"}:
             if not (inner := _constrained(inner, key, function.keywords[key])):
-                return self.generate_inner(schema["schema"]) | {REFUSE: f"{key} does not apply to this type"}
+                return self.generate_inner(schema["schema"]) | {
+                    REFUSE: f"{key} can't be enforced on this type"
+                }
         return self.generate_inner(inner)
 
     def chain_schema(self, schema: Any) -> Json:
@@ -148,6 +181,18 @@ class ExactSchema(PlainSchema):
             else:
                 steps.append({WARN: "the masks enforce only the first step of a chain of validators"})
         return {"allOf": steps}
+
+    def enum_schema(self, schema: Any) -> Json:
+        return _readable(schema, super().enum_schema(schema))
+
+    def literal_schema(self, schema: Any) -> Json:
+        return _readable(schema, super().literal_schema(schema))
+
+    def is_subclass_schema(self, schema: Any) -> Json:
+        return {REFUSE: "no JSON value is a class"}
+
+    def field_is_present(self, field: Any) -> bool:
+        return field.get("init") is not False and super().field_is_present(field)
 
     def hidden_field(self, name: str) -> Json:
         return {"properties": {name: {REFUSE: "a required field has no JSON Schema"}}, "required": [name]}
@@ -216,6 +261,9 @@ class ExactSchema(PlainSchema):
 
     def set_schema(self, schema: Any) -> Json:
         written = super().set_schema(schema)
+        items = schema.get("items_schema", schema)
+        if "items_schema" in schema and not _is_hashable(self._named.get(items.get("schema_ref"), items)):
+            written[REFUSE] = "Pydantic can't put these items in a set, since they have no hash"
         return written | {"items": written.get("items") or dict(_SCALARS)}
 
     frozenset_schema = set_schema

@@ -24,7 +24,7 @@ def any_of(branches: list[Json]) -> Json:
     return branches[0] if len(branches) == 1 else {"anyOf": branches}
 
 
-def without(schema: Json, key: str) -> Json:
+def without(schema: Json, key: str) -> Any:
     return {name: value for name, value in schema.items() if name != key}
 
 

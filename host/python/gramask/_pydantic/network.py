@@ -49,7 +49,7 @@ def _ipv6_interface() -> str:
     return f"{_ANY_IPV6}(?:/{integers(0, 128)})?"
 
 
-_LETTERS = "à-öø-ÿα-ωа-яぁ-ゖァ-ヺ一-龥가-힣"  # noqa: RUF001 - those that a host name keeps as they are
+_LETTERS = "à-öø-ÿα-ωа-яぁ-ゖァ-ヺ一-龥가-힣"  # those that a host name keeps as they are
 _RESERVED = "(?ai:arpa|invalid|local|localhost|onion|test)"
 
 
@@ -65,8 +65,7 @@ def _email(named: bool) -> Json:
     name = r"[\wÀ-ÖØ-öø-ÿ'\-]+"
     display = rf'(?:{name}(?: {name})*|"[\wÀ-ÖØ-öø-ÿ\'\-., ]+") <'
     mailbox = _mailbox("À-ÖØ-öø-ÿ")
-    written = matching(either(mailbox, f"{display}{mailbox}>") if named else mailbox)
-    return written | {"maxLength": 127}
+    return matching("(?=.{1,127}$)" + (either(mailbox, f"{display}{mailbox}>") if named else mailbox))
 
 
 # By the format that Pydantic's own schema gives.
@@ -82,6 +81,8 @@ FORMATS: dict[str, Callable[[], Json]] = {
     "name-email": lambda: _email(named=True),
 }
 
+# In a core schema: a bound on the URL as Pydantic writes it back, which is what Field(max_length=...) checks.
+WRITTEN_LENGTH = "written_length"
 # The schemes whose hosts the WHATWG URL standard parses as domain names.
 _SPECIAL = ("http", "https", "ws", "wss", "ftp", "file")
 
@@ -120,6 +121,10 @@ def _url(schema: Any, strict: bool, unicode: bool) -> str:
 
 def url_schema(schema: Any, strict: bool) -> Json:
     """The greatest length counts bytes, and these letters take up to three."""
+    if most := schema.get(WRITTEN_LENGTH):  # so nothing that gets escaped, and room for what gets added
+        added = sum(len(str(value)) + 1 for key, value in schema.items() if key.startswith("default_")) + 1
+        most = max(min(most - added, schema.get("max_length", most)), 0)
+        return matching(_url(schema, strict=True, unicode=False), f"[^']{{0,{most}}}")
     if not (most := schema.get("max_length")):
         return matching(_url(schema, strict, unicode=True))
     lengths = ((False, most), (True, most // 3))

@@ -10,6 +10,7 @@ from .keywords import Json, any_of, matching, spelling
 _KEYWORDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 _DOUBLE_DIGITS = 15  # so many survive a trip through a double
 _CONTEXT_DIGITS = 27  # Decimal arithmetic keeps one more
+_SHORT_EXPONENT = r"^[^eE]*([eE][+-]?\d{1,3})?$"
 
 Bounds = list[tuple[str, Fraction]]
 
@@ -99,7 +100,8 @@ def _holds_zero(schema: Any) -> bool:
 
 
 def decimal_schema(schema: Any) -> Json:
-    branches = [_decimals(schema, doubles=True), spelling(_decimals(schema, doubles=False))]
+    texts = spelling(_decimals(schema, doubles=False)) | {"pattern": _SHORT_EXPONENT}
+    branches = [_decimals(schema, doubles=True), texts]
     before, after = _digit_limits(schema)[0]
     if before == 0 and after and _holds_zero(schema):
         branches.append(matching(rf"0\.0{{1,{after}}}"))
@@ -113,4 +115,9 @@ def fraction_schema(schema: Any) -> Json:
         return any_of([{"type": "number"}, matching(r"-?\d{1,40}(?:/[1-9]\d{0,39}|\.\d{1,40})?")])
     # As a number, a Fraction is the double's own value, which may lie just beside the digits written.
     inside = [(key if bound.denominator == 1 else key[0] + "t", bound) for key, bound in bounds]
-    return any_of([_numbers(inside, None, doubles=True), spelling(_numbers(bounds, None, doubles=False))])
+    return any_of(
+        [
+            _numbers(inside, None, doubles=True),
+            spelling(_numbers(bounds, None, doubles=False)) | {"pattern": _SHORT_EXPONENT},
+        ]
+    )

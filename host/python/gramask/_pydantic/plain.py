@@ -72,7 +72,7 @@ class PlainSchema(GenerateJsonSchema):
             if not alone["properties"] and is_required:
                 alone = self.hidden_field(name)
             if (path := self._alias_path(field)) and alone["properties"]:
-                alone = _at_path(path, *alone["properties"].values(), is_required)
+                alone = _at_path(path, next(iter(alone["properties"].values())), is_required)
             for key, schema in alone["properties"].items():
                 properties[key] = {"allOf": [properties[key], schema]} if key in properties else schema
             required += [key for key in alone.get("required", ()) if key not in required]
