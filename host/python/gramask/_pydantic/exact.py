@@ -119,6 +119,8 @@ class ExactSchema(PlainSchema):
                 own = self.definition_of(schema, written)
             except RuntimeError:  # its definition is still being written
                 return written
+            if own.get("format") == "password" and "lax_schema" in schema:  # a secret's own constraints
+                own.update(self._beside(own, self.generate_inner(schema["lax_schema"])))
             own.update(self._of_format(own.get("format"), own))
             if "function" in schema:
                 own.update(self._of_validator(_validator_of(schema), own))
