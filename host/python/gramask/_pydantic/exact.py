@@ -115,10 +115,7 @@ class ExactSchema(PlainSchema):
                 raise
             return {REFUSE: error.message}
         if schema["type"].startswith("function-") or schema["type"] in ("lax-or-strict", "uuid"):
-            try:
-                own = self.definition_of(schema, written)
-            except RuntimeError:  # its definition is still being written
-                return written
+            own = self.definition_of(schema, written)
             if own.get("format") == "password" and "lax_schema" in schema:  # a secret's own constraints
                 own.update(self._beside(own, self.generate_inner(schema["lax_schema"])))
             own.update(self._of_format(own.get("format"), own))

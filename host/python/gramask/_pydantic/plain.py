@@ -27,7 +27,9 @@ class PlainSchema(GenerateJsonSchema):
 
     def definition_of(self, schema: Any, written: Json) -> Json:
         """What `generate_inner` wrote for a core schema, which it moves to $defs if that has a name."""
-        return self.resolve_ref_schema(written) if "ref" in schema else written
+        if "ref" not in schema or "$ref" not in written:
+            return written
+        return self.get_schema_from_definitions(written["$ref"]) or {}
 
     def set_schema(self, schema: Any) -> Json:
         """Pydantic drops repeats itself, and masks can't keep numbers or objects distinct."""
