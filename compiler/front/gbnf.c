@@ -92,7 +92,7 @@ static uint32_t read_name(parser *p) {
     const int shown = p->at - start < LONGEST_NAME_SHOWN ? (int)(p->at - start) : LONGEST_NAME_SHOWN;
     if (added)
         gm_ir_add_rule(p->ir, gm_format(p->context, "%.*s", shown, name),
-                       (gm_place){p->field, p->text, start});
+                       (gm_location){p->field, p->text, start});
     return p->first_rule + rule;
 }
 

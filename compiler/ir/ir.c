@@ -58,7 +58,7 @@ const gm_expression *gm_ir_repeat(gm_ir *ir, const gm_expression *part, uint32_t
     return made;
 }
 
-uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_place place) {
+uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_location place) {
     GM_PUSH(ir->context, ir->rules, (gm_named_rule){name, place, NULL});
     return ir->rules.count - 1;
 }
@@ -71,7 +71,7 @@ const gm_expression *gm_ir_rule(gm_ir *ir, uint32_t number) {
 
 const gm_expression *gm_ir_regex(gm_ir *ir, gm_text pattern, const gm_json *field) {
     gm_expression *made = make(ir, GM_IR_REGEX, NULL, 0);
-    made->regex = (gm_place){field, pattern, 0};
+    made->regex = (gm_location){field, pattern, 0};
     return made;
 }
 

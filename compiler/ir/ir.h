@@ -13,11 +13,11 @@
 #include "schema/normal.h"
 
 /* Where something was written. Either part may be missing. */
-typedef struct gm_place {
+typedef struct gm_location {
     const gm_json *field; /* the JSON value that holds it, or holds `source` */
     gm_text source;
     size_t offset;
-} gm_place;
+} gm_location;
 
 /* One allowed form of a JSON value: the schema's values, or with `name` a tool call,
    {"name": <name>, "arguments": <the schema's values>}. Each schema is the root of its own references. */
@@ -80,7 +80,7 @@ struct gm_expression {
         struct {
             uint32_t min, max; /* GM_UNBOUNDED for no bound */
         };
-        gm_place regex; /* `source` is the pattern */
+        gm_location regex; /* `source` is the pattern */
         struct {
             const gm_dfa *dfa;
             bool is_free_text;
@@ -94,7 +94,7 @@ typedef GM_VECTOR(const gm_expression *) gm_expressions;
 
 typedef struct gm_named_rule {
     const char *name; /* for messages */
-    gm_place place;
+    gm_location place;
     const gm_expression *body; /* must be set before gm_emit, if anything leads here */
 } gm_named_rule;
 
@@ -127,7 +127,7 @@ const gm_expression *gm_ir_sequence(gm_ir *ir, const gm_expression *const *parts
 const gm_expression *gm_ir_choice(gm_ir *ir, const gm_expression *const *parts, size_t count);
 const gm_expression *gm_ir_repeat(gm_ir *ir, const gm_expression *part, uint32_t min, uint32_t max);
 /* Numbers a rule. Set ir->rules.items[number].body now or later. */
-uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_place place);
+uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_location place);
 const gm_expression *gm_ir_rule(gm_ir *ir, uint32_t number);
 /* ECMA-262, anchored at both ends. `field` is blamed for its faults, and may be NULL. */
 const gm_expression *gm_ir_regex(gm_ir *ir, gm_text pattern, const gm_json *field);

@@ -54,7 +54,7 @@ static void read_regex(gm_context *context, void *argument) {
     job->language.min = 0;
 }
 
-gm_language gm_regex_language(gm_context *context, const gm_place *regex) {
+gm_language gm_regex_language(gm_context *context, const gm_location *regex) {
     regex_job job = {.pattern = regex->source};
     if (gm_attempt(context, read_regex, &job) != GM_OK)
         gm_fail_within(context, regex->field);

@@ -6,7 +6,7 @@
 #include "ir/ir.h"
 
 /* With no least length. */
-gm_language gm_regex_language(gm_context *context, const gm_place *regex);
+gm_language gm_regex_language(gm_context *context, const gm_location *regex);
 
 /* Free text up to a trigger. Label 1 marks where it may end without one, if it `may_end`, and label 2 + i
    where trigger i has just ended, if it `may_trigger`. */

@@ -77,7 +77,7 @@ static const gm_expression *read_expression(gm_ir *ir, const void *input) {
     for (char *quote = json; (quote = memchr(quote, '\'', given->length - (size_t)(quote - json)));)
         *quote = '"';
     const gm_json *root = gm_json_parse(ir->context, (gm_text){json, given->length});
-    const uint32_t self = gm_ir_add_rule(ir, "self", (gm_place){.field = root});
+    const uint32_t self = gm_ir_add_rule(ir, "self", (gm_location){.field = root});
     ir->rules.items[self].body = build(ir, root);
     return gm_ir_rule(ir, self);
 }

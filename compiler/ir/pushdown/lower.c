@@ -71,7 +71,7 @@ static gm_element *lower_class(const lowering *l, gm_charset set, uint32_t first
     return class;
 }
 
-static gm_element *lower_regex(const lowering *l, const gm_place *regex) {
+static gm_element *lower_regex(const lowering *l, const gm_location *regex) {
     gm_language language = gm_regex_language(l->context, regex);
     if (language.max != GM_UNBOUNDED)
         language.dfa =
