@@ -1,8 +1,10 @@
 """What generators write beyond JSON Schema. test_cases.py checks the masks on the same cases."""
 
 import json
+import random
 from pathlib import Path
 
+import jsonschema
 import pytest
 
 import gramask
@@ -61,3 +63,40 @@ def test_only_what_is_plainly_empty_is_forgiven(schema):
     for check in (gramask.compile, lambda source: gramask.validate(source, "{}")):
         with pytest.raises(gramask.GramaskError):
             check({"$defs": {}, **schema})
+
+
+LEAVES = [
+    {"format": "int8"},
+    {"type": "integer", "format": "uint8"},
+    {"minimum": 100},
+    {"type": "object", "properties": {"kind": {"const": "a"}}, "discriminator": {"propertyName": "kind"}},
+    {"required": ["n"]},
+    {"format": "time", "pattern": "^\\d\\d:\\d\\d$"},
+    {"type": ["string", "object"]},
+]
+VALUES = [-129, -1, 0, 127, 128, 256, "08:30", "x", {}, {"kind": "a"}, {"n": -1}, {"n": 200}, {"n": {}}]
+
+
+def random_schema(rng, depth):
+    if depth == 0:
+        return rng.choice(LEAVES)
+    a, b, c = (random_schema(rng, rng.randrange(depth)) for _ in range(3))
+    forms = [{"not": a}, {"oneOf": [a, b]}, {"allOf": [a, b]}, {"anyOf": [a, b]}, {"properties": {"n": a}}]
+    return rng.choice([*forms, {"if": a, "then": b, "else": c}])
+
+
+def test_output_is_valid_whether_or_not_a_validator_knows_these_forms():
+    rng, allowed = random.Random(0), 0
+    for schema in (random_schema(rng, 3) for _ in range(150)):
+        try:
+            grammar = gramask.compile(schema, open_objects=True, any_order=True)
+        except gramask.GramaskError as error:
+            assert error.status in (gramask.Status.UNSATISFIABLE, gramask.Status.UNSUPPORTED)
+            continue
+        for value in VALUES:
+            matcher, text = gramask.Matcher(grammar), json.dumps(value)
+            if matcher.accept_text(text) == len(text) and matcher.is_complete:
+                allowed += 1
+                assert jsonschema.Draft202012Validator(schema).is_valid(value), (schema, value)
+                assert gramask.validate(schema, text), (schema, value)
+    assert allowed > 500
