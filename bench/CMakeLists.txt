@@ -6,7 +6,7 @@ target_include_directories(gramask_bench_support PUBLIC .)
 target_compile_definitions(gramask_bench_support PUBLIC _GNU_SOURCE)
 target_link_libraries(gramask_bench_support PUBLIC gramask_static gramask_internal ${GRAMASK_PCRE2})
 
-add_executable(gramask-corpus corpus/judge.c corpus/main.c corpus/tally.c)
+add_executable(gramask-corpus corpus/budget.c corpus/judge.c corpus/main.c corpus/tally.c)
 target_link_libraries(gramask-corpus PRIVATE gramask_bench_support)
 
 enable_language(CXX)

@@ -1,6 +1,8 @@
 /* The plans of JSON automata, on seeded random schemas that overlap, count and recurse: wherever a walk
- * stands, some byte lowers the cost of finishing, and what it finishes is valid. */
+ * stands, some byte lowers the cost of finishing, some token lowers it in tokens, and what it finishes is
+ * valid. */
 #include "matcher/matcher.h"
+#include "support/masks.h"
 #include "support/quotes.h"
 #include "support/walks.h"
 
@@ -88,8 +90,10 @@ static void put_root(writer *out) {
 
 /* Takes one byte: while `free`, any, with each state that can follow equally likely; then one that lowers
    the cost. Returns false at the end. */
-static bool take_byte(const gm_automaton *automaton, gm_position *position, writer *out, bool free,
+static bool take_byte(const gm_grammar *grammar, gm_position *position, writer *out, bool free,
                       const char *schema) {
+    const gm_automaton *automaton = &grammar->table.automaton;
+    assert_a_closer_lowers_the_cost(grammar, position, schema);
     gm_log log;
     const uint32_t cost = gm_finish_cost(automaton, gm_cursor_at(position, &log));
     const bool complete = gm_is_complete(automaton, gm_cursor_at(position, &log));
@@ -125,9 +129,9 @@ static void walk(const gm_grammar *grammar, const char *schema, unsigned seed) {
     gm_position position;
     gm_position_start(automaton, &position);
     for (uint32_t steps = below(&out, FREE_STEPS);
-         steps > 0 && take_byte(automaton, &position, &out, true, schema);)
+         steps > 0 && take_byte(grammar, &position, &out, true, schema);)
         steps--;
-    while (take_byte(automaton, &position, &out, false, schema)) {
+    while (take_byte(grammar, &position, &out, false, schema)) {
     }
     gm_report *report = NULL;
     const gm_status status = gm_validate(schema, strlen(schema), out.text, out.length, NULL, &report, NULL);
@@ -145,6 +149,7 @@ static void some_byte_always_lowers_the_cost(void **state) {
     const char *asked = getenv("GRAMASK_SCHEMAS");
     const uint32_t count = asked ? (uint32_t)strtoul(asked, NULL, 10) : SCHEMAS;
     uint32_t compiled = 0;
+    gm_vocab *vocab = awkward_vocab(7, 1500);
     for (uint32_t seed = 0; seed < count; seed++) {
         writer source = {.seed = seed * 2654435761U};
         put_root(&source);
@@ -155,8 +160,8 @@ static void some_byte_always_lowers_the_cost(void **state) {
                                             .max_work = 2000000};
         const char *schema = with_quotes(source.text);
         gm_grammar *grammar = NULL;
-        const gm_status status =
-            gm_compile_json_schema(walk_vocab(), schema, strlen(schema), &options, &grammar, NULL);
+        const gm_status status = gm_compile_json_schema(seed % 2 ? vocab : walk_vocab(), schema,
+                                                        strlen(schema), &options, &grammar, NULL);
         if (status == GM_ERROR_UNSATISFIABLE || status == GM_ERROR_UNSUPPORTED || status == GM_ERROR_LIMIT)
             continue;
         assert_int_equal(status, GM_OK);
@@ -165,6 +170,7 @@ static void some_byte_always_lowers_the_cost(void **state) {
         gm_grammar_free(grammar);
         compiled++;
     }
+    gm_vocab_free(vocab);
     assert_true(compiled > count / 2);
 }
 

@@ -161,8 +161,8 @@ static void accidents_are_named(void **state) {
         assert_refused(vocab, scratch_file("flipped", file.bytes, file.length), GM_ERROR_SYNTAX, "checksum");
     }
     file = saved;
-    file.bytes[offsetof(gm_file_header, version)] = 2;
-    assert_refused(vocab, scratch_file("newer", file.bytes, file.length), GM_ERROR_UNSUPPORTED, "version 2");
+    file.bytes[offsetof(gm_file_header, version)] = 3;
+    assert_refused(vocab, scratch_file("newer", file.bytes, file.length), GM_ERROR_UNSUPPORTED, "version 3");
 }
 
 /* Writes the saved file with one word of its table changed, under a right checksum. */

@@ -1,5 +1,6 @@
 /* One schema of a corpus: compiled, its instances replayed token by token, and a verdict given. */
 #include "corpus/judge.h"
+#include "corpus/budget.h"
 #include "support/corpus.h"
 #include "support/support.h"
 
@@ -96,6 +97,12 @@ static replay replay_instance(trial *run, const gm_instance *instance) {
         result.byte += (uint32_t)length;
     }
     result.accepted = taken == tokens.count && gm_matcher_is_complete(run->matcher);
+    if (result.accepted && instance->valid) {
+        gm_judgement *outcome = run->outcome;
+        outcome->budgeted++;
+        outcome->cut_by_budget += !gm_fits_budget(run->judge->vocab, run->grammar, tokens,
+                                                  run->judge->quick ? NULL : &outcome->budget_mask_ns);
+    }
     free(tokens.items);
     return result;
 }

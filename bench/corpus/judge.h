@@ -34,7 +34,9 @@ typedef struct gm_judgement {
     uint32_t warnings, narrowing_warnings;
     char warning[768]; /* the first that narrows, or else the first */
     uint64_t compile_ns, states, table_bytes;
-    uint32_t steps, rowless_steps; /* of the valid instances */
+    uint32_t steps, rowless_steps;    /* of the valid instances */
+    uint32_t budgeted, cut_by_budget; /* instances that were replayed under a tight budget */
+    uint64_t budget_mask_ns;          /* the slowest mask of those replays */
 } gm_judgement;
 
 /* Returns the time of each step in nanoseconds, for the caller to free. */

@@ -47,6 +47,7 @@ void gm_write_outcome(FILE *out, const char *path, const gm_judgement *outcome, 
     cJSON_AddNumberToObject(line, "compile_us", (double)outcome->compile_ns / 1e3);
     cJSON_AddNumberToObject(line, "states", (double)outcome->states);
     cJSON_AddNumberToObject(line, "table_bytes", (double)outcome->table_bytes);
+    cJSON_AddNumberToObject(line, "cut_by_budget", outcome->cut_by_budget);
     if (outcome->steps) {
         double total = 0;
         double longest = 0;
@@ -58,6 +59,7 @@ void gm_write_outcome(FILE *out, const char *path, const gm_judgement *outcome, 
         cJSON_AddNumberToObject(line, "rowless_steps", outcome->rowless_steps);
         cJSON_AddNumberToObject(line, "step_mean_us", round(total / outcome->steps) / 1e3);
         cJSON_AddNumberToObject(line, "step_max_us", longest / 1e3);
+        cJSON_AddNumberToObject(line, "budget_mask_max_us", (double)outcome->budget_mask_ns / 1e3);
     }
     write_json(out, line);
 }
@@ -92,6 +94,10 @@ void gm_tally_add(gm_tally *tally, const gm_judgement *outcome, const float *ste
         record(&tally->step_us, step_ns[i] / 1e3);
     tally->narrowed_schemas += outcome->narrowing_warnings > 0;
     tally->rowless_steps += outcome->rowless_steps;
+    tally->budgeted_schemas += outcome->budgeted > 0;
+    tally->within_budget += outcome->budgeted > 0 && outcome->cut_by_budget == 0;
+    if (outcome->budget_mask_ns)
+        record(&tally->slowest_budget_mask_us, (double)outcome->budget_mask_ns / 1e3);
 }
 
 size_t gm_tally_faults(const gm_tally *tally) {
@@ -159,6 +165,19 @@ static void report_verdicts(gm_tally *tally, FILE *text, cJSON *summary) {
     }
 }
 
+static void report_budgets(gm_tally *tally, FILE *text, cJSON *summary) {
+    cJSON_AddNumberToObject(summary, "budgeted_schemas", (double)tally->budgeted_schemas);
+    cJSON_AddNumberToObject(summary, "within_budget", (double)tally->within_budget);
+    if (tally->budgeted_schemas)
+        (void)fprintf(
+            text,
+            "\nA budget of 1.1 times its tokens plus 2 lets every valid instance through in %zu of the "
+            "%zu that have one: %.2f%%\n",
+            tally->within_budget, tally->budgeted_schemas,
+            100.0 * (double)tally->within_budget / (double)tally->budgeted_schemas);
+    report_series(&tally->slowest_budget_mask_us, "slowest_budget_mask_us", text, summary);
+}
+
 void gm_tally_report(gm_tally *tally, FILE *text, FILE *json) {
     cJSON *summary = cJSON_CreateObject();
     report_verdicts(tally, text, summary);
@@ -174,6 +193,7 @@ void gm_tally_report(gm_tally *tally, FILE *text, FILE *json) {
     if (tally->step_us.count)
         (void)fprintf(text, "%zu steps, %.3f%% of them in a state without a row\n", tally->step_us.count,
                       100.0 * (double)tally->rowless_steps / (double)tally->step_us.count);
+    report_budgets(tally, text, summary);
     if (json)
         write_json(json, summary);
     else
@@ -188,4 +208,5 @@ void gm_tally_free(gm_tally *tally) {
     free(tally->states.values);
     free(tally->table_bytes.values);
     free(tally->step_us.values);
+    free(tally->slowest_budget_mask_us.values);
 }

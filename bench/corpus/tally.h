@@ -21,8 +21,9 @@ typedef struct gm_tally {
     size_t schemas, verdicts[GM_VERDICTS];
     gm_cause *causes;
     size_t cause_count;
-    gm_series compile_us, states, table_bytes, step_us;
+    gm_series compile_us, states, table_bytes, step_us, slowest_budget_mask_us;
     size_t narrowed_schemas, rowless_steps;
+    size_t budgeted_schemas, within_budget; /* with a valid instance; with none that a tight budget cuts */
 } gm_tally;
 
 void gm_write_outcome(FILE *out, const char *path, const gm_judgement *outcome, const float *step_ns);

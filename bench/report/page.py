@@ -68,9 +68,14 @@ def corpus_section(results: Results) -> Iterator[str]:
     runs, options = (corpus, results.any_order), ("default", "`any_order`")
     yield f"## The corpus: {corpus['schemas']:,} schemas"
     yield table(
-        ("options", *VERDICTS.values(), "other failure", "pass with a narrowing warning"),
+        ("options", *VERDICTS.values(), "other failure", "pass with a narrowing warning", "within a budget"),
         (
-            [name, *verdict_cells(run["verdicts"]), run["narrowed_schemas"]]
+            [
+                name,
+                *verdict_cells(run["verdicts"]),
+                run["narrowed_schemas"],
+                f"{run['within_budget'] / run['budgeted_schemas']:.1%}",
+            ]
             for name, run in zip(options, runs, strict=True)
         ),
     )
@@ -78,6 +83,7 @@ def corpus_section(results: Results) -> Iterator[str]:
     points = ("mean", "p50", "p90", "p99", "p99.9", "max")
     series = (
         ("step, µs", "step_us", 1),
+        ("slowest mask under a budget, µs", "slowest_budget_mask_us", 1),
         ("compile, ms", "compile_us", 1000),
         ("table, KiB", "table_bytes", 1024),
         ("states", "states", 1),

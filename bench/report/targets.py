@@ -35,6 +35,12 @@ def corpus_targets(results: Results) -> Iterator[Target]:
             limit,
             [100 * run["verdicts"]["pass"] / run["schemas"]],
         )
+    yield Target(
+        "schemas within a budget of 1.1 times their tokens plus 2, %",
+        "at least",
+        95,
+        [100 * run["within_budget"] / run["budgeted_schemas"] for run in runs],
+    )
     for point, limit in (("p50", 64), ("p99", 2048)):
         yield Target(
             f"table size at {point}, KiB", "at most", limit, [results.corpus["table_bytes"][point] / 1024]

@@ -19,29 +19,36 @@ static void find_horizons(gm_analysis *analysis, uint32_t of_return) {
     }
 }
 
+/* In tokens. */
 static uint32_t dearest_plan(const gm_analysis *analysis, uint32_t first_plan, uint32_t count) {
     uint32_t dearest = 0;
     for (uint32_t i = first_plan; i < first_plan + count; i++) {
         const gm_plan *plan = &analysis->automaton.plans[i];
         analysis->context->work += 1 + plan->charge_count / 4;
-        uint32_t cost = plan->cost > 0 ? (uint32_t)plan->cost : 0;
+        const gm_plan_saving saving = analysis->savings->plans[i];
+        const int64_t own = (int64_t)plan->cost - gm_bytes_saved(saving);
+        uint32_t cost = own > 0 ? (uint32_t)own : 0;
         for (uint32_t j = plan->first_charge; j < plan->first_charge + plan->charge_count; j++) {
             const gm_charge *charge = &analysis->automaton.charges[j];
             const uint64_t times = charge->kind == GM_CHARGE_MARK     ? 1
                                    : charge->kind == GM_CHARGE_RECORD ? GM_MAX_RECORDS
                                                                       : charge->goal;
-            cost = gm_add_costs(cost, times * charge->unit);
+            const uint32_t width = charge->kind == GM_CHARGE_LENGTH ? gm_filler_width(saving) : 0;
+            cost = gm_add_costs(cost, width ? (times + width - 1) / width
+                                            : times * (charge->unit - analysis->savings->charges[j]));
         }
         dearest = larger(dearest, cost);
     }
     return dearest;
 }
 
-void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index) {
+void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index,
+                       const gm_savings *savings) {
     gm_context *context = machine->context;
     *analysis = (gm_analysis){.context = context,
                               .machine = machine,
                               .index = index,
+                              .savings = savings,
                               .automaton = gm_machine_view(machine),
                               .facts = GM_NEW(context, gm_facts, machine->states.count),
                               .site_costs = GM_NEW(context, uint32_t, machine->sites.count),

@@ -2,8 +2,7 @@
 #ifndef GM_ANALYSIS_H
 #define GM_ANALYSIS_H
 
-#include "ir/machine.h"
-#include "vocab/index.h"
+#include "table/savings.h"
 
 /* Every state that the machine may be in, if tests go either way and RETURN goes to any site. It is GM_DEAD,
    one state, or GM_SEVERAL plus the number of a union of follow sets. */
@@ -57,6 +56,7 @@ typedef struct gm_analysis {
     gm_context *context;
     const gm_machine *machine;
     const gm_vocab_index *index;
+    const gm_savings *savings; /* every cost here is in tokens */
     gm_automaton automaton;
     gm_facts *facts;
     uint32_t *site_costs;       /* the most that any of each site's plans may cost */
@@ -68,7 +68,8 @@ typedef struct gm_analysis {
     GM_VECTOR(gm_reached) queue; /* of a search for a stretch */
 } gm_analysis;
 
-void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index);
+void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index,
+                       const gm_savings *savings);
 
 void gm_learn_facts(gm_analysis *analysis, uint32_t state);
 static inline gm_facts *gm_facts_of(gm_analysis *analysis, uint32_t state) {

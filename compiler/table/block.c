@@ -6,34 +6,31 @@
 #include <string.h>
 
 const uint8_t gm_section_strides[GM_SECTIONS] = {
-    sizeof(gm_state), sizeof(gm_edge),   sizeof(gm_action), sizeof(gm_site), sizeof(gm_target),
-    sizeof(gm_plan),  sizeof(gm_charge), sizeof(gm_row),    sizeof(gm_part), sizeof(gm_item),
-    sizeof(gm_span),  sizeof(gm_guard),  sizeof(uint32_t)};
+    sizeof(gm_state),  sizeof(gm_edge),        sizeof(gm_action), sizeof(gm_site),
+    sizeof(gm_target), sizeof(gm_plan),        sizeof(gm_charge), sizeof(gm_row),
+    sizeof(gm_part),   sizeof(gm_item),        sizeof(gm_span),   sizeof(gm_guard),
+    sizeof(uint32_t),  sizeof(gm_plan_saving), sizeof(uint32_t),  sizeof(uint32_t)};
 
-typedef struct contents {
-    struct {
-        const void *items;
-        uint32_t count;
-    } sections[GM_SECTIONS];
-} contents;
-
-static contents gather(const gm_machine *machine, const gm_rows *rows) {
-    return (contents){{{machine->states.items, machine->states.count},
-                       {machine->edges.items, machine->edges.count},
-                       {machine->actions.items, machine->actions.count},
-                       {machine->sites.items, machine->sites.count},
-                       {machine->returns.items, machine->returns.count},
-                       {machine->plans.items, machine->plans.count},
-                       {machine->charges.items, machine->charges.count},
-                       {rows->rows, machine->states.count},
-                       {rows->parts.items, rows->parts.count},
-                       {rows->items.items, rows->items.count},
-                       {rows->spans.items, rows->spans.count},
-                       {rows->guards.items, rows->guards.count},
-                       {rows->bitmaps.items, rows->bitmaps.count}}};
+static gm_contents gather(const gm_machine *machine, const gm_savings *savings, const gm_rows *rows) {
+    return (gm_contents){{{machine->states.items, machine->states.count},
+                          {machine->edges.items, machine->edges.count},
+                          {machine->actions.items, machine->actions.count},
+                          {machine->sites.items, machine->sites.count},
+                          {machine->returns.items, machine->returns.count},
+                          {machine->plans.items, machine->plans.count},
+                          {machine->charges.items, machine->charges.count},
+                          {rows->rows, machine->states.count},
+                          {rows->parts.items, rows->parts.count},
+                          {rows->items.items, rows->items.count},
+                          {rows->spans.items, rows->spans.count},
+                          {rows->guards.items, rows->guards.count},
+                          {rows->bitmaps.items, rows->bitmaps.count},
+                          {savings->plans, machine->plans.count},
+                          {savings->charges, machine->charges.count},
+                          {savings->closers.items, savings->closers.count}}};
 }
 
-static size_t measure(const contents *all) {
+static size_t measure(const gm_contents *all) {
     size_t bytes = gm_block_align(sizeof(gm_table_block));
     for (uint32_t kind = 0; kind < GM_SECTIONS; kind++)
         bytes += gm_block_align((size_t)all->sections[kind].count * gm_section_strides[kind]);
@@ -48,28 +45,34 @@ static size_t append(uint8_t *base, size_t offset, const void *items, size_t byt
     return offset + gm_block_align(bytes);
 }
 
+gm_table_block *gm_table_assemble(gm_context *context, const gm_contents *all, uint32_t start,
+                                  uint32_t max_depth) {
+    const size_t bytes = measure(all);
+    gm_table_block header = {(uint32_t)bytes, start, max_depth, {{0, 0}}};
+    uint8_t *base = bytes <= UINT32_MAX ? gm_block_allocate(bytes) : NULL;
+    if (!base)
+        gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
+    size_t offset = gm_block_align(sizeof header);
+    for (uint32_t kind = 0; kind < GM_SECTIONS; kind++) {
+        const uint32_t count = all->sections[kind].count;
+        header.sections[kind] = (gm_section){(uint32_t)offset, count};
+        offset = append(base, offset, all->sections[kind].items, (size_t)count * gm_section_strides[kind]);
+    }
+    append(base, 0, &header, sizeof header);
+    return (gm_table_block *)base;
+}
+
 gm_table_block *gm_table_build(const gm_machine *machine, const gm_vocab_index *index) {
     gm_context *context = machine->context;
     const size_t most =
         context->options.max_table_bytes < INT32_MAX ? context->options.max_table_bytes : INT32_MAX;
     gm_rows rows = {.rows = GM_NEW(context, gm_row, machine->states.count)};
-    contents all = gather(machine, &rows);
+    const gm_savings savings = gm_find_savings(machine, index);
+    gm_contents all = gather(machine, &savings, &rows);
     if (measure(&all) > most)
         gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the table needs more than max_table_bytes (%zu)",
                 most);
-    gm_rows_build(machine, index, most - measure(&all), &rows);
-    all = gather(machine, &rows);
-
-    gm_table_block header = {(uint32_t)measure(&all), machine->start, context->options.max_depth, {{0, 0}}};
-    uint8_t *base = gm_block_allocate(header.bytes);
-    if (!base)
-        gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
-    size_t offset = gm_block_align(sizeof header);
-    for (uint32_t kind = 0; kind < GM_SECTIONS; kind++) {
-        const uint32_t count = all.sections[kind].count;
-        header.sections[kind] = (gm_section){(uint32_t)offset, count};
-        offset = append(base, offset, all.sections[kind].items, (size_t)count * gm_section_strides[kind]);
-    }
-    append(base, 0, &header, sizeof header);
-    return (gm_table_block *)base;
+    gm_rows_build(machine, index, &savings, most - measure(&all), &rows);
+    all = gather(machine, &savings, &rows);
+    return gm_table_assemble(context, &all, machine->start, context->options.max_depth);
 }

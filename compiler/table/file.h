@@ -8,7 +8,7 @@
 
 #define GM_FILE_MAGIC "\x89GRAMASK"
 
-enum { GM_FILE_VERSION = 1 };
+enum { GM_FILE_VERSION = 2 };
 
 typedef struct gm_file_header {
     char magic[8];

@@ -2,9 +2,11 @@
 #include "base/file.h"
 #include "grammar.h"
 #include "table/file.h"
+#include "table/migrate.h"
 #include "table/verify.h"
 #include "vocab/index.h"
 
+#include <stdlib.h>
 #include <string.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -15,6 +17,7 @@ typedef struct loading {
     const gm_vocab *vocab;
     const char *path;
     gm_grammar **out;
+    gm_table_block *block; /* until a grammar has it */
 } loading;
 
 uint64_t gm_file_checksum(const void *file, size_t bytes) {
@@ -34,12 +37,10 @@ static gm_file_header read_header(gm_context *context, gm_file *file) {
     if (start.length < sizeof header)
         fail_damaged(context, "the file is cut short");
     memcpy(&header, start.bytes, sizeof header);
-    if (header.version != GM_FILE_VERSION)
+    if (header.version == 0 || header.version > GM_FILE_VERSION)
         gm_fail(context, GM_ERROR_UNSUPPORTED, NULL,
-                "the table file has version %u; this release reads version %d", header.version,
+                "the table file has version %u; this release reads versions 1 to %d", header.version,
                 GM_FILE_VERSION);
-    if (header.table_bytes < sizeof(gm_table_block))
-        fail_damaged(context, "it has no header");
     return header;
 }
 
@@ -63,8 +64,17 @@ static void read_warnings(gm_context *context, gm_text rest) {
     }
 }
 
+static gm_table_block *copy_table(gm_context *context, gm_text table) {
+    if (table.length < sizeof(gm_table_block))
+        fail_damaged(context, "it has no header");
+    gm_table_block *block = gm_block_allocate(table.length);
+    if (!block)
+        gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
+    return memcpy(block, table.bytes, table.length);
+}
+
 static void read_table(gm_context *context, gm_file *file, void *argument) {
-    const loading *job = argument;
+    loading *job = argument;
     const gm_tokens *tokens = &job->vocab->index->tokens;
     const gm_file_header header = read_header(context, file);
     const size_t bytes = sizeof header + header.table_bytes + header.warning_bytes;
@@ -81,12 +91,13 @@ static void read_table(gm_context *context, gm_file *file, void *argument) {
                 (unsigned long long)job->vocab->fingerprint);
 
     const char *table = whole.bytes + sizeof header;
-    gm_table_verify(context, (const gm_table_block *)table, header.table_bytes, tokens);
     read_warnings(context, (gm_text){table + header.table_bytes, header.warning_bytes});
-    gm_table_block *block = gm_block_allocate(header.table_bytes);
-    if (!block)
-        gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
-    memcpy(block, table, header.table_bytes);
+    job->block = header.version == 1 ? gm_migrate_version_1(context, (gm_text){table, header.table_bytes})
+                                     : copy_table(context, (gm_text){table, header.table_bytes});
+    gm_table_verify(context, job->block, header.version == 1 ? job->block->bytes : header.table_bytes,
+                    tokens);
+    gm_table_block *block = job->block;
+    job->block = NULL;
     if (gm_grammar_create(job->vocab, block, context->warnings.items, context->warnings.count, job->out,
                           &context->error) != GM_OK)
         gm_fail_again(context);
@@ -107,5 +118,8 @@ gm_status gm_grammar_load(const gm_vocab *vocab, const char *path, gm_grammar **
     if (!vocab || !path || !out)
         return gm_set_error(error, GM_ERROR_ARGUMENT,
                             "loading needs a vocabulary, a path and a place for the grammar");
-    return gm_context_run(&limits, load, &(loading){vocab, path, out}, error);
+    loading job = {vocab, path, out, NULL};
+    const gm_status status = gm_context_run(&limits, load, &job, error);
+    free(job.block);
+    return status;
 }

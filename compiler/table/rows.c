@@ -11,6 +11,7 @@ enum { NODES_FOR_EACH = 1 << 12, NODES_IN_POOL = 4 << 20 };
 typedef struct job {
     const gm_machine *machine;
     const gm_vocab_index *index;
+    const gm_savings *savings;
     size_t most_bytes;
     gm_rows *rows;
     gm_rows kept; /* as they were after the last whole row */
@@ -81,7 +82,7 @@ static gm_row row_of(builder *build, uint32_t state, gm_chaining chaining) {
 static void build_rows(gm_context *context, void *argument) {
     job *work = argument;
     gm_analysis analysis;
-    gm_analysis_start(&analysis, work->machine, work->index);
+    gm_analysis_start(&analysis, work->machine, work->index, work->savings);
     const gm_chaining *chains = gm_find_chains(&analysis);
     builder build = {.classifier = {.analysis = &analysis},
                      .packer = {.context = context, .index = work->index, .rows = work->rows},
@@ -95,8 +96,9 @@ static void build_rows(gm_context *context, void *argument) {
     }
 }
 
-void gm_rows_build(const gm_machine *machine, const gm_vocab_index *index, size_t most_bytes, gm_rows *rows) {
-    job work = {machine, index, most_bytes, rows, *rows};
+void gm_rows_build(const gm_machine *machine, const gm_vocab_index *index, const gm_savings *savings,
+                   size_t most_bytes, gm_rows *rows) {
+    job work = {machine, index, savings, most_bytes, rows, *rows};
     const gm_status status = gm_attempt(machine->context, build_rows, &work);
     if (status != GM_OK && status != GM_ERROR_LIMIT)
         gm_fail_again(machine->context);

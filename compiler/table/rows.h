@@ -2,8 +2,7 @@
 #ifndef GM_ROWS_H
 #define GM_ROWS_H
 
-#include "ir/machine.h"
-#include "vocab/index.h"
+#include "table/savings.h"
 
 /* The sections that rows add to a machine's own. */
 typedef struct gm_rows {
@@ -17,6 +16,7 @@ typedef struct gm_rows {
 
 /* Fills rows->rows, and adds at most `most_bytes` to the other sections. A state is left rowless where its
    row would take too much work or space, so rows never put a compile past max_work or max_table_bytes. */
-void gm_rows_build(const gm_machine *machine, const gm_vocab_index *index, size_t most_bytes, gm_rows *rows);
+void gm_rows_build(const gm_machine *machine, const gm_vocab_index *index, const gm_savings *savings,
+                   size_t most_bytes, gm_rows *rows);
 
 #endif

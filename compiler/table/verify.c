@@ -123,6 +123,21 @@ static bool is_bitmap_word(const verifier *check, uint32_t index) {
     return true;
 }
 
+/* Any saving is safe to read: a cost below 0 counts as 0. */
+static bool is_saving(const verifier *check, uint32_t index) {
+    (void)check;
+    (void)index;
+    return true;
+}
+
+static bool is_charge_saving(const verifier *check, uint32_t index) {
+    return check->table.savings.charges[index] <= check->table.automaton.charges[index].unit;
+}
+
+static bool is_closer(const verifier *check, uint32_t index) {
+    return gm_table_closers(check->block)[index] < check->tokens->sorted_count;
+}
+
 static const struct {
     const char *name;
     bool (*holds)(const verifier *check, uint32_t index);
@@ -138,7 +153,10 @@ static const struct {
                            {"item", is_item},
                            {"span", is_span},
                            {"guard", is_guard},
-                           {"bitmap word", is_bitmap_word}};
+                           {"bitmap word", is_bitmap_word},
+                           {"plan's saving", is_saving},
+                           {"charge's saving", is_charge_saving},
+                           {"closer", is_closer}};
 
 /* Sections follow each other in order, with no gap but padding. */
 static bool is_header(const gm_table_block *block, size_t bytes) {
@@ -152,7 +170,9 @@ static bool is_header(const gm_table_block *block, size_t bytes) {
     const uint32_t states = sections[GM_SECTION_STATES].count;
     return offset == bytes && block->bytes == bytes && block->start != GM_DEAD && block->start < states &&
            block->max_depth <= GM_MAX_DEPTH && sections[GM_SECTION_ROWS].count == states &&
-           sections[GM_SECTION_SITES].count != 0;
+           sections[GM_SECTION_SITES].count != 0 &&
+           sections[GM_SECTION_PLAN_SAVINGS].count == sections[GM_SECTION_PLANS].count &&
+           sections[GM_SECTION_CHARGE_SAVINGS].count == sections[GM_SECTION_CHARGES].count;
 }
 
 void gm_table_verify(gm_context *context, const gm_table_block *block, size_t bytes,

@@ -2,6 +2,7 @@
 #include "batch/batch.h"
 
 #include "base/context.h"
+#include "table/block.h"
 #include "table/grammar.h"
 #include "vocab/index.h"
 
@@ -30,7 +31,10 @@ static gm_status store(gm_batch *batch, int32_t slot, gm_slot *content, void *st
         const gm_resident *resident = gm_arena_find(&batch->arena, terms->grammar);
         if (!resident)
             return gm_set_error(error, GM_ERROR_ARGUMENT, "the grammar is not uploaded to this batch");
+        const bool counts_bytes = !terms->table.savings.plans;
         terms->table = gm_batch_table(batch, resident);
+        if (counts_bytes)
+            terms->table.savings = (gm_savings_view){0};
     }
     const gm_call call = {
         .operation = GM_PUT, .destination = gm_slot_at(&batch->view, slot), .content = content};
@@ -121,6 +125,18 @@ static int byte_lost_to_stops(const gm_vocab *vocab, const gm_terms *terms) {
     return -1;
 }
 
+static bool stops_a_closer(const gm_vocab *vocab, const gm_terms *terms) {
+    const gm_table_block *block = terms->grammar->block;
+    for (uint32_t i = 0; i < terms->stop_count; i++) {
+        const uint32_t count =
+            gm_vocab_token(vocab, terms->stops[i], NULL) ? block->sections[GM_SECTION_CLOSERS].count : 0;
+        for (const uint32_t *rank = gm_table_closers(block), *end = rank + count; rank < end; rank++)
+            if (gm_item_token(vocab->index->tokens.sorted[*rank]) == (uint32_t)terms->stops[i])
+                return true;
+    }
+    return false;
+}
+
 /* Checks that the budget holds the marker, the shortest document and a stop; reasoning may have the rest. */
 static gm_status plan_budget(const gm_vocab *vocab, gm_sequence *sequence, gm_error *error) {
     gm_terms *terms = &sequence->terms;
@@ -132,8 +148,10 @@ static gm_status plan_budget(const gm_vocab *vocab, gm_sequence *sequence, gm_er
                 error, GM_ERROR_ARGUMENT,
                 "max_tokens can't be guaranteed: the grammar needs the byte 0x%02X, which is a stop token",
                 lost);
+        if (stops_a_closer(vocab, terms))
+            terms->table.savings = (gm_savings_view){0};
         gm_log log;
-        needed += gm_finish_cost(&terms->table.automaton, gm_cursor_at(&sequence->position, &log));
+        needed += gm_finish_tokens(&terms->table, gm_cursor_at(&sequence->position, &log));
     }
     if (terms->max_tokens < needed)
         return gm_set_error(error, GM_ERROR_LIMIT,

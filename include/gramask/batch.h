@@ -72,8 +72,7 @@ typedef struct gm_request {
     const int32_t *marker_tokens;
     size_t marker_token_count;
     uint32_t max_reasoning_tokens; /* after this many, the masks force the marker; 0 for no cap */
-    /* The masks steer so that reasoning, document and stop token fit in this many; 0 for no budget. It
-       counts one token for each byte still needed. */
+    /* The masks steer so that reasoning, document and stop token fit in this many; 0 for no budget. */
     uint32_t max_tokens;
     float temperature; /* for sampling; 0 is greedy */
     uint64_t seed;

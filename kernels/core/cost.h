@@ -1,50 +1,82 @@
-/* The cost of finishing: the bytes in one completion that meets every limit, summed through the frames.
- * Where the text is not complete the cost is above 0, and some allowed byte lowers it. */
+/* The cost of finishing: one completion that meets every limit, summed through the frames. It is counted in
+ * bytes, or in tokens, which is the bytes less the table's savings. Where the text is not complete the cost
+ * is above 0, and some allowed byte, or token, lowers it. */
 #ifndef GM_COST_H
 #define GM_COST_H
 
 #include "step.h"
+#include "table.h"
 
-GM_INLINE uint32_t gm_charge_times(const gm_cursor *cursor, const gm_charge *charge) {
+/* The recorded strings that the current one may still come to equal. Sets `ahead` to the bytes that would
+   take it past them all. */
+GM_INLINE uint32_t gm_rivals(const gm_cursor *cursor, uint32_t *ahead) {
     const gm_registers *registers = &cursor->registers;
-    if (charge->kind == GM_CHARGE_LENGTH)
-        return charge->goal > registers->counter ? charge->goal - registers->counter : 0;
-    if (charge->kind == GM_CHARGE_ITEMS)
-        return charge->goal > registers->top.count ? charge->goal - registers->top.count : 0;
-    if (charge->kind == GM_CHARGE_MARK)
-        return gm_cursor_has_mark(cursor, charge->goal) ? 0 : 1;
-    uint32_t times = 0;
+    uint32_t count = 0;
     for (uint32_t i = registers->top.link & 0xFFU; i < registers->record_count; i++) {
         const uint32_t length = (uint32_t)(gm_cursor_record(cursor, i) >> 32);
-        times += length != GM_UNBOUNDED && length >= registers->hashed_length;
+        if (length == GM_UNBOUNDED || length < registers->hashed_length)
+            continue;
+        count++;
+        *ahead = length - registers->hashed_length < *ahead ? *ahead : length - registers->hashed_length + 1;
     }
-    return times;
+    return count;
 }
 
-GM_INLINE int64_t gm_plan_cost(const gm_automaton *automaton, const gm_cursor *cursor, const gm_plan *plan) {
-    int64_t cost = plan->cost;
-    for (uint32_t i = 0; i < plan->charge_count; i++) {
-        const gm_charge *charge = &automaton->charges[plan->first_charge + i];
-        const uint64_t charged = (uint64_t)charge->unit * gm_charge_times(cursor, charge);
+/* A token can pay for up to `width` bytes of filler, or for none where that is 0. */
+GM_INLINE uint64_t gm_charge_cost(const gm_cursor *cursor, const gm_charge *charge, uint32_t unit,
+                                  uint32_t width) {
+    const gm_registers *registers = &cursor->registers;
+    uint32_t times = 0;
+    uint32_t filler = 0;
+    if (charge->kind == GM_CHARGE_MARK)
+        return gm_cursor_has_mark(cursor, charge->goal) ? 0 : unit;
+    if (charge->kind == GM_CHARGE_ITEMS)
+        return charge->goal > registers->top.count ? (uint64_t)(charge->goal - registers->top.count) * unit
+                                                   : 0;
+    if (charge->kind == GM_CHARGE_LENGTH)
+        times = filler = charge->goal > registers->counter ? charge->goal - registers->counter : 0;
+    else
+        times = gm_rivals(cursor, &filler);
+    const uint64_t cost = (uint64_t)times * unit;
+    const uint32_t tokens = width != 0 && filler != 0 ? (filler - 1) / width + 1 : GM_UNBOUNDED;
+    return tokens < cost && tokens != GM_UNBOUNDED ? tokens : cost;
+}
+
+/* In bytes where `savings` has no arrays. */
+GM_INLINE int64_t gm_plan_cost(const gm_automaton *automaton, gm_savings_view savings,
+                               const gm_cursor *cursor, const gm_plan *plan) {
+    const gm_plan_saving saving = savings.plans ? savings.plans[plan - automaton->plans] : 0;
+    int64_t cost = (int64_t)plan->cost - gm_bytes_saved(saving);
+    for (uint32_t i = plan->first_charge; i < plan->first_charge + plan->charge_count; i++) {
+        const gm_charge *charge = &automaton->charges[i];
+        const uint64_t charged = gm_charge_cost(
+            cursor, charge, charge->unit - (savings.plans ? savings.charges[i] : 0), gm_filler_width(saving));
         cost += charged < GM_COST_CEILING ? (int64_t)charged : GM_COST_CEILING;
     }
     return cost;
 }
 
-GM_OUTLINE uint32_t gm_finish_cost(const gm_automaton *automaton, gm_cursor cursor) {
+GM_OUTLINE uint32_t gm_cost_less(const gm_automaton *automaton, gm_savings_view savings, gm_cursor cursor) {
     const gm_plan *plan = gm_lead_plan(automaton, &cursor);
-    if (!plan)
-        return GM_COST_CEILING;
-    int64_t cost = gm_plan_cost(automaton, &cursor, plan);
-    while (cursor.registers.site != 0 || gm_pop_frame(&cursor)) {
+    int64_t cost = 0;
+    while (plan && plan->cost < GM_COST_CEILING) {
+        cost += gm_plan_cost(automaton, savings, &cursor, plan);
+        if (cursor.registers.site == 0 && !gm_pop_frame(&cursor))
+            return cost < 0 ? 0 : cost > GM_COST_CEILING ? GM_COST_CEILING : (uint32_t)cost;
         const gm_site *site = &automaton->sites[cursor.registers.site];
-        if (plan->member >= site->member_count)
-            return GM_COST_CEILING;
-        plan = &automaton->plans[site->first_plan + plan->member];
+        plan = plan->member < site->member_count ? &automaton->plans[site->first_plan + plan->member] : NULL;
         cursor.registers.site = 0;
-        cost += gm_plan_cost(automaton, &cursor, plan);
     }
-    return cost < 0 || cost > GM_COST_CEILING ? GM_COST_CEILING : (uint32_t)cost;
+    return GM_COST_CEILING;
+}
+
+GM_INLINE uint32_t gm_finish_cost(const gm_automaton *automaton, gm_cursor cursor) {
+    const gm_savings_view none = {NULL, NULL};
+    return gm_cost_less(automaton, none, cursor);
+}
+
+GM_INLINE uint32_t gm_finish_tokens(const gm_table *table, gm_cursor cursor) {
+    return gm_cost_less(&table->automaton, table->savings, cursor);
 }
 
 #endif

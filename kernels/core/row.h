@@ -14,7 +14,7 @@ typedef struct gm_query {
     const gm_table *table;
     const gm_tokens *tokens;
     const gm_position *position;
-    uint32_t budget; /* the most that gm_finish_cost may be after a token, or GM_NO_BUDGET */
+    uint32_t budget; /* the most that gm_finish_tokens may be after a token, or GM_NO_BUDGET */
 } gm_query;
 
 /* False for a token with no bytes or out of range. */
@@ -28,8 +28,7 @@ GM_INLINE bool gm_step_token(const gm_automaton *automaton, const gm_tokens *tok
 }
 
 GM_INLINE bool gm_within_budget(const gm_query *query, const gm_cursor *cursor) {
-    return query->budget == GM_NO_BUDGET ||
-           gm_finish_cost(&query->table->automaton, *cursor) <= query->budget;
+    return query->budget == GM_NO_BUDGET || gm_finish_tokens(query->table, *cursor) <= query->budget;
 }
 
 /* The truth that rows abbreviate. */
@@ -51,7 +50,8 @@ typedef struct gm_link {
 } gm_link;
 
 /* The most that the stack adds to the cost of finishing, whichever member leads after the next token. */
-GM_OUTLINE int64_t gm_stack_cost(const gm_automaton *automaton, gm_cursor cursor) {
+GM_OUTLINE int64_t gm_stack_cost(const gm_table *table, gm_cursor cursor) {
+    const gm_automaton *automaton = &table->automaton;
     int64_t total = 0;
     cursor.registers.counter = 0;
     cursor.registers.hashed_length = 0;
@@ -59,14 +59,19 @@ GM_OUTLINE int64_t gm_stack_cost(const gm_automaton *automaton, gm_cursor cursor
         const gm_site *site = &automaton->sites[cursor.registers.site];
         int64_t most = 0;
         for (uint32_t member = 0; member < site->member_count; member++) {
-            const int64_t cost =
-                gm_plan_cost(automaton, &cursor, &automaton->plans[site->first_plan + member]);
+            const int64_t cost = gm_plan_cost(automaton, table->savings, &cursor,
+                                              &automaton->plans[site->first_plan + member]);
             most = cost > most ? cost : most;
         }
         total += most;
         cursor.registers.site = 0;
     }
     return total;
+}
+
+/* Growth counts tokens, and the savings count on none longer than a row may list. */
+GM_INLINE int64_t gm_growth_in(const gm_table *table, uint32_t growth) {
+    return table->savings.plans ? growth : (int64_t)growth * GM_LONGEST_LISTED;
 }
 
 GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
@@ -84,8 +89,10 @@ GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
         link->row.flags = 0;
     }
     link->roomy = link->row.height <= gm_cursor_room(automaton, &link->cursor);
-    link->slack = link->roomy && (query->budget == GM_NO_BUDGET ||
-                                  gm_stack_cost(automaton, link->cursor) + link->row.growth <= query->budget);
+    link->slack = link->roomy &&
+                  (query->budget == GM_NO_BUDGET ||
+                   gm_stack_cost(query->table, link->cursor) + gm_growth_in(query->table, link->row.growth) <=
+                       query->budget);
 }
 
 GM_INLINE gm_link gm_link_first(const gm_query *query, gm_log *log) {

@@ -86,8 +86,9 @@ typedef struct gm_row {
     uint32_t first_part;
     uint16_t part_count;
     uint8_t flags;
-    uint8_t height;  /* with less room, its tokens are only candidates */
-    uint32_t growth; /* the most that finishing costs after one of its tokens, beyond what the stack adds */
+    uint8_t height; /* with less room, its tokens are only candidates */
+    uint32_t
+        growth; /* the most tokens that finishing takes after one of its own, beyond what the stack adds */
 } gm_row;
 
 typedef enum gm_part_kind {
@@ -129,6 +130,28 @@ typedef struct gm_guard {
     uint8_t counter; /* added to the counter, or with GM_ABSOLUTE_COUNTER put in its place */
 } gm_guard;
 
+/* ---- Savings: how many fewer tokens than bytes it takes to finish ---- */
+
+/* The bytes saved on a plan's cost, with the width of its filler in the top byte. Where that is not 0, runs
+   of one byte up to that long are tokens, and pay the plan's charges for length and for the record. */
+typedef uint32_t gm_plan_saving;
+
+enum { GM_SAVING_BITS = 24 };
+
+GM_INLINE uint32_t gm_bytes_saved(gm_plan_saving saving) {
+    return saving & ((1U << GM_SAVING_BITS) - 1);
+}
+
+GM_INLINE uint32_t gm_filler_width(gm_plan_saving saving) {
+    return saving >> GM_SAVING_BITS;
+}
+
+/* Both are NULL for a sequence that must do without some closer, and so counts a token for each byte. */
+typedef struct gm_savings_view {
+    const gm_plan_saving *plans;
+    const uint32_t *charges; /* saved on each unit */
+} gm_savings_view;
+
 /* ---- Tables ---- */
 
 typedef enum gm_section_kind {
@@ -145,6 +168,9 @@ typedef enum gm_section_kind {
     GM_SECTION_SPANS,
     GM_SECTION_GUARDS,
     GM_SECTION_BITMAPS, /* counted in words */
+    GM_SECTION_PLAN_SAVINGS,
+    GM_SECTION_CHARGE_SAVINGS,
+    GM_SECTION_CLOSERS, /* the tokens that the savings count on, by their place among the sorted tokens */
     GM_SECTIONS
 } gm_section_kind;
 
@@ -166,6 +192,7 @@ typedef struct gm_table {
     const gm_span *spans;
     const gm_guard *guards;
     const uint32_t *bitmaps;
+    gm_savings_view savings;
 } gm_table;
 
 /* `base` is where a copy of the block lies; it is not read, so the host may pass a device address. */
@@ -185,7 +212,9 @@ GM_INLINE gm_table gm_table_open(const gm_table_block *block, const void *base) 
                             (const gm_item *)(bytes + sections[GM_SECTION_ITEMS].offset),
                             (const gm_span *)(bytes + sections[GM_SECTION_SPANS].offset),
                             (const gm_guard *)(bytes + sections[GM_SECTION_GUARDS].offset),
-                            (const uint32_t *)(bytes + sections[GM_SECTION_BITMAPS].offset)};
+                            (const uint32_t *)(bytes + sections[GM_SECTION_BITMAPS].offset),
+                            {(const gm_plan_saving *)(bytes + sections[GM_SECTION_PLAN_SAVINGS].offset),
+                             (const uint32_t *)(bytes + sections[GM_SECTION_CHARGE_SAVINGS].offset)}};
     return table;
 }
 

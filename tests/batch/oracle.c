@@ -19,7 +19,7 @@ uint32_t least_budget(gm_request request) {
         gm_position start;
         gm_log log;
         gm_position_start(&request.grammar->table.automaton, &start);
-        least += gm_finish_cost(&request.grammar->table.automaton, gm_cursor_at(&start, &log));
+        least += gm_finish_tokens(&request.grammar->table, gm_cursor_at(&start, &log));
     }
     return least;
 }

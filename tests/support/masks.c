@@ -121,8 +121,8 @@ static void compare_masks(walk *trip, uint32_t budget) {
 /* Leaves the mask with no budget. */
 static void check_position(walk *trip) {
     gm_log log = {0};
-    const uint32_t cost = gm_finish_cost(&trip->matcher->grammar->table.automaton,
-                                         gm_cursor_at(&trip->matcher->position, &log));
+    const uint32_t cost =
+        gm_finish_tokens(&trip->matcher->grammar->table, gm_cursor_at(&trip->matcher->position, &log));
     const uint32_t spare = draw(&trip->state, 1U << draw(&trip->state, 8));
     compare_masks(trip, cost + spare - (cost > 0));
     compare_masks(trip, GM_NO_BUDGET);

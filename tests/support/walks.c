@@ -1,6 +1,8 @@
 #include "support/walks.h"
 
+#include "core/next_bytes.h"
 #include "matcher/matcher.h"
+#include "table/block.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,6 +58,24 @@ void assert_language(text_compiler *compile, const language_case *example,
     gm_grammar_free(grammar);
 }
 
+void assert_a_closer_lowers_the_cost(const gm_grammar *grammar, const gm_position *position,
+                                     const char *name) {
+    gm_log log = {0};
+    const gm_tokens *tokens = &grammar->vocab->index->tokens;
+    const uint32_t cost = gm_finish_tokens(&grammar->table, gm_cursor_at(position, &log));
+    assert_true(cost <= gm_finish_cost(&grammar->table.automaton, gm_cursor_at(position, &log)));
+    if (cost == GM_COST_CEILING || gm_is_complete(&grammar->table.automaton, gm_cursor_at(position, &log)))
+        return;
+    assert_true(cost > 0);
+    const gm_query query = {&grammar->table, tokens, position, cost - 1};
+    for (uint32_t i = 0; i < grammar->block->sections[GM_SECTION_CLOSERS].count; i++)
+        if (gm_allows_token(&query, gm_item_token(tokens->sorted[gm_table_closers(grammar->block)[i]])))
+            return;
+    uint8_t byte = 0;
+    if (gm_next_bytes(&query, 1, &byte) == 0)
+        fail_msg("%s: no token lowers the cost of %u in state %u", name, cost, position->registers.state);
+}
+
 typedef struct walker {
     gm_matcher *matcher;
     unsigned seed;
@@ -91,11 +111,13 @@ static void take_walk(walker *walk, const char *name) {
     gm_matcher_reset(walk->matcher);
     walk->length = 0;
     walk->text[0] = '\0';
-    for (int steps = rand_r(&walk->seed) % MOST_FREE_STEPS; steps > 0; steps--)
+    for (int steps = rand_r(&walk->seed) % MOST_FREE_STEPS; steps > 0; steps--) {
+        assert_a_closer_lowers_the_cost(walk->matcher->grammar, &walk->matcher->position, name);
         take_token(walk, GM_NO_BUDGET);
+    }
     gm_log log;
-    uint32_t left = gm_finish_cost(&walk->matcher->grammar->table.automaton,
-                                   gm_cursor_at(&walk->matcher->position, &log));
+    uint32_t left =
+        gm_finish_tokens(&walk->matcher->grammar->table, gm_cursor_at(&walk->matcher->position, &log));
     if (left == GM_COST_CEILING)
         fail_msg("%s has a dead end after <%s>", name, walk->text);
     if (rand_r(&walk->seed) % 2)

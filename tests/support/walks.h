@@ -2,6 +2,7 @@
 #ifndef GM_TEST_WALKS_H
 #define GM_TEST_WALKS_H
 
+#include "core/position.h"
 #include "support/test.h"
 
 /* The built-in vocabulary, which lasts until the program ends. */
@@ -23,6 +24,11 @@ typedef struct language_case {
 } language_case;
 /* Checks the case's texts, and that walks finish. */
 void assert_language(text_compiler *compile, const language_case *example, const gm_compile_options *options);
+
+/* Unless the text is complete, one of the table's closers or a single byte must lower the tokens to finish.
+ */
+void assert_a_closer_lowers_the_cost(const gm_grammar *grammar, const gm_position *position,
+                                     const char *name);
 
 /* Says independently whether a text, which is followed by a NUL, is valid. */
 typedef bool text_judge(const void *rules, const char *text, size_t length);

@@ -1,0 +1,119 @@
+/* Each bound here must hold at every position where the plan leads. */
+#include "table/payments.h"
+
+void gm_ledger_start(gm_ledger *ledger, const gm_machine *machine, gm_descents *found) {
+    gm_context *context = machine->context;
+    gm_interner accounts = {0};
+    found->account_of = GM_NEW(context, uint32_t, machine->charges.count);
+    for (uint32_t i = 0; i < machine->charges.count; i++) {
+        gm_charge key = machine->charges.items[i];
+        key.goal = key.kind == GM_CHARGE_MARK ? key.goal : 0;
+        bool added = false;
+        found->account_of[i] = gm_intern(context, &accounts, &key, sizeof key, &added);
+        if (added)
+            GM_PUSH(context, found->accounts, key);
+    }
+    *ledger = (gm_ledger){machine, found, GM_NEW(context, const gm_charge *, found->accounts.count)};
+}
+
+static int64_t most_times(const gm_charge *charge) {
+    if (charge->kind == GM_CHARGE_LENGTH || charge->kind == GM_CHARGE_ITEMS)
+        return charge->goal < GM_COST_CEILING ? charge->goal : GM_COST_CEILING;
+    return charge->kind == GM_CHARGE_MARK ? 1 : GM_MAX_RECORDS;
+}
+
+static bool has_goal(uint64_t marks, const gm_charge *charge) {
+    return charge->kind == GM_CHARGE_MARK && charge->goal < GM_FRAME_MARKS && (marks >> charge->goal & 1U);
+}
+
+/* The times that a charge was due before the byte. A byte need pay for one recorded string at most. */
+static gm_range due_before(const gm_charge *charge, const gm_changes *changes) {
+    if (has_goal(changes->seen, charge))
+        return (gm_range){0, 0};
+    return (gm_range){has_goal(changes->unseen, charge),
+                      charge->kind == GM_CHARGE_RECORD ? 1 : most_times(charge)};
+}
+
+/* For a charge that only the plan after has. */
+static gm_range incurred(const gm_charge *charge, const gm_changes *changes) {
+    if (has_goal(changes->seen | changes->marked, charge))
+        return (gm_range){0, 0};
+    return (gm_range){-most_times(charge), -(int64_t)has_goal(changes->unseen, charge)};
+}
+
+/* For a charge that the plans before and after both have. */
+static gm_range carried(const gm_charge *before, const gm_charge *after, const gm_changes *changes) {
+    if (before->kind == GM_CHARGE_MARK) {
+        const bool marked =
+            before->goal < GM_FRAME_MARKS ? has_goal(changes->marked, before) : changes->recorded;
+        return marked ? (gm_range){has_goal(changes->unseen, before), due_before(before, changes).most}
+                      : (gm_range){0, 0};
+    }
+    const bool lost = changes->counter == GM_COUNTER_RESET || changes->counter == GM_COUNTER_UNKNOWN;
+    if (before->kind == GM_CHARGE_RECORD || (before->kind == GM_CHARGE_LENGTH && lost))
+        return (gm_range){-most_times(after), due_before(before, changes).most};
+    const int64_t step =
+        before->kind == GM_CHARGE_ITEMS ? changes->counts : changes->counter == GM_COUNTER_INCREMENT;
+    const int64_t nearer = most_times(before) - most_times(after) + step;
+    return (gm_range){nearer < 0 ? nearer : 0, nearer > 0 ? nearer : 0};
+}
+
+static void pay(gm_ledger *ledger, uint32_t account, gm_range times, gm_range *drop) {
+    if (times.least == 0 && times.most == 0)
+        return;
+    const uint32_t unit = ledger->found->accounts.items[account].unit;
+    drop->least += gm_times_units(times.least, unit);
+    drop->most += gm_times_units(times.most, unit);
+    GM_PUSH(ledger->machine->context, ledger->found->payments,
+            (gm_payment){account, (int32_t)times.least, (int32_t)times.most});
+}
+
+/* `changes` is NULL for a plan in a new frame. */
+static void pay_after(gm_ledger *ledger, const gm_plan *plan, const gm_changes *changes, gm_range *drop) {
+    static const gm_changes NONE = {0};
+    for (uint32_t i = plan->first_charge; i < plan->first_charge + plan->charge_count; i++) {
+        const gm_charge *charge = &ledger->machine->charges.items[i];
+        const uint32_t account = ledger->found->account_of[i];
+        const gm_charge *before = changes ? ledger->before[account] : NULL;
+        pay(ledger, account,
+            before ? carried(before, charge, changes) : incurred(charge, changes ? changes : &NONE), drop);
+        if (before)
+            ledger->before[account] = NULL;
+    }
+}
+
+gm_range gm_add_payments(gm_ledger *ledger, const gm_plan *plan, const gm_changes *changes,
+                         gm_descent *descent) {
+    const gm_machine *machine = ledger->machine;
+    gm_range drop = {descent->fall, descent->fall};
+    descent->first_payment = ledger->found->payments.count;
+    if (machine->charges.count == 0)
+        return drop;
+    const gm_plan *lead = &machine->plans.items[descent->plan];
+    const uint32_t *account_of = ledger->found->account_of;
+    const uint32_t end = plan->first_charge + plan->charge_count;
+    for (uint32_t i = plan->first_charge; i < end; i++) {
+        const gm_charge *charge = &machine->charges.items[i];
+        if (ledger->before[account_of[i]]) /* twice in one plan */
+            pay(ledger, account_of[i], due_before(charge, changes), &drop);
+        else
+            ledger->before[account_of[i]] = charge;
+    }
+    /* Of the plans after, the outermost is in the same value as the plan before. */
+    for (uint32_t i = 0; i <= descent->caller_count; i++)
+        pay_after(ledger, i < descent->caller_count ? &machine->plans.items[descent->callers[i]] : lead,
+                  i == 0 && !changes->pushed ? changes : NULL, &drop);
+    for (uint32_t i = plan->first_charge; i < end; i++) {
+        const gm_charge *left = ledger->before[account_of[i]];
+        ledger->before[account_of[i]] = NULL;
+        if (!left)
+            continue;
+        gm_range times = due_before(left, changes);
+        /* The lead's own mark is not seen, so it was not before either. */
+        times.least |= left->kind == GM_CHARGE_MARK && left->goal == lead->mark && times.most != 0 &&
+                       descent->logged == 0;
+        pay(ledger, account_of[i], times, &drop);
+    }
+    descent->payment_count = ledger->found->payments.count - descent->first_payment;
+    return drop;
+}

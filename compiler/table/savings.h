@@ -1,0 +1,18 @@
+/* Turns the bytes that plans cost into tokens, by spelling their descents in the vocabulary. */
+#ifndef GM_SAVINGS_H
+#define GM_SAVINGS_H
+
+#include "ir/machine.h"
+#include "vocab/index.h"
+
+/* The sections of these names; kernels/core/table.h says what they hold. */
+typedef struct gm_savings {
+    gm_plan_saving *plans;
+    uint32_t *charges;
+    GM_VECTOR(uint32_t) closers;
+} gm_savings;
+
+/* Where that would put a compile past its limits, nothing is saved, and each byte counts as a token. */
+gm_savings gm_find_savings(const gm_machine *machine, const gm_vocab_index *index);
+
+#endif
