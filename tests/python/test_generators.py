@@ -91,7 +91,8 @@ def test_output_is_valid_whether_or_not_a_validator_knows_these_forms():
         try:
             grammar = gramask.compile(schema, open_objects=True, any_order=True)
         except gramask.GramaskError as error:
-            assert error.status in (gramask.Status.UNSATISFIABLE, gramask.Status.UNSUPPORTED)
+            if error.status not in (gramask.Status.UNSATISFIABLE, gramask.Status.UNSUPPORTED):
+                raise
             continue
         for value in VALUES:
             matcher, text = gramask.Matcher(grammar), json.dumps(value)
