@@ -48,7 +48,7 @@ gm_text gm_decode_spaces(gm_context *context, gm_text piece, gm_text space_mark)
 
 static int base64_digit(char digit) {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const char *found = memchr(alphabet, digit, 64);
+    const char *found = digit ? strchr(alphabet, digit) : NULL;
     return found ? (int)(found - alphabet) : -1;
 }
 

@@ -84,7 +84,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
         marker_tokens: Sequence[int] = (),
         max_reasoning_tokens: int = 0,
     ) -> None:
-        self._grammars = [grammar] if isinstance(grammar, Grammar) else list(grammar)
+        self._grammars: list[Grammar | None] = [grammar] if isinstance(grammar, Grammar) else list(grammar)
         first = next((each for each in self._grammars if each is not None), None)
         if first is None:
             raise ValueError("there is no grammar to constrain by")
