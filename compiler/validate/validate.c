@@ -75,7 +75,7 @@ static const char *list_tools(const judge *state) {
         gm_write_literal(state->context, &list, name && list.count ? ", " : "");
         gm_write_literal(state->context, &list, name ? gm_show_text(state->context, *name) : "");
     }
-    return gm_written(state->context, &list).bytes;
+    return list.count ? gm_written(state->context, &list).bytes : "none";
 }
 
 static void judge_call(const judge *state, const gm_json *call) {
@@ -224,19 +224,47 @@ typedef struct validation {
     gm_text schema, text;
 } validation;
 
-static void validate(gm_context *context, const void *input, gm_report_draft *draft) {
-    const validation *job = input;
-    if (!job->text.bytes && job->text.length)
+static gm_text checked_text(gm_context *context, gm_text text) {
+    if (!text.bytes && text.length)
         gm_fail(context, GM_ERROR_ARGUMENT, NULL, "text is NULL");
-    const gm_text text = job->text.bytes ? job->text : (gm_text){"", 0};
     if (text.length > context->options.max_input_bytes)
         gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the text is longer than max_input_bytes (%zu)",
                 context->options.max_input_bytes);
-    judge state = {context, draft, gm_read_request(context, job->schema), NULL};
+    return text.bytes ? text : (gm_text){"", 0};
+}
+
+static judge create_judge(gm_context *context, gm_text schema, gm_report_draft *draft) {
+    judge state = {context, draft, gm_read_request(context, schema), NULL};
     gm_require_strict(context, &state.request);
     state.validators = GM_NEW(context, gm_validator *, state.request.roots.count);
     for (uint32_t i = 0; i < state.request.roots.count; i++)
         state.validators[i] = gm_validator_create(context, state.request.roots.items[i].schema);
+    return state;
+}
+
+static void validate_calls(gm_context *context, const void *input, gm_report_draft *draft) {
+    const validation *job = input;
+    const gm_text text = checked_text(context, job->text);
+    const judge state = create_judge(context, job->schema, draft);
+    if (state.request.holders.count == 0)
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL, "this is a schema, and tool calls need a request");
+    const gm_json *calls = parse_output(&state, text);
+    if (!calls)
+        return;
+    if (calls->type != GM_JSON_ARRAY || calls->count == 0) {
+        add_finding(&state, calls, "type", "expected an array of one or more tool calls");
+        return;
+    }
+    for (uint32_t i = 0; i < calls->count; i++)
+        judge_call(&state, &calls->items[i]);
+    if (calls->count > 1 && state.request.one_call)
+        add_finding(&state, &calls->items[1], "", "the request allows only one tool call");
+}
+
+static void validate(gm_context *context, const void *input, gm_report_draft *draft) {
+    const validation *job = input;
+    const gm_text text = checked_text(context, job->text);
+    const judge state = create_judge(context, job->schema, draft);
     if (state.request.constraint == GM_CONSTRAINT_JSON) {
         const gm_json *value = parse_output(&state, text);
         if (value)
@@ -252,4 +280,11 @@ gm_status gm_validate(const char *schema, size_t schema_length, const char *text
                       const gm_compile_options *options, gm_report **out, gm_error *error) {
     const validation job = {{schema, schema_length}, {text, text_length}};
     return gm_make_report(validate, &job, options, out, error);
+}
+
+gm_status gm_validate_calls(const char *request, size_t request_length, const char *calls,
+                            size_t calls_length, const gm_compile_options *options, gm_report **out,
+                            gm_error *error) {
+    const validation job = {{request, request_length}, {calls, calls_length}};
+    return gm_make_report(validate_calls, &job, options, out, error);
 }

@@ -36,6 +36,13 @@ typedef struct gm_finding {
 GM_API gm_status gm_validate(const char *schema, size_t schema_length, const char *text, size_t text_length,
                              const gm_compile_options *options, gm_report **out, gm_error *error);
 
+/* Checks the tool calls that a provider returns apart from the text, as a JSON array of objects with `name`
+   and `arguments`. Each must be of a tool that the request lets the model call. A bare schema declares no
+   tools, and is GM_ERROR_ARGUMENT. */
+GM_API gm_status gm_validate_calls(const char *request, size_t request_length, const char *calls,
+                                   size_t calls_length, const gm_compile_options *options, gm_report **out,
+                                   gm_error *error);
+
 /* Lists every breach of OpenAI's strict rules. Of a request it checks the schemas marked `strict: true`,
    or all of them where none is marked. */
 GM_API gm_status gm_strict_check(const char *schema, size_t length, const gm_compile_options *options,

@@ -174,3 +174,124 @@ def test_faults_that_a_retry_cannot_mend():
         generate(Provider({"error": {"message": "overloaded"}}), QUESTION, Count)
     with pytest.raises(TypeError, match="not a reply"):
         generate(Provider(None), QUESTION, Count)
+
+
+def output_text(text, **fields):
+    return {"type": "message", "content": [{"type": "output_text", "text": text}], **fields}
+
+
+def interaction(*steps, status="completed"):
+    return {"status": status, "steps": list(steps)}
+
+
+def model_output(text):
+    return {"type": "model_output", "content": [{"type": "text", "text": text}]}
+
+
+def chat_calls(*calls):
+    functions = [{"function": {"name": name, "arguments": arguments}} for name, arguments in calls]
+    return chat("tool_calls", tool_calls=functions)
+
+
+def failure(reply, schema):
+    with pytest.raises(NoValueError) as caught:
+        generate(Provider(reply), QUESTION, schema, retries=0)
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        chat("abort", content="12"),
+        chat(None, content="12"),
+        responses(output_text("12"), "failed"),
+        responses(output_text("12", status="in_progress")),
+        anthropic({"type": "text", "text": "12"}, reason="pause_turn"),
+        gemini({"text": "12"}, reason="OTHER"),
+        gemini({"text": "12"}, reason=None),
+        interaction(model_output("12"), status="requires_action"),
+        {"message": {"content": "12"}, "done": False},
+        {"response": "12", "done": True, "done_reason": "length"},
+        {"message": {"content": [{"type": "text", "text": "12"}]}, "finish_reason": "TIMEOUT"},
+    ],
+)
+def test_only_a_good_ending_gives_a_value(reply):
+    assert failure(reply, {"type": "integer"}).result.outcome is Outcome.TRUNCATED
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"status": "completed", "output": [output_text("1", phase="commentary"), output_text("2")]},
+        {"status": "completed", "output": [output_text("2", phase="final_answer"), output_text("1")]},
+        anthropic({"type": "text", "text": "1"}, {"type": "server_tool_use"}, {"type": "text", "text": "2"}),
+        interaction(model_output("1"), {"type": "user_input"}, model_output("2")),
+        {"message": {"content": "2", "thinking": "1"}, "done": True, "done_reason": "stop"},
+        {"response": "2", "done": True},
+        {"message": {"content": [{"type": "text", "text": "2"}]}, "finish_reason": "COMPLETE"},
+    ],
+)
+def test_the_answer_is_read_alone(reply):
+    assert generate(Provider(reply), QUESTION, {"type": "integer"}) == 2
+
+
+def test_parallel_calls_are_all_checked_and_returned():
+    body = {"messages": [], "tools": [TOOL]}
+    both = chat_calls(("count", '{"n": 1}'), ("count", '{"n": 2}'))
+    assert [each["arguments"]["n"] for each in generate(Provider(both), QUESTION, body)] == [1, 2]
+    assert generate(Provider(both), QUESTION, Count) == [Count(n=1), Count(n=2)]
+    assert "only one" in str(failure(both, {**body, "parallel_tool_calls": False}))
+    wrong = chat_calls(("count", '{"n": 1}'), ("count", '{"n": "x"}'))
+    assert failure(wrong, body).result.findings[0].pointer == "/1/arguments/n"
+    assert failure(wrong, Count).result.findings[0].pointer == "/1/n"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"response_format": {"type": "json_object"}},
+        {"response_format": {"type": "json_object"}, "tools": [TOOL]},
+        {"tools": [{**TOOL, "name": "other"}], "tool_choice": "none"},
+    ],
+)
+def test_a_call_that_the_request_does_not_allow_is_a_violation(fields):
+    result = failure(call("other", '{"n": 2}'), {"messages": [], **fields}).result
+    assert (result.outcome, result.findings[0].pointer) == (Outcome.SCHEMA_VIOLATION, "/name")
+
+
+def test_empty_arguments_are_an_empty_object():
+    assert generate(Provider(call("now", "")), QUESTION, [{"name": "now"}]) == {
+        "name": "now",
+        "arguments": {},
+    }
+    assert failure(call("count", ""), TOOL).result.outcome is Outcome.SCHEMA_VIOLATION
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        chat("tool_calls", tool_calls=[{"type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}}]),
+        responses({"type": "custom_tool_call", "name": "sql", "input": "SELECT 1"}),
+    ],
+)
+def test_a_custom_tool_is_a_clear_error_at_once(reply):
+    with pytest.raises(NoValueError, match=r"try 1: .*'sql' is a custom"):
+        generate(Provider(reply), QUESTION, TOOL)
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "fields"),
+    [
+        ({"role": "user", "parts": [{"text": "?"}]}, "x", {"role", "parts"}),
+        ("?", "x", {"role", "parts"}),
+        ({"type": "user_input", "content": []}, interaction(model_output("x")), {"type", "content"}),
+    ],
+)
+def test_a_retry_keeps_the_shape_of_the_conversation(question, reply, fields):
+    provider = Provider(reply, "2")
+    generate(provider, [question], {"type": "integer"})
+    assert [set(turn) for turn in provider.conversations[1][1:]] == [fields, fields]
+
+
+def test_the_error_shows_no_control_character():
+    assert str(failure(chat(refusal="no\x1b[2J\u202e"), Count)).endswith("no\\x1b[2J\\u202e")

@@ -21,6 +21,11 @@ static const char *const DATA[] = {"messages",
                                    "inputprefix",
                                    "inputsuffix",
                                    "contents",
+                                   "content",
+                                   "query",
+                                   "history",
+                                   "stop",
+                                   "negativeprompt",
                                    "prompt",
                                    "suffix",
                                    "system",
@@ -202,6 +207,12 @@ static bool has_constraint_shape(gm_context *context, const gm_json *value) {
     return is_string_among(type, FORMAT_TYPES);
 }
 
+/* `text` is SGLang's prompt, and OpenAI's settings. */
+static bool is_data(const char *name, const gm_json *value) {
+    return is_among(name, DATA) || has_part(name, HARMLESS_PARTS) ||
+           (strcmp(name, "text") == 0 && value->type != GM_JSON_OBJECT);
+}
+
 static gm_reading reading_of(const gm_request_body *request, uint32_t number) {
     return number < request->readings.count ? (gm_reading)request->readings.items[number] : GM_READ_PART;
 }
@@ -220,7 +231,7 @@ static void sweep(gm_context *context, const gm_request_body *request, const gm_
         }
         char name[NAME_BYTES];
         fold_name(value->key, name);
-        if (is_among(name, DATA) || has_part(name, HARMLESS_PARTS) || gm_is_blank(value) ||
+        if (is_data(name, value) || gm_is_blank(value) ||
             (reading == GM_READ_KEYWORDS && value->key.length &&
              gm_keyword_holding(value->key) != GM_HOLDS_UNKNOWN))
             continue;

@@ -206,6 +206,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_matcher_accept_text": (c_size_t, _P, c_char_p, c_size_t),
     "gm_matcher_is_complete": (c_bool, _P),
     "gm_matcher_free": (None, _P),
+    "gm_validate_calls": (c_int, c_char_p, c_size_t, c_char_p, c_size_t, _P, _P, _P),
     "gm_validate": (c_int, c_char_p, c_size_t, c_char_p, c_size_t, _P, _P, _P),
     "gm_strict_check": _STRICT,
     "gm_strict_rewrite": _STRICT,

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from .options import Adapter, CompileOptions, Model, Schema, schema_text
-from .replies import Reply, read_reply
-from .validation import Finding, Outcome, Result, validate
+from .errors import GramaskError, Status
+from .options import Adapter, CompileOptions, Model, Schema
+from .replies import Call, Reply, Shape, read_reply
+from .validation import Finding, Outcome, Result, validate, validate_calls
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -26,6 +28,8 @@ class NoValueError(Exception):
 
     def __init__(self, result: Result, replies: Sequence[Any]) -> None:
         detail = result.refusal or "; ".join(map(str, result.findings))
+        # The model wrote some of this, and a traceback goes to a terminal.
+        detail = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in detail)
         super().__init__(f"{result.outcome.name.lower().replace('_', ' ')} on try {len(replies)}: {detail}")
         self.result = result
         self.replies = replies
@@ -43,11 +47,7 @@ class _Judge:
         self._options: CompileOptions = {**options, "tool_trigger": _TRIGGER, "tool_closer": _CLOSER}
         # With tool_choice auto, the library passes any text, and checks only what follows a trigger.
         self._calls_need_trigger = bool(self._validate("")) and not self._validate(_TRIGGER)
-        # Where only a call will do, any other value is refused by no keyword of the caller's.
-        needs_call = any(
-            each.keyword == "required" and not each.schema_pointer for each in self._validate("0").findings
-        )
-        self._has_tools = needs_call or _lists_tools(json.loads(schema_text(schema)))
+        self._is_request = _is_request(schema, options)
 
     def _validate(self, text: str) -> Result:
         return validate(self._schema, text, **self._options)
@@ -55,41 +55,93 @@ class _Judge:
     def __call__(self, reply: Reply) -> Result:
         if reply.refusal is not None:
             return Result(Outcome.REFUSAL, refusal=reply.refusal)
-        if reply.truncated:  # even where it happens to parse: 12 may have been the start of 1234
-            return _failure(Outcome.TRUNCATED, "the reply hit the token limit; make it shorter")
-        if reply.tool is None:
-            if self._calls_need_trigger:
-                return _failure(Outcome.PARSE_ERROR, "the reply has no tool call")
-            return self._validate(reply.text)
-        if not (self._has_tools or self._calls_need_trigger):
-            return self._validate(reply.text)
-        # Alone first, so that the arguments can't close the call around them and add to it.
-        if not (arguments := validate(True, reply.text)):
-            return arguments
-        call = f'{{"name": {json.dumps(reply.tool)}, "arguments": {reply.text}}}'
-        result = self._validate(_TRIGGER + call + _CLOSER if self._calls_need_trigger else call)
-        return Result(Outcome.VALUE, {"name": reply.tool, "arguments": arguments.value}) if result else result
+        if reply.unfinished:  # even where it happens to parse: 12 may have been the start of 1234
+            return _failure(Outcome.TRUNCATED, reply.unfinished)
+        if reply.calls:
+            return self._judge_calls(reply.calls)
+        if self._calls_need_trigger:
+            return _failure(Outcome.PARSE_ERROR, "the reply has no tool call")
+        return self._validate(reply.text)
+
+    def _judge_calls(self, calls: Sequence[Call]) -> Result:
+        for call in calls:
+            if call.arguments is None:
+                return _failure(
+                    Outcome.SCHEMA_VIOLATION,
+                    f"{call.name!r} is a custom or built-in tool, whose input no schema can check",
+                )
+        # Against a request they are only parsed here, so that they can't close the call around them.
+        results = [
+            validate(True, text) if self._is_request else self._validate(text)
+            for text in (call.arguments or "" for call in calls)
+        ]
+        for number, result in enumerate(results):
+            if not result:
+                return _moved(result, "", f"/{number}") if len(calls) > 1 else result
+        if self._is_request:
+            result = validate_calls(self._schema, f"[{', '.join(map(_spelled, calls))}]", **self._options)
+        else:
+            result = Result(Outcome.VALUE, [each.value for each in results])
+        if len(calls) > 1:
+            return result
+        return Result(Outcome.VALUE, result.value[0]) if result else _moved(result, "/0", "")
 
 
-def _lists_tools(body: Any) -> bool:
-    holders = [body, body.get("config"), body.get("extra_body")] if isinstance(body, dict) else []
-    return any(isinstance(each, dict) and (each.get("tools") or each.get("functions")) for each in holders)
+def _is_request(schema: Schema, options: CompileOptions) -> bool:
+    try:
+        validate_calls(schema, "[]", **options)
+    except GramaskError as error:
+        if error.status is not Status.ARGUMENT:
+            raise
+        return False
+    return True
+
+
+def _spelled(call: Call) -> str:
+    return f'{{"name": {json.dumps(call.name)}, "arguments": {call.arguments}}}'
+
+
+def _moved(result: Result, old: str, new: str) -> Result:
+    """With another start to each finding's pointer."""
+    findings = (replace(each, pointer=new + each.pointer.removeprefix(old)) for each in result.findings)
+    return replace(result, findings=tuple(findings))
 
 
 def _failure(outcome: Outcome, message: str) -> Result:
     return Result(outcome, findings=(Finding(message),))
 
 
-def _feedback(reply: Reply, result: Result) -> list[Any]:
+def _shape_of(messages: Sequence[Any]) -> Shape:
+    """For a reply that doesn't show it, such as bare text. Only Gemini takes a string as a turn."""
+    for message in messages:
+        fields = message if isinstance(message, Mapping) else getattr(message, "__dict__", {})
+        if fields.get("type") == "user_input":
+            return Shape.STEPS
+        if isinstance(message, str) or "parts" in fields:
+            return Shape.CONTENTS
+    return Shape.MESSAGES
+
+
+def _turn(shape: Shape, from_model: bool, text: str) -> dict[str, Any]:
+    if shape is Shape.CONTENTS:
+        return {"role": "model" if from_model else "user", "parts": [{"text": text}]}
+    if shape is Shape.STEPS:
+        kind = "model_output" if from_model else "user_input"
+        return {"type": kind, "content": [{"type": "text", "text": text}]}
+    return {"role": "assistant" if from_model else "user", "content": text}
+
+
+def _feedback(shape: Shape, reply: Reply, result: Result) -> list[Any]:
     errors = "".join(f"\n- {finding}" for finding in result.findings)
-    advice = f"That reply is not valid:{errors}\nAnswer again, with the corrected JSON and nothing else."
+    again = (
+        "Make the corrected call."
+        if reply.calls
+        else "Answer again, with the corrected JSON and nothing else."
+    )
     # A tool call goes back as text: sent as a call, providers would want a result for it.
-    turns = [("model" if reply.gemini else "assistant", reply.text), ("user", advice)]
-    return [
-        {"role": role, "parts": [{"text": text}]} if reply.gemini else {"role": role, "content": text}
-        for role, text in turns
-        if text.strip()
-    ]
+    said = "\n".join(map(_spelled, reply.calls)) or reply.text
+    advice = _turn(shape, False, f"That reply is not valid:{errors}\n{again}")
+    return [_turn(shape, True, said), advice] if said.strip() else [advice]
 
 
 @overload
@@ -121,7 +173,8 @@ def generate(
 ) -> Any:
     """Calls `ask(messages)` until its reply is valid, and returns the value. A refusal is never retried.
 
-    `ask` makes the provider's call and returns the reply. Raises NoValueError where there is no value.
+    `ask` makes the provider's call and returns the reply. Several tool calls give a list of values.
+    Raises NoValueError where there is no value.
     """
     if not 0 <= retries <= MAX_RETRIES:
         raise ValueError(f"retries is from 0 to {MAX_RETRIES}, not {retries}")
@@ -136,6 +189,7 @@ def generate(
         result = judge(reply)
         if result:
             return result.value
-        if result.outcome is Outcome.REFUSAL or len(replies) > retries:
+        unchecked = any(call.arguments is None for call in reply.calls)
+        if result.outcome is Outcome.REFUSAL or unchecked or len(replies) > retries:
             raise NoValueError(result, replies)
-        conversation += _feedback(reply, result)
+        conversation += _feedback(reply.shape or _shape_of(messages), reply, result)

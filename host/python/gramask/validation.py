@@ -110,6 +110,15 @@ def validate(schema: Schema, text: str | bytes, **options: Unpack[CompileOptions
     return Result(outcome, None, refusal, findings)
 
 
+def validate_calls(request: Schema, calls: str, **options: Unpack[CompileOptions]) -> Result:
+    """Checks a JSON array of tool calls, each with a `name` and `arguments`, against a request's tools."""
+    source, data = schema_text(request), _native.encode(calls)
+    outcome, findings, _ = _report(
+        library.gm_validate_calls, source, len(source), data, len(data), native_options(options)
+    )
+    return Result(outcome, json.loads(data) if outcome is Outcome.VALUE else None, findings=findings)
+
+
 def strict_check(schema: Schema, **options: Unpack[CompileOptions]) -> tuple[Finding, ...]:
     """Every breach of OpenAI's strict rules."""
     source = schema_text(schema, "plain")
