@@ -142,8 +142,8 @@ static void read_json_format(reader *state, const gm_json *format, bool may_be_s
         holder = gm_mark(context, state->request, schema, GM_READ_BY_MEMBER);
         schema = payload_of(holder);
     }
-    const bool strict = gm_flag_is(context, take(state, holder, "strict"), "", true) |
-                        gm_flag_is(context, take(state, format, "strict"), "", true);
+    const bool strict_within = gm_flag_is(context, take(state, holder, "strict"), "", true);
+    const bool strict = gm_flag_is(context, take(state, format, "strict"), "", true) || strict_within;
     const bool is_mode = gm_is_string(type, "json_object") || gm_is_string(type, "json");
     if (schema && !(is_mode && schema->type == GM_JSON_OBJECT && schema->count == 0))
         choose_json_schema(state, schema, may_be_strict && strict);

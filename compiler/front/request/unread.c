@@ -8,61 +8,19 @@
 
 #include <string.h>
 
-/* Names are compared in lower case and without separators. Each list ends with NULL. */
+/* Names are compared in lower case and without separators. A list of whole words has a space on both sides of
+ * each; a list of parts ends with NULL. */
 
 /* The prompt and the caller's own data, which may quote anything. */
-static const char *const DATA[] = {"messages",
-                                   "message",
-                                   "previousinputmessages",
-                                   "chathistory",
-                                   "input",
-                                   "inputs",
-                                   "inputextra",
-                                   "inputprefix",
-                                   "inputsuffix",
-                                   "contents",
-                                   "content",
-                                   "query",
-                                   "history",
-                                   "stop",
-                                   "negativeprompt",
-                                   "prompt",
-                                   "suffix",
-                                   "system",
-                                   "systemprompt",
-                                   "systeminstruction",
-                                   "instructions",
-                                   "preamble",
-                                   "template",
-                                   "chattemplate",
-                                   "chattemplatekwargs",
-                                   "toolprompt",
-                                   "toolresults",
-                                   "documents",
-                                   "prediction",
-                                   "name",
-                                   "description",
-                                   "examples",
-                                   "inputexamples",
-                                   "default",
-                                   "annotations",
-                                   "meta",
-                                   "labels",
-                                   "tags",
-                                   "user",
-                                   "logitbias",
-                                   "headers",
-                                   "extraheaders",
-                                   "mcpservers",
-                                   "stricttools",
-                                   "automaticfunctioncalling",
-                                   "streamfunctioncallarguments",
-                                   NULL};
+static const char DATA[] =
+    " messages message previousinputmessages chathistory input inputs inputextra inputprefix inputsuffix "
+    "contents content query history stop negativeprompt prompt suffix system systemprompt systeminstruction "
+    "instructions preamble template chattemplate chattemplatekwargs toolprompt toolresults documents "
+    "prediction name description examples inputexamples default annotations meta labels tags user logitbias "
+    "headers extraheaders mcpservers stricttools automaticfunctioncalling streamfunctioncallarguments ";
 static const char *const HARMLESS_PARTS[] = {"metadata", "backend", "version", "stopregex", "stopseq", NULL};
-static const char *const CONSTRAINTS[] = {"tools",         "functions",         "choice",
-                                          "choices",       "pattern",           "json",
-                                          "enum",          "paralleltoolcalls", "parameterdefinitions",
-                                          "responsemodel", "outputtype",        NULL};
+static const char CONSTRAINTS[] = " tools functions choice choices pattern json enum paralleltoolcalls "
+                                  "parameterdefinitions responsemodel outputtype ";
 static const char *const CONSTRAINT_PARTS[] = {"schema",
                                                "grammar",
                                                "regex",
@@ -84,17 +42,18 @@ static const char *const CONSTRAINT_PARTS[] = {"schema",
                                                "jsonmode",
                                                "jsonobject",
                                                NULL};
-static const char *const FORMAT_TYPES[] = {"json",    "json_object",    "json_schema", "regex",
-                                           "grammar", "structural_tag", NULL};
-static const char *const JSON_TYPES[] = {"object", "array", "string", "integer", "number", "boolean", "null",
-                                         "OBJECT", "ARRAY", "STRING", "INTEGER", "NUMBER", "BOOLEAN", NULL};
+static const char FORMAT_TYPES[] = " json json_object json_schema regex grammar structural_tag ";
+static const char JSON_TYPES[] =
+    " object array string integer number boolean null OBJECT ARRAY STRING INTEGER NUMBER BOOLEAN ";
 
 enum { NAME_BYTES = 64 };
 
-static bool is_among(const char *name, const char *const *list) {
-    while (*list && strcmp(name, *list) != 0)
-        list++;
-    return *list != NULL;
+static bool is_among(const char *word, const char *list) {
+    const size_t length = strlen(word);
+    for (const char *at = list; length && *word != ' ' && (at = strstr(at, word)); at++)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return strchr(word, ' ') == NULL;
+    return false;
 }
 
 static bool has_part(const char *name, const char *const *list) {
@@ -103,7 +62,7 @@ static bool has_part(const char *name, const char *const *list) {
     return *list != NULL;
 }
 
-static bool is_string_among(const gm_json *value, const char *const *list) {
+static bool is_string_among(const gm_json *value, const char *list) {
     return value && value->type == GM_JSON_STRING && is_among(value->text.bytes, list);
 }
 
