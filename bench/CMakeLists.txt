@@ -17,6 +17,10 @@ add_executable(gramask-bench ${timed_sources})
 target_link_libraries(gramask-bench PRIVATE gramask_bench_support benchmark::benchmark OpenMP::OpenMP_C
                       ${CMAKE_DL_LIBS})
 
+if(TARGET gramask_sass)
+  add_subdirectory(counts)
+endif()
+
 if(GRAMASK_TESTS)
   set(sample ${CMAKE_CURRENT_SOURCE_DIR}/sample)
   add_test(NAME bench_corpus COMMAND gramask-corpus ${sample})

@@ -119,7 +119,7 @@ static bool peer_accepts(const gm_peer *peer, const char *schema, gm_replay *rep
 static void try_candidate(gm_workload *workload, gm_candidate candidate) {
     gm_entry entry = read_entry(workload->settings, candidate.path);
     const char *text = entry.instances[candidate.instance].text;
-    gm_replay replay = {.tokens = gm_encode(workload->encoder, text)};
+    gm_replay replay = {.path = candidate.path, .tokens = gm_encode(workload->encoder, text)};
     if (replay.tokens.count >= GM_DRAFT_NODES &&
         (!workload->peer || peer_accepts(workload->peer, entry.schema, &replay)) &&
         gramask_accepts(workload, entry.schema, text, &replay)) {

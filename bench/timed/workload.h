@@ -10,6 +10,7 @@
 enum { GM_DRAFT_NODES = 4 };
 
 typedef struct gm_replay {
+    const char *path;
     gm_grammar *grammar;
     gm_peer_matcher *peer_matcher; /* at the start; NULL without llguidance */
     gm_encoded tokens;

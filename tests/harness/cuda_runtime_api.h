@@ -87,6 +87,6 @@ unsigned mock_fail_call(unsigned nth);
 /* Nor this. */
 unsigned mock_allocation_count(void);
 /* Nor this: what the devices report, which decides the library's grids. At first it is 1 and 4. */
-void mock_set_size(int multiprocessor_count, int blocks_on_each);
+void mock_set_size(int multiprocessor_count, int (*blocks_on_each)(const void *kernel, int threads));
 
 #endif

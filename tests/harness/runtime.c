@@ -11,7 +11,8 @@
 enum { MAX_BLOCKS = 256 };
 
 static mock_block blocks[MAX_BLOCKS];
-static int current_device, multiprocessors = 1, resident_blocks = 4;
+static int current_device, multiprocessors = 1;
+static int (*resident_blocks)(const void *kernel, int threads);
 static cudaError_t last_error;
 static unsigned calls_to_failure;
 
@@ -38,7 +39,7 @@ cudaError_t mock_blocking_outcome(void) {
     return mock_is_capturing() ? cudaErrorStreamCaptureUnsupported : mock_outcome();
 }
 
-void mock_set_size(int multiprocessor_count, int blocks_on_each) {
+void mock_set_size(int multiprocessor_count, int (*blocks_on_each)(const void *kernel, int threads)) {
     multiprocessors = multiprocessor_count;
     resident_blocks = blocks_on_each;
 }
@@ -84,7 +85,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, in
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *count, const void *kernel, int threads,
                                                           size_t shared_bytes) {
-    *count = resident_blocks;
+    *count = resident_blocks ? resident_blocks(kernel, threads) : 4;
     return kernel && threads > 0 && shared_bytes == 0 ? mock_outcome() : cudaErrorInvalidValue;
 }
 

@@ -2,7 +2,8 @@
  *
  * A signature has a letter for each operand:
  *   d D v  an output: one register, a pair, or as many as the size modifier says
- *   a A s  an integer input of those widths;  f h  a float, or halves;  i  an integer literal
+ *   a A s  an integer input of those widths;  i  an integer literal
+ *   f h b  a float, a register's halves, or one of its bytes
  *   q      a predicate output, PT if left out;  _  a PT output, if there, which takes no place
  *   p n    a predicate input; true, or false, if left out
  *   m      an address, which takes two places;  l  a label, which takes none;  w  the last barrier's votes
@@ -159,11 +160,11 @@ static bool parse_operand(sass_kernel *kernel, sass_instruction *op, char letter
         return parse_label(kernel, op, text);
     if (letter == 'w' || (letter == 'i' && !strstr(text, "0x")))
         return false;
-    return sass_parse_input(kernel, text,
-                            letter == 'f'   ? SASS_FLOAT
-                            : letter == 'h' ? SASS_HALF
-                                            : SASS_INTEGER,
-                            width, out);
+    const sass_type type = letter == 'f'   ? SASS_FLOAT
+                           : letter == 'h' ? SASS_HALF
+                           : letter == 'b' ? SASS_BYTE
+                                           : SASS_INTEGER;
+    return sass_parse_input(kernel, text, type, width, out);
 }
 
 static bool fits_operands(sass_kernel *kernel, sass_instruction *op, const char *signature,

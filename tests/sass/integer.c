@@ -241,7 +241,7 @@ static void unpack_predicates(const sass_instruction *restrict op, sass_step ste
     for (unsigned i = 0; i < op->operands[0].width; i++) {
         uint32_t *predicate = sass_row(&op->operands[0], step, i);
         if (LITERAL(2) >> i & 1) {
-            EACH_LANE(predicate[lane] = IN(1) >> i & 1)
+            EACH_LANE(predicate[lane] = IN(1) >> (op->operands[1].shift + i) & 1)
         }
     }
 }
@@ -290,5 +290,5 @@ const sass_opcode sass_integer_opcodes[] = {
     {"BMSK", "", "daa", make_mask, SASS_COMPUTE},
     {"SGXT", "U32", "daa", extend, SASS_COMPUTE},
     {"P2R", "", "daai", pack_predicates, SASS_COMPUTE},
-    {"R2P", "", "dai", unpack_predicates, SASS_COMPUTE},
+    {"R2P", "", "dbi", unpack_predicates, SASS_COMPUTE},
     {0}};

@@ -147,7 +147,9 @@ static bool parse_number(const char *text, sass_type type, unsigned width, sass_
     if (type == SASS_INTEGER) {
         bits = strtoull(text, &end, 16);
     } else {
-        const float value = strtof(text, &end);
+        /* The listing doesn't give a NaN's payload. */
+        const float value =
+            strtof(*text && strcmp(text + 1, "QNAN") == 0 ? (*text == '-' ? "-NAN" : "NAN") : text, &end);
         memcpy(&bits, &value, sizeof value);
         bits = type == SASS_HALF ? half_bits(value) : bits;
     }
@@ -194,6 +196,8 @@ bool sass_parse_input(sass_kernel *kernel, const char *text, sass_type type, uns
     skip(&text, ".reuse");
     if (type == SASS_HALF && !skip(&text, ".H0_H0") && skip(&text, ".H1_H1"))
         out->shift = 16;
+    if (type == SASS_BYTE && skip(&text, ".B"))
+        out->shift = (uint8_t)(8 * take_number(&text));
     return *text == 0;
 }
 

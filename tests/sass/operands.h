@@ -4,7 +4,7 @@
 
 #include "program.h"
 
-typedef enum sass_type { SASS_INTEGER, SASS_FLOAT, SASS_HALF } sass_type;
+typedef enum sass_type { SASS_INTEGER, SASS_BYTE, SASS_FLOAT, SASS_HALF } sass_type;
 
 bool sass_parse_output(const char *text, unsigned width, sass_operand *out);
 /* A register, a literal or a word of a constant bank. */
