@@ -1,12 +1,10 @@
 """Batches over NumPy arrays and torch tensors. The matcher says what each mask should be."""
 
-import types
-
 import numpy as np
 import pytest
 
 import gramask
-from gramask import Draft, SlotStatus
+from gramask import Draft, SlotStatus, Spans
 
 VOCABULARY = gramask.Vocabulary.builtin()
 WIDTH = len(VOCABULARY)
@@ -25,8 +23,8 @@ def finite(row):
     return np.flatnonzero(np.isfinite(row)).tolist()
 
 
-def joined(*grammars, device="cpu", **request):
-    batch = gramask.Batch(VOCABULARY, len(grammars), device)
+def joined(*grammars, **request):
+    batch = gramask.Batch(VOCABULARY, len(grammars))
     for slot, grammar in enumerate(grammars):
         batch.join(slot, grammar, **request)
     return batch
@@ -40,42 +38,6 @@ def test_a_view_is_masked_in_place_and_nothing_else_is_touched(dtype):
         expected[row, 1, 1 + np.setdiff1d(np.arange(WIDTH + 5), allowed(grammar))] = -np.inf
     joined(DIGITS, WORDS, None).mask(whole[:, 1, 1 : WIDTH + 6], slots=[1, -1, 0, 2])
     np.testing.assert_array_equal(whole, expected)
-
-
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
-def test_torch_tensors_are_masked_in_place(device, dtype):
-    torch = pytest.importorskip("torch")
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("there is no GPU")
-    logits = torch.ones(2, 3, WIDTH, dtype=getattr(torch, dtype), device=device)
-    batch = joined(DIGITS, WORDS, device=device)
-    batch.mask(logits[:, -1], after=torch.tensor([ord("4"), ord("y")], device=device))
-    rows = logits.float().cpu().numpy()
-    assert [finite(row) for row in rows[:, -1]] == [allowed(DIGITS, "4"), allowed(WORDS, "y")]
-    assert (rows[:, :-1] == 1).all()
-    with pytest.raises(ValueError, match="gradient"):
-        batch.mask(logits[:, -1].requires_grad_())
-
-
-def test_a_cuda_batch_passes_the_stream_that_is_current_at_each_call(monkeypatch):
-    torch = pytest.importorskip("torch")
-    streams = iter([11, 22])
-    monkeypatch.setattr(
-        torch.cuda,
-        "current_stream",
-        lambda ordinal: types.SimpleNamespace(cuda_stream=ordinal + next(streams)),
-    )
-    batch, seen = joined(DIGITS), []
-    batch._device = gramask._devices.open_device("cuda:1")
-    monkeypatch.setattr(
-        gramask._native.library, "gm_batch_leave", lambda *arguments: seen.append(arguments[-2]) or 0
-    )
-    batch.leave(0)
-    batch.leave(0)
-    assert seen == [12, 23]
-    with pytest.raises(ValueError, match="on cpu, and the batch is on cuda:1"):
-        batch.mask(np.zeros((1, WIDTH), np.float32))
 
 
 @pytest.mark.parametrize(
@@ -156,3 +118,118 @@ def test_reasoning_is_free_until_the_marker():
     batch.mask(logits[1], after=list(b">"))
     assert ord("x") in finite(logits[0])
     assert finite(logits[1]) == allowed(WORDS)
+
+
+def test_prepared_masks_follow_the_slots_and_the_tokens():
+    batch, logits = joined(DIGITS, WORDS), np.zeros((3, WIDTH), np.float32)
+    with pytest.raises(ValueError, match=r"call prepare\(\) first"):
+        batch.apply_prepared(logits)
+    batch.prepare([1, -1, 0], after=[ord("y"), -1, ord("4")])
+    with pytest.raises(ValueError, match="3 rows are prepared, and the logits have 2"):
+        batch.apply_prepared(logits[:2])
+    batch.apply_prepared(logits[:, :50], shard_start=0)
+    batch.apply_prepared(logits[:, 50:], shard_start=50)
+    assert [finite(row) for row in logits] == [allowed(WORDS, "y"), [*range(WIDTH)], allowed(DIGITS, "4")]
+
+
+def test_the_first_slots_can_use_masks_prepared_for_all():
+    batch, logits = joined(DIGITS, WORDS), np.zeros(WIDTH, np.float32)
+    batch.prepare()
+    batch.apply_prepared(logits)
+    assert finite(logits) == allowed(DIGITS)
+
+
+def test_too_many_rows_are_refused_before_any_sequence_moves():
+    batch = gramask.Batch(VOCABULARY, 1, max_prepared_rows=2)
+    batch.join(0, DIGITS)
+    with pytest.raises(ValueError, match="3 rows, and max_prepared_rows is 2"):
+        batch.prepare(after=[list(b"12")], draft=Draft([[-1, -1, -1]]))
+    assert batch.statuses().tolist() == [SlotStatus.RUNNING]
+
+
+@pytest.mark.parametrize("tokens", [[[*b"ye"], [*b"4", -1]], Spans([*b"ye4"], [0, 2, 3])])
+def test_a_span_of_tokens_serves_wherever_one_token_does(tokens):
+    logits = np.zeros((3, 2, WIDTH), np.float32)
+    first, second, third = (joined(WORDS, DIGITS) for _ in logits)
+    first.advance(tokens)
+    first.mask(logits[0])
+    second.mask(logits[1], after=tokens)
+    third.prepare(after=tokens)
+    third.apply_prepared(logits[2])
+    for rows in logits:
+        assert [finite(row) for row in rows] == [allowed(WORDS, "ye"), allowed(DIGITS, "4")]
+
+
+@pytest.mark.parametrize("log_probabilities", [False, True])
+def test_ragged_drafts(log_probabilities):
+    batch, draft = joined(DIGITS, WORDS, WORDS), Draft([-1, -1, *b"ye"], row_starts=[0, 1, 1, 4])
+    logits = np.zeros((4, WIDTH), np.float32)
+    logits[range(4), list(b"7yes")] = 1
+    batch.mask(logits, draft=draft)
+    expected = [allowed(DIGITS), *(allowed(WORDS, text) for text in ("", "y", "ye"))]
+    assert [finite(row) for row in logits] == expected
+    assert batch.check_draft(draft)[2] == 2
+    picks = batch.sample(logits, draft=draft, log_probabilities=log_probabilities)
+    assert (picks.tokens if log_probabilities else picks).tolist() == list(b"7yes")
+    assert batch.statuses().tolist() == [SlotStatus.RUNNING, SlotStatus.RUNNING, SlotStatus.MUST_STOP]
+
+
+def filtered(logits, temperature, top_k=None, top_p=1, min_p=0):
+    weights = np.exp(logits.astype(np.float64) / temperature)
+    order = np.argsort(-weights)[:top_k]
+    shares = weights[order] / weights[order].sum()
+    kept = order[(shares.cumsum() - shares < top_p) & (shares >= min_p * shares[0])]
+    weights[np.setdiff1d(np.arange(len(weights)), kept)] = 0
+    return weights / weights.sum()
+
+
+@pytest.mark.parametrize(
+    "filters",
+    [
+        {},
+        {"top_k": 3},
+        {"top_p": 0.7},
+        {"top_p": 1e-60},
+        {"min_p": 0.2},
+        {"top_k": 9, "top_p": 0.9, "min_p": 0.1},
+    ],
+)
+def test_picks_have_the_distribution_that_numpy_gives(filters):
+    count, grammar = 4000, gramask.compile_regex("[a-p]")
+    row = np.random.default_rng(1).normal(size=WIDTH).astype(np.float32)
+    expected = filtered(np.where(np.isin(range(WIDTH), allowed(grammar)), row, -np.inf), 0.8, **filters)
+    batch = gramask.Batch(VOCABULARY, count)
+    for slot in range(count):
+        batch.join(slot, grammar, temperature=0.8, seed=slot, **filters)
+    batch.prepare()
+    tokens, logarithms = batch.sample_prepared(np.tile(row, (count, 1)), log_probabilities=True)
+    deviations = np.abs(np.bincount(tokens, minlength=WIDTH) - count * expected)
+    assert (deviations <= 4.5 * np.sqrt(count * expected * (1 - expected))).all()
+    np.testing.assert_allclose(logarithms, np.log(expected[tokens]), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "off",
+    [{"top_k": -1, "top_p": 1.0, "min_p": 0.0}, {"top_k": 0, "top_p": 0}, {"top_k": 2**40, "min_p": -1}],
+)
+def test_the_values_that_engines_pass_for_no_filter(off):
+    batch = joined(DIGITS, temperature=1.0, **off)
+    picks = batch.sample(np.zeros((1, WIDTH), np.float32), log_probabilities=True)
+    assert picks.log_probabilities[0] == pytest.approx(-np.log(len(allowed(DIGITS))), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("top_k", -2), ("top_p", 1.5), ("min_p", -0.5), ("top_p", np.nan)]
+)
+def test_a_filter_out_of_range_is_refused(name, value):
+    with pytest.raises((ValueError, gramask.GramaskError), match=name):
+        joined(DIGITS, **{name: value})
+
+
+def test_a_closed_batch_refuses_calls():
+    with joined(DIGITS) as batch:
+        batch.prepare()
+    batch.close()
+    for call in (batch.statuses, batch.prepare, lambda: batch.join(0, WORDS)):
+        with pytest.raises(ValueError, match="closed"):
+            call()

@@ -4,7 +4,7 @@
 """
 
 from . import _native, hosted
-from .batch import Batch, Draft, SlotStatus
+from .batch import Batch, Draft, Picks, SlotStatus, Spans
 from .errors import GramaskError, Status
 from .grammar import CompileWarning, Grammar, compile, compile_choices, compile_gbnf, compile_regex
 from .matcher import Matcher
@@ -24,9 +24,11 @@ __all__ = [
     "Grammar",
     "Matcher",
     "Outcome",
+    "Picks",
     "Result",
     "Schema",
     "SlotStatus",
+    "Spans",
     "Status",
     "Vocabulary",
     "compile",

@@ -1,7 +1,10 @@
 """NumPy arrays and torch tensors as pointers, with the checks that C can't make."""
 
+import contextlib
 import re
 import sys
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,10 @@ _INT32_RANGE = (-(2**31), 2**31 - 1)
 def _is_tensor(array: Any) -> bool:
     """Never imports torch: a caller who holds a tensor has done so."""
     return "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor)
+
+
+def is_on_host(array: Any) -> bool:
+    return not _is_tensor(array) or array.device.type == "cpu"
 
 
 def address(array: Any) -> int | None:
@@ -31,8 +38,14 @@ class Cpu:
     def stream(self) -> int | None:
         return None
 
-    def empty(self, *shape: int) -> Any:
-        return np.empty(shape, np.int32)
+    def side_stream(self, arrays: object) -> int | None:
+        return None
+
+    def free(self, action: Callable[[], None], asked: bool) -> None:
+        action()
+
+    def empty(self, *shape: int, dtype: str = "int32") -> Any:
+        return np.empty(shape, dtype)
 
     def integers(self, values: Any) -> Any:
         """A contiguous int32 array, copied only where `values` isn't one."""
@@ -45,6 +58,8 @@ class Cpu:
 
 
 class Cuda:
+    """Torch's streams and memory. Nothing here waits for the device, apart from freeing a batch."""
+
     kind = 1
 
     def __init__(self, ordinal: int | None) -> None:
@@ -55,21 +70,81 @@ class Cuda:
             ordinal = torch.cuda.current_device() if torch.cuda.is_available() else 0
         self.ordinal = ordinal
         self.name = f"cuda:{ordinal}"
+        self._thread = threading.get_ident()
+        self._side: Any = None
+        # What the side stream reads. Torch would reuse that memory as soon as the last reference went, so
+        # it is held until the current stream has waited.
+        self._in_use: object = None
+        self._side_is_captured = False
+        self._free_postponed()
+
+    def _is_capturing(self) -> bool:
+        with self._torch.cuda.device(self.ordinal):
+            return bool(self._torch.cuda.is_current_stream_capturing())
+
+    def _join(self) -> Any:
+        current = self._torch.cuda.current_stream(self.ordinal)
+        if self._in_use is not None:
+            if not self._side_is_captured and self._is_capturing():
+                raise RuntimeError(
+                    "a graph can't wait for a prepare() outside it: "
+                    "call wait_for_prepare() before the capture, and before each replay"
+                )
+            current.wait_stream(self._side)
+            self._in_use = None
+        return current
 
     def stream(self) -> int | None:
-        return int(self._torch.cuda.current_stream(self.ordinal).cuda_stream)
+        """The current stream, ordered after the side stream."""
+        return int(self._join().cuda_stream)
 
-    def empty(self, *shape: int) -> Any:
-        return self._torch.empty(shape, dtype=self._torch.int32, device=self.name)
+    def side_stream(self, arrays: object) -> int | None:
+        """The side stream, ordered after the current one, for work that reads `arrays`."""
+        current = self._join()
+        if self._side is None:
+            # Its few blocks go ahead of the forward pass's many.
+            self._side = self._torch.cuda.Stream(self.ordinal, priority=-1)
+        self._side.wait_stream(current)
+        self._in_use, self._side_is_captured = arrays, self._is_capturing()
+        return int(self._side.cuda_stream)
+
+    def free(self, action: Callable[[], None], asked: bool) -> None:
+        """Freeing breaks a capture on any thread, and the collector runs on any, which can't see them all."""
+        _postponed.append((self, action))
+        if asked or threading.get_ident() == self._thread:
+            self._free_postponed()
+
+    def _free_postponed(self) -> None:
+        if not _postponed or self._torch.cuda.is_current_stream_capturing() or self._is_capturing():
+            return
+        with contextlib.suppress(IndexError):
+            while True:
+                _device, action = _postponed.pop()
+                action()
+
+    def empty(self, *shape: int, dtype: str = "int32") -> Any:
+        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self.name)
 
     def integers(self, values: Any) -> Any:
-        if not _is_tensor(values):
-            values = self._torch.tensor(Cpu().integers(values))
+        if is_on_host(values):
+            return self._upload(Cpu().integers(values))
         if values.is_floating_point():
             raise TypeError(f"expected integers, not {values.dtype}")
         if values.dtype != self._torch.int32:
             values = values.long().clamp(*_INT32_RANGE)
         return values.to(self.name, self._torch.int32).contiguous()
+
+    def _upload(self, array: Any) -> Any:
+        """Torch keeps a pinned block from reuse until the copies from it are done."""
+        if self._is_capturing():
+            raise ValueError(f"a graph can't capture a list or a host array: pass a tensor on {self.name}")
+        pinned = self._torch.empty(array.shape, dtype=self._torch.int32, device="cpu", pin_memory=True)
+        pinned.numpy()[...] = array
+        return pinned.to(self.name, non_blocking=True)
+
+
+# Batches that could not be freed when they ended, each with the device that holds its tensors.
+_postponed: list[tuple[Cuda, Callable[[], None]]] = []
 
 
 def open_device(device: Any) -> Cpu | Cuda:

@@ -116,6 +116,7 @@ class BatchOptions(Sized):
         ("slot_count", c_uint32),
         ("max_rollback", c_uint32),
         ("arena_bytes", c_size_t),
+        ("max_prepared_rows", c_uint32),
     )
 
 
@@ -131,6 +132,9 @@ class Request(Sized):
         ("max_tokens", c_uint32),
         ("temperature", c_float),
         ("seed", c_uint64),
+        ("top_k", c_uint32),
+        ("top_p", c_float),
+        ("min_p", c_float),
     )
 
 
@@ -143,7 +147,23 @@ class BatchRows(Sized):
         ("draft_tokens", c_void_p),
         ("first_child", c_void_p),
         ("next_sibling", c_void_p),
+        ("row_starts", c_void_p),
+        ("row_count", c_uint32),
     )
+
+
+class TokenSpans(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("tokens", c_void_p),
+        ("length", c_uint32),
+        ("starts", c_void_p),
+        ("token_count", c_uint32),
+    )
+
+
+class Picks(Sized):
+    _fields_ = (("size", c_size_t), ("tokens", c_void_p), ("log_probabilities", c_void_p))
 
 
 class Logits(Sized):
@@ -220,7 +240,10 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_batch_release": (c_int, _P, _P, _P, _P),
     "gm_batch_join": (c_int, _P, c_int32, _P, _P, _P),
     "gm_batch_leave": (c_int, _P, c_int32, _P, _P),
-    "gm_batch_advance": _STEP,
+    "gm_batch_prepare": _STEP,
+    "gm_batch_apply_prepared": _STEP,
+    "gm_batch_sample_prepared": (*_STEP, _P),
+    "gm_batch_advance_spans": _STEP,
     "gm_batch_mask": _STEP,
     "gm_batch_advance_and_mask": (*_STEP, _P),
     "gm_batch_sample": (*_STEP, _P),
@@ -308,8 +331,8 @@ class Handle:
 
     def __init__(self, pointer: c_void_p, free: Callable[[c_void_p], None]) -> None:
         self._as_parameter_ = pointer
-        # At exit, a daemon thread may still be inside a call.
-        weakref.finalize(self, free, pointer).atexit = False
+        self._finalizer = weakref.finalize(self, free, pointer)
+        self._finalizer.atexit = False  # a daemon thread may still be inside a call
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {type(self).__name__} can't be pickled or copied")

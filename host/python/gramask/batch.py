@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import enum
+import math
+import operator
 from collections.abc import Callable, Sequence
 from ctypes import byref
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from . import _native
-from ._devices import address, describe_logits, open_device
+from ._devices import Cpu, address, describe_logits, is_on_host, open_device
 from ._native import library
 from .grammar import Grammar
 from .vocabulary import Vocabulary
@@ -32,11 +36,57 @@ class Draft:
     """Arrays of [sequences, nodes], padded with -1. Node 0 is the sequence as it stands.
 
     A chain of k tokens has k + 1 nodes and no links; a tree has both kinds of link.
+
+    With `row_starts`, of [sequences + 1], the draft is ragged: the arrays have one entry for each row of the
+    logits, and sequence i has those from row_starts[i] up to row_starts[i + 1]. `max_nodes` is the most that
+    a sequence has; it is needed only where `row_starts` is on a GPU.
     """
 
     tokens: Array
     first_child: Array = None
     next_sibling: Array = None
+    row_starts: Array = None
+    max_nodes: int | None = None
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Several tokens for each sequence: sequence i has those from starts[i] up to starts[i + 1]."""
+
+    tokens: Array
+    starts: Array
+
+
+class Picks(NamedTuple):
+    """Tokens, and the natural logarithm of each one's probability in the distribution that it came from."""
+
+    tokens: Array
+    log_probabilities: Array
+
+
+def _share(value: float | None) -> float:
+    """For top_p and min_p. A tiny share must not round to 0, which turns the filter off."""
+    if value is None or value in (0, -1):
+        return 0.0
+    return max(float(value), 1e-37) if value > 0 else float(value)
+
+
+def _top_k(value: int | None) -> int:
+    return 0 if value is None or value == -1 else min(operator.index(value), 2**31)
+
+
+def _sequence_count(source: Draft | Spans | Array) -> int:
+    if isinstance(source, Draft):
+        source = source.tokens if source.row_starts is None else Spans(source.tokens, source.row_starts)
+    return max(len(source.starts) - 1, 0) if isinstance(source, Spans) else len(source)
+
+
+def _max_nodes(draft: Draft) -> int:
+    if draft.max_nodes is not None:
+        return draft.max_nodes
+    if not is_on_host(draft.row_starts):
+        raise ValueError("a draft whose row_starts are on a GPU needs max_nodes")
+    return int(np.diff(Cpu().integers(draft.row_starts)).max(initial=1))
 
 
 class Batch(_native.Handle):
@@ -44,6 +94,7 @@ class Batch(_native.Handle):
 
     In each call, sequence i is the one in slots[i], which defaults to i; -1 skips it. A CUDA batch works on
     torch's current stream without waiting for it, and returns tensors. A CPU batch returns NumPy arrays.
+    Tokens to advance by are [sequences], [sequences, length] padded with -1, or `Spans`.
     """
 
     def __init__(
@@ -54,11 +105,13 @@ class Batch(_native.Handle):
         *,
         max_rollback: int = 0,
         arena_bytes: int = 0,
+        max_prepared_rows: int = 0,
     ) -> None:
         if not isinstance(vocabulary, Vocabulary):
             raise TypeError(f"expected a gramask.Vocabulary, not {type(vocabulary).__name__}")
         if slot_count < 1:
             raise ValueError("a batch has at least one slot")
+        self.max_prepared_rows = max_prepared_rows or min(max(slot_count, 1024), 8192)
         self._device = open_device(device)
         options = _native.BatchOptions(
             device=self._device.kind,
@@ -66,13 +119,27 @@ class Batch(_native.Handle):
             slot_count=slot_count,
             max_rollback=max_rollback,
             arena_bytes=arena_bytes,
-        )
-        super().__init__(
-            _native.create(library.gm_batch_create, vocabulary, byref(options)), library.gm_batch_free
+            max_prepared_rows=self.max_prepared_rows,
         )
         self.vocabulary = vocabulary
         self.slot_count = slot_count
         self._grammars: set[Grammar] = set()
+        self._prepared: _native.BatchRows | None = None
+        opened, pointer = self._device, _native.create(library.gm_batch_create, vocabulary, byref(options))
+        super().__init__(pointer, lambda _: opened.free(lambda: library.gm_batch_free(pointer), asked=False))
+
+    def close(self) -> None:
+        """Frees the batch, which waits for the device. During a capture, the next batch to be made or closed
+        does that. No graph that holds the batch's calls may be replayed afterwards."""
+        if self._finalizer.detach():
+            pointer = self._as_parameter_
+            self._device.free(lambda: library.gm_batch_free(pointer), asked=True)
+
+    def __enter__(self) -> Batch:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def join(
         self,
@@ -85,8 +152,14 @@ class Batch(_native.Handle):
         max_reasoning_tokens: int = 0,
         temperature: float = 0.0,
         seed: int = 0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        min_p: float | None = None,
     ) -> None:
-        """Starts a sequence, as gm_batch_join does. A grammar is uploaded on first use; None is free text."""
+        """Starts a sequence, as gm_batch_join does. A grammar is uploaded on first use; None is free text.
+
+        A filter is off at None, 0 or -1, and top_p also at 1.
+        """
         if grammar is not None and not isinstance(grammar, Grammar):
             raise TypeError(f"expected a gramask.Grammar, not {type(grammar).__name__}")
         request = _native.Request(
@@ -99,6 +172,9 @@ class Batch(_native.Handle):
             max_tokens=max_tokens,
             temperature=temperature,
             seed=seed,
+            top_k=_top_k(top_k),
+            top_p=0.0 if top_p == 1 else _share(top_p),
+            min_p=_share(min_p),
         )
         if grammar is not None and grammar not in self._grammars:
             self._call(library.gm_batch_upload, grammar)
@@ -114,6 +190,50 @@ class Batch(_native.Handle):
             self._call(library.gm_batch_release, grammar)
             self._grammars.remove(grammar)
 
+    def prepare(self, slots: Array = None, *, after: Array = None, draft: Draft | None = None) -> None:
+        """Advances by `after`, and builds the masks for `apply_prepared` or `sample_prepared`.
+
+        Call it before the forward pass. On CUDA it runs on a side stream, after the current stream's work so
+        far, and the batch's next call waits for it. Leave its arrays unchanged until the masks are used.
+        """
+        source = next((each for each in (draft, after, slots) if each is not None), range(self.slot_count))
+        rows = self._rows(_sequence_count(source), slots, draft)
+        spans = None if after is None else self._spans(after, rows.count)
+        self._require_open()
+        if (needed := rows.count * max(rows.node_count, 1)) > self.max_prepared_rows:
+            raise ValueError(
+                f"preparing takes {needed} rows, and max_prepared_rows is {self.max_prepared_rows}"
+            )
+        self._prepared = None
+        stream = self._device.side_stream((rows, spans))
+        if spans is not None and spans.length != 1:
+            _native.call(library.gm_batch_advance_spans, self, byref(rows), byref(spans), stream)
+        tokens = spans.tokens if spans is not None and spans.length == 1 else None
+        _native.call(library.gm_batch_prepare, self, byref(rows), tokens, stream)
+        self._prepared = rows
+
+    def wait_for_prepare(self) -> None:
+        """Makes the current stream wait for `prepare`, as every other call does. The host does not wait.
+
+        It is needed only where a graph holds `prepare` or the use of its masks, but not both.
+        """
+        self._device.stream()
+
+    def apply_prepared(self, logits: Array, *, shard_start: int | None = None) -> None:
+        """As `mask`, for the rows of the last `prepare`."""
+        described, row_count = self._writable(logits, shard_start)
+        self._call(library.gm_batch_apply_prepared, byref(self._prepared_rows(row_count)), byref(described))
+
+    def sample_prepared(self, logits: Array, *, log_probabilities: bool = False) -> Array:
+        """As `sample`, for the rows of the last `prepare`. Give the tokens to the next, which advances."""
+        described, row_count = describe_logits(logits, self._device.name, False)
+        rows = self._prepared_rows(row_count)
+        tokens = self._device.empty(*rows.shape)
+        logarithms = self._device.empty(*rows.shape, dtype="float32") if log_probabilities else None
+        picks = _native.Picks(tokens=address(tokens), log_probabilities=address(logarithms))
+        self._call(library.gm_batch_sample_prepared, byref(rows), byref(described), byref(picks))
+        return Picks(tokens, logarithms) if log_probabilities else tokens
+
     def mask(
         self,
         logits: Array,
@@ -125,29 +245,51 @@ class Batch(_native.Handle):
     ) -> None:
         """Sets forbidden logits to minus infinity, in place.
 
-        `after` holds tokens to advance by first, in the same kernel. With a draft there is a row for each
-        node. `shard_start` is the token of column 0 where a row is split between ranks.
+        `after` holds tokens to advance by first. With a draft there is a row for each node. `shard_start` is
+        the token of column 0 where a row is split between ranks.
         """
-        placement = {} if shard_start is None else {"is_shard": True, "first_token": shard_start}
-        described, row_count = describe_logits(logits, self._device.name, True, **placement)
+        described, row_count = self._writable(logits, shard_start)
         rows = self._rows_of_logits(row_count, slots, draft)
-        if after is None:
-            self._call(library.gm_batch_mask, byref(rows), byref(described))
-        else:
-            tokens = self._column(after, rows.count, "tokens")
-            self._call(library.gm_batch_advance_and_mask, byref(rows), address(tokens), byref(described))
+        spans = None if after is None else self._spans(after, rows.count)
+        if spans is not None and spans.length == 1:
+            self._call(library.gm_batch_advance_and_mask, byref(rows), spans.tokens, byref(described))
+            return
+        if spans is not None:
+            self._call(library.gm_batch_advance_spans, byref(rows), byref(spans))
+        self._call(library.gm_batch_mask, byref(rows), byref(described))
 
     def advance(self, tokens: Array, slots: Array = None) -> None:
         """A forbidden token fails that slot alone; -1 is no token."""
-        self._update(library.gm_batch_advance, tokens, slots)
+        rows = self._rows(_sequence_count(tokens), slots)
+        self._call(library.gm_batch_advance_spans, byref(rows), byref(self._spans(tokens, rows.count)))
 
-    def sample(self, logits: Array, slots: Array = None, *, draft: Draft | None = None) -> Array:
-        """Picks an allowed token for each sequence and advances by it. With a draft: [sequences, nodes]."""
+    def sample(
+        self,
+        logits: Array,
+        slots: Array = None,
+        *,
+        draft: Draft | None = None,
+        log_probabilities: bool = False,
+    ) -> Array:
+        """Picks an allowed token for each sequence and advances by it. With a draft: one for each node.
+
+        With `log_probabilities` it returns `Picks`, and takes the place of the last `prepare`.
+        """
         described, row_count = describe_logits(logits, self._device.name, False)
         rows = self._rows_of_logits(row_count, slots, draft)
-        tokens = self._device.empty(rows.count, rows.node_count) if draft else self._device.empty(rows.count)
-        self._call(library.gm_batch_sample, byref(rows), byref(described), address(tokens))
-        return tokens
+        if not log_probabilities:
+            tokens = self._device.empty(*rows.shape)
+            self._call(library.gm_batch_sample, byref(rows), byref(described), address(tokens))
+            return tokens
+        self._call(library.gm_batch_prepare, byref(rows), None)
+        self._prepared = rows
+        picks = self.sample_prepared(logits, log_probabilities=True)
+        self._prepared = None
+        starts = rows.arrays.get("row_starts")
+        self.advance(
+            picks.tokens if starts is None else Spans(picks.tokens, starts), rows.arrays.get("slots")
+        )
+        return picks
 
     def statuses(self, slots: Array = None) -> Array:
         """A SlotStatus value for each sequence."""
@@ -173,7 +315,7 @@ class Batch(_native.Handle):
 
     def check_draft(self, draft: Draft, slots: Array = None) -> Array:
         """The last node of the longest path that the grammar accepts: for a chain, a count of tokens."""
-        return self._query(library.gm_batch_check_draft, self._rows(len(draft.tokens), slots, draft))
+        return self._query(library.gm_batch_check_draft, self._rows(_sequence_count(draft), slots, draft))
 
     def commit_draft(self, draft: Draft, nodes: Array, slots: Array = None) -> None:
         self._update(library.gm_batch_commit_draft, nodes, slots, draft)
@@ -188,7 +330,12 @@ class Batch(_native.Handle):
         column = self._column(parents, rows.count, "parents")
         self._call(library.gm_batch_fork, byref(rows), address(column), None)
 
+    def _require_open(self) -> None:
+        if not self._finalizer.alive:
+            raise ValueError("the batch is closed")
+
     def _call(self, function: Callable[..., int], *arguments: Any) -> None:
+        self._require_open()
         _native.call(function, self, *arguments, self._device.stream())
 
     def _update(
@@ -215,11 +362,40 @@ class Batch(_native.Handle):
     def _column(self, values: Array, count: int, name: str) -> Array:
         return self._shaped(values, (count,), name)
 
+    def _writable(self, logits: Array, shard_start: int | None) -> tuple[_native.Logits, int]:
+        placement = {} if shard_start is None else {"is_shard": True, "first_token": shard_start}
+        return describe_logits(logits, self._device.name, True, **placement)
+
+    def _spans(self, given: Array | Spans, count: int) -> _native.TokenSpans:
+        if isinstance(given, Spans):
+            tokens = self._column(given.tokens, len(given.tokens), "tokens")
+            starts = self._column(given.starts, count + 1, "starts")
+            spans = _native.TokenSpans(
+                tokens=address(tokens), starts=address(starts), token_count=len(tokens)
+            )
+        else:
+            tokens, starts = self._device.integers(given), None
+            shape = tuple(tokens.shape)
+            if shape[:1] != (count,) or len(shape) > 2 or 0 in shape[1:]:
+                raise ValueError(f"expected tokens of shape {(count,)} or ({count}, length), not {shape}")
+            spans = _native.TokenSpans(tokens=address(tokens), length=shape[1] if len(shape) == 2 else 1)
+        spans.arrays = (tokens, starts)
+        return spans
+
     def _rows(self, count: int, slots: Array, draft: Draft | None = None) -> _native.BatchRows:
+        """The struct keeps its `arrays` alive, and has the `shape` of an array with an entry for each row."""
         if slots is None and count > self.slot_count:
             raise ValueError(f"{count} sequences don't fit in {self.slot_count} slots")
         arrays = {} if slots is None else {"slots": self._column(slots, count, "slots")}
-        node_count = len(draft.tokens[0]) if draft and count else 0
+        shape: tuple[int, ...] = (count,)
+        sizes = {}
+        if draft and draft.row_starts is not None:
+            arrays["row_starts"] = self._column(draft.row_starts, count + 1, "row_starts")
+            shape = (len(draft.tokens),)
+            sizes = {"node_count": _max_nodes(draft), "row_count": shape[0]}
+        elif draft:
+            shape = (count, len(draft.tokens[0]) if count else 0)
+            sizes = {"node_count": shape[1]}
         if draft:
             parts = {
                 "draft_tokens": draft.tokens,
@@ -228,17 +404,24 @@ class Batch(_native.Handle):
             }
             for name, part in parts.items():
                 if part is not None:
-                    arrays[name] = self._shaped(part, (count, node_count), name)
-        rows = _native.BatchRows(
-            count=count, node_count=node_count, **{name: address(array) for name, array in arrays.items()}
-        )
-        rows.keep_alive = arrays
+                    arrays[name] = self._shaped(part, shape, name)
+        addresses = {name: address(array) for name, array in arrays.items()}
+        rows = _native.BatchRows(count=count, **sizes, **addresses)
+        rows.arrays, rows.shape = arrays, shape
         return rows
 
     def _rows_of_logits(self, row_count: int, slots: Array, draft: Draft | None) -> _native.BatchRows:
-        rows = self._rows(len(draft.tokens) if draft else row_count, slots, draft)
-        if draft and row_count != rows.count * rows.node_count:
-            raise ValueError(
-                f"the draft has {rows.count * rows.node_count} nodes, and the logits {row_count} rows"
-            )
+        rows = self._rows(_sequence_count(draft) if draft else row_count, slots, draft)
+        if row_count != math.prod(rows.shape):
+            raise ValueError(f"the draft has {math.prod(rows.shape)} nodes, and the logits {row_count} rows")
+        return rows
+
+    def _prepared_rows(self, row_count: int) -> _native.BatchRows:
+        rows = self._prepared
+        if rows is None:
+            raise ValueError("no masks are prepared: call prepare() first")
+        if not rows.arrays and row_count < rows.count:
+            return self._rows(row_count, None)
+        if row_count != math.prod(rows.shape):
+            raise ValueError(f"{math.prod(rows.shape)} rows are prepared, and the logits have {row_count}")
         return rows
