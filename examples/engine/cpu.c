@@ -27,6 +27,12 @@ void device_copy(void *to, const void *from, size_t bytes) {
     memcpy(to, from, bytes);
 }
 
+void *device_fork(void) {
+    return NULL;
+}
+
+void device_join(void) {}
+
 void device_record(void (*step)(void)) {
     recording = step;
 }

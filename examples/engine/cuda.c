@@ -9,7 +9,8 @@
 
 const gm_device device_kind = GM_DEVICE_CUDA;
 
-static cudaStream_t stream;
+static cudaStream_t stream, side_stream;
+static cudaEvent_t forked, joined;
 static cudaGraphExec_t recording;
 
 static void check(cudaError_t result, const char *call) {
@@ -21,6 +22,9 @@ static void check(cudaError_t result, const char *call) {
 
 void *device_open(void) {
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    CHECK(cudaStreamCreateWithFlags(&side_stream, cudaStreamNonBlocking));
+    CHECK(cudaEventCreateWithFlags(&forked, cudaEventDisableTiming));
+    CHECK(cudaEventCreateWithFlags(&joined, cudaEventDisableTiming));
     return stream;
 }
 
@@ -36,6 +40,18 @@ void device_free_shared(void *memory) {
 
 void device_copy(void *to, const void *from, size_t bytes) {
     CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+}
+
+/* In a capture, these two make a branch of the graph. */
+void *device_fork(void) {
+    CHECK(cudaEventRecord(forked, stream));
+    CHECK(cudaStreamWaitEvent(side_stream, forked, 0));
+    return side_stream;
+}
+
+void device_join(void) {
+    CHECK(cudaEventRecord(joined, side_stream));
+    CHECK(cudaStreamWaitEvent(stream, joined, 0));
 }
 
 void device_record(void (*step)(void)) {
@@ -54,5 +70,8 @@ void device_replay(void) {
 
 void device_close(void) {
     CHECK(cudaGraphExecDestroy(recording));
+    CHECK(cudaEventDestroy(forked));
+    CHECK(cudaEventDestroy(joined));
+    CHECK(cudaStreamDestroy(side_stream));
     CHECK(cudaStreamDestroy(stream));
 }

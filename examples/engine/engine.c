@@ -1,5 +1,6 @@
 /* A small inference engine. It serves requests with mixed schemas through one recorded step, speculates with
- * the tokens that each grammar forces, and validates every output. A table of logits stands in for the model.
+ * the tokens that each grammar forces, and validates every output. A table of logits stands in for the model,
+ * and the masks are prepared on a branch beside its forward pass.
  *
  * Usage: engine-cuda [REQUESTS], or engine-cpu. Both print the same documents.
  * Exit status: 0 if all are valid, 1 if not, 2 for an error, 77 where there is no GPU. */
@@ -65,9 +66,17 @@ static void step(void) {
     const gm_batch_rows rows = {
         .size = sizeof rows, .count = SLOTS, .node_count = NODES, .draft_tokens = draft};
     const gm_logits tensor = {.size = sizeof tensor, .data = logits, .width = (uint32_t)gm_vocab_size(vocab)};
+    const gm_picks picks = {.size = sizeof picks, .tokens = &results->tokens[0][0]};
+    const gm_token_spans picked = {.size = sizeof picked, .tokens = picks.tokens, .length = NODES};
     check(gm_batch_get_forced_tokens(batch, &rows, draft, NULL, stream, &error));
+
+    check(gm_batch_prepare(batch, &rows, NULL, device_fork(), &error));
     device_copy(logits, model, logit_bytes); /* the forward pass, over the last token and the draft */
-    check(gm_batch_sample(batch, &rows, &tensor, &results->tokens[0][0], stream, &error));
+    device_join();
+
+    check(gm_batch_sample_prepared(batch, &rows, &tensor, &picks, stream, &error));
+    /* The next draft and the statuses depend on the picks. With no draft, gm_batch_prepare can take them. */
+    check(gm_batch_advance_spans(batch, &rows, &picked, stream, &error));
     check(gm_batch_get_status(batch, &rows, results->statuses, stream, &error));
 }
 
