@@ -62,6 +62,7 @@ bench: bench-programs
 	bench/run.sh $(BENCH_ARGS)
 
 bench-test: bench-programs
+	$(COMPILE) build -j $(JOBS) --target bench-harness
 	$(CTEST) build -R '^bench_'
 
 gpu-kit:

@@ -9,17 +9,7 @@ target_link_libraries(gramask_bench_support PUBLIC gramask_static gramask_intern
 add_executable(gramask-corpus corpus/budget.c corpus/judge.c corpus/main.c corpus/tally.c)
 target_link_libraries(gramask-corpus PRIVATE gramask_bench_support)
 
-enable_language(CXX)
-find_package(benchmark REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS C)
-file(GLOB timed_sources CONFIGURE_DEPENDS timed/*.c timed/*.cpp)
-add_executable(gramask-bench ${timed_sources})
-target_link_libraries(gramask-bench PRIVATE gramask_bench_support benchmark::benchmark OpenMP::OpenMP_C
-                      ${CMAKE_DL_LIBS})
-
-if(TARGET gramask_sass)
-  add_subdirectory(counts)
-endif()
+add_subdirectory(timed)
 
 if(GRAMASK_TESTS)
   set(sample ${CMAKE_CURRENT_SOURCE_DIR}/sample)

@@ -131,7 +131,11 @@ def peers_section(results: Results) -> Iterator[str]:
 
 
 def decode_table(results: Results, processor: str) -> str:
-    steps = {shape: times for shape, times in results.decode.items() if shape.processor == processor}
+    steps = {
+        shape: times
+        for shape, times in results.decode.items()
+        if shape.processor == processor and not shape.is_single_step()
+    }
     if not steps:
         return f"{NOT_MEASURED.capitalize()}: the machine has no GPU."
     operations = [name for name in OPERATIONS if any(name in times for times in steps.values())]
@@ -161,6 +165,26 @@ def decode_table(results: Results, processor: str) -> str:
     )
 
 
+def single_steps_section(results: Results) -> Iterator[str]:
+    yield "### A single step on a GPU"
+    steps = results.single_steps()
+    if not steps:
+        yield f"{NOT_MEASURED.capitalize()}: the machine has no GPU."
+        return
+    operations = dict.fromkeys(name for times in steps.values() for name in times)
+    yield table(
+        ("step", *(f"batch {shape.batch}, {shape.cache}" for shape in steps)),
+        (
+            [
+                name.replace("_", " "),
+                *(number(times[name]) if name in times else "" for times in steps.values()),
+            ]
+            for name in operations
+        ),
+    )
+    yield f"The self-check takes {number(results.timed['self_check/gpu']['real_time'] / 1000)} ms."
+
+
 def decode_section(results: Results) -> Iterator[str]:
     yield "## A decode step"
     yield "![The time of a decode step for each sequence, by batch size](plots/decode.svg)"
@@ -169,6 +193,7 @@ def decode_section(results: Results) -> Iterator[str]:
     for processor in ("cpu", "gpu"):
         yield f"### {processor.upper()}"
         yield decode_table(results, processor)
+    yield from single_steps_section(results)
 
 
 def growth_rows(results: Results) -> Iterator[list[str]]:

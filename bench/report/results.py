@@ -18,6 +18,9 @@ class Shape:
     cache: str = "uncached"
     batch: int = 256
 
+    def is_single_step(self) -> bool:
+        return self.cache in ("warm", "cold")
+
     def is_usual(self, width: int) -> bool:
         """Whether the targets speak of this shape."""
         return replace(self, batch=256) == Shape(self.processor, width)
@@ -55,6 +58,10 @@ class Results:
             for shape, times in self.decode.items()
             if shape.processor == processor and shape.is_usual(self.width)
         }
+
+    def single_steps(self) -> dict[Shape, dict[str, float]]:
+        """Microseconds by shape and operation, where each step is timed alone."""
+        return {shape: times for shape, times in self.decode.items() if shape.is_single_step()}
 
     def groups(self) -> list[Json]:
         """The comparisons that have something to time."""

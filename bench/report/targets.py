@@ -89,17 +89,6 @@ def decode_targets(results: Results) -> Iterator[Target]:
     yield Target(
         "CPU, batch 256 and up: greedy ÷ free greedy", "at most", 1, ratios(cpu, "greedy", "free_greedy")
     )
-    yield Target(
-        "GPU, batch 1 to 8: mask, µs",
-        "at most",
-        6,
-        [times["mask"] for batch, times in gpu.items() if batch <= 8],
-    )
-    yield Target("GPU, batch 256 and up: mask ÷ memset", "at most", 1.1, ratios(gpu, "mask", "memset"))
-    yield Target("GPU, batch 256 and up: mask ÷ apply", "at most", 1, ratios(gpu, "mask", "apply"))
-    yield Target(
-        "GPU, batch 256 and up: sample ÷ free sample", "at most", 0.8, ratios(gpu, "sample", "free_sample")
-    )
     # Fewer cores would flatter the ratio.
     enough_cores = int(results.context["usual_design_cores"]) >= USUAL_CORES
     yield Target(
@@ -110,8 +99,26 @@ def decode_targets(results: Results) -> Iterator[Target]:
     )
 
 
+def single_step_targets(results: Results) -> Iterator[Target]:
+    """Each holds for warm caches and for cold."""
+    steps = results.single_steps().items()
+    yield Target(
+        "GPU, batch 1: apply less an empty kernel, µs",
+        "at most",
+        2,
+        [times["apply_prepared"] - times["empty"] for shape, times in steps if shape.batch == 1],
+    )
+    for what, above, below, limit in (
+        ("apply ÷ XGrammar's design", "apply_prepared", "usual_apply", 1),
+        ("apply ÷ memset", "apply_prepared", "memset", 1.1),
+        ("sample ÷ free sample", "sample", "free_sample", 0.8),
+    ):
+        cases = [times[above] / times[below] for shape, times in steps if shape.batch == LARGE_BATCH]
+        yield Target(f"GPU, batch {LARGE_BATCH}: {what}", "at most", limit, cases)
+
+
 def targets_table(results: Results) -> str:
-    parts = (corpus_targets, peer_targets, load_targets, decode_targets)
+    parts = (corpus_targets, peer_targets, load_targets, decode_targets, single_step_targets)
     return table(
         ("what", "target", "measured", "met"), (target.row() for part in parts for target in part(results)), 2
     )

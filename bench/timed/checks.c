@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 enum { CHECKED_SEQUENCES = 128 };
+#define TOLERANCE 1e-3
 
 static bool is_checked(const gm_stage *stage, uint32_t row) {
     /* An odd spacing reaches every place in a batch. */
@@ -108,28 +109,50 @@ static bool token_is_right(const gm_operation *operation, const gm_stage *stage,
     if ((uint32_t)token >= stage->shape->width || (mask && !gm_mask_allows(mask, token)))
         return false;
     const float chosen = gm_bits_float(logit_bits(stage, logits, (uint32_t)token));
-    for (uint32_t i = 0; operation->seating.temperature == 0 && i < stage->shape->width; i++)
-        if ((!mask || gm_mask_allows(mask, (int32_t)i)) &&
-            gm_bits_float(logit_bits(stage, logits, i)) > chosen)
-            return false;
-    return true;
+    uint32_t rank = 0;
+    double above = 0; /* weights at temperature 1, where the token's is 1 */
+    double total = 0;
+    for (uint32_t i = 0; i < stage->shape->width; i++) {
+        if (mask && !gm_mask_allows(mask, (int32_t)i))
+            continue;
+        const double gap = (double)gm_bits_float(logit_bits(stage, logits, i)) - chosen;
+        rank += gap > 0;
+        above += gap > 0 ? exp(gap) : 0;
+        total += exp(gap);
+    }
+    const gm_seating seating = operation->seating;
+    const uint32_t top_k = seating.temperature == 0 ? 1 : seating.top_k;
+    if ((top_k && rank >= top_k) || (seating.top_p > 0 && above / total > seating.top_p + TOLERANCE))
+        return false;
+    if (operation->effect != GM_EFFECT_PICKS)
+        return true;
+    float logarithm = 0;
+    gm_stage_copy(stage, &logarithm, stage->log_probabilities + row, sizeof logarithm);
+    return fabs(logarithm + log(total)) < TOLERANCE;
+}
+
+static void check_step(const gm_operation *operation, const gm_stage *stage, uint32_t first) {
+    const uint32_t begin = first * stage->node_count;
+    const uint32_t end = begin + stage->shape->batch * stage->node_count;
+    for (uint32_t row = begin; row < end; row++)
+        if (is_checked(stage, row))
+            gm_stage_refill(stage, row);
+    if (operation->before)
+        operation->before(stage, first);
+    operation->step(stage, first);
+    if (operation->effect == GM_EFFECT_PREPARED)
+        gm_apply_prepared(stage, first);
+    const bool picks = operation->effect == GM_EFFECT_TOKENS || operation->effect == GM_EFFECT_PICKS;
+    for (uint32_t row = begin; row < end; row++)
+        if (is_checked(stage, row) && !(picks ? token_is_right : logits_are_right)(operation, stage, row))
+            gm_die("%s gives a wrong result in row %u", operation->name, row);
 }
 
 void gm_check_operation(const gm_operation *operation, const gm_stage *stage) {
-    const uint32_t batch = stage->shape->batch;
-    for (uint32_t first = 0; first < stage->sequence_count; first += batch) {
-        const uint32_t begin = first * stage->node_count;
-        const uint32_t end = begin + batch * stage->node_count;
-        for (uint32_t row = begin; row < end; row++)
-            if (is_checked(stage, row))
-                gm_stage_refill(stage, row);
-        operation->step(stage, first);
-        for (uint32_t row = begin; row < end; row++)
-            if (is_checked(stage, row) &&
-                !(operation->effect == GM_EFFECT_TOKENS ? token_is_right : logits_are_right)(operation, stage,
-                                                                                             row))
-                gm_die("%s gives a wrong result in row %u", operation->name, row);
-    }
+    if (operation->effect == GM_EFFECT_NONE)
+        return;
+    for (uint32_t first = 0; first < stage->sequence_count; first += stage->shape->batch)
+        check_step(operation, stage, first);
     if (operation->undo)
-        operation->undo(stage);
+        operation->undo(stage, 0, stage->sequence_count);
 }

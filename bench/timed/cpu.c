@@ -10,6 +10,8 @@
 typedef struct recorded_call {
     gm_work *work;
     void *argument;
+    uint64_t clock; /* while it runs, less the time now */
+    bool is_running;
 } recorded_call;
 
 static void *allocate_pinned(size_t bytes) {
@@ -33,21 +35,37 @@ static void wait_for(void *stream) {
 static void *record(gm_work *work, void *argument, void *stream) {
     (void)stream;
     recorded_call *call = GM_ZEROED(recorded_call, 1);
-    *call = (recorded_call){work, argument};
+    *call = (recorded_call){.work = work, .argument = argument};
     return call;
+}
+
+static void mark(void *recording, void *stream) {
+    (void)stream;
+    recorded_call *call = recording;
+    call->is_running = !call->is_running;
+    call->clock += call->is_running ? -gm_now_ns() : gm_now_ns();
 }
 
 static uint64_t play(void *recording, void *stream) {
     (void)stream;
-    const recorded_call *call = recording;
-    const uint64_t start = gm_now_ns();
-    call->work(call->argument);
-    return gm_now_ns() - start;
+    recorded_call *call = recording;
+    call->clock = 0;
+    call->work(call->argument, call);
+    return call->clock;
 }
 
 bool gm_open_cpu(gm_processor *processor) {
     gm_benchmarks_describe("vector_variant", gm_vector_best()->name);
-    *processor = (gm_processor){"cpu",  GM_DEVICE_CPU, NULL, allocate_pinned, free, fill, copy, wait_for,
-                                record, play,          free};
+    *processor = (gm_processor){.name = "cpu",
+                                .device = GM_DEVICE_CPU,
+                                .allocate_pinned = allocate_pinned,
+                                .free_pinned = free,
+                                .fill = fill,
+                                .copy = copy,
+                                .wait = wait_for,
+                                .record = record,
+                                .mark = mark,
+                                .play = play,
+                                .free_recording = free};
     return true;
 }

@@ -12,19 +12,22 @@
 enum { USUAL_CORES = 8 };
 
 static void print_usage(void) {
-    (void)puts("usage: gramask-bench [OPTION]... FOLDER_OR_FILE...\n"
-               "Times decode steps on the CPU and any GPU, at states from a corpus in MaskBench's layout;\n"
-               "then compiles of growing schemas, and loading the vocabulary.\n\n"
-               "  --schema FILE      your own schema; the other files are then JSON documents that obey it\n"
-               "  --tokenizer FILE   the vocabulary (default: the built-in one)\n"
-               "  --llguidance FILE  its shared library, for the usual design (default: leave that out)\n"
-               "  --cores N          threads that make its masks (default: 8, or as many as there are)\n"
-               "  --max-batch N      the largest batch (default 4096)\n"
-               "  --logit-mib N      the least size of logits that are not to be cached (default 256)\n"
-               "  --full             every combination of shapes, not one variation at a time\n"
-               "  --seed S           chooses the documents and the places in them (default 0)\n\n"
-               "Google Benchmark's options work too, such as --benchmark_list_tests,\n"
-               "--benchmark_filter=REGEX and --benchmark_out=FILE.");
+    (void)puts(
+        "usage: gramask-bench [OPTION]... FOLDER_OR_FILE...\n"
+        "Times decode steps on the CPU and any GPU, at states from a corpus in MaskBench's layout;\n"
+        "then compiles of growing schemas, and loading the vocabulary.\n\n"
+        "  --schema FILE      your own schema; the other files are then JSON documents that obey it\n"
+        "  --tokenizer FILE   the vocabulary (default: the built-in one)\n"
+        "  --llguidance FILE  its shared library, for the usual design (default: leave that out)\n"
+        "  --cores N          threads that make its masks (default: 8, or as many as there are)\n"
+        "  --max-batch N      the largest batch (default 4096)\n"
+        "  --pool N           the least number of sequences that a pass goes through (default 256)\n"
+        "  --layer-kib N      a layer of the stand-in model, to exceed the GPU's cache (default 262144)\n"
+        "  --logit-mib N      the least size of logits that are not to be cached (default 256)\n"
+        "  --full             every combination of shapes, not one variation at a time\n"
+        "  --seed S           chooses the documents and the places in them (default 0)\n\n"
+        "Google Benchmark's options work too, such as --benchmark_list_tests,\n"
+        "--benchmark_filter=REGEX and --benchmark_out=FILE.");
 }
 
 static void parse_option(gm_settings *settings, int option) {
@@ -46,6 +49,12 @@ static void parse_option(gm_settings *settings, int option) {
         break;
     case 'm':
         settings->logit_mib = gm_parse_number("--logit-mib", optarg, 0, 4096);
+        break;
+    case 'p':
+        settings->pool = gm_parse_number("--pool", optarg, 1, 8192);
+        break;
+    case 'w':
+        settings->layer_kib = gm_parse_number("--layer-kib", optarg, 1, 1 << 24);
         break;
     case 'f':
         settings->full = true;
@@ -73,11 +82,14 @@ static gm_settings parse_arguments(int count, char **arguments) {
                                             {"cores", required_argument, NULL, 'c'},
                                             {"max-batch", required_argument, NULL, 'b'},
                                             {"logit-mib", required_argument, NULL, 'm'},
+                                            {"pool", required_argument, NULL, 'p'},
+                                            {"layer-kib", required_argument, NULL, 'w'},
                                             {"full", no_argument, NULL, 'f'},
                                             {"seed", required_argument, NULL, 's'},
                                             {"schema", required_argument, NULL, 'j'},
                                             {0}};
-    gm_settings settings = {.cores = default_cores(), .max_batch = 4096, .logit_mib = 256};
+    gm_settings settings = {
+        .cores = default_cores(), .max_batch = 4096, .pool = 256, .logit_mib = 256, .layer_kib = 256 << 10};
     for (int option = 0; (option = getopt_long(count, arguments, "", options, NULL)) != -1;)
         parse_option(&settings, option);
     settings.corpus = gm_corpus_open(arguments + optind, count - optind);

@@ -6,10 +6,13 @@
 
 /* What a step leaves behind, for the check. */
 typedef enum gm_effect {
+    GM_EFFECT_NONE,
+    GM_EFFECT_PREPARED,    /* masks ready, which are those of `host_masks` */
     GM_EFFECT_FILLED,      /* logits overwritten with ones */
     GM_EFFECT_MASKED,      /* logits masked by `host_masks` */
     GM_EFFECT_PEER_MASKED, /* logits masked by `peer_masks` */
-    GM_EFFECT_TOKENS       /* a token for each sequence in `scratch` */
+    GM_EFFECT_TOKENS,      /* a token for each sequence in `scratch` */
+    GM_EFFECT_PICKS        /* those, and their `log_probabilities` */
 } gm_effect;
 
 typedef struct gm_operation {
@@ -19,12 +22,16 @@ typedef struct gm_operation {
     bool needs_host; /* so it can't be in a graph, and takes wall-clock time */
     /* For the batch that starts at sequence `first`. */
     void (*step)(const gm_stage *stage, uint32_t first);
-    /* Untimed, after a pass: puts every sequence back. NULL where a step moves none. */
-    void (*undo)(const gm_stage *stage);
+    /* Untimed: puts sequences back. NULL where a step moves none. */
+    void (*undo)(const gm_stage *stage, uint32_t first, uint32_t count);
+    /* Untimed, before a step; or NULL. Only where each step is timed alone. */
+    void (*before)(const gm_stage *stage, uint32_t first);
 } gm_operation;
 
-/* Those that read the logits come before those that overwrite them. A NULL name ends the list. */
-extern const gm_operation gm_operations[];
+/* What is timed on a shape. Those that read the logits come before those that overwrite them, and a NULL name
+   ends the list. */
+const gm_operation *gm_operations_of(const gm_stage_shape *shape);
+void gm_apply_prepared(const gm_stage *stage, uint32_t first);
 
 bool gm_operation_applies(const gm_operation *operation, const gm_stage_shape *shape,
                           const gm_settings *settings);

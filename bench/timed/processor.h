@@ -4,7 +4,7 @@
 
 #include <gramask/batch.h>
 
-typedef void gm_work(void *argument);
+typedef void gm_work(void *argument, void *recording);
 
 typedef struct gm_processor {
     const char *name;
@@ -17,10 +17,22 @@ typedef struct gm_processor {
     void (*fill)(void *memory, size_t bytes, void *stream);
     void (*copy)(void *to, const void *from, size_t bytes, void *stream);
     void (*wait)(void *stream);
-    /* A recording holds what `work` enqueues: on a GPU, as a graph. Playing it returns the nanoseconds. */
+    /* A recording holds what `work` enqueues: on a GPU, as a graph. Its marks start and stop a clock in
+       turn, and playing it returns that clock's nanoseconds. */
     void *(*record)(gm_work *work, void *argument, void *stream);
+    void (*mark)(void *recording, void *stream);
     uint64_t (*play)(void *recording, void *stream);
     void (*free_recording)(void *recording);
+
+    /* The rest are a GPU's alone, and only enqueue their work. */
+    /* Returns a side stream that runs beside `stream` from here until the join. */
+    void *(*fork)(void *stream);
+    void (*join)(void *stream);
+    void (*run_empty_kernel)(void *stream);
+    /* Reads memory with the whole device, as a layer of a model reads its weights. */
+    void (*sweep)(void *memory, size_t bytes, void *stream);
+    /* By a kernel of XGrammar's design, on dense rows of bf16 whose width is a multiple of 8. */
+    void (*apply_as_usual)(const gm_bitmask *bitmask, const gm_logits *logits, void *stream);
 } gm_processor;
 
 /* Each adds the processor's name to the results' context, and returns false where there is none. */

@@ -5,7 +5,11 @@
 
 #include <stdlib.h>
 
-enum { LEAST_POOL = 256, MOST_POOL = 8192, BUDGET_BITS = 17 };
+enum { MOST_POOL = 8192, BUDGET_BITS = 17 };
+
+bool gm_shape_times_each_step(const gm_stage_shape *shape) {
+    return shape->caches == GM_CACHES_WARM || shape->caches == GM_CACHES_COLD;
+}
 
 uint32_t gm_shape_nodes(const gm_stage_shape *shape) {
     return shape->mode == GM_STEP_SPECULATIVE ? GM_DRAFT_NODES : 1;
@@ -33,11 +37,19 @@ gm_bitmask gm_stage_bitmask(const gm_stage *stage, uint32_t *masks, uint32_t fir
 }
 
 static uint32_t logit_rows(const gm_stage *stage) {
-    return (stage->shape->cached ? stage->shape->batch : stage->sequence_count) * stage->node_count;
+    return (stage->shape->caches == GM_CACHES_CACHED ? stage->shape->batch : stage->sequence_count) *
+           stage->node_count;
 }
 
 char *gm_stage_logits(const gm_stage *stage, uint32_t row) {
     return stage->logits + row % logit_rows(stage) * stage->row_bytes;
+}
+
+gm_logits gm_stage_tensor(const gm_stage *stage, uint32_t first) {
+    return (gm_logits){.size = sizeof(gm_logits),
+                       .data = gm_stage_logits(stage, first * stage->node_count),
+                       .type = stage->shape->type,
+                       .width = stage->shape->width};
 }
 
 const char *gm_stage_fresh_logits(const gm_stage *stage, uint32_t row) {
@@ -70,9 +82,9 @@ static char *make_random_logits(const gm_stage *stage) {
 
 static uint32_t pool_size(const gm_stage_shape *shape, const gm_settings *settings) {
     const size_t sequence_bytes = gm_shape_nodes(shape) * gm_shape_row_bytes(shape);
-    const size_t wanted = shape->cached ? 0 : (size_t)settings->logit_mib << 20;
+    const size_t wanted = shape->caches == GM_CACHES_CACHED ? 0 : (size_t)settings->logit_mib << 20;
     uint32_t size = shape->batch;
-    while (size < LEAST_POOL || (size < MOST_POOL && size * sequence_bytes < wanted))
+    while (size < settings->pool || (size < MOST_POOL && size * sequence_bytes < wanted))
         size *= 2;
     return size;
 }
@@ -110,6 +122,12 @@ static void create_buffers(gm_stage *stage) {
     stage->masks = create_buffer(stage, mask_bytes);
     stage->copied_masks = create_buffer(stage, mask_bytes);
     stage->logits = create_buffer(stage, logit_rows(stage) * stage->row_bytes);
+    stage->log_probabilities = create_buffer(stage, row_ids);
+    if (stage->shape->caches == GM_CACHES_COLD) {
+        stage->weight_bytes = (size_t)stage->workload->settings->layer_kib << 10;
+        stage->weights = create_buffer(stage, stage->weight_bytes);
+        processor->fill(stage->weights, stage->weight_bytes, processor->stream);
+    }
     stage->host_scratch = processor->allocate_pinned(row_ids);
     stage->host_masks = processor->allocate_pinned(mask_bytes);
     stage->peer_masks = processor->allocate_pinned(mask_bytes);
@@ -157,7 +175,9 @@ static void join(const gm_stage *stage, uint32_t slot, gm_seating seating) {
                                 .grammar = seating.free ? NULL : sequence->replay->grammar,
                                 .max_tokens = seating.free ? 0 : sequence->max_tokens,
                                 .temperature = seating.temperature,
-                                .seed = slot};
+                                .seed = slot,
+                                .top_k = seating.top_k,
+                                .top_p = seating.top_p};
     gm_error error;
     const gm_status status = gm_batch_join(stage->batch, (int32_t)slot, &request, stream, &error);
     gm_insist(status == GM_ERROR_LIMIT ? gm_batch_leave(stage->batch, (int32_t)slot, stream, &error) : status,
@@ -234,7 +254,8 @@ static void fill_masks(gm_stage *stage) {
 }
 
 gm_stage *gm_stage_create(const gm_stage_shape *shape, gm_workload *workload) {
-    const uint32_t different = shape->batch > LEAST_POOL ? shape->batch : LEAST_POOL;
+    const uint32_t different =
+        shape->batch > workload->settings->pool ? shape->batch : workload->settings->pool;
     gm_stage *stage = GM_ZEROED(gm_stage, 1);
     *stage = (gm_stage){.shape = shape,
                         .workload = workload,
@@ -263,8 +284,9 @@ void gm_stage_free(gm_stage *stage) {
     for (uint32_t i = 0; i < stage->sequence_count; i++)
         if (stage->sequences[i].peer_matcher)
             stage->workload->peer->free(stage->sequences[i].peer_matcher);
-    void *const buffers[] = {stage->slots,   stage->ones,  stage->tokens,       stage->draft_tokens,
-                             stage->scratch, stage->masks, stage->copied_masks, stage->logits};
+    void *const buffers[] = {
+        stage->slots, stage->ones,         stage->tokens, stage->draft_tokens,      stage->scratch,
+        stage->masks, stage->copied_masks, stage->logits, stage->log_probabilities, stage->weights};
     for (size_t i = 0; i < GM_LENGTH(buffers); i++)
         gm_batch_free_buffer(stage->batch, buffers[i]);
     processor->free_pinned(stage->host_scratch);

@@ -10,7 +10,7 @@ typedef struct gm_settings {
     const char *tokenizer;  /* NULL for the built-in vocabulary */
     const gm_vocab *vocab;  /* loaded from it */
     const char *llguidance; /* a shared library, or NULL */
-    uint32_t cores, seed, max_batch, logit_mib;
+    uint32_t cores, seed, max_batch, pool, logit_mib, layer_kib;
     bool full;
 } gm_settings;
 
@@ -18,6 +18,8 @@ typedef struct gm_settings {
 typedef struct gm_decode_suite gm_decode_suite;
 gm_decode_suite *gm_add_decode_benchmarks(const gm_settings *settings);
 void gm_decode_suite_free(gm_decode_suite *suite);
+/* Only where there is a GPU. */
+void gm_add_self_check_benchmark(void);
 void gm_add_growth_benchmarks(const gm_settings *settings);
 void gm_add_load_benchmarks(const gm_settings *settings);
 

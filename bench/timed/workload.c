@@ -52,7 +52,7 @@ static void draw_candidates(gm_workload *workload) {
 }
 
 uint32_t gm_natural_width(const gm_settings *settings) {
-    return (uint32_t)gm_vocab_size(settings->vocab) + SPECIAL_TOKENS;
+    return ((uint32_t)gm_vocab_size(settings->vocab) + SPECIAL_TOKENS + 7) / 8 * 8;
 }
 
 /* The token with its last character repeated: a new token that the same kinds of state allow. */

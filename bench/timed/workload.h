@@ -30,7 +30,7 @@ typedef struct gm_workload {
     uint32_t replay_count;
 } gm_workload;
 
-/* The tokenizer's own size, with room for special tokens as a model's logits have. */
+/* The tokenizer's own size, with room for special tokens and a multiple of 8, as a model's logits are. */
 uint32_t gm_natural_width(const gm_settings *settings);
 /* A vocabulary of `width` IDs, the last of them special. The first tokens of a byte-pair vocabulary are a
  * smaller one; a larger one is made up from them. */
