@@ -40,7 +40,8 @@ static const char *join(const char *folder, const char *name) {
 }
 
 const char *shared_path(const char *name) {
-    const char *path = join(GM_SHARED_DIR, name);
+    const char *folder = getenv("GRAMASK_SHARED_DIR");
+    const char *path = join(folder ? folder : GM_SHARED_DIR, name);
     if (access(path, R_OK) != 0) {
         print_message("skipped: %s is missing\n", path);
         skip();
