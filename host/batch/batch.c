@@ -62,8 +62,8 @@ static gm_status allocate_slots(gm_batch *batch, const gm_batch_options *options
 /* The words come first, so that each row's lie on whole cache lines. */
 static gm_status allocate_pool(gm_batch *batch, uint32_t row_count, gm_ready_pool *pool, gm_error *error) {
     pool->row_count = row_count;
-    pool->word_count = (batch->vocab->token_count + 1023) / 1024 * 32;
-    const size_t words = (size_t)row_count * pool->word_count;
+    pool->word_count = (batch->vocab->token_count / 1024 + 2) * 32; /* logits are often padded */
+    const size_t words = (size_t)row_count * pool->word_count + GM_POOL_SLACK_BYTES / sizeof *pool->words;
     void *memory = NULL;
     const gm_status status = batch->backend->allocate(
         batch, words * sizeof *pool->words + row_count * sizeof *pool->rows, NULL, &memory, error);

@@ -113,28 +113,32 @@ static uint32_t mask_columns(const gm_cpu_state *state, const gm_logits *logits,
     return first;
 }
 
-static bool has_a_stop(const gm_call *call, const gm_masked_row *row, const int32_t *stops) {
-    const gm_logits *logits = &call->logits;
+/* For a row that allows only stop tokens. */
+static bool has_a_stop(const gm_logits *logits, const gm_masked_row *row, const uint32_t *stops) {
     bool found = false;
-    for (uint32_t i = 0; !logits->token_map && i < row->head.stop_count; i++)
-        found |= gm_has_logit(logits, row, (uint32_t)stops[i] - logits->first_token);
+    for (uint32_t i = 0; !logits->token_map && i < GM_MAX_STOP_TOKENS; i++)
+        found |= gm_has_logit(logits, row, stops[i] - logits->first_token);
     for (uint32_t column = 0; logits->token_map && column < logits->width; column++)
-        found |= gm_row_allows(row, (uint32_t)logits->token_map[column]) && gm_has_logit(logits, row, column);
+        found |= gm_has_logit(logits, row, column);
     return found;
 }
 
 void gm_cpu_apply(gm_cpu_state *state, const gm_call *call, uint32_t index, uint32_t node) {
     const gm_logits *logits = &call->logits;
+    const bool is_prepared = call->operation == GM_APPLY;
     const gm_masked_row row =
-        call->operation == GM_APPLY ? gm_prepared_row(call, index, node) : gm_foreign_row(call, index, node);
+        is_prepared ? gm_prepared_row(call, logits, index, node) : gm_foreign_row(call, index, node);
     if (!gm_is_masked(row.head.kind))
         return;
     uint32_t first = mask_columns(state, logits, &row);
     if (logits->is_shard && !logits->token_map) /* only one shard may restore a stop token */
         first = row.head.first - logits->first_token;
-    if (gm_column_to_restore(logits, &row, first) != GM_NO_TOKEN &&
-        !(row.head.stop_count > 0 && has_a_stop(call, &row, gm_call_ready(call, index, node)->stops)))
-        gm_restore_column(call, &row, node, first);
+    const uint32_t column = gm_column_to_restore(logits, &row, first);
+    if (column != GM_NO_TOKEN &&
+        (column != first || !has_a_stop(logits, &row, gm_call_ready(call, index, node)->stops)))
+        gm_store_logit(row.logits, logits->type, column, 0);
+    if (is_prepared)
+        gm_judge_row(call, logits, &row, node, first);
 }
 
 /* ---- Sampling ---- */
@@ -151,7 +155,7 @@ static void run_cut(gm_cpu_state *state, gm_cut *cut, gm_logit_row logits, const
 }
 
 void gm_cpu_sample(gm_cpu_state *state, const gm_call *call, uint32_t index, uint32_t node) {
-    const gm_masked_row row = gm_prepared_row(call, index, node);
+    const gm_masked_row row = gm_prepared_row(call, &call->logits, index, node);
     gm_ready *ready = gm_call_ready(call, index, node);
     ready->token = -1;
     if (!gm_is_sampled(row.head.kind))

@@ -63,7 +63,7 @@ static cudaError_t set_up(gm_batch *batch, cuda_state *state) {
     int multiprocessors = 0;
     if (result == cudaSuccess)
         result = cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, state->ordinal);
-    for (gm_kernel kernel = GM_KERNEL_APPLY_16; kernel < GM_KERNELS && result == cudaSuccess; kernel++) {
+    for (gm_kernel kernel = GM_KERNEL_APPLY_FP32; kernel < GM_KERNELS && result == cudaSuccess; kernel++) {
         int blocks = 0;
         result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, gm_kernel_address(kernel),
                                                                GM_BLOCK_THREADS, 0);
@@ -198,12 +198,18 @@ static uint32_t divide_up(uint32_t total, uint32_t part) {
     return (total + part - 1) / part;
 }
 
+/* Whether the rows are whole 16-byte vectors, whose tokens start on a byte of their ready masks. */
+static bool is_aligned(const gm_call *call) {
+    const gm_logits *logits = &call->logits;
+    return call->operation == GM_APPLY && !logits->token_map && (uintptr_t)logits->data % 16 == 0 &&
+           (logits->row_stride | logits->width | logits->first_token) % 8 == 0 &&
+           logits->first_token + logits->width <= call->pool.word_count * 32;
+}
+
 static gm_kernel kernel_for_logits(const gm_call *call) {
     if (call->operation == GM_SAMPLE)
         return GM_KERNEL_SAMPLE;
-    if (call->operation == GM_APPLY_BITMASK || call->logits.token_map)
-        return GM_KERNEL_APPLY_GENERAL;
-    return call->logits.type == GM_FLOAT32 ? GM_KERNEL_APPLY_32 : GM_KERNEL_APPLY_16;
+    return is_aligned(call) ? GM_KERNEL_APPLY_FP32 + call->logits.type : GM_KERNEL_APPLY_GENERAL;
 }
 
 /* Splits each row into equal tiles, as many as the device can run at once. */

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CASES = GM_CHECK_CASES, NODES = 2, ROWS = CASES * NODES, LONGEST_TEXT = 32, WIDTH = 771, WORDS = 25 };
+enum { CASES = GM_CHECK_CASES, NODES = 2, ROWS = CASES * NODES, LONGEST_TEXT = 32, WIDTH = 776, WORDS = 25 };
 enum { OBJECT, OPEN_OBJECT, PATTERN, ROWLESS };
 
 static const int32_t MARKER[] = {'<', '/'};
@@ -45,11 +45,11 @@ gm_status gm_compile_check_grammar(const gm_vocab *vocab, uint32_t index, gm_gra
     return status;
 }
 
-/* The script's [device] memory. The odd width leaves most rows unaligned. */
+/* The script's [device] memory. */
 typedef struct workspace {
     int32_t texts[CASES][LONGEST_TEXT], drafts[CASES][NODES], parents[CASES], ones[CASES];
     uint32_t bitmask[ROWS][WORDS];
-    uint16_t halves[ROWS][WIDTH], foreign[ROWS][WIDTH];
+    _Alignas(16) uint16_t halves[3][ROWS][WIDTH]; /* bf16, fp16, and fp16 in unaligned rows */
     float floats[ROWS][WIDTH];
     int32_t picks[2][ROWS];
     float log_probabilities[ROWS];
@@ -70,7 +70,8 @@ static void fill_inputs(workspace *space) {
         for (uint32_t column = 0; column < WIDTH; column++) {
             const float logit = (float)(gm_mix(row * WIDTH + column) % 4096) / 512 - 4;
             space->floats[row][column] = logit;
-            space->halves[row][column] = space->foreign[row][column] = (uint16_t)(gm_float_bits(logit) >> 16);
+            for (uint32_t i = 0; i < 3; i++)
+                space->halves[i][row][column] = (uint16_t)(gm_float_bits(logit) >> 16);
         }
     }
 }
@@ -82,9 +83,10 @@ static void fill_inputs(workspace *space) {
 static gm_status run_script(gm_batch *batch, gm_grammar *const *grammars, workspace *space, gm_error *error) {
     const gm_batch_rows rows = {sizeof rows, CASES, .node_count = NODES, .draft_tokens = space->drafts[0]};
     const gm_token_spans texts = {sizeof texts, space->texts[0], .length = LONGEST_TEXT};
-    const gm_logits halves = {sizeof halves, space->halves, GM_BFLOAT16, .width = WIDTH};
-    const gm_logits foreign = {sizeof foreign, space->foreign, GM_FLOAT16, .width = WIDTH};
-    const gm_logits floats = {sizeof floats, space->floats, GM_FLOAT32, .width = WIDTH};
+    const gm_logits bf16 = {sizeof bf16, space->halves[0], GM_BFLOAT16, .width = WIDTH};
+    const gm_logits fp16 = {sizeof fp16, space->halves[1], GM_FLOAT16, .width = WIDTH};
+    const gm_logits unaligned = {sizeof unaligned, space->halves[2], GM_FLOAT16, .width = WIDTH - 3};
+    const gm_logits fp32 = {sizeof fp32, space->floats, GM_FLOAT32, .width = WIDTH};
     const gm_bitmask bitmask = {sizeof bitmask, space->bitmask[0], ROWS, WORDS, 0};
     gm_status status = GM_OK;
     for (uint32_t i = 0; i < GM_CHECK_GRAMMARS; i++)
@@ -98,13 +100,14 @@ static gm_status run_script(gm_batch *batch, gm_grammar *const *grammars, worksp
     }
     THEN(gm_batch_advance_spans, &rows, &texts);
     THEN(gm_batch_fill_bitmask, &rows, &bitmask);
-    THEN(gm_batch_apply_bitmask, &rows, &bitmask, &foreign);
+    THEN(gm_batch_apply_bitmask, &rows, &bitmask, &unaligned);
     THEN(gm_batch_prepare, &rows, NULL);
-    THEN(gm_batch_sample_prepared, &rows, &halves, (&(gm_picks){sizeof(gm_picks), space->picks[0], NULL}));
-    THEN(gm_batch_sample_prepared, &rows, &floats,
+    THEN(gm_batch_sample_prepared, &rows, &bf16, (&(gm_picks){sizeof(gm_picks), space->picks[0], NULL}));
+    THEN(gm_batch_sample_prepared, &rows, &unaligned,
          (&(gm_picks){sizeof(gm_picks), space->picks[1], space->log_probabilities}));
-    THEN(gm_batch_apply_prepared, &rows, &halves);
-    THEN(gm_batch_apply_prepared, &rows, &floats);
+    THEN(gm_batch_apply_prepared, &rows, &bf16);
+    THEN(gm_batch_apply_prepared, &rows, &fp16);
+    THEN(gm_batch_apply_prepared, &rows, &fp32);
     THEN(gm_batch_check_draft, &rows, space->accepted);
     THEN(gm_batch_commit_draft, &rows, space->ones);
     THEN(gm_batch_fork, &rows, space->parents, NULL);

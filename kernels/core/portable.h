@@ -15,4 +15,11 @@
 #define GM_OUTLINE static inline
 #endif
 
+/* Before a loop that nvcc would otherwise unroll whole, at a cost in registers to the rest of its kernel. */
+#ifdef __CUDA_ARCH__
+#define GM_SELDOM_RUN _Pragma("unroll 4")
+#else
+#define GM_SELDOM_RUN
+#endif
+
 #endif

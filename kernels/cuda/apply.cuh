@@ -9,39 +9,30 @@ template <uint32_t Bytes> GM_DEVICE uint4 gm_blend(uint4 value, uint32_t fill, u
     if (Bytes == 4)
         return {bits & 1U ? value.x : fill, bits & 2U ? value.y : fill, bits & 4U ? value.z : fill,
                 bits & 8U ? value.w : fill};
-    /* The products have four bits as the signs of their four bytes. */
-    const uint32_t low = (bits & 15U) * 0x10204080U;
-    const uint32_t high = (bits & 240U) * 0x01020408U;
-    const uint4 keep = {gm_spread_signs<0>(low), gm_spread_signs<2>(low), gm_spread_signs<0>(high),
-                        gm_spread_signs<2>(high)};
+    /* The signs of each product's bytes are four of the bits, in falling order. */
+    const uint32_t low = bits * 0x80402010U;
+    const uint32_t high = bits * 0x08040201U;
+    const uint4 keep = {gm_spread_signs<3>(low), gm_spread_signs<1>(low), gm_spread_signs<3>(high),
+                        gm_spread_signs<1>(high)};
     return {(value.x & keep.x) | (fill & ~keep.x), (value.y & keep.y) | (fill & ~keep.y),
             (value.z & keep.z) | (fill & ~keep.z), (value.w & keep.w) | (fill & ~keep.w)};
 }
 
-/* A wholly allowed vector is not touched, and a wholly forbidden one is not read. */
-template <uint32_t Bytes>
-GM_DEVICE void gm_apply_columns(const gm_logits &logits, const gm_masked_row &row,
-                                const gm_columns &columns) {
-    constexpr uint32_t elements = 16 / Bytes, all = (1U << elements) - 1;
-    constexpr uint32_t word_step = GM_BLOCK_THREADS * elements / 32;
-    const gm_logit_type type = Bytes == 4 ? GM_FLOAT32 : logits.type == GM_FLOAT16 ? GM_FLOAT16 : GM_BFLOAT16;
+/* Masks `count` vectors, by the bits that bits_of(first, offset) gives vector first + offset. A wholly
+   allowed vector is not touched, and a wholly forbidden one is not read. */
+template <uint32_t Bytes, typename Bits>
+GM_DEVICE void gm_apply_vectors(char *logits, gm_logit_type type, uint32_t count, Bits bits_of) {
+    constexpr uint32_t all = (1U << 16 / Bytes) - 1;
     const uint32_t fill = gm_minus_infinity_bits(type) * (Bytes == 4 ? 1 : 0x10001U);
-    const gm_split split = gm_split_columns<Bytes>(row.logits, columns);
-    const uint32_t token = logits.first_token + split.first + threadIdx.x * elements;
-    uint4 *vectors = reinterpret_cast<uint4 *>(row.logits + split.first * Bytes) + threadIdx.x;
-    const uint32_t *words = row.words + token / 32;
-    int32_t words_left = static_cast<int32_t>(row.word_count - token / 32);
 #pragma unroll 1
-    for (int32_t left = static_cast<int32_t>(split.vector_count - threadIdx.x); left > 0;
-         left -= GM_UNROLL * GM_BLOCK_THREADS) {
+    for (uint32_t first = threadIdx.x; first < count; first += GM_UNROLL * GM_BLOCK_THREADS) {
+        uint4 *vectors = reinterpret_cast<uint4 *>(logits) + first;
         uint32_t bits[GM_UNROLL];
         uint4 values[GM_UNROLL];
 #pragma unroll
-        for (int32_t i = 0; i < GM_UNROLL; i++) {
-            const int32_t word = i * static_cast<int32_t>(word_step);
-            const uint32_t low = word < words_left ? __ldg(words + word) : 0;
-            const uint32_t high = word + 1 < words_left ? __ldg(words + word + 1) : 0;
-            bits[i] = i * GM_BLOCK_THREADS < left ? __funnelshift_r(low, high, token) & all : all;
+        for (uint32_t i = 0; i < GM_UNROLL; i++) {
+            const uint32_t found = bits_of(first, i * GM_BLOCK_THREADS);
+            bits[i] = i == 0 || i * GM_BLOCK_THREADS < count - first ? found : all;
         }
 #pragma unroll
         for (uint32_t i = 0; i < GM_UNROLL; i++)
@@ -50,30 +41,57 @@ GM_DEVICE void gm_apply_columns(const gm_logits &logits, const gm_masked_row &ro
         for (uint32_t i = 0; i < GM_UNROLL; i++)
             if (bits[i] != all)
                 __stcg(vectors + i * GM_BLOCK_THREADS, gm_blend<Bytes>(values[i], fill, bits[i]));
-        vectors += GM_UNROLL * GM_BLOCK_THREADS;
-        words += GM_UNROLL * word_step;
-        words_left -= GM_UNROLL * word_step;
     }
-    if (split.single < columns.end && !gm_row_allows(&row, logits.first_token + split.single))
-        gm_store_logit(row.logits, type, split.single, fill);
+}
+
+/* For whole vectors that each have a byte of the mask, or half of one. A test before each load would cost
+   more than reading on into the slack after a ready mask. */
+template <gm_logit_type Type>
+GM_DEVICE void gm_apply_aligned(const gm_logits &logits, const gm_masked_row &row,
+                                const gm_columns &columns) {
+    using vector = gm_vector<Type>;
+    constexpr uint32_t share = 8 / vector::elements;
+    static_assert(GM_UNROLL * GM_BLOCK_THREADS <= GM_POOL_SLACK_BYTES);
+    const uint8_t *bytes =
+        reinterpret_cast<const uint8_t *>(row.words) + (logits.first_token + columns.begin) / 8;
+    const uint32_t shift = threadIdx.x % share * vector::elements;
+    const uint32_t valid = row.word_count != 0 ? vector::all : 0;
+    gm_apply_vectors<vector::bytes>(row.logits + columns.begin * vector::bytes, Type,
+                                    (columns.end - columns.begin) / vector::elements,
+                                    [&](uint32_t first, uint32_t offset) {
+                                        return __ldg(bytes + first / share + offset / share) >> shift & valid;
+                                    });
 }
 
 /* The block that has just masked the column to restore sees to it, so no other writes over it. Masking leaves
    the stop tokens' logits as they are, so it doesn't matter how far the other blocks are. */
-GM_DEVICE void gm_keep_a_logit(const gm_call &call, const gm_masked_row &row, const gm_columns &tile,
-                               const gm_ready *ready) {
-    const uint32_t first = row.head.first - call.logits.first_token;
-    const uint32_t column = gm_column_to_restore(&call.logits, &row, first);
+GM_DEVICE void gm_finish_tile(const gm_call &call, const gm_logits &logits, const gm_masked_row &row,
+                              const gm_columns &tile, const gm_ready *ready) {
+    const uint32_t first = row.head.first - logits.first_token;
+    gm_judge_row(&call, &logits, &row, blockIdx.y, first);
+    const uint32_t column = gm_column_to_restore(&logits, &row, first);
     if (column < tile.begin || column >= tile.end)
         return;
-    const bool has_stop =
-        threadIdx.x < row.head.stop_count &&
-        gm_has_logit(&call.logits, &row, ready->stops[threadIdx.x] - call.logits.first_token);
-    if (!__syncthreads_or(has_stop) && threadIdx.x == 0)
-        gm_restore_column(&call, &row, blockIdx.y, first);
+    const uint32_t stop = ready->stops[threadIdx.x % GM_MAX_STOP_TOKENS] - logits.first_token;
+    if (!__syncthreads_or(column == first && gm_has_logit(&logits, &row, stop)))
+        gm_store_logit(row.logits, logits.type, column, 0);
 }
 
-/* ---- The rest is for other libraries' bitmasks and for draft heads ---- */
+/* ---- The rest is for unaligned rows, other libraries' bitmasks and draft heads ---- */
+
+template <uint32_t Bytes>
+GM_DEVICE void gm_apply_unaligned(const gm_logits &logits, const gm_masked_row &row,
+                                  const gm_columns &columns) {
+    const gm_split split = gm_split_columns<Bytes>(row.logits, columns);
+    gm_apply_vectors<Bytes>(row.logits + split.first * Bytes, logits.type, split.vector_count,
+                            [&](uint32_t first, uint32_t offset) {
+                                return gm_mask_bits(row, logits.first_token + split.first +
+                                                             (first + offset) * (16 / Bytes)) &
+                                       ((1U << 16 / Bytes) - 1);
+                            });
+    if (split.single < columns.end && !gm_row_allows(&row, logits.first_token + split.single))
+        gm_store_logit(row.logits, logits.type, split.single, gm_minus_infinity_bits(logits.type));
+}
 
 /* Whether the row allows any token below the width. The first words nearly always show one. */
 GM_DEVICE bool gm_allows_any(const gm_masked_row &row, uint32_t width) {
@@ -107,11 +125,14 @@ GM_DEVICE void gm_apply_mapped(const gm_call &call, const gm_masked_row &row, co
             column < logits.width && gm_row_allows(&row, static_cast<uint32_t>(logits.token_map[column]));
         if (allowed)
             atomicMin(&first, column);
-        if (__syncthreads_or(allowed && (row.head.stop_count == 0 || gm_has_logit(&logits, &row, column))))
+        if (__syncthreads_or(allowed &&
+                             (!gm_only_stops(row.head.kind) || gm_has_logit(&logits, &row, column))))
             return;
     }
-    if (threadIdx.x == 0 && gm_column_to_restore(&logits, &row, first) != GM_NO_TOKEN)
-        gm_restore_column(&call, &row, blockIdx.y, first);
+    const uint32_t column = gm_column_to_restore(&logits, &row, first);
+    if (threadIdx.x == 0 && column != GM_NO_TOKEN)
+        gm_store_logit(row.logits, logits.type, column, 0);
+    gm_judge_row(&call, &logits, &row, blockIdx.y, first);
 }
 
 #endif

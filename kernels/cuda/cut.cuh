@@ -4,6 +4,9 @@
 
 #include "vectors.cuh"
 
+/* Fewer vectors in flight than elsewhere, so that the kernel's usual path decides its registers. */
+enum { GM_TALLY_UNROLL = 2 };
+
 /* In halves, since a 64-bit atomic in shared memory is a retry loop. */
 GM_DEVICE void gm_tally_value(gm_tally &tally, const gm_cut &cut, float value) {
     if (!gm_cut_holds(&cut, value))
@@ -21,15 +24,14 @@ GM_DEVICE void gm_tally_row(gm_tally &tally, const gm_cut &cut, const gm_masked_
     using vector = gm_vector<Type>;
     const gm_split split = gm_split_columns<vector::bytes>(row.logits, gm_columns{0, width});
     const uint4 *vectors = reinterpret_cast<const uint4 *>(row.logits + split.first * vector::bytes);
-    for (uint32_t first = threadIdx.x; first < split.vector_count; first += GM_UNROLL * GM_BLOCK_THREADS) {
+    for (uint32_t first = threadIdx.x; first < split.vector_count;
+         first += GM_TALLY_UNROLL * GM_BLOCK_THREADS) {
         uint32_t bits = 0; /* a byte for each vector */
-        uint4 values[GM_UNROLL];
+        uint4 values[GM_TALLY_UNROLL];
 #pragma unroll
-        for (uint32_t i = 0; i < GM_UNROLL; i++) {
+        for (uint32_t i = 0; i < GM_TALLY_UNROLL; i++) {
             const uint32_t index = first + i * GM_BLOCK_THREADS;
-            const uint32_t token = split.first + index * vector::elements;
-            const uint32_t allowed =
-                __funnelshift_r(gm_mask_word(row, token / 32), gm_mask_word(row, token / 32 + 1), token);
+            const uint32_t allowed = gm_mask_bits(row, split.first + index * vector::elements);
             const uint32_t own = index < split.vector_count ? allowed & vector::all : 0;
             values[i] = own != 0 ? __ldg(vectors + index) : uint4{0, 0, 0, 0};
             bits |= own << 8 * i;
@@ -42,7 +44,7 @@ GM_DEVICE void gm_tally_row(gm_tally &tally, const gm_cut &cut, const gm_masked_
                     gm_tally_value(tally, cut, bits >> i & 1U ? gm_element<Type>(values[0], i) : NAN);
             }
 #pragma unroll
-            for (uint32_t i = 1; i < GM_UNROLL; i++)
+            for (uint32_t i = 1; i < GM_TALLY_UNROLL; i++)
                 values[i - 1] = values[i];
         }
     }
@@ -67,6 +69,7 @@ GM_DEVICE void gm_run_cut(gm_cut &cut, const gm_masked_row &row, const gm_logits
         __syncthreads();
         if (threadIdx.x < GM_CUT_GROUP) {
             uint64_t sum = 0;
+            GM_SELDOM_RUN
             for (uint32_t i = 0; i < GM_CUT_GROUP; i++) /* each thread starts in another bank */
                 sum += tally.buckets[threadIdx.x * GM_CUT_GROUP + (threadIdx.x + i) % GM_CUT_GROUP];
             tally.groups[threadIdx.x] = sum;

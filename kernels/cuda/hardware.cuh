@@ -18,10 +18,10 @@ GM_DEVICE void gm_prefetch(const void *address) {
     asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(address)));
 }
 
-/* The signs of bytes `First` and `First + 1`, each spread over 16 bits. */
+/* The signs of bytes `First` and `First - 1`, each spread over 16 bits. */
 template <uint32_t First> GM_DEVICE uint32_t gm_spread_signs(uint32_t bytes) {
     uint32_t halves;
-    asm("prmt.b32 %0, %1, 0, %2;" : "=r"(halves) : "r"(bytes), "n"(0x9988 + 0x1111 * First));
+    asm("prmt.b32 %0, %1, 0, %2;" : "=r"(halves) : "r"(bytes), "n"(0x7788 + 0x1111 * First));
     return halves;
 }
 

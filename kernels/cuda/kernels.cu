@@ -138,84 +138,90 @@ GM_KERNEL(gm_prepare_kernel, GM_BLOCK_THREADS, 2) {
 
 /* ---- After them: a block for each tile of a row ---- */
 
-template <uint32_t Bytes> GM_DEVICE void gm_apply_prepared(const gm_call &call) {
+/* For the calls that is_aligned in host/batch/cuda.c picks out. */
+template <gm_logit_type Type> GM_DEVICE void gm_apply_prepared(const gm_call &call) {
+    gm_logits logits = call.logits; /* with what the compiler can know */
+    logits.type = Type;
+    logits.token_map = nullptr;
     const uint32_t index = blockIdx.x + call.pool.first_sequence;
-    const gm_masked_row row = gm_prepared_row(&call, index, blockIdx.y);
+    const gm_masked_row row = gm_prepared_row(&call, &logits, index, blockIdx.y);
     if (!gm_is_masked(row.head.kind))
         return;
-    gm_apply_columns<Bytes>(call.logits, row, gm_own_tile(call));
-    gm_keep_a_logit(call, row, gm_own_tile(call), gm_call_ready(&call, index, blockIdx.y));
+    gm_apply_aligned<Type>(logits, row, gm_own_tile(call));
+    gm_finish_tile(call, logits, row, gm_own_tile(call), gm_call_ready(&call, index, blockIdx.y));
 }
 
-GM_KERNEL(gm_apply_16_kernel, GM_BLOCK_THREADS, 4) {
-    gm_apply_prepared<2>(call);
+GM_KERNEL(gm_apply_fp32_kernel, GM_BLOCK_THREADS, 4) {
+    gm_apply_prepared<GM_FLOAT32>(call);
 }
 
-GM_KERNEL(gm_apply_32_kernel, GM_BLOCK_THREADS, 4) {
-    gm_apply_prepared<4>(call);
+GM_KERNEL(gm_apply_fp16_kernel, GM_BLOCK_THREADS, 4) {
+    gm_apply_prepared<GM_FLOAT16>(call);
+}
+
+GM_KERNEL(gm_apply_bf16_kernel, GM_BLOCK_THREADS, 4) {
+    gm_apply_prepared<GM_BFLOAT16>(call);
 }
 
 GM_KERNEL(gm_apply_general_kernel, GM_BLOCK_THREADS, 4) {
+    const gm_logits &logits = call.logits;
     const uint32_t index = blockIdx.x + call.pool.first_sequence;
-    const gm_masked_row row = call.operation == GM_APPLY ? gm_prepared_row(&call, index, blockIdx.y)
-                                                         : gm_foreign_row(&call, index, blockIdx.y);
+    const bool is_prepared = call.operation == GM_APPLY;
+    const gm_masked_row row = is_prepared ? gm_prepared_row(&call, &logits, index, blockIdx.y)
+                                          : gm_foreign_row(&call, index, blockIdx.y);
     if (!gm_is_masked(row.head.kind))
         return;
-    if (call.logits.token_map) {
+    if (logits.token_map) {
         gm_apply_mapped(call, row, gm_own_tile(call));
         return;
     }
-    if (call.logits.type == GM_FLOAT32)
-        gm_apply_columns<4>(call.logits, row, gm_own_tile(call));
+    if (logits.type == GM_FLOAT32)
+        gm_apply_unaligned<4>(logits, row, gm_own_tile(call));
     else
-        gm_apply_columns<2>(call.logits, row, gm_own_tile(call));
-    if (blockIdx.z == 0 && !call.logits.is_shard && !gm_allows_any(row, call.logits.width) &&
-        threadIdx.x == 0)
-        gm_restore_column(&call, &row, blockIdx.y, GM_NO_TOKEN);
+        gm_apply_unaligned<2>(logits, row, gm_own_tile(call));
+    if (is_prepared)
+        gm_finish_tile(call, logits, row, gm_own_tile(call), gm_call_ready(&call, index, blockIdx.y));
+    else if (blockIdx.z == 0 && !logits.is_shard && !gm_allows_any(row, logits.width))
+        gm_store_logit(row.logits, logits.type, 0, 0);
 }
 
-/* Joins the best picks of a row's tiles. Returns whether this block is the last, and then has the row's. */
-GM_DEVICE bool gm_meet_tiles(gm_ready *ready, gm_pick &pick) {
-    __shared__ gm_pick best;
-    bool is_last = false;
-    if (threadIdx.x == 0) {
+/* Returns whether this is the last of a row's blocks to bring its tile's pick. */
+GM_DEVICE bool gm_meet_tiles(gm_ready *ready, gm_pick pick) {
+    if (threadIdx.x == 0)
         atomicMax(&ready->best, pick);
-        is_last = gm_arrive(&ready->tiles_done, gridDim.z);
-        best = is_last ? atomicExch(&ready->best, 0ULL) : 0;
-    }
-    is_last = __syncthreads_or(is_last);
-    pick = best;
-    return is_last;
+    return __syncthreads_or(threadIdx.x == 0 && gm_arrive(&ready->tiles_done, gridDim.z));
 }
 
-/* Leaves the row's pick in `ready`, in the first thread of the last of its blocks; returns whether this is
-   that block. Where a filter or the log probability needs the greatest logit, the tiles find that instead,
+/* Leaves the row's pick in `ready`, from the first thread of the last of its blocks, and returns whether this
+   is that block. Where a filter or the log probability needs the greatest logit, the tiles find that instead,
    and the last block does the rest alone. */
 GM_DEVICE bool gm_sample_row(const gm_call &call, const gm_masked_row &row, gm_ready *ready) {
     __shared__ gm_cut cut;
+    __shared__ gm_pick best;
     const gm_logits &logits = call.logits;
-    const gm_noise noise = ready->noise;
     const bool needs_cut = gm_needs_cut(&call, ready);
-    gm_search search = {row, logits.type, logits.width, noise, -FLT_MAX};
-    search.noise.inverse_temperature = needs_cut ? 0 : noise.inverse_temperature;
-    gm_pick pick = gm_search_columns(search, gm_own_tile(call));
-    if (!gm_meet_tiles(ready, pick))
+    gm_search search = {row, logits.type, logits.width, ready->noise, -FLT_MAX};
+    search.noise.inverse_temperature = needs_cut ? 0 : search.noise.inverse_temperature;
+    if (!gm_meet_tiles(ready, gm_search_columns(search, gm_own_tile(call))))
         return false;
-    const bool cuts = needs_cut && pick != 0;
-    if (cuts) {
-        if (threadIdx.x == 0)
-            cut = gm_cut_start(ready->filter, noise.inverse_temperature,
-                               gm_unorder(static_cast<uint32_t>(pick >> 32)), logits.type,
-                               call.picks.log_probabilities != nullptr);
-        __syncthreads();
+    if (threadIdx.x == 0) {
+        best = atomicExch(&ready->best, 0ULL);
+        cut.needs_total = false;
+        if (needs_cut && best != 0)
+            cut = gm_cut_start(ready->filter, ready->noise.inverse_temperature, gm_pick_score(best),
+                               logits.type, call.picks.log_probabilities != nullptr);
+    }
+    __syncthreads();
+    gm_pick pick = best;
+    if (needs_cut && pick != 0) {
         gm_run_cut(cut, row, logits);
-        if (noise.inverse_temperature != 0)
-            pick = gm_search_columns(gm_search{row, logits.type, logits.width, noise, cut.least},
+        if (ready->noise.inverse_temperature != 0)
+            pick = gm_search_columns(gm_search{row, logits.type, logits.width, ready->noise, cut.least},
                                      gm_columns{0, logits.width});
     }
     if (threadIdx.x == 0) {
         const int32_t token = ready->token = pick != 0 ? gm_pick_token(pick) : gm_default_pick(&call, &row);
-        ready->log_probability = cuts && cut.needs_total
+        ready->log_probability = cut.needs_total
                                      ? gm_cut_log_probability(&cut, gm_logit_at(row.logits, logits.type,
                                                                                 static_cast<uint32_t>(token)))
                                      : 0;
@@ -223,9 +229,9 @@ GM_DEVICE bool gm_sample_row(const gm_call &call, const gm_masked_row &row, gm_r
     return true;
 }
 
-GM_KERNEL(gm_sample_kernel, GM_BLOCK_THREADS, 2) {
+GM_KERNEL(gm_sample_kernel, GM_BLOCK_THREADS, 4) {
     const uint32_t index = blockIdx.x + call.pool.first_sequence;
-    const gm_masked_row row = gm_prepared_row(&call, index, blockIdx.y);
+    const gm_masked_row row = gm_prepared_row(&call, &call.logits, index, blockIdx.y);
     gm_ready *ready = gm_call_ready(&call, index, blockIdx.y);
     const bool is_sampled = gm_is_sampled(row.head.kind);
     if (!(is_sampled ? gm_sample_row(call, row, ready) : blockIdx.z == 0) || threadIdx.x != 0)
@@ -242,10 +248,11 @@ template <typename Kernel> static const void *gm_address_of(Kernel *kernel) {
 
 const void *gm_kernel_address(gm_kernel kernel) {
     const void *const kernels[GM_KERNELS] = {
-        gm_address_of(gm_update_kernel),        gm_address_of(gm_lookahead_kernel),
-        gm_address_of(gm_put_kernel),           gm_address_of(gm_fork_gather_kernel),
-        gm_address_of(gm_fork_scatter_kernel),  gm_address_of(gm_prepare_kernel),
-        gm_address_of(gm_apply_16_kernel),      gm_address_of(gm_apply_32_kernel),
-        gm_address_of(gm_apply_general_kernel), gm_address_of(gm_sample_kernel)};
+        gm_address_of(gm_update_kernel),       gm_address_of(gm_lookahead_kernel),
+        gm_address_of(gm_put_kernel),          gm_address_of(gm_fork_gather_kernel),
+        gm_address_of(gm_fork_scatter_kernel), gm_address_of(gm_prepare_kernel),
+        gm_address_of(gm_apply_fp32_kernel),   gm_address_of(gm_apply_fp16_kernel),
+        gm_address_of(gm_apply_bf16_kernel),   gm_address_of(gm_apply_general_kernel),
+        gm_address_of(gm_sample_kernel)};
     return kernels[kernel];
 }

@@ -21,8 +21,9 @@ typedef enum gm_kernel {
     /* A block for each sequence (x) and draft node (y), */
     GM_KERNEL_PREPARE,
     /* and for each tile of the row (z). */
-    GM_KERNEL_APPLY_16,
-    GM_KERNEL_APPLY_32,
+    GM_KERNEL_APPLY_FP32,
+    GM_KERNEL_APPLY_FP16,
+    GM_KERNEL_APPLY_BF16,
     GM_KERNEL_APPLY_GENERAL,
     GM_KERNEL_SAMPLE,
     GM_KERNELS

@@ -25,6 +25,10 @@ GM_DEVICE gm_pick gm_pick_of(float score, uint32_t token) {
     return static_cast<gm_pick>(gm_order(score)) << 32 | ~token;
 }
 
+GM_DEVICE float gm_pick_score(gm_pick pick) {
+    return gm_unorder(static_cast<uint32_t>(pick >> 32));
+}
+
 GM_DEVICE int32_t gm_pick_token(gm_pick pick) {
     return static_cast<int32_t>(~static_cast<uint32_t>(pick));
 }
@@ -74,6 +78,16 @@ GM_DEVICE float gm_group_bound(const gm_search &search, uint32_t group, uint32_t
     return search.noise.inverse_temperature == 0 ? peak : gm_score_bound(&search.noise, group, peak);
 }
 
+/* So that the memory works on a thread's next group while it looks at this one. */
+GM_DEVICE void gm_prefetch_group(const gm_search &search, uint32_t group) {
+    const uint32_t bytes = search.type == GM_FLOAT32 ? 128 : 64;
+    const char *logits = search.row.logits + group * bytes;
+    if (32 * group + 32 <= search.width) {
+        gm_prefetch(logits);
+        gm_prefetch(logits + bytes / 2);
+    }
+}
+
 /* The whole block calls it, and every thread gets the result. `columns` begins at a multiple of 32. */
 GM_DEVICE gm_pick gm_search_columns(const gm_search &search, const gm_columns &columns) {
     __shared__ gm_pick best;
@@ -91,9 +105,13 @@ GM_DEVICE gm_pick gm_search_columns(const gm_search &search, const gm_columns &c
     const auto word_of = [&](uint32_t group) { return group < end ? gm_mask_word(search.row, group) : 0; };
     gm_pick own = 0;
     uint32_t first = columns.begin / 32 + threadIdx.x - lane;
-    for (uint32_t next = word_of(first + lane); first < end; first += GM_BLOCK_THREADS) {
+    uint32_t next = word_of(first + lane);
+    for (uint32_t later = word_of(first + lane + GM_BLOCK_THREADS); first < end; first += GM_BLOCK_THREADS) {
         const uint32_t word = next;
-        next = word_of(first + lane + GM_BLOCK_THREADS);
+        next = later;
+        later = word_of(first + lane + 2 * GM_BLOCK_THREADS);
+        if (next != 0)
+            gm_prefetch_group(search, first + lane + GM_BLOCK_THREADS);
         float bound = gm_group_bound(search, first + lane, word);
         while (const uint32_t hopefuls = __ballot_sync(~0U, bound >= read_bar())) {
             const uint32_t chosen = static_cast<uint32_t>(__ffs(static_cast<int>(hopefuls))) - 1;

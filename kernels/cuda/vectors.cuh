@@ -23,6 +23,11 @@ GM_DEVICE uint32_t gm_mask_word(const gm_masked_row &row, uint32_t word) {
     return word < row.word_count ? __ldg(row.words + word) : 0;
 }
 
+/* 32 bits of the mask, from `token` on. */
+GM_DEVICE uint32_t gm_mask_bits(const gm_masked_row &row, uint32_t token) {
+    return __funnelshift_r(gm_mask_word(row, token / 32), gm_mask_word(row, token / 32 + 1), token);
+}
+
 /* Whole vectors start at column `first`. The elements around them go singly, one for a thread, since the rest
    of their 16 bytes belongs to another block or another row. */
 struct gm_split {

@@ -89,7 +89,7 @@ GM_INLINE uint32_t *gm_call_words(const gm_call *call, uint32_t index, uint32_t 
 /* The head of a row that is being prepared. */
 GM_INLINE gm_ready_head gm_call_head(const gm_call *call, uint32_t index, gm_row_kind kind, uint32_t first) {
     const gm_ready_head head = {gm_call_slot_number(call, index), call->rows.node_count, first,
-                                (uint16_t)kind, 0};
+                                (uint32_t)kind};
     return head;
 }
 

@@ -134,6 +134,7 @@ GM_INLINE gm_cut gm_cut_start(gm_filter filter, float inverse_temperature, float
 /* Takes the sums from the start, until the next would meet the need. Returns that one's index. */
 GM_INLINE uint32_t gm_cut_pass(gm_cut *cut, const uint64_t *sums) {
     uint32_t index = 0;
+    GM_SELDOM_RUN
     while (index + 1 < GM_CUT_GROUP && sums[index] < cut->needed)
         cut->needed -= sums[index++];
     return index;
@@ -143,6 +144,7 @@ GM_INLINE void gm_cut_narrow(gm_cut *cut, const gm_tally *tally) {
     const gm_cut_stage next = (gm_cut_stage)(cut->stage + 1);
     if (cut->needed == 0) {
         uint64_t total = 0;
+        GM_SELDOM_RUN
         for (uint32_t group = 0; group < GM_CUT_GROUP; group++)
             total += tally->groups[group];
         const uint64_t below = (1U << GM_SHARE_BITS) - 1;

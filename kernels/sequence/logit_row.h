@@ -16,23 +16,22 @@ GM_INLINE bool gm_row_allows(const gm_masked_row *row, uint32_t token) {
     return token / 32 < row->word_count && (row->words[token / 32] >> token % 32 & 1U) != 0;
 }
 
-/* A row and its ready mask. The loads don't depend on each other. A mask that was prepared for another
-   sequence faults the slot, and nothing is allowed. */
-GM_INLINE gm_masked_row gm_prepared_row(const gm_call *call, uint32_t index, uint32_t node) {
+/* A row and its ready mask. The loads don't depend on each other. Where the mask was prepared for another
+   sequence, the row is stale and allows nothing. */
+GM_INLINE gm_masked_row gm_prepared_row(const gm_call *call, const gm_logits *logits, uint32_t index,
+                                        uint32_t node) {
     const gm_ready_head head = gm_call_ready(call, index, node)->head;
-    const int32_t number = gm_call_slot_number(call, index);
+    const int32_t slot = gm_call_slot_number(call, index);
     const gm_share rows = gm_rows_of(&call->rows, index);
-    gm_slot *slot = gm_slot_at(&call->view, number);
-    gm_masked_row row = {gm_logits_row(&call->logits, rows.first + node), gm_call_words(call, index, node),
+    gm_masked_row row = {gm_logits_row(logits, rows.first + node), gm_call_words(call, index, node),
                          call->pool.word_count, head};
-    if (!slot || node >= rows.count) {
-        row.head.kind = GM_ROW_IDLE;
-    } else if (head.slot != number || head.node_count != call->rows.node_count) {
-        const gm_ready_head closed = {number, 0, GM_NO_TOKEN, GM_ROW_FAILED, 0};
-        slot->faulted = 1;
-        row.head = closed;
+    if (head.slot != slot || head.node_count != call->rows.node_count) {
+        const gm_ready_head stale = {slot, 0, GM_NO_TOKEN, GM_ROW_STALE};
+        row.head = stale;
         row.word_count = 0;
     }
+    if ((uint32_t)slot >= call->view.slot_count || node >= rows.count)
+        row.head.kind = GM_ROW_IDLE;
     return row;
 }
 
@@ -44,7 +43,7 @@ GM_INLINE gm_masked_row gm_foreign_row(const gm_call *call, uint32_t index, uint
     const uint64_t source = node + (!all->row_starts ? named * all->node_count
                                     : all->slots     ? named
                                                      : rows.first);
-    gm_masked_row row = {NULL, NULL, call->bitmask.word_count, {-1, 0, GM_NO_TOKEN, GM_ROW_IDLE, 0}};
+    gm_masked_row row = {NULL, NULL, call->bitmask.word_count, {-1, 0, GM_NO_TOKEN, GM_ROW_IDLE}};
     if (node < rows.count && source < call->bitmask.row_count) {
         row.logits = gm_logits_row(&call->logits, rows.first + node);
         row.words = gm_bitmask_row(&call->bitmask, source);
@@ -53,13 +52,12 @@ GM_INLINE gm_masked_row gm_foreign_row(const gm_call *call, uint32_t index, uint
     return row;
 }
 
-/* ---- Keeping a finite logit ---- */
+/* ---- After masking. `first` is the row's first allowed column, which may be past the width. ---- */
 
-/* Given the row's first allowed column, which may be past the width: the column that gets 0 after masking
-   unless a stop token still has a logit, or GM_NO_TOKEN. */
+/* The column that gets 0 unless a stop token still has a logit, or GM_NO_TOKEN. */
 GM_INLINE uint32_t gm_column_to_restore(const gm_logits *logits, const gm_masked_row *row, uint32_t first) {
     if (first < logits->width)
-        return row->head.stop_count > 0 ? first : GM_NO_TOKEN;
+        return gm_only_stops(row->head.kind) ? first : GM_NO_TOKEN;
     return logits->is_shard ? GM_NO_TOKEN : 0;
 }
 
@@ -68,14 +66,12 @@ GM_INLINE bool gm_has_logit(const gm_logits *logits, const gm_masked_row *row, u
            gm_load_logit(row->logits, logits->type, column) != gm_minus_infinity_bits(logits->type);
 }
 
-/* A sequence whose own row has no room for any allowed token can't go on. */
-GM_INLINE void gm_restore_column(const gm_call *call, const gm_masked_row *row, uint32_t node,
-                                 uint32_t first) {
-    const bool is_empty = first >= call->logits.width;
-    gm_store_logit(row->logits, call->logits.type, is_empty ? 0 : first, 0);
-    gm_slot *slot = gm_slot_at(&call->view, row->head.slot);
-    if (is_empty && slot && node == 0 && !call->logits.token_map && row->head.kind != GM_ROW_FAILED)
-        slot->faulted = 1;
+/* A sequence can't go on if its row is stale, or its own row has no room for any allowed token. */
+GM_INLINE void gm_judge_row(const gm_call *call, const gm_logits *logits, const gm_masked_row *row,
+                            uint32_t node, uint32_t first) {
+    const bool is_too_narrow = first >= logits->width && node == 0 && !logits->is_shard && !logits->token_map;
+    if (row->head.kind == GM_ROW_STALE || (is_too_narrow && row->head.kind != GM_ROW_FAILED))
+        gm_slot_numbered(&call->view, (uint32_t)row->head.slot)->faulted = 1;
 }
 
 /* ---- Sampling ---- */
@@ -98,8 +94,11 @@ GM_INLINE void gm_report_picks(const gm_call *call, uint32_t index) {
     for (uint32_t row = draft.first_row; row < draft.first_row + draft.node_count; row++) {
         const volatile gm_ready *ready = node >= 0 ? gm_call_ready(call, index, (uint32_t)node) : NULL;
         const int32_t token = ready ? ready->token : -1;
-        if (ready && token == -1 && gm_is_sampled(gm_prepared_row(call, index, (uint32_t)node).head.kind))
-            gm_call_slot(call, index)->faulted = 1;
+        if (ready && token == -1) {
+            const gm_masked_row last = gm_prepared_row(call, &call->logits, index, (uint32_t)node);
+            if (last.head.kind != GM_ROW_IDLE)
+                gm_judge_row(call, &call->logits, &last, 0, GM_NO_TOKEN);
+        }
         node = gm_draft_follow(&draft, node, token);
         picks->tokens[row] = token;
         if (picks->log_probabilities)

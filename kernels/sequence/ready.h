@@ -8,10 +8,12 @@
 #define GM_NO_TOKEN 0xFFFFFFFFU
 
 typedef enum gm_row_kind {
-    GM_ROW_IDLE,   /* neither masked nor sampled */
-    GM_ROW_FREE,   /* only sampled */
-    GM_ROW_RULED,  /* both */
-    GM_ROW_FAILED, /* only masked */
+    GM_ROW_IDLE, /* no running sequence has it */
+    GM_ROW_FREE,
+    GM_ROW_RULED,
+    GM_ROW_MUST_STOP,
+    GM_ROW_FAILED,
+    GM_ROW_STALE /* never prepared as such: see gm_prepared_row */
 } gm_row_kind;
 
 GM_INLINE bool gm_is_masked(uint32_t kind) {
@@ -19,7 +21,11 @@ GM_INLINE bool gm_is_masked(uint32_t kind) {
 }
 
 GM_INLINE bool gm_is_sampled(uint32_t kind) {
-    return kind == GM_ROW_FREE || kind == GM_ROW_RULED;
+    return kind >= GM_ROW_FREE && kind <= GM_ROW_MUST_STOP;
+}
+
+GM_INLINE bool gm_only_stops(uint32_t kind) {
+    return kind >= GM_ROW_MUST_STOP;
 }
 
 /* What applying reads first, in one load. */
@@ -27,13 +33,12 @@ typedef struct __attribute__((aligned(16))) gm_ready_head {
     int32_t slot;
     uint32_t node_count; /* of the call that prepared it, so 0 if none has */
     uint32_t first;      /* the least allowed token, or GM_NO_TOKEN */
-    uint16_t kind;
-    uint16_t stop_count; /* 0 unless only stop tokens are allowed */
+    uint32_t kind;
 } gm_ready_head;
 
 typedef struct gm_ready {
     gm_ready_head head;
-    int32_t stops[GM_MAX_STOP_TOKENS];
+    uint32_t stops[GM_MAX_STOP_TOKENS]; /* padded with GM_NO_TOKEN */
     gm_noise noise;
     gm_filter filter;
     /* The row's pick: -1 for none. */
@@ -43,6 +48,8 @@ typedef struct gm_ready {
     unsigned long long best;
     unsigned tiles_done, nodes_done;
 } gm_ready;
+
+enum { GM_POOL_SLACK_BYTES = 1024 }; /* may be read after the last row's words */
 
 /* Ready masks for the sequences from `first_sequence` on, with node_count places for each. */
 typedef struct gm_ready_pool {
@@ -55,6 +62,8 @@ typedef struct gm_ready_pool {
 GM_INLINE gm_row_kind gm_kind_of(const gm_sequence *sequence) {
     if (!gm_sequence_is_live(sequence))
         return GM_ROW_IDLE;
+    if (sequence->progress.status == GM_SLOT_MUST_STOP)
+        return GM_ROW_MUST_STOP;
     return gm_sequence_is_free(sequence) ? GM_ROW_FREE : GM_ROW_RULED;
 }
 
@@ -80,10 +89,9 @@ GM_INLINE gm_row_kind gm_reach_node(const gm_batch_view *view, gm_slot *slot, gm
 /* `sequence` is not read for an idle row. */
 GM_INLINE void gm_ready_set(gm_ready *ready, gm_ready_head head, const gm_sequence *sequence) {
     if (head.kind != GM_ROW_IDLE) {
-        if (gm_sequence_rule(sequence) == GM_RULE_NONE)
-            head.stop_count = (uint16_t)sequence->terms.stop_count;
-        for (uint32_t i = 0; i < head.stop_count; i++)
-            ready->stops[i] = sequence->terms.stops[i];
+        for (uint32_t i = 0; i < GM_MAX_STOP_TOKENS && gm_only_stops(head.kind); i++)
+            ready->stops[i] =
+                i < sequence->terms.stop_count ? (uint32_t)sequence->terms.stops[i] : GM_NO_TOKEN;
         ready->noise = gm_sequence_noise(sequence);
         ready->filter = sequence->terms.filter;
     }

@@ -22,11 +22,13 @@ struct gm_batch_view {
     uint32_t slot_count, slot_bytes, max_rollback;
 };
 
+GM_INLINE gm_slot *gm_slot_numbered(const gm_batch_view *view, uint32_t number) {
+    return (gm_slot *)(view->slots + (size_t)number * view->slot_bytes);
+}
+
 /* NULL for a number out of range. */
 GM_INLINE gm_slot *gm_slot_at(const gm_batch_view *view, int32_t number) {
-    if ((uint32_t)number >= view->slot_count)
-        return NULL;
-    return (gm_slot *)(view->slots + (size_t)number * view->slot_bytes);
+    return (uint32_t)number < view->slot_count ? gm_slot_numbered(view, (uint32_t)number) : NULL;
 }
 
 GM_INLINE gm_undo *gm_slot_undo(gm_slot *slot, uint32_t index) {

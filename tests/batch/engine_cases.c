@@ -250,7 +250,7 @@ static void check_stop_comes_back(gm_logits logits, int32_t slot, int32_t spared
     for (int32_t column = 0; column < 9001; column++)
         map[column] = column;
     logits.token_map = logits.token_map ? to_device(map, sizeof map) : NULL;
-    tensor both = make_tensor(logits, 1, draw(8), ordinary_logit);
+    tensor both = make_tensor(logits, 1, logits.width % 8, ordinary_logit);
     for (int32_t stop = 8300; stop > 0; stop -= 8000)
         if (stop != spared && (uint32_t)stop >= logits.first_token)
             gm_store_logit(host_row(&both, 0), logits.type, stop - logits.first_token,
@@ -274,12 +274,14 @@ static void a_row_that_must_stop_gets_its_stop_token_back(void **state) {
     feed(1, "b");
     for (int32_t round = 0; round < 6; round++) {
         const gm_logit_type type = (gm_logit_type)(round % 3);
-        const gm_logits whole = {.type = type, .width = 9001, .token_map = round < 4 ? NULL : stops};
+        const gm_logits whole = {
+            .type = type, .width = 9000 + (uint32_t)round / 3, .token_map = round < 4 ? NULL : stops};
         check_stop_comes_back(whole, round % 2, -1, 300);
         check_stop_comes_back(whole, round % 2, 8300, -1);
-        gm_logits shard = {.type = type, .width = 8500, .is_shard = true, .first_token = 7};
+        gm_logits shard = {
+            .type = type, .width = 8496 + (uint32_t)round % 2, .is_shard = true, .first_token = 8};
         check_stop_comes_back(shard, round % 2, -1, 300);
-        shard.first_token = 301;
+        shard.first_token = 304;
         check_stop_comes_back(shard, round % 2, -1, -1);
     }
     assert_int_equal(status_of(0), GM_SLOT_MUST_STOP);

@@ -36,8 +36,14 @@ static void check_step(gm_logits logits, const int32_t *map) {
     int32_t statuses[MAX_ROWS];
     const uint32_t count = draw_slots(slots);
     logits.type = (gm_logit_type)draw(3);
-    logits.row_stride = logits.width + (draw(2) ? draw(19) : 0);
-    tensor both = make_tensor(logits, count, draw(2) ? draw(32) : 0, NULL);
+    const bool is_aligned = !map && draw(2); /* such rows have kernels of their own */
+    if (is_aligned) {
+        logits.width = (logits.width + 7) / 8 * 8;
+        logits.first_token = logits.first_token / 8 * 8;
+    }
+    const uint32_t unit = is_aligned ? 8 : 1;
+    logits.row_stride = logits.width + (draw(2) ? draw(19) * unit : 0);
+    tensor both = make_tensor(logits, count, draw(2) ? draw(32) * unit : 0, NULL);
     for (uint32_t i = 0; i < count; i++) {
         tokens[i] = statuses[i] = 0;
         if (slots[i] < 0)

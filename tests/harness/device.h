@@ -114,7 +114,7 @@ inline void gm_prefetch(const void *address) {
 }
 
 template <uint32_t First> uint32_t gm_spread_signs(uint32_t bytes) {
-    return (bytes >> (8 * First + 7) & 1U) * 0xFFFFU | (bytes >> (8 * First + 15) & 1U) * 0xFFFF0000U;
+    return (bytes >> (8 * First + 7) & 1U) * 0xFFFFU | (bytes >> (8 * First - 1) & 1U) * 0xFFFF0000U;
 }
 
 inline bool gm_arrive(unsigned *counter, unsigned count) {
