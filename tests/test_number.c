@@ -267,13 +267,17 @@ static void check_example(gm_context *context, void *argument) {
 static void examples_keep_their_spellings_and_sizes(void **state) {
     (void)state;
     static const example examples[] = {
-        {GM_ANY_NUMBER, 9, .allowed = "0 -0 -0.0 12.50E+007 0e0 1e-999 1e999", .refused = ""},
+        {GM_ANY_NUMBER, 0,
+         .allowed = "0 -0 -0.0 12.50E+007 0e0 1e-999 1e308 9.9e307 -1.7976931348623157e308 0.9e308",
+         .refused = "1e309 2e308 -1.8E+308 1.7976931348623159e308 1e0999 99999e305"},
+        {GM_ANY_NUMBER, 0, "5", .allowed = "5 1.7976931348623157e+308", .refused = "1e309 2e308"},
+        {GM_ANY_NUMBER, 0, "1e400", .allowed = "1e400 2e999", .refused = "1e308"},
         {GM_INTEGER, 4, .allowed = "0 -0 -12 123456789012345678901234567890", .refused = "1.0 1e2"},
         {GM_INTEGER, 3, "0", .allowed = "0 10", .refused = "-0 -1"},
-        {GM_ANY_NUMBER, 12, "0", .allowed = "-0 -0.00 -0e5 15e-1 0.5E3 1e-999", .refused = "-1e-999 -0.01"},
-        {GM_ANY_NUMBER, 0, "!0", .allowed = "1e-308 0.1e5 25e-3 1e999", .refused = "0 0.0 0e5 -0 1e-999"},
+        {GM_ANY_NUMBER, 0, "0", .allowed = "-0 -0.00 -0e5 15e-1 0.5E3 1e-999", .refused = "-1e-999 -0.01"},
+        {GM_ANY_NUMBER, 0, "!0", .allowed = "1e-308 0.1e5 25e-3", .refused = "1e999 0 0.0 0e5 -0 1e-999"},
         {GM_ANY_NUMBER, 0, NULL, "!0", .allowed = "-1e-5 -20E2", .refused = "-0 -0.0e1 0 1"},
-        {GM_ANY_NUMBER, 8, "1", .allowed = "1 1.00 1e5 1.5e+20", .refused = "0.999 1e-1"},
+        {GM_ANY_NUMBER, 0, "1", .allowed = "1 1.00 1e5 1.5e+20", .refused = "0.999 1e-1"},
         {GM_ANY_NUMBER, 0, "0", "1", .allowed = "0 1.0 1e-07 9.9e-1", .refused = "1.0000000000000000001 -0"},
         {GM_ANY_NUMBER, 4, "1", "1", .allowed = "1 1.0 1.000", .refused = "10 1.01"},
         {GM_ANY_NUMBER, 5, "-1.5", "-1.5", .allowed = "-1.5 -1.50", .refused = "1.5 -1.55"},

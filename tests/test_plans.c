@@ -4,6 +4,7 @@
 #include "matcher/matcher.h"
 #include "support/masks.h"
 #include "support/quotes.h"
+#include "support/repeats.h"
 #include "support/walks.h"
 
 #include <gramask/validate.h>
@@ -39,6 +40,7 @@ static const char *const LEAVES[] = {"true",
                                      "{'enum':[[1],{'a':2},3]}",
                                      "{'const':[[[0]]]}",
                                      "{'$ref':'#/$defs/deep'}",
+                                     "{'type':'number'}",
                                      "{'type':'boolean'}"};
 
 /* @ is a schema, # a small number and ? a key. */
@@ -55,6 +57,9 @@ static const char *const BRANCHES[] = {
     "{'type':'object','properties':{?:@},'maxProperties':#}",
     "{'type':'object','patternProperties':{'^a':@,'b':@},'minProperties':#}",
     "{'type':'object','properties':{?:@},'dependentRequired':{'a':['c'],'c':[?]}}",
+    "{'type':'object','properties':{'c':@,'b':{},'ab':@,'a':@},'required':[?,'b']}",
+    "{'type':'object','patternProperties':{'^a+(|bb)$':@,'^[ab]c*$':@},'additionalProperties':false}",
+    "{'type':'object','patternProperties':{'^[ab]{2}$|^c{9}[a-z]{2}$':@},'additionalProperties':false}",
     "{'type':'array','items':@,'minItems':#}",
     "{'type':'array','items':@,'minItems':6,'maxItems':7}",
     "{'type':'array','prefixItems':[@,@],'maxItems':#}",
@@ -138,7 +143,8 @@ static void walk(const gm_grammar *grammar, const char *schema, unsigned seed) {
     if (status == GM_ERROR_LIMIT) /* an exponent too long for the validator */
         return;
     assert_int_equal(status, GM_OK);
-    if (gm_report_outcome(report) != GM_OUTCOME_VALUE)
+    if (gm_report_outcome(report) != GM_OUTCOME_VALUE &&
+        !only_repeats_bounded_names(report, schema, strlen(schema)))
         fail_msg("%s allows <%s>", schema, out.text);
     gm_report_free(report);
 }
@@ -153,10 +159,13 @@ static void some_byte_always_lowers_the_cost(void **state) {
     for (uint32_t seed = 0; seed < count; seed++) {
         writer source = {.seed = seed * 2654435761U};
         put_root(&source);
+        const uint32_t order = below(&source, 4);
         const gm_compile_options options = {.size = sizeof options,
                                             .whitespace = (gm_whitespace)below(&source, 3),
                                             .max_depth = below(&source, 2) ? 2 + below(&source, 5) : 0,
-                                            .any_order = below(&source, 2),
+                                            .any_order = order == 0,
+                                            .schema_order = order == 1,
+                                            .open_objects = below(&source, 2),
                                             .max_work = 2000000};
         const char *schema = with_quotes(source.text);
         gm_grammar *grammar = NULL;

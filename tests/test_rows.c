@@ -28,7 +28,7 @@ static const struct {
     {"true", "[{'é':[-1.5e3,'\\u00e9\\n']},null]"},
     {"{'properties':{'name':{'type':'string'},'n':{'type':'integer'},'':{},'café':{'type':'null'},"
      "'a\\'b':{},'tags':{'items':{'properties':{'name':{},'id':{}}}}},'required':['n'],'type':'object'}",
-     "{'name':'a','n':10,'café':null,'tags':[{'id':1,'nam':2}],'tag':[]}"},
+     "{'café':null,'n':10,'name':'a','tags':[{'id':1}],'':{'a':2,'aa':3,'':4}}"},
     {"{'type':'array','minItems':6,'maxItems':7,'items':{'type':'string','minLength':2,'maxLength':5}}",
      "['ab','日本語文中','a\\tb','abcde','  ','ab']"},
     {"{'type':'array','items':{'anyOf':[{'type':'string','maxLength':3},{'type':'string','minLength':9},"
@@ -45,13 +45,17 @@ static const struct {
      "{'e':'a.b@c.org','p':'abcdefg-1','d':'2024-02-29'}"},
     {"{'type':'object','patternProperties':{'^a':{'type':'boolean'}},'propertyNames':{'maxLength':4}}",
      "{'abcd':false,'b':[1]}"},
+    {"{'type':'object','patternProperties':{'^[a-c]{2}$':{},'^x(-y)?$':{},'^k+$':{}},'additionalProperties':"
+     "false}",
+     "{'ab':1,'x':2,'k':3,'ac':4,'x-y':5,'kk':6}"},
     {"{'oneOf':[{'required':['a']},{'required':['b']}],'type':'object','properties':{'a':{'$ref':'#'}}}",
      "{'a':{'a':{'b':0}}}"}};
 
 static const gm_compile_options OPTIONS[] = {
     {.size = sizeof(gm_compile_options)},
     {.size = sizeof(gm_compile_options), .max_depth = 3, .max_whitespace = 3},
-    {.size = sizeof(gm_compile_options), .any_order = true},
+    {.size = sizeof(gm_compile_options), .any_order = true, .open_objects = true},
+    {.size = sizeof(gm_compile_options), .open_objects = true},
     {.size = sizeof(gm_compile_options), .whitespace = GM_WHITESPACE_COMPACT, .allow_refusal = true}};
 
 static gm_status compile_schema(const gm_vocab *vocab, uint32_t number, const gm_compile_options *options,

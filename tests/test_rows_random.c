@@ -28,7 +28,7 @@ static gm_target random_target(dice *d, uint32_t bound) {
     const bool marks = op == GM_OP_MARK || op == GM_OP_IF_MARKED;
     const uint32_t argument = op == GM_OP_CALL ? 1 + roll(d, SITES) : roll(d, 4) + (marks ? 62 : 0);
     const gm_target next = random_target(d, bound);
-    const gm_target other = op >= GM_OP_IF_COUNTER_BELOW ? random_target(d, bound) : GM_DEAD;
+    const gm_target other = gm_is_test(op) ? random_target(d, bound) : GM_DEAD;
     const gm_target action = gm_machine_action(d->machine, op, argument, next, other);
     return op == GM_OP_PUSH ? gm_machine_action(d->machine, GM_OP_CALL, 1, action, GM_DEAD) : action;
 }

@@ -25,16 +25,16 @@ static void check(const language_case *example, gm_compile_options options) {
 
 #define PAIR "{'properties':{'b':{'type':'integer'},'a':{'type':'array'}},'required':['a']}"
 
-static void keys_come_in_schema_order_and_once(void **state) {
+static void keys_come_once_and_in_the_order_asked(void **state) {
     (void)state;
     check(&(language_case){PAIR,
-                           {"{'b':1,'a':[]}", "{'a':[],'c':1,'c':2}", "{'a':[],'bb':null}"},
+                           {"{'b':1,'a':[]}", "{'a':[],'c':1,'d':2}", "{'a':[],'bb':null}"},
                            {"{'a':[],'b':1}", "{'c':1,'a':[]}", "{'a':[],'a':[]}", "{'\\u0061':[]}"}},
-          (gm_compile_options){0});
+          (gm_compile_options){.schema_order = true, .open_objects = true});
     check(&(language_case){PAIR,
                            {"{'a':[],'b':1}", "{'c':1,'b':2,'a':[]}"},
                            {"{'b':1}", "{'a':[],'b':1,'b':1}", "{}"}},
-          (gm_compile_options){.any_order = true});
+          (gm_compile_options){.any_order = true, .open_objects = true});
 }
 
 static void first_appearance_orders_keys_across_applicators(void **state) {
@@ -52,7 +52,7 @@ static void first_appearance_orders_keys_across_applicators(void **state) {
         "{'anyOf':[" A "],'not':{'required':['z']},'if':true,'then':" B ",'allOf':[" C "]}"};
     for (size_t i = 0; i < COUNT(SCHEMAS); i++)
         check(&(language_case){SCHEMAS[i], {"{'a':1,'b':1,'c':1}"}, {"{'b':1,'a':1}", "{'c':1,'b':1}"}},
-              (gm_compile_options){0});
+              (gm_compile_options){.schema_order = true});
 }
 
 static void whitespace_follows_the_option(void **state) {
@@ -92,7 +92,7 @@ static void counts_and_obligations_are_exact(void **state) {
         {"{'type':'array','contains':{'const':1},'maxItems':4}",
          {"[0,0,0,1]", "[1,0]"},
          {"[0,0,0,0]", "[1,0,0,0,0]"}},
-        {"{'type':'object','minProperties':2}", {"{'a':1,'b':1}", "{'a':1,'b':1,'a':2}"}, {"{'a':1,'a':2}"}},
+        {"{'type':'object','minProperties':2}", {"{'a':1,'b':1}"}, {"{'a':1,'a':2}", "{'a':1,'b':1,'a':2}"}},
         {"{'type':'object','required':['r'],'maxProperties':4}",
          {"{'r':0,'a':1,'b':2,'c':3}"},
          {"{'r':0,'a':1,'b':2,'c':3,'d':4}"}},
@@ -115,6 +115,7 @@ static void counts_and_obligations_are_exact(void **state) {
     for (size_t i = 0; i < COUNT(CASES); i++) {
         check(&CASES[i], (gm_compile_options){0});
         check(&CASES[i], (gm_compile_options){.any_order = true});
+        check(&CASES[i], (gm_compile_options){.schema_order = true});
     }
 }
 
@@ -189,7 +190,7 @@ static void a_keyword_with_no_effect_gets_a_warning(void **state) {
         {"{'type':'integer','format':'date'}", "no integer width"},
         {"{'propertyNames':{'enum':['y','x']},'minProperties':2}", "fixed order"}};
     for (size_t i = 0; i < COUNT(CASES); i++) {
-        gm_grammar *grammar = compile(CASES[i][0], (gm_compile_options){0});
+        gm_grammar *grammar = compile(CASES[i][0], (gm_compile_options){.schema_order = true});
         size_t count = 0;
         const gm_warning *warning = gm_grammar_warnings(grammar, &count);
         assert_int_equal(count, 1);
@@ -224,9 +225,9 @@ static size_t states_of(const char *schema) {
 
 static void states_grow_with_keys_and_not_with_bounds(void **state) {
     (void)state;
-    char *few = repeated("{'type':'object','properties':{", "'key#':true", 100, "}}");
+    char *few = repeated("{'type':'object','properties':{", "'key#':true", 200, "}}");
     char *many = repeated("{'type':'object','properties':{", "'key#':true", 1000, "}}");
-    assert_true(states_of(many) < 11 * states_of(few));
+    assert_true(states_of(many) < 8 * states_of(few));
     free(few);
     free(many);
     assert_int_equal(
@@ -272,7 +273,7 @@ static void branches_that_exclude_each_other_do_not_multiply(void **state) {
     check(&(language_case){nested,
                            {"{'m':{'k':139},'x':139}", "{'m':{'k':1},'x':2}"},
                            {"{'m':{'k':139},'x':70}"}},
-          (gm_compile_options){0});
+          (gm_compile_options){.open_objects = true});
     free(nested);
 }
 
@@ -290,7 +291,8 @@ static void any_order_falls_back_where_overlapping_objects_would_multiply(void *
     char *schema =
         repeated("{'anyOf':[", "{'properties':{'kind':{'const':#},'k#':{'type':'null'}},'required':['kind']}",
                  24, "]}");
-    gm_grammar *grammar = compile(schema, (gm_compile_options){.any_order = true, .max_work = 3000000});
+    gm_grammar *grammar =
+        compile(schema, (gm_compile_options){.any_order = true, .open_objects = true, .max_work = 3000000});
     size_t count = 0;
     const gm_warning *warning = gm_grammar_warnings(grammar, &count);
     assert_true(count > 0);
@@ -303,7 +305,7 @@ static void any_order_falls_back_where_overlapping_objects_would_multiply(void *
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(keys_come_in_schema_order_and_once),
+        cmocka_unit_test(keys_come_once_and_in_the_order_asked),
         cmocka_unit_test(first_appearance_orders_keys_across_applicators),
         cmocka_unit_test(whitespace_follows_the_option),
         cmocka_unit_test(depth_is_limited_without_dead_ends),

@@ -43,17 +43,18 @@ static void emit(gm_context *context, void *argument) {
     } while (job->clashes.found);
 }
 
-/* Overlapping objects in any order can take a state for each set of them. The first try has a share of the
+/* Overlapping objects with loose keys can take a state for each set of them. The first try has a share of the
    limits, and what it leaves is for a second that keeps such objects in schema order. */
 static bool try_every_order(emission *job) {
-    enum { SHARE = 3 };
+    const uint32_t share =
+        job->ir->has_any_order ? 3 : 1; /* in the default order, the emitter gives up early */
     gm_context *context = job->ir->context;
     const gm_compile_options options = context->options;
     const uint32_t warning_count = context->warnings.count;
     gm_poll(context);
-    context->options.max_work = context->work + (options.max_work - context->work) / SHARE;
+    context->options.max_work = context->work + (options.max_work - context->work) / share;
     context->options.max_memory_bytes =
-        context->memory + (options.max_memory_bytes - context->memory) / SHARE;
+        context->memory + (options.max_memory_bytes - context->memory) / share;
     const gm_status status = gm_attempt(context, emit, job);
     context->options = options;
     if (status == GM_ERROR_LIMIT)
@@ -66,7 +67,7 @@ static bool try_every_order(emission *job) {
 void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine) {
     emission job = {.ir = ir, .root = root, .machine = machine};
     /* A failed try may leave a front end's normal form half expanded. */
-    const bool may_retry = ir->has_any_order && !ir->normal;
+    const bool may_retry = ir->has_loose_keys && !ir->normal;
     if (!may_retry || !try_every_order(&job)) {
         job.sparing = true;
         emit(ir->context, &job);

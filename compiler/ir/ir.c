@@ -147,7 +147,9 @@ const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value) {
     value.roots = gm_duplicate(ir->context, value.roots, value.root_count, sizeof *value.roots);
     if (value.options)
         value.options = gm_duplicate(ir->context, value.options, 1, sizeof *value.options);
-    ir->has_any_order |= (value.options ? value.options : &ir->context->options)->any_order;
+    const gm_compile_options *options = value.options ? value.options : &ir->context->options;
+    ir->has_any_order |= options->any_order;
+    ir->has_loose_keys |= !options->schema_order;
     made->json = gm_duplicate(ir->context, &value, 1, sizeof value);
     return made;
 }

@@ -110,7 +110,7 @@ typedef struct gm_ir {
     const gm_vocab *vocab; /* NULL where only text is judged */
     GM_VECTOR(gm_named_rule) rules;
     gm_normal *normal;
-    bool has_any_order;
+    bool has_any_order, has_loose_keys;
     GM_VECTOR(gm_read_schema) schemas; /* set by gm_emit */
 } gm_ir;
 

@@ -95,7 +95,7 @@ gm_entry gm_add_plain_state(gm_machine *machine, gm_state_draft draft, uint32_t 
 
 gm_target gm_machine_action(gm_machine *machine, gm_op op, uint32_t argument, gm_target next,
                             gm_target other) {
-    if (op >= GM_OP_IF_COUNTER_BELOW ? next == other : op != GM_OP_RETURN && next == GM_DEAD)
+    if (gm_is_test(op) ? next == other : op != GM_OP_RETURN && next == GM_DEAD)
         return next;
     const gm_action action = {op, argument, next, other};
     bool added = false;

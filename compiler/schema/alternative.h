@@ -34,6 +34,7 @@ static inline gm_term gm_item_term(const gm_arrays *arrays, uint32_t index) {
     return index < arrays->prefix_count ? arrays->prefix[index] : arrays->rest;
 }
 
+bool gm_allows_every_object(const gm_objects *objects);
 const gm_key *gm_find_key(const gm_objects *objects, gm_name name);
 /* What the value must match, whether the key is declared or not. */
 gm_term gm_key_term(gm_normal *normal, const gm_objects *objects, gm_name name);

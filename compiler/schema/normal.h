@@ -63,6 +63,8 @@ typedef struct gm_objects {
     const struct gm_objects *const *breaks;
     uint32_t key_count, rule_count, break_count, min, max;
     const uint64_t *by_name; /* name << 32 | index, sorted */
+    bool names_others; /* a keyword speaks of undeclared keys, though it may make no rule; for the output
+                          rules */
 } gm_objects;
 
 /* The schemas known to have matched, which unevaluatedProperties and unevaluatedItems look through. */

@@ -50,6 +50,11 @@ static const uint64_t *index_keys(gm_context *context, const gm_objects *objects
     return by_name;
 }
 
+bool gm_allows_every_object(const gm_objects *objects) {
+    return objects->key_count == 0 && objects->rule_count == 0 && objects->break_count == 0 &&
+           objects->min == 0 && objects->max == GM_UNBOUNDED;
+}
+
 const gm_alternative *gm_make_objects(gm_normal *normal, gm_objects objects) {
     uint32_t required = 0;
     for (uint32_t i = 0; i < objects.key_count; i++) {
@@ -64,9 +69,7 @@ const gm_alternative *gm_make_objects(gm_normal *normal, gm_objects objects) {
         return gm_conflict(normal, "an object needs more properties than it may have");
     if (objects.min <= required)
         objects.min = 0;
-    const bool whole = objects.key_count == 0 && objects.rule_count == 0 && objects.break_count == 0 &&
-                       objects.min == 0 && objects.max == GM_UNBOUNDED;
-    if (whole && normal->whole[GM_JSON_OBJECT])
+    if (gm_allows_every_object(&objects) && !objects.names_others && normal->whole[GM_JSON_OBJECT])
         return normal->whole[GM_JSON_OBJECT];
     gm_alternative *alternative = gm_new_alternative(normal, GM_JSON_OBJECT);
     alternative->objects = objects;
@@ -139,7 +142,8 @@ const gm_alternative *gm_intersect_objects(gm_normal *normal, const gm_objects *
         breaks[i] = i < a->break_count ? a->breaks[i] : b->breaks[i - a->break_count];
     return gm_make_objects(normal,
                            (gm_objects){keys, rules.items, breaks, key_count, rules.count, break_count,
-                                        gm_most(a->min, b->min), gm_least(a->max, b->max), NULL});
+                                        gm_most(a->min, b->min), gm_least(a->max, b->max), NULL,
+                                        a->names_others || b->names_others});
 }
 
 /* The keys and rules alone, giving no key a place in the output; with `lifted`, the bare names. */

@@ -75,11 +75,16 @@ static const gm_alternative *read_members(gm_normal *normal, const gm_keywords *
                            GM_PROPERTY};
     }
     add_rule(normal, &rules, unmatched, additional);
-    return gm_make_objects(normal, (gm_objects){.keys = keys,
-                                                .key_count = key_count,
-                                                .rules = rules.items,
-                                                .rule_count = rules.count,
-                                                .max = GM_UNBOUNDED});
+    const gm_json *const *values = keywords->values;
+    const bool names_others = (patterns && patterns->count > 0) || values[GM_ADDITIONAL_PROPERTIES] ||
+                              values[GM_PROPERTY_NAMES] || values[GM_UNEVALUATED_PROPERTIES];
+    return gm_make_objects(normal,
+                           (gm_objects){.keys = keys,
+                                        .key_count = key_count,
+                                        .rules = rules.items,
+                                        .rule_count = rules.count,
+                                        .max = GM_UNBOUNDED,
+                                        .names_others = names_others && !context->options.open_objects});
 }
 
 static const gm_alternative *read_required_and_counts(gm_normal *normal, const gm_keywords *keywords) {

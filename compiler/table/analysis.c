@@ -28,16 +28,18 @@ static uint32_t dearest_plan(const gm_analysis *analysis, uint32_t first_plan, u
         const gm_plan_saving saving = analysis->savings->plans[i];
         const int64_t own = (int64_t)plan->cost - gm_bytes_saved(saving);
         uint32_t cost = own > 0 ? (uint32_t)own : 0;
+        uint32_t due = 0;
         for (uint32_t j = plan->first_charge; j < plan->first_charge + plan->charge_count; j++) {
             const gm_charge *charge = &analysis->automaton.charges[j];
-            const uint64_t times = charge->kind == GM_CHARGE_MARK     ? 1
-                                   : charge->kind == GM_CHARGE_RECORD ? GM_MAX_RECORDS
-                                                                      : charge->goal;
+            const uint64_t times = gm_most_times(charge);
+            const uint32_t unit = charge->unit - analysis->savings->charges[j];
             const uint32_t width = charge->kind == GM_CHARGE_LENGTH ? gm_filler_width(saving) : 0;
-            cost = gm_add_costs(cost, width ? (times + width - 1) / width
-                                            : times * (charge->unit - analysis->savings->charges[j]));
+            if (charge->kind == GM_CHARGE_DUE)
+                due = larger(due, unit);
+            else
+                cost = gm_add_costs(cost, width ? (times + width - 1) / width : times * unit);
         }
-        dearest = larger(dearest, cost);
+        dearest = larger(dearest, gm_add_costs(cost, due));
     }
     return dearest;
 }

@@ -17,6 +17,7 @@ typedef struct premise {
     uint8_t site_count, pushes, logged, hops;
     uint8_t byte;
     bool read;   /* the byte is behind us */
+    bool reset;  /* an action has cleared the counter */
     bool popped; /* the plan's own frame is gone */
     bool unsure; /* some position where the plan leads may not come this way */
 } premise;
@@ -166,6 +167,17 @@ static bool perform(premise *known, const gm_action *action) {
         log_entry(known);
         known->changes.recorded = true;
         return true;
+    case GM_OP_REMEMBER_KEY:
+        known->logged++;
+        return true;
+    case GM_OP_SET_COUNT:
+        known->changes.sets_count |= known->pushes == 0;
+        known->changes.new_count = known->pushes == 0 ? action->argument : known->changes.new_count;
+        return true;
+    case GM_OP_RESET_COUNTER:
+        known->counter = 0;
+        known->reset = true;
+        return true;
     default:
         return false;
     }
@@ -182,6 +194,19 @@ static answer test(const finder *find, const premise *known, const gm_action *ac
     return action->op == GM_OP_IF_ROOM && (int64_t)argument <= known->room ? HOLDS : EITHER;
 }
 
+/* What the outcome of a test shows of the count that the plan's frame began with. */
+static premise after_test(premise known, const gm_action *action, bool holds) {
+    gm_changes *changes = &known.changes;
+    if (action->op != GM_OP_IF_COUNT_BELOW || known.pushes != 0 || known.popped || changes->pushed ||
+        changes->sets_count || changes->counts != 0)
+        return known;
+    if (holds && action->argument - 1 < changes->count_below - 1)
+        changes->count_below = action->argument;
+    else if (!holds && action->argument > changes->count_from)
+        changes->count_from = action->argument;
+    return known;
+}
+
 static void read_from(finder *find, const premise *known, uint32_t number, gm_byte_set bytes);
 
 /* `edge` is the one that the byte takes, or NULL while one of `bytes` is yet to be read, or at a site. */
@@ -190,11 +215,13 @@ static void follow(finder *find, premise known, gm_target target, const gm_edge 
     for (; (target & GM_ACTION) && ++known.hops < GM_MAX_HOPS && take_step(find, 1);) {
         const gm_action *action = &find->automaton.actions[target & ~GM_ACTION];
         target = action->next;
-        if (action->op >= GM_OP_IF_COUNTER_BELOW) {
+        if (gm_is_test(action->op)) {
             const answer outcome = test(find, &known, action);
             known.unsure |= outcome == EITHER;
-            if (outcome == EITHER)
-                follow(find, known, target, edge, bytes);
+            if (outcome == EITHER) {
+                follow(find, after_test(known, action, true), target, edge, bytes);
+                known = after_test(known, action, false);
+            }
             target = outcome == HOLDS ? target : action->other;
         } else if (action->op != GM_OP_RETURN) {
             find->slope.unknown |= !perform(&known, action);
@@ -218,7 +245,7 @@ static void follow(finder *find, premise known, gm_target target, const gm_edge 
         known.counter = 0;
     else if (edge && known.counter != GM_UNBOUNDED)
         known.counter += edge->counter == GM_COUNTER_INCREMENT;
-    known.changes.counter = edge ? edge->counter : GM_COUNTER_UNKNOWN;
+    known.changes.counter = edge && !known.reset ? edge->counter : GM_COUNTER_UNKNOWN;
     arrive(find, &known, target);
 }
 
@@ -301,6 +328,9 @@ static void find_filler(finder *find, uint32_t number) {
     bool wanted = false;
     for (uint32_t i = plan->first_charge; i < plan->first_charge + plan->charge_count; i++) {
         const gm_charge *charge = &find->automaton.charges[i];
+        find->slope.pads |= charge->kind == GM_CHARGE_KEY;
+        if (find->slope.pads)
+            return;
         if (charge->kind != GM_CHARGE_LENGTH && charge->kind != GM_CHARGE_RECORD)
             continue;
         if (charge->kind == GM_CHARGE_LENGTH

@@ -31,6 +31,7 @@ typedef struct gm_slope {
     bool may_end; /* the value, or the text, may be over with no further byte */
     bool unknown; /* the search gave up, so there may be other descents */
     bool fills;   /* `filler` keeps it in the lead, and pays its charges for length and for the record */
+    bool pads;    /* the window may rule out some bytes of an edge, so no token can count on one midway */
     uint8_t filler;
 } gm_slope;
 

@@ -88,7 +88,7 @@ static gm_follow_set resolve(gm_analysis *analysis, gm_target target, uint32_t h
     if (*known == 0) {
         gm_follow_set follow_set =
             action->op == GM_OP_RETURN ? GM_RETURNED : resolve(analysis, action->next, hops + 1);
-        if (action->op >= GM_OP_IF_COUNTER_BELOW)
+        if (gm_is_test(action->op))
             follow_set = gm_follow_set_join(analysis, follow_set, resolve(analysis, action->other, hops + 1));
         *known = follow_set + 1;
     }

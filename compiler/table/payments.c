@@ -7,7 +7,7 @@ void gm_ledger_start(gm_ledger *ledger, const gm_machine *machine, gm_descents *
     found->account_of = GM_NEW(context, uint32_t, machine->charges.count);
     for (uint32_t i = 0; i < machine->charges.count; i++) {
         gm_charge key = machine->charges.items[i];
-        key.goal = key.kind == GM_CHARGE_MARK ? key.goal : 0;
+        key.goal = key.kind == GM_CHARGE_MARK || key.kind == GM_CHARGE_DUE ? key.goal : 0;
         bool added = false;
         found->account_of[i] = gm_intern(context, &accounts, &key, sizeof key, &added);
         if (added)
@@ -16,10 +16,21 @@ void gm_ledger_start(gm_ledger *ledger, const gm_machine *machine, gm_descents *
     *ledger = (gm_ledger){machine, found, GM_NEW(context, const gm_charge *, found->accounts.count)};
 }
 
-static int64_t most_times(const gm_charge *charge) {
-    if (charge->kind == GM_CHARGE_LENGTH || charge->kind == GM_CHARGE_ITEMS)
-        return charge->goal < GM_COST_CEILING ? charge->goal : GM_COST_CEILING;
-    return charge->kind == GM_CHARGE_MARK ? 1 : GM_MAX_RECORDS;
+static bool counts_rivals(const gm_charge *charge) {
+    return charge->kind == GM_CHARGE_RECORD || charge->kind == GM_CHARGE_KEY;
+}
+
+/* Whether a GM_CHARGE_DUE is made, for a count from `low` to `high`. */
+static gm_range due_between(const gm_charge *charge, uint32_t low, uint32_t high) {
+    return (gm_range){gm_is_due(charge, low) && gm_is_due(charge, high),
+                      low <= (charge->goal & GM_DUE_MASK) && high >= charge->goal >> GM_DUE_BITS};
+}
+
+static gm_range due_after(const gm_charge *charge, const gm_changes *changes) {
+    if (changes->counts != 0)
+        return (gm_range){0, 1};
+    return changes->sets_count ? due_between(charge, changes->new_count, changes->new_count)
+                               : due_between(charge, changes->count_from, changes->count_below - 1);
 }
 
 static bool has_goal(uint64_t marks, const gm_charge *charge) {
@@ -28,17 +39,20 @@ static bool has_goal(uint64_t marks, const gm_charge *charge) {
 
 /* The times that a charge was due before the byte. A byte need pay for one recorded string at most. */
 static gm_range due_before(const gm_charge *charge, const gm_changes *changes) {
+    if (charge->kind == GM_CHARGE_DUE)
+        return due_between(charge, changes->count_from, changes->count_below - 1);
     if (has_goal(changes->seen, charge))
         return (gm_range){0, 0};
-    return (gm_range){has_goal(changes->unseen, charge),
-                      charge->kind == GM_CHARGE_RECORD ? 1 : most_times(charge)};
+    return (gm_range){has_goal(changes->unseen, charge), counts_rivals(charge) ? 1 : gm_most_times(charge)};
 }
 
 /* For a charge that only the plan after has. */
 static gm_range incurred(const gm_charge *charge, const gm_changes *changes) {
+    if (charge->kind == GM_CHARGE_DUE)
+        return (gm_range){-due_after(charge, changes).most, -due_after(charge, changes).least};
     if (has_goal(changes->seen | changes->marked, charge))
         return (gm_range){0, 0};
-    return (gm_range){-most_times(charge), -(int64_t)has_goal(changes->unseen, charge)};
+    return (gm_range){-(int64_t)gm_most_times(charge), -(int64_t)has_goal(changes->unseen, charge)};
 }
 
 /* For a charge that the plans before and after both have. */
@@ -49,12 +63,19 @@ static gm_range carried(const gm_charge *before, const gm_charge *after, const g
         return marked ? (gm_range){has_goal(changes->unseen, before), due_before(before, changes).most}
                       : (gm_range){0, 0};
     }
+    if (before->kind == GM_CHARGE_DUE && !changes->sets_count && changes->counts == 0)
+        return (gm_range){0, 0};
+    if (before->kind == GM_CHARGE_DUE || (before->kind == GM_CHARGE_ITEMS && changes->sets_count)) {
+        const gm_range paid = due_before(before, changes);
+        const gm_range owed = incurred(after, changes);
+        return (gm_range){paid.least + owed.least, paid.most + owed.most};
+    }
     const bool lost = changes->counter == GM_COUNTER_RESET || changes->counter == GM_COUNTER_UNKNOWN;
-    if (before->kind == GM_CHARGE_RECORD || (before->kind == GM_CHARGE_LENGTH && lost))
-        return (gm_range){-most_times(after), due_before(before, changes).most};
+    if (counts_rivals(before) || (before->kind == GM_CHARGE_LENGTH && lost))
+        return (gm_range){-(int64_t)gm_most_times(after), due_before(before, changes).most};
     const int64_t step =
         before->kind == GM_CHARGE_ITEMS ? changes->counts : changes->counter == GM_COUNTER_INCREMENT;
-    const int64_t nearer = most_times(before) - most_times(after) + step;
+    const int64_t nearer = (int64_t)gm_most_times(before) - gm_most_times(after) + step;
     return (gm_range){nearer < 0 ? nearer : 0, nearer > 0 ? nearer : 0};
 }
 

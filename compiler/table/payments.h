@@ -10,6 +10,9 @@ enum { GM_COUNTER_UNKNOWN = GM_COUNTER_INCREMENT + 1 };
 typedef struct gm_changes {
     uint64_t seen, unseen; /* the marks that were known to be so before it */
     uint64_t marked;
+    uint32_t count_from, count_below; /* bounds on the count before it; `count_below` is 0 for none */
+    uint32_t new_count;
+    bool sets_count;
     uint16_t counter; /* as in an edge, or GM_COUNTER_UNKNOWN */
     uint8_t counts;
     bool recorded;

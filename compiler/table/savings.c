@@ -82,7 +82,7 @@ static void list_closer(speller *self, const gm_trie_node *node) {
 
 static bool can_save(const speller *self, uint32_t number) {
     const uint32_t kind = self->ways.accounts.items[number].kind;
-    return kind == GM_CHARGE_MARK || kind == GM_CHARGE_ITEMS;
+    return kind == GM_CHARGE_MARK || kind == GM_CHARGE_DUE || kind == GM_CHARGE_ITEMS;
 }
 
 /* How many times in all the descent may pay charges that save. */
@@ -179,7 +179,8 @@ static bool is_listed_whole(const gm_slope *slope) {
 static int64_t spell_from(speller *self, spelling token, uint32_t plan) {
     const gm_slope *slope = &self->ways.slopes[plan];
     int64_t going_on = NO_TOKEN;
-    if (token.node && token.node->child_count != 0 && is_listed_whole(slope) && !slope->fills) {
+    if (token.node && token.node->child_count != 0 && is_listed_whole(slope) && !slope->fills &&
+        !slope->pads) {
         going_on = INT64_MAX;
         for (uint32_t i = slope->first; i < slope->first + slope->count && going_on > NO_TOKEN / 2; i++) {
             const gm_descent *descent = &self->ways.descents.items[i];

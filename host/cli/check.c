@@ -17,8 +17,10 @@ static void add_second_opinion(const cli_source *source, cli_text text) {
     if (gm_report_outcome(report) == GM_OUTCOME_SCHEMA_VIOLATION)
         cli_print_findings(stderr, report);
     if (gm_report_outcome(report) == GM_OUTCOME_VALUE)
-        cli_notice("'gramask validate' finds this valid, but the masks also restrict spelling, whitespace%s",
-                   source->compile.any_order ? " and depth" : ", depth and key order (see --any-order)");
+        cli_notice("'gramask validate' finds this valid, but the masks also restrict spelling, whitespace, "
+                   "depth%s%s",
+                   source->compile.any_order ? "" : ", key order (see --any-order)",
+                   source->compile.open_objects ? "" : ", undeclared keys (see --open-objects)");
     gm_report_free(report);
 }
 

@@ -53,6 +53,7 @@ typedef struct tour {
     bool *seen;
     uint32_t *reach;        /* for each state, once counted */
     uint32_t *counted_from; /* for each node, the last state whose count took it in */
+    uint32_t discoveries;   /* places seen */
     int scalar_bytes;
 } tour;
 
@@ -106,11 +107,31 @@ static bool offers_declared_key(const gm_matcher *matcher, undeclared_key *other
     return found;
 }
 
+/* NULL where no key follows the comma. */
+static gm_matcher *key_after_comma(const tour *walk) {
+    gm_matcher *inside = cli_matcher_after(walk->matcher, ",", 1);
+    const bool quoted =
+        gm_matcher_accept_text(inside, "\"", 1) == 1 || gm_matcher_accept_text(inside, " \"", 2) == 2;
+    if (quoted && !gm_matcher_place(inside).in_scalar)
+        return inside;
+    gm_matcher_free(inside);
+    return NULL;
+}
+
+/* Optional keys all follow the same comma, so that is worth taking again for as long as it finds new places.
+ */
+static bool *visit_flag(const tour *walk, int byte, gm_place next) {
+    gm_matcher *key = byte == ',' && !next.in_scalar ? key_after_comma(walk) : NULL;
+    const uint32_t round = key ? walk->discoveries : 0;
+    gm_matcher_free(key);
+    return seen_flag(walk->seen, next, round);
+}
+
 /* Whether a comma leads only to undeclared keys, which would show nothing of the schema. */
 static bool comma_is_dull(const tour *walk) {
-    gm_matcher *inside = cli_matcher_after(walk->matcher, ",", 1);
-    if (gm_matcher_accept_text(inside, "\"", 1) == 0)
-        gm_matcher_accept_text(inside, " \"", 2);
+    gm_matcher *inside = key_after_comma(walk);
+    if (!inside)
+        return false;
     gm_matcher *odd = cli_matcher_after(inside, "~~", 2);
     undeclared_key other = {gm_matcher_place(odd).state, 0, KEY_SEARCH_STEPS};
     const bool is_key = !gm_matcher_place(odd).in_scalar && gm_matcher_accept_text(odd, "~\"", 2) == 2;
@@ -138,7 +159,7 @@ static int novel_byte(tour *walk, const cli_expected *expected, bool in_scalar) 
     for (int rank = 0; rank < RANK_COUNT; rank++) {
         const int byte = preferred_byte(rank, 0);
         const gm_place next = expected->next[byte];
-        if (!is_readable(expected, byte) || (in_scalar && next.in_scalar) || *seen_flag(walk->seen, next, 0))
+        if (!is_readable(expected, byte) || (in_scalar && next.in_scalar) || *visit_flag(walk, byte, next))
             continue;
         const uint64_t score = (uint64_t)next.depth << 32 | reach_of(walk, next.state);
         if (score > best_score && !(byte == ',' && comma_is_dull(walk))) {
@@ -161,6 +182,8 @@ static int choose_byte(tour *walk, bool may_wander) {
         byte = novel_byte(walk, &expected, in_scalar);
     if (byte < 0 && !expected.may_end)
         byte = cheapest_byte(&expected, walk->scalar_bytes);
+    if (byte == ',')
+        *visit_flag(walk, byte, expected.next[byte]) = true;
     walk->scalar_bytes = byte >= 0 && expected.next[byte].in_scalar ? walk->scalar_bytes + 1 : 0;
     return byte;
 }
@@ -178,7 +201,9 @@ cli_text cli_find_example(const gm_grammar *grammar) {
         const char character = (char)byte;
         cli_append(&text, &character, 1);
         gm_matcher_accept_text(walk.matcher, &character, 1);
-        *seen_flag(walk.seen, gm_matcher_place(walk.matcher), 0) = true;
+        bool *seen = seen_flag(walk.seen, gm_matcher_place(walk.matcher), 0);
+        walk.discoveries += !*seen;
+        *seen = true;
     }
     gm_matcher_free(walk.matcher);
     free(walk.seen);

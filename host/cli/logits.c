@@ -43,7 +43,7 @@ static const float closing_gain_per_step = 0.008F;
 static const float empty_text_loss = 3.0F;
 static const float opening_trigger_logit = -1.5F, later_trigger_logit = 8.0F;
 static const float first_key_logit = 4.0F, later_key_loss = 1.5F;
-/* A random exponent is valid, but would overflow the doubles of whoever reads the document. */
+/* A random exponent is valid, but makes a number that nobody would write. */
 static const float exponent_loss = 20.0F;
 enum { NOISE_WINDOWS = 1 << 16, KEY_CANDIDATES = 4 };
 

@@ -66,7 +66,12 @@ gm_node gm_grammar_node(const gm_grammar *grammar, uint32_t node) {
                           [GM_OP_IF_MARKED] = {"if marked", true},
                           [GM_OP_IF_LOW_MARKS] = {"if marks 0-31 have the bits of", true},
                           [GM_OP_IF_HIGH_MARKS] = {"if marks 32-63 have the bits of", true},
-                          [GM_OP_IF_RECORDED] = {"if recorded", false}};
+                          [GM_OP_IF_RECORDED] = {"if recorded", false},
+                          [GM_OP_IF_KEY_SEEN] = {"if key seen", false},
+                          [GM_OP_IF_KEY_TAKEN] = {"if key seen with byte", true},
+                          [GM_OP_REMEMBER_KEY] = {"remember key", false},
+                          [GM_OP_SET_COUNT] = {"set count to", true},
+                          [GM_OP_RESET_COUNTER] = {"reset length", false}};
     gm_node about = {0};
     if (node >= gm_grammar_node_count(grammar))
         return about;
@@ -114,7 +119,7 @@ static void list_action_arcs(arc_list *list, const gm_automaton *automaton, cons
     if (action->op == GM_OP_RETURN)
         return;
     add_move(list, GM_ARC_NEXT, action->next);
-    if (action->op >= GM_OP_IF_COUNTER_BELOW)
+    if (gm_is_test(action->op))
         add_move(list, GM_ARC_OTHERWISE, action->other);
     if (action->op != GM_OP_CALL)
         return;

@@ -27,6 +27,8 @@ enum {
     GM_FRAME_MARKS = 64,  /* marks below this are bits of the frame; the others go in the record */
     GM_FREE_RECORDS = 32, /* each record entry past these uses up one level of depth */
     GM_MAX_RECORDS = GM_FREE_RECORDS + GM_MAX_DEPTH,
+    GM_KEY_WINDOW = 64, /* how many of its latest undeclared keys an object remembers */
+    GM_KEY_POOL = 256,  /* and all open objects together; past that, the outermost forgets first */
     GM_MAX_SITES = 1 << 24,
     GM_MAX_HOPS = 96 /* actions and `otherwise` moves that one byte may take */
 };
@@ -35,7 +37,7 @@ enum {
     GM_STATE_ACCEPTS = 1, /* the document may end here if the stack is empty */
     GM_STATE_SPACE = 2,   /* the four JSON whitespace bytes stay here and increment the counter */
     GM_STATE_GATED = 4,   /* `limit` and `height` alone don't show viability: read the plans */
-    GM_STATE_HASHED = 8   /* bytes read here feed the hash that GM_OP_RECORD keeps */
+    GM_STATE_HASHED = 8   /* bytes read here feed the hash that the record and the window keep */
 };
 
 typedef struct gm_state {
@@ -76,8 +78,18 @@ typedef enum gm_op {
     GM_OP_IF_LOW_MARKS,  /* marks 0 to 31 include every bit of `argument` */
     GM_OP_IF_HIGH_MARKS, /* the same for marks 32 to 63 */
     GM_OP_IF_RECORDED,
+    GM_OP_IF_KEY_SEEN,  /* the hashed string is in this frame's window */
+    GM_OP_IF_KEY_TAKEN, /* it is with the byte `argument` added, and the state has an edge that would avoid it
+                         */
+    GM_OP_REMEMBER_KEY, /* put the hashed string in the window */
+    GM_OP_SET_COUNT,    /* the frame's count = argument */
+    GM_OP_RESET_COUNTER, /* where a number ends with no edge to do that */
     GM_OP_KINDS
 } gm_op;
+
+GM_INLINE bool gm_is_test(uint32_t op) {
+    return op >= GM_OP_IF_COUNTER_BELOW && op <= GM_OP_IF_KEY_TAKEN;
+}
 
 typedef struct gm_action {
     uint32_t op, argument;
@@ -106,12 +118,38 @@ typedef enum gm_charge_kind {
     GM_CHARGE_ITEMS,  /* step that the frame's count is short of `goal` */
     GM_CHARGE_MARK,   /* (once) if mark `goal` is not yet seen */
     GM_CHARGE_RECORD, /* recorded string that the current one may still come to equal */
+    GM_CHARGE_DUE, /* (once) if the frame's count is in the range that `goal` packs; a plan's are disjoint */
+    GM_CHARGE_KEY, /* key in the window that the current one may still come to equal; `goal` is a gm_padding
+                    */
     GM_CHARGE_KINDS
 } gm_charge_kind;
+
+/* What is known of a key that may have to be made longer, to differ from those in the window. */
+typedef enum gm_padding {
+    GM_PADDING_LATER, /* it can't end yet */
+    GM_PADDING_NOW,   /* it may end here, so it costs nothing unless it is a repeat */
+    GM_PADDING_ONCE   /* likewise, and more bytes can pad it than the window has keys, so one is enough */
+} gm_padding;
 
 typedef struct gm_charge {
     uint32_t kind, goal, unit;
 } gm_charge;
+
+/* The goal of GM_CHARGE_DUE is low << GM_DUE_BITS | high. */
+enum { GM_DUE_BITS = 16, GM_DUE_MASK = (1 << GM_DUE_BITS) - 1 };
+
+GM_INLINE bool gm_is_due(const gm_charge *charge, uint32_t count) {
+    return charge->goal >> GM_DUE_BITS <= count && count <= (charge->goal & GM_DUE_MASK);
+}
+
+/* The most times that a charge can be made. */
+GM_INLINE uint32_t gm_most_times(const gm_charge *charge) {
+    if (charge->kind == GM_CHARGE_LENGTH || charge->kind == GM_CHARGE_ITEMS)
+        return charge->goal < GM_COST_CEILING ? charge->goal : GM_COST_CEILING;
+    if (charge->kind == GM_CHARGE_KEY && charge->goal != GM_PADDING_ONCE)
+        return GM_KEY_WINDOW;
+    return charge->kind == GM_CHARGE_RECORD ? GM_MAX_RECORDS : 1;
+}
 
 /* Pointers into a table, or into the compiler's arrays. */
 typedef struct gm_automaton {

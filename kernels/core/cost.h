@@ -22,6 +22,20 @@ GM_INLINE uint32_t gm_rivals(const gm_cursor *cursor, uint32_t *ahead) {
     return count;
 }
 
+/* Each round of padding leaves behind the key that it was equal to. */
+GM_INLINE uint32_t gm_padding_rounds(const gm_cursor *cursor, uint32_t padding) {
+    const gm_registers *registers = &cursor->registers;
+    if (padding != GM_PADDING_LATER && !gm_cursor_has_key(cursor, registers->hash, registers->hashed_length))
+        return 0;
+    if (padding == GM_PADDING_ONCE)
+        return 1;
+    uint32_t rounds = 0;
+    for (uint32_t i = gm_window_size(&registers->top); i-- > 0;)
+        rounds +=
+            gm_cursor_record(cursor, gm_window_index(&registers->top, i)) >> 32 >= registers->hashed_length;
+    return rounds;
+}
+
 /* A token can pay for up to `width` bytes of filler, or for none where that is 0. */
 GM_INLINE uint64_t gm_charge_cost(const gm_cursor *cursor, const gm_charge *charge, uint32_t unit,
                                   uint32_t width) {
@@ -30,6 +44,10 @@ GM_INLINE uint64_t gm_charge_cost(const gm_cursor *cursor, const gm_charge *char
     uint32_t filler = 0;
     if (charge->kind == GM_CHARGE_MARK)
         return gm_cursor_has_mark(cursor, charge->goal) ? 0 : unit;
+    if (charge->kind == GM_CHARGE_DUE)
+        return gm_is_due(charge, registers->top.count) ? unit : 0;
+    if (charge->kind == GM_CHARGE_KEY)
+        return (uint64_t)gm_padding_rounds(cursor, charge->goal) * unit;
     if (charge->kind == GM_CHARGE_ITEMS)
         return charge->goal > registers->top.count ? (uint64_t)(charge->goal - registers->top.count) * unit
                                                    : 0;

@@ -11,6 +11,7 @@ typedef struct gm_frame {
     uint64_t seen;
     uint32_t link; /* site << 8 | the frame's first record entry */
     uint32_t count;
+    uint32_t first_key, key_count; /* its window's place in the pool, and the keys ever put there */
 } gm_frame;
 
 typedef struct gm_registers {
@@ -23,8 +24,9 @@ typedef struct gm_registers {
 
 typedef struct gm_position {
     gm_registers registers;
-    gm_frame frames[GM_MAX_DEPTH];    /* frames[d] is the top frame of depth d, for d < depth */
-    uint64_t records[GM_MAX_RECORDS]; /* length << 32 | hash; a mark has the length GM_UNBOUNDED */
+    gm_frame frames[GM_MAX_DEPTH]; /* frames[d] is the top frame of depth d, for d < depth */
+    /* The record, then the pool of keys. Each is length << 32 | hash; a mark has the length GM_UNBOUNDED. */
+    uint64_t records[GM_MAX_RECORDS + GM_KEY_POOL];
 } gm_position;
 
 /* A token that pushes or records more often than this is refused; shorter tokens spell the same text. */
@@ -33,7 +35,8 @@ enum { GM_LOG_FRAMES = 8, GM_LOG_RECORDS = 4 };
 typedef struct gm_log {
     gm_frame frames[GM_LOG_FRAMES];
     uint64_t records[GM_LOG_RECORDS];
-    uint8_t frame_index[GM_LOG_FRAMES], record_index[GM_LOG_RECORDS];
+    uint8_t frame_index[GM_LOG_FRAMES];
+    uint16_t record_index[GM_LOG_RECORDS];
 } gm_log;
 
 /* The log is apart so that a compiler can keep the rest in machine registers. */
@@ -44,7 +47,7 @@ typedef struct gm_cursor {
 } gm_cursor;
 
 GM_INLINE void gm_position_start(const gm_automaton *automaton, gm_position *position) {
-    const gm_registers start = {{0, 0, 0}, automaton->start, 0, 0, 0, 0, 0, 0, 0, 0};
+    const gm_registers start = {{0, 0, 0, 0, 0}, automaton->start, 0, 0, 0, 0, 0, 0, 0, 0};
     position->registers = start;
 }
 
@@ -81,12 +84,24 @@ GM_INLINE void gm_cursor_commit(const gm_cursor *cursor, gm_position *position) 
     position->registers.logged_records = 0;
 }
 
+/* A frame's window is a ring. The windows of open frames follow each other in the pool, which wraps too. */
+GM_INLINE uint32_t gm_window_size(const gm_frame *frame) {
+    return frame->key_count < GM_KEY_WINDOW ? frame->key_count : (uint32_t)GM_KEY_WINDOW;
+}
+
+GM_INLINE uint32_t gm_window_index(const gm_frame *frame, uint32_t key) {
+    return GM_MAX_RECORDS + (frame->first_key + key % GM_KEY_WINDOW) % GM_KEY_POOL;
+}
+
 /* Copies only what is in use. */
 GM_INLINE void gm_position_copy(gm_position *to, const gm_position *from) {
     to->registers = from->registers;
     for (uint32_t i = 0; i < from->registers.depth; i++)
         to->frames[i] = from->frames[i];
     for (uint32_t i = 0; i < from->registers.record_count; i++)
+        to->records[i] = from->records[i];
+    const uint32_t keys = from->registers.top.first_key + gm_window_size(&from->registers.top);
+    for (uint32_t i = GM_MAX_RECORDS; i < GM_MAX_RECORDS + keys && i < GM_MAX_RECORDS + GM_KEY_POOL; i++)
         to->records[i] = from->records[i];
 }
 
@@ -99,6 +114,24 @@ GM_INLINE int32_t gm_cursor_room(const gm_automaton *automaton, const gm_cursor 
 GM_INLINE bool gm_cursor_has_record(const gm_cursor *cursor, uint64_t entry) {
     for (uint32_t i = cursor->registers.top.link & 0xFFU; i < cursor->registers.record_count; i++)
         if (gm_cursor_record(cursor, i) == entry)
+            return true;
+    return false;
+}
+
+GM_INLINE uint32_t gm_hash_byte(uint32_t hash, uint32_t byte) {
+    const uint32_t mixed = (hash ^ byte) * 0x9E3779B1U;
+    return mixed ^ mixed >> 15;
+}
+
+/* With the depth, so that an inner object's key that has wrapped into an outer window bars nothing there. */
+GM_INLINE uint64_t gm_key_entry(const gm_registers *registers, uint32_t hash, uint32_t length) {
+    return (uint64_t)length << 32 | (hash ^ registers->depth * 0x85EBCA6BU);
+}
+
+GM_INLINE bool gm_cursor_has_key(const gm_cursor *cursor, uint32_t hash, uint32_t length) {
+    const uint64_t entry = gm_key_entry(&cursor->registers, hash, length);
+    for (uint32_t i = gm_window_size(&cursor->registers.top); i-- > 0;)
+        if (gm_cursor_record(cursor, gm_window_index(&cursor->registers.top, i)) == entry)
             return true;
     return false;
 }

@@ -184,6 +184,18 @@ GM_INLINE gm_layer gm_part_layer(const gm_query *query, const gm_part *part, int
 
 typedef enum gm_verdict { GM_VERDICT_NONE, GM_VERDICT_SOME, GM_VERDICT_ALL } gm_verdict;
 
+/* The most by which two texts of one length differ in cost under a plan: one may repeat a key. */
+GM_INLINE uint64_t gm_repeat_cost(const gm_automaton *automaton, const gm_cursor *cursor,
+                                  const gm_plan *plan) {
+    if (!plan || plan->charge_count == 0)
+        return 0;
+    const gm_charge *last = &automaton->charges[plan->first_charge + plan->charge_count - 1];
+    if (last->kind != GM_CHARGE_KEY)
+        return 0;
+    const uint32_t keys = gm_window_size(&cursor->registers.top);
+    return (uint64_t)last->unit * (keys < gm_most_times(last) ? keys : gm_most_times(last));
+}
+
 /* Which of a bitmap's tokens of whole characters are allowed, where it is not slack. They end in one state
    and differ in length alone, and under one plan a longer text never costs more, so the two ends tell. */
 GM_OUTLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part, const gm_link *link,
@@ -197,9 +209,12 @@ GM_OUTLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part,
         longest.registers.counter += (uint32_t)reach - 1;
     if (shortest.registers.hashed_length != 0)
         longest.registers.hashed_length += GM_LONGEST_LISTED;
-    if (gm_lead_plan(automaton, &shortest) != gm_lead_plan(automaton, &longest))
+    const gm_plan *plan = gm_lead_plan(automaton, &shortest);
+    if (plan != gm_lead_plan(automaton, &longest))
         return GM_VERDICT_SOME;
-    if (gm_within_budget(query, &shortest))
+    if (query->budget == GM_NO_BUDGET ||
+        gm_finish_tokens(query->table, shortest) + gm_repeat_cost(automaton, &shortest, plan) <=
+            query->budget)
         return GM_VERDICT_ALL;
     return gm_within_budget(query, &longest) ? GM_VERDICT_SOME : GM_VERDICT_NONE;
 }

@@ -53,6 +53,8 @@ GM_INLINE bool gm_push_frame(const gm_automaton *automaton, gm_cursor *cursor) {
     registers->top.seen = 0;
     registers->top.link = registers->site << 8 | registers->record_count;
     registers->top.count = 0;
+    registers->top.first_key += gm_window_size(&registers->top);
+    registers->top.key_count = 0;
     registers->site = 0;
     return true;
 }
@@ -67,13 +69,45 @@ GM_INLINE bool gm_pop_frame(gm_cursor *cursor) {
     return true;
 }
 
-GM_INLINE bool gm_add_record(gm_cursor *cursor, uint64_t entry) {
+GM_INLINE bool gm_log_record(gm_cursor *cursor, uint32_t index, uint64_t entry) {
     gm_registers *registers = &cursor->registers;
-    if (registers->record_count == GM_MAX_RECORDS || registers->logged_records == GM_LOG_RECORDS)
+    if (registers->logged_records == GM_LOG_RECORDS)
         return false;
     cursor->log->records[registers->logged_records] = entry;
-    cursor->log->record_index[registers->logged_records++] = registers->record_count++;
+    cursor->log->record_index[registers->logged_records++] = (uint16_t)index;
     return true;
+}
+
+GM_INLINE bool gm_add_record(gm_cursor *cursor, uint64_t entry) {
+    gm_registers *registers = &cursor->registers;
+    return registers->record_count < GM_MAX_RECORDS &&
+           gm_log_record(cursor, registers->record_count++, entry);
+}
+
+GM_INLINE bool gm_remember_key(gm_cursor *cursor) {
+    gm_registers *registers = &cursor->registers;
+    const uint32_t index = gm_window_index(&registers->top, registers->top.key_count++);
+    return gm_log_record(cursor, index, gm_key_entry(registers, registers->hash, registers->hashed_length));
+}
+
+GM_INLINE bool gm_has_key_with(const gm_cursor *cursor, uint32_t byte) {
+    return gm_cursor_has_key(cursor, gm_hash_byte(cursor->registers.hash, byte),
+                             cursor->registers.hashed_length + 1);
+}
+
+/* A key's last byte is refused only while another that leads to the same state makes a new key. */
+GM_INLINE bool gm_is_key_taken(const gm_automaton *automaton, const gm_cursor *cursor,
+                               const gm_action *test) {
+    if (!gm_has_key_with(cursor, test->argument))
+        return false;
+    const gm_state *state = &automaton->states[cursor->registers.state];
+    for (uint32_t i = 0; i < state->edge_count; i++) {
+        const gm_edge edge = automaton->edges[state->first_edge + i];
+        if ((edge.target & GM_ACTION) && automaton->actions[edge.target & ~GM_ACTION].other == test->other &&
+            !gm_has_key_with(cursor, edge.low))
+            return true;
+    }
+    return false;
 }
 
 GM_INLINE gm_target gm_run_action(const gm_automaton *automaton, gm_cursor *cursor, const gm_action *action) {
@@ -125,6 +159,20 @@ GM_INLINE gm_target gm_run_action(const gm_automaton *automaton, gm_cursor *curs
     case GM_OP_IF_RECORDED:
         holds = gm_cursor_has_record(cursor, hashed);
         break;
+    case GM_OP_IF_KEY_SEEN:
+        holds = gm_cursor_has_key(cursor, registers->hash, registers->hashed_length);
+        break;
+    case GM_OP_IF_KEY_TAKEN:
+        holds = gm_is_key_taken(automaton, cursor, action);
+        break;
+    case GM_OP_REMEMBER_KEY:
+        return gm_remember_key(cursor) ? action->next : GM_DEAD;
+    case GM_OP_SET_COUNT:
+        registers->top.count = argument;
+        break;
+    case GM_OP_RESET_COUNTER:
+        registers->counter = 0;
+        break;
     default:
         return GM_DEAD;
     }
@@ -158,8 +206,7 @@ GM_INLINE bool gm_step(const gm_automaton *automaton, gm_cursor *cursor, uint32_
         registers->counter =
             edge->counter == GM_COUNTER_RESET ? 0 : registers->counter + (edge->counter >> 1);
         if (state->flags & automaton->states[registers->state].flags & GM_STATE_HASHED) {
-            const uint32_t mixed = (registers->hash ^ byte) * 0x9E3779B1U;
-            registers->hash = mixed ^ mixed >> 15;
+            registers->hash = gm_hash_byte(registers->hash, byte);
             registers->hashed_length++;
         } else {
             registers->hash = 0;

@@ -33,8 +33,8 @@ def test_the_example_is_valid_and_has_the_optional_keys(run, write):
     }
     example = json.loads(run("explain", write(schema)).stdout.splitlines()[0].removeprefix("Example: "))
     jsonschema.validate(example, schema)
-    assert list(example) == ["zebra", "box", "ant"]
-    assert list(example["box"]) == ["zip", "on"]
+    assert set(example) == {"zebra", "box", "ant"}
+    assert set(example["box"]) == {"zip", "on"}
 
 
 def test_a_document_too_long_to_show_is_cut(run, write):

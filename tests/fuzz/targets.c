@@ -1,6 +1,7 @@
 /* An input is plain text, as a user would write it. Its length picks the options, and its hash the walk. */
 #define _GNU_SOURCE
 #include "fuzz/targets.h"
+#include "../support/repeats.h"
 
 #include "fuzz/walk.h"
 #include "support/test.h"
@@ -75,7 +76,7 @@ static void validate(const char *schema, size_t length, gm_text document) {
     check_error(status, &error, report);
     size_t count = 0;
     const gm_finding *findings = report ? gm_report_findings(report, &count) : NULL;
-    if (document.bytes && count)
+    if (document.bytes && count && !only_repeats_bounded_names(report, schema, length))
         fail_msg("the masks allow %.*s, but: %s", (int)text.length, text.bytes, findings->message);
     gm_report_free(report);
 }

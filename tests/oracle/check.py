@@ -34,7 +34,7 @@ from driver import (
 from peer import Peer, peer_for
 from schemas import Generator, depth_of, small_values, spellings
 
-OPTIONS = ("any_order", "max_depth", "whitespace")
+OPTIONS = ("any_order", "schema_order", "open_objects", "max_depth", "whitespace")
 # Keywords under which keys or items may go into the record, where each may take a level of depth.
 RECORDING = re.compile(r"[a-z]Properties|propertyNames|uniqueItems")
 
@@ -60,7 +60,9 @@ class Case(NamedTuple):
 def random_case(seed: int) -> Case:
     rng = random.Random(seed)
     settings = {
-        "any_order": seed % 3 == 1,
+        "any_order": seed % 4 == 1,
+        "schema_order": seed % 4 == 2,
+        "open_objects": seed % 3 != 0,
         "max_depth": rng.choice([0, 0, 0, 1, 2, 3]),
         "whitespace": rng.choice([FREE, FREE, COMPACT, SPACED]),
         "walks": 12,
@@ -87,7 +89,9 @@ def walk_faults(answer: Answer, peer: Peer, tally: Counter[str]) -> Iterator[Fau
 def value_faults(case: Case, answer: Answer, texts: list[str], peer: Peer) -> Iterator[Fault]:
     allowed = dict(zip(texts, answer.allowed, strict=False))
     valid = dict(zip(texts, answer.valid, strict=True))
-    exact = answer.status == UNSATISFIABLE or (answer.status == OK and not answer.narrowed)
+    exact = answer.status == UNSATISFIABLE or (
+        answer.status == OK and not answer.narrowed and case.settings.get("open_objects", False)
+    )
     deepest = case.settings.get("max_depth") or 32
     exact &= deepest == 32 or not RECORDING.search(dumps(case.schema))
     for value in case.values:
@@ -159,13 +163,14 @@ def describe(name: str, case: Case, fault: Fault) -> str:
     return f"{fault.kind} ({name}{options}): {dumps(case.schema)[:2000]}  text: {fault.text[:600]}"
 
 
-def corpus_case(path: Path, any_order: bool, walks: int) -> Case:
-    return Case(loads(path.read_bytes())["schema"], [], {"any_order": any_order, "walks": walks, "seed": 1})
+def corpus_case(path: Path, whole_language: bool, walks: int) -> Case:
+    settings = {"any_order": whole_language, "open_objects": whole_language, "walks": walks, "seed": 1}
+    return Case(loads(path.read_bytes())["schema"], [], settings)
 
 
 def corpus_cases(arguments: argparse.Namespace) -> Iterator[tuple[str, Case]]:
     for path in sorted(arguments.folder.glob("*.json"))[:: arguments.every]:
-        yield path.name, corpus_case(path, arguments.any_order, arguments.walks)
+        yield path.name, corpus_case(path, arguments.whole_language, arguments.walks)
 
 
 def random_cases(arguments: argparse.Namespace) -> Iterator[tuple[str, Case]]:
@@ -188,7 +193,7 @@ def main() -> int:
     corpus.add_argument("folder", type=Path)
     corpus.add_argument("--walks", type=int, default=10, help="for each schema")
     corpus.add_argument("--every", type=int, default=1, help="take every nth schema")
-    corpus.add_argument("--any-order", action="store_true")
+    corpus.add_argument("--whole-language", action="store_true", help="with any_order and open_objects")
     corpus.set_defaults(cases=corpus_cases)
     arguments = parser.parse_args()
 

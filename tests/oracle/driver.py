@@ -16,6 +16,8 @@ DEFAULTS = {
     "compile": True,
     "strict": False,
     "any_order": False,
+    "schema_order": False,
+    "open_objects": False,
     "allow_refusal": False,
     "max_depth": 0,
     "whitespace": FREE,

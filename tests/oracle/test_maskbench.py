@@ -14,11 +14,11 @@ def paths(shared_archive):
     return sorted((shared_archive("maskbench/data.tar.xz") / "maskbench/data").glob("*.json"))[::EVERY]
 
 
-@pytest.mark.parametrize("any_order", [False, True])
-def test_walks_end_in_valid_documents(driver, paths, any_order):
+@pytest.mark.parametrize("whole_language", [False, True])
+def test_walks_end_in_valid_documents(driver, paths, whole_language):
     tally = collections.Counter()
     for path in paths:
-        case = corpus_case(path, any_order, walks=3)
+        case = corpus_case(path, whole_language, walks=3)
         assert [describe(path.name, case, fault) for fault in faults_of(driver, case, tally)] == []
     assert tally["walks"] > 0.9 * 3 * len(paths)
 

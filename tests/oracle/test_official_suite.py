@@ -43,7 +43,7 @@ def results(driver, shared_archive):
                 )
                 texts = [dumps(test["data"]) for test in group["tests"]]
                 supplied = documents if "Ref" in dumps(schema) or "$ref" in dumps(schema) else {}
-                answer = driver.ask(schema, texts, documents=supplied, walks=3)
+                answer = driver.ask(schema, texts, documents=supplied, walks=3, open_objects=True)
                 found.append((keyword, f"{draft}/{keyword}: {group['description']}", group["tests"], answer))
     assert len(found) > 1000
     return found

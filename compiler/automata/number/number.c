@@ -126,3 +126,32 @@ const gm_dfa *gm_numbers_dfa(gm_context *context, const gm_numbers *numbers) {
     }
     return dfa;
 }
+
+typedef struct width {
+    int64_t whole, fraction;
+} width;
+
+/* Bounds at the far ends of a double only state its range, and ask for no digits. */
+static void widen(width *digits, const gm_decimal *value) {
+    enum { FAR_ORDER = 300 };
+    const int64_t order = value ? gm_decimal_order(value) : 0;
+    if (!value || order > FAR_ORDER || order < -FAR_ORDER)
+        return;
+    digits->whole = order > digits->whole ? order : digits->whole;
+    digits->fraction = -value->exponent > digits->fraction ? -value->exponent : digits->fraction;
+}
+
+uint32_t gm_numbers_length(const gm_numbers *numbers) {
+    enum { SPARE_BYTES = 4 };
+    const gm_decimal *low = numbers->low.value, *high = numbers->high.value;
+    if (numbers->integrality == GM_INTEGER && low && high && gm_decimal_order(low) < GM_NUMBER_BYTES &&
+        gm_decimal_order(high) < GM_NUMBER_BYTES)
+        return UINT32_MAX;
+    width digits = {1, 0};
+    widen(&digits, low);
+    widen(&digits, high);
+    for (uint32_t i = 0; i < numbers->stride_count; i++)
+        widen(&digits, numbers->strides[i].size);
+    const int64_t asked = digits.whole + digits.fraction + SPARE_BYTES;
+    return asked > GM_NUMBER_BYTES ? (uint32_t)asked : GM_NUMBER_BYTES;
+}

@@ -27,9 +27,13 @@ typedef struct gm_numbers {
 
 bool gm_numbers_contain(gm_context *context, const gm_numbers *numbers, const gm_decimal *value);
 /* Minimal, and with no states if the set is empty. Accepts only spellings of members, and at least one
-   spelling of each, with two exceptions: an unbounded set of non-integers stops at 10^15, where doubles run
-   out of fractions, and strides too long for a DFA keep the members nearest zero, with a warning. */
+   spelling of each, with three exceptions: an unbounded side stops at the greatest double, an unbounded set
+   of non-integers stops at 10^15, where doubles run out of fractions, and strides too long for a DFA keep the
+   members nearest zero, with a warning. */
 const gm_dfa *gm_numbers_dfa(gm_context *context, const gm_numbers *numbers);
+/* The most bytes that the output may spend on one of these numbers, or UINT32_MAX where the DFA sees to that.
+   It is more than usual where the bounds or strides have more digits. */
+uint32_t gm_numbers_length(const gm_numbers *numbers);
 /* Lists the members, nearest zero first, where a short search shows that there are at most `most`. */
 bool gm_numbers_enumerate(gm_context *context, const gm_numbers *numbers, uint32_t most,
                           const gm_decimal ***values, uint32_t *count);

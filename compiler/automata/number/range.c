@@ -3,13 +3,22 @@
  * After the sign, the bounds are magnitudes. A number is compared with one in two independent ways: by its
  * order (the digits before the point, the zeros after it, or the exponent) and by its significant digits.
  * Digits that fall on the wrong side just demand one order more or less. So plain and scientific spellings
- * share one comparison, and an exponent is again a number between two bounds. */
+ * share one comparison, and an exponent is again a number between two bounds.
+ *
+ * A side with no bound stops at the greatest double. Only an exponent can get that far, since a number's
+ * length is capped, so that comparison ignores orders and just picks the greatest exponent. */
 #include "automata/number/spelling.h"
 
 enum {
     FAR = 1 << 30,             /* an order that no digit changes */
     LEAST_SAFE_EXPONENT = -308 /* further down, doubles turn into zero */
 };
+
+static const char GREATEST_DOUBLE[] = "17976931348623157";
+enum { GREATEST_EXPONENT = 308 };
+
+/* How the digits so far stand against the greatest double's. EQUAL plus n: the first n are the same. */
+typedef enum ceiling { NO_CEILING, BELOW, ABOVE, SEVERAL_WHOLE_DIGITS, EQUAL } ceiling;
 
 typedef enum phase {
     START,
@@ -36,9 +45,10 @@ typedef struct fence {
 typedef struct reading {
     fence low, high;
     uint16_t phase;
-    uint16_t floating;   /* an exponent may still change the order */
-    uint16_t takes_zero; /* zero is in range, and no other digit has come */
-    uint16_t normal;     /* the first digit may start a scientific spelling */
+    uint16_t ceiling;
+    uint16_t floating;  /* an exponent may still change the order */
+    uint8_t takes_zero; /* zero is in range, and no other digit has come */
+    uint8_t normal;     /* the first digit may start a scientific spelling */
 } reading;
 
 typedef struct range {
@@ -148,6 +158,25 @@ static reading after_sign(gm_bound low, gm_bound high, int direction) {
     return state;
 }
 
+static void compare_with_ceiling(reading *state, char digit) {
+    if (state->ceiling != NO_CEILING && state->phase == WHOLE) {
+        state->ceiling = SEVERAL_WHOLE_DIGITS;
+    } else if (state->ceiling >= EQUAL) {
+        const char *expected = GREATEST_DOUBLE + (state->ceiling - EQUAL);
+        if (digit == *expected && expected[1])
+            state->ceiling++;
+        else
+            state->ceiling = digit > *expected ? ABOVE : BELOW;
+    }
+}
+
+static int32_t greatest_finite_exponent(const reading *state) {
+    if (state->ceiling == NO_CEILING)
+        return FAR;
+    return GREATEST_EXPONENT -
+           (state->ceiling == SEVERAL_WHOLE_DIGITS ? GM_NUMBER_BYTES : state->ceiling == ABOVE);
+}
+
 /* Leaves the least and the most exponent in `places`. */
 static bool read_exponent_mark(const range *rules, reading *state) {
     int32_t least = -FAR, most = FAR;
@@ -156,6 +185,8 @@ static bool read_exponent_mark(const range *rules, reading *state) {
         least = state->low.places;
         most = state->high.places < rules->most_exponent ? state->high.places : rules->most_exponent;
     }
+    if (most > greatest_finite_exponent(state))
+        most = greatest_finite_exponent(state);
     if (least < rules->least_exponent)
         least = rules->least_exponent;
     *state = (reading){{NULL, least, false}, {NULL, most, false}, .phase = EXPONENT_MARK};
@@ -192,6 +223,7 @@ static bool accepts(const void *rules, const void *opaque) {
 }
 
 static bool read_digit(const range *rules, reading *state, char digit) {
+    compare_with_ceiling(state, digit);
     switch ((phase)state->phase) {
     case START:
         *state = rules->positive;
@@ -256,6 +288,9 @@ static void allow_exponents(range *rules, reading *side) {
         rules->most_exponent = FAR;
         side->normal = true;
     }
+    if (rules->notation >= GM_NOTATION_NORMAL && side->high.places == FAR &&
+        side->low.places <= GREATEST_EXPONENT)
+        side->ceiling = EQUAL;
 }
 
 const gm_dfa *gm_range_dfa(gm_context *context, gm_bound low, gm_bound high, gm_notation notation) {

@@ -7,6 +7,9 @@
 /* Python and JavaScript write numbers of these orders without an exponent. */
 enum { GM_LEAST_PLAIN_ORDER = -3, GM_MOST_PLAIN_ORDER = 16 };
 
+/* Room for 40 digits with a sign, a point and a short exponent. */
+enum { GM_NUMBER_BYTES = 44 };
+
 /* Written out, a number may have this many digits on each side of its point. */
 enum { GM_MAX_ORDER = 10000 };
 void gm_numbers_check_orders(gm_context *context, const gm_numbers *numbers);

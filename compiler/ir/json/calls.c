@@ -174,11 +174,12 @@ void gm_define_sites(gm_emitter *emitter) {
         const gm_subset items = gm_interned_items(&emitter->site_keys, number, &setting);
         emitter->plans.count = 0;
         for (uint32_t i = 0; i < items.count; i++) {
-            const gm_thread *next = gm_item_thread(emitter, &items.items[i]);
+            gm_subset_item item = items.items[i];
+            item.note = GM_NO_NOTE;
+            const gm_completion measure = gm_item_thread(emitter, &item)->measure;
             if (site->members[i] == emitter->plans.count)
                 GM_PUSH(emitter->context, emitter->plans,
-                        gm_container_plan(emitter, setting, items.items[i].member, next->shape, next->measure,
-                                          GM_NO_NOTE, GM_ABSENT));
+                        gm_container_plan(emitter, setting, &item, measure, GM_ABSENT, GM_PADDING_LATER));
         }
         gm_machine_define_site(emitter->machine, site->site, site->returns.items, site->returns.count,
                                emitter->plans.items, site->member_count);

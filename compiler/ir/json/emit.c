@@ -1,6 +1,8 @@
 /* Numbers states by their setting and items, and defines each in turn. */
 #include "ir/json/emit.h"
 
+#include "automata/builder.h"
+
 #include <string.h>
 
 enum {
@@ -113,9 +115,41 @@ void gm_fan_out(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make, co
     emitter->rays.count = 0;
 }
 
+static gm_target split(gm_emitter *emitter, gm_setting setting, gm_subset items, gm_op test,
+                       const uint64_t *cuts, uint32_t count, gm_leaf_maker *make) {
+    if (count == 1)
+        return make(emitter, setting, items, (uint32_t)cuts[0]);
+    const uint32_t half = count / 2;
+    const gm_target below = split(emitter, setting, items, test, cuts, half, make);
+    const gm_target above = split(emitter, setting, items, test, cuts + half, count - half, make);
+    return gm_machine_action(emitter->machine, test, (uint32_t)cuts[half], below, above);
+}
+
+gm_target gm_split_at(gm_emitter *emitter, gm_setting setting, gm_subset items, gm_op test,
+                      gm_thresholds cuts, gm_leaf_maker *make) {
+    if (cuts.count == 0)
+        return make(emitter, setting, items, 0);
+    GM_PUSH(emitter->context, cuts, 0);
+    return split(emitter, setting, items, test, cuts.items,
+                 gm_sort_unique(emitter->context, cuts.items, cuts.count), make);
+}
+
+/* Overlapping objects with loose keys can take a state for each set of them. Giving up early leaves the work
+   for a second try that spares them. */
+static void limit_overlap(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    enum { MAX_OVERLAP = 200000 };
+    if (setting.frame == 0 || items.count == 1 || emitter->shapes->sparing ||
+        emitter->context->options.any_order)
+        return;
+    emitter->overlap += items.count;
+    if (emitter->overlap > MAX_OVERLAP)
+        gm_fail(emitter->context, GM_ERROR_LIMIT, NULL, "too large: overlapping objects multiply");
+}
+
 static void define_state(gm_emitter *emitter, uint32_t number) {
     gm_setting setting;
     const gm_subset items = gm_interned_items(&emitter->state_keys, number, &setting);
+    limit_overlap(emitter, setting, items);
     emitter->draft = (gm_state_draft){0};
     emitter->edges.count = 0;
     emitter->plans.count = 0;

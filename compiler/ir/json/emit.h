@@ -27,6 +27,8 @@ typedef struct gm_setting {
     uint32_t frame;  /* 0 where no marks are in use */
 } gm_setting;
 
+enum { GM_POSITION_MASK = (1 << 30) - 1 };
+
 /* Numbers of shapes, threads and values; GM_ABSENT for a thread, node or state that there is not. */
 typedef struct gm_subset_item {
     uint32_t member, thread, state;
@@ -39,6 +41,10 @@ typedef struct gm_subset_item {
     union {
         uint32_t node, spills;
     };
+    /* Inside a sequenced object: the first slot whose fixed key may still come. */
+    uint32_t position : 30;
+    uint32_t stored : 1; /* the frame's count holds the object's true position; see key_items.c */
+    uint32_t unseen : 1; /* the one key that is left is known not to be marked */
 } gm_subset_item;
 
 typedef GM_VECTOR(gm_subset_item) gm_subset_builder;
@@ -63,17 +69,19 @@ typedef struct gm_emitter {
     GM_VECTOR(struct gm_callee *) callees;
     GM_VECTOR(struct gm_open_site) sites;
     GM_VECTOR(uint32_t) unfilled; /* sites whose callee has results that they have not seen */
-    GM_VECTOR(gm_interner *) frames;
+    GM_VECTOR(struct gm_mark_table *) frames;
     GM_VECTOR(uint32_t) first_charges;
     GM_VECTOR(gm_completion) nearest;
+    uint64_t overlap; /* the items of states that track several containers with marks */
 
     /* The state being defined, and scratch space. */
     gm_state_draft draft;
+    bool undeclared; /* the notes being taken end a key that goes in the window */
     GM_VECTOR(gm_edge) edges;
     GM_VECTOR(gm_plan) plans;
     GM_VECTOR(gm_ray) rays;
     GM_VECTOR(uint32_t) key;
-    GM_VECTOR(struct gm_option) options;
+    GM_VECTOR(struct gm_key_ending) endings;
     gm_subset_builder fanned, scratch;
 } gm_emitter;
 
@@ -94,6 +102,13 @@ void gm_add_edge(gm_emitter *emitter, uint32_t byte, gm_target target);
 void gm_add_ray(gm_emitter *emitter, uint32_t low, uint32_t high, gm_subset_item item);
 typedef gm_edge gm_edge_maker(gm_emitter *emitter, gm_setting setting, gm_subset items, const void *argument);
 void gm_fan_out(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make, const void *argument);
+
+/* A balanced tree of `test`, which compares a register with each of `cuts`. `make` gives the target for each
+   range of the register, from the range's least value. */
+typedef GM_VECTOR(uint64_t) gm_thresholds;
+typedef gm_target gm_leaf_maker(gm_emitter *emitter, gm_setting setting, gm_subset items, uint32_t least);
+gm_target gm_split_at(gm_emitter *emitter, gm_setting setting, gm_subset items, gm_op test,
+                      gm_thresholds cuts, gm_leaf_maker *make);
 
 static inline gm_setting gm_in_phase(gm_setting setting, gm_phase phase) {
     return (gm_setting){(uint16_t)phase, 0, setting.callee, setting.frame};
@@ -129,7 +144,7 @@ void gm_define_sites(gm_emitter *emitter);
 
 /* ---- notes.c ---- */
 
-/* Numbers the marks of containers that open together. An item whose required keys don't fit is changed to
+/* Numbers the marks of containers that open together. An item whose keys don't fit is changed to
    its ordered twin. */
 uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items);
 /* GM_NO_MARK unless the note is a name. */
@@ -147,9 +162,10 @@ uint32_t gm_binding_height(const gm_emitter *emitter, const gm_shape *shape, uin
 gm_completion gm_item_measure(const gm_emitter *emitter, const gm_subset_item *item);
 gm_subset_item gm_move_item(const gm_emitter *emitter, gm_setting setting, uint32_t member,
                             const gm_move *move);
-/* A plan inside a container, with its charges. `note` is about to be taken, for the key in `slot` if any. */
-gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_shape *shape,
-                          gm_completion measure, uint32_t note, uint32_t slot);
+/* A plan inside a container that goes on in the item's thread, with its charges. The item's note is about to
+   be taken, for the key in `slot` if any. */
+gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item,
+                          gm_completion measure, uint32_t slot, gm_padding padding);
 /* A plan inside a scalar, `extra` bytes before its DFA's `state`. */
 void gm_add_scalar_plan(gm_emitter *emitter, const gm_subset_item *item, uint32_t extra);
 
@@ -161,10 +177,6 @@ void gm_define_container(gm_emitter *emitter, gm_setting setting, gm_subset item
 /* Adds the items of these moves to the scratch list, the best first. */
 void gm_add_move_items(gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_move *moves,
                        uint32_t count);
-/* The item at the start of a key that follows `thread`; false where none can. */
-bool gm_first_key_item(gm_emitter *emitter, uint32_t member, gm_thread *thread, gm_subset_item *item);
-/* `extra` bytes before the item's place in a key. */
-void gm_add_key_plans(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item, uint32_t extra);
 void gm_define_key(gm_emitter *emitter, gm_setting setting, gm_subset items);
 
 #endif

@@ -1,6 +1,5 @@
 /* The states between the tokens of arrays and objects. */
-#include "automata/builder.h"
-#include "ir/json/emit.h"
+#include "ir/json/keys.h"
 
 #include <stdlib.h>
 
@@ -11,7 +10,7 @@ static bool is_object(const gm_emitter *emitter, gm_subset items) {
 }
 
 static bool has_closing_test(const gm_shape *shape) {
-    return shape->counted_min || (shape->ordered && shape->object.required_count > 0);
+    return shape->counted_min || (shape->ordered && !shape->sequenced && shape->object.required_count > 0);
 }
 
 static gm_target test_closing(gm_emitter *emitter, gm_setting setting, const gm_shape *shape,
@@ -37,7 +36,9 @@ static gm_target close_container(gm_emitter *emitter, gm_setting setting, gm_sub
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_thread *thread = gm_item_thread(emitter, item);
         const bool tested = has_closing_test(thread->shape);
-        if (!thread->closes || (tested && setting.phase == GM_PHASE_OPENED) ||
+        const bool due = thread->shape->sequenced &&
+                         gm_due_key(thread->shape, item->position) < thread->shape->object.key_count;
+        if (!thread->closes || due || (tested && setting.phase == GM_PHASE_OPENED) ||
             (closed->count > 0 && closed->items[closed->count - 1].member == item->member))
             continue;
         GM_PUSH(emitter->context, *closed, *item);
@@ -84,17 +85,27 @@ void gm_add_move_items(gm_emitter *emitter, gm_setting setting, uint32_t member,
         GM_PUSH(emitter->context, emitter->scratch, gm_move_item(emitter, setting, member, sorted[i]));
 }
 
+/* Whether the frame's count is free to hold the position of the one object that the items stand for. */
+static bool can_store_position(const gm_emitter *emitter, gm_subset items) {
+    const gm_shape *shape = gm_item_thread(emitter, &items.items[0])->shape;
+    for (uint32_t i = 1; i < items.count; i++)
+        if (gm_item_thread(emitter, &items.items[i])->shape != shape)
+            return false;
+    return shape->sequenced && shape->threshold == GM_UNBOUNDED;
+}
+
 /* Fills the scratch list with what may follow a comma, once the frame's count is `commas` before it. */
 static gm_subset list_next(gm_emitter *emitter, gm_setting setting, gm_subset items, uint32_t commas) {
+    const bool stored = can_store_position(emitter, items);
     emitter->scratch.count = 0;
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         gm_thread *thread = gm_item_thread(emitter, item);
         if (thread->tight && commas >= thread->shape->threshold)
             thread = thread->tight;
-        gm_subset_item key;
+        gm_subset_item key = {.member = item->member, .position = item->position, .stored = stored};
         if (gm_shape_type(thread->shape) == GM_JSON_ARRAY)
             gm_add_move_items(emitter, setting, item->member, thread->moves, thread->move_count);
-        else if (gm_first_key_item(emitter, item->member, thread, &key))
+        else if (gm_start_key(emitter->shapes, thread, &key))
             GM_PUSH(emitter->context, emitter->scratch, key);
     }
     return gm_span_of(&emitter->scratch);
@@ -106,37 +117,49 @@ static gm_setting after_separator(const gm_emitter *emitter, gm_setting setting,
     return setting;
 }
 
-static gm_target comma_by_count(gm_emitter *emitter, gm_setting setting, gm_subset items,
-                                const uint64_t *cuts, uint32_t cut_count, bool counting) {
-    gm_machine *machine = emitter->machine;
-    if (cut_count > 1) {
-        const uint32_t half = cut_count / 2;
-        const gm_target below = comma_by_count(emitter, setting, items, cuts, half, counting);
-        const gm_target above =
-            comma_by_count(emitter, setting, items, cuts + half, cut_count - half, counting);
-        return gm_machine_action(machine, GM_OP_IF_COUNT_BELOW, (uint32_t)cuts[half], below, above);
-    }
+static gm_target comma_at_count(gm_emitter *emitter, gm_setting setting, gm_subset items, uint32_t commas) {
     const gm_phase phase = is_object(emitter, items) ? GM_PHASE_BEFORE_KEY : GM_PHASE_BEFORE_VALUE;
     const gm_target state = gm_state_for(emitter, after_separator(emitter, setting, phase),
-                                         list_next(emitter, setting, items, (uint32_t)cuts[0]));
-    return counting ? gm_machine_action(machine, GM_OP_COUNT, 0, state, GM_DEAD) : state;
+                                         list_next(emitter, setting, items, commas));
+    if (can_store_position(emitter, items))
+        return gm_machine_action(emitter->machine, GM_OP_SET_COUNT, items.items[0].position, state, GM_DEAD);
+    for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
+        const gm_shape *shape = gm_item_thread(emitter, item)->shape;
+        if (shape->counted_min || shape->threshold != GM_UNBOUNDED)
+            return gm_machine_action(emitter->machine, GM_OP_COUNT, 0, state, GM_DEAD);
+    }
+    return state;
 }
 
 static gm_target read_comma(gm_emitter *emitter, gm_setting setting, gm_subset items) {
-    static const uint64_t NONE = 0;
-    GM_VECTOR(uint64_t) cuts = {0};
-    bool counting = false;
+    gm_thresholds cuts = {0};
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_thread *thread = gm_item_thread(emitter, item);
-        counting |= thread->shape->counted_min || thread->shape->threshold != GM_UNBOUNDED;
         if (thread->tight)
             GM_PUSH(emitter->context, cuts, thread->shape->threshold);
     }
-    if (cuts.count == 0)
-        return comma_by_count(emitter, setting, items, &NONE, 1, counting);
-    GM_PUSH(emitter->context, cuts, NONE);
-    const uint32_t cut_count = gm_sort_unique(emitter->context, cuts.items, cuts.count);
-    return comma_by_count(emitter, setting, items, cuts.items, cut_count, counting);
+    return gm_split_at(emitter, setting, items, GM_OP_IF_COUNT_BELOW, cuts, comma_at_count);
+}
+
+static gm_target resume_at(gm_emitter *emitter, gm_setting setting, gm_subset items, uint32_t position) {
+    emitter->scratch.count = 0;
+    for (uint32_t i = 0; i < items.count; i++) {
+        gm_subset_item item = items.items[i];
+        item.position = position & GM_POSITION_MASK;
+        item.stored = false;
+        GM_PUSH(emitter->context, emitter->scratch, item);
+    }
+    return gm_state_for(emitter, setting, gm_span_of(&emitter->scratch));
+}
+
+/* After the value of a loose key, goes back to the state of the position that the frame's count has kept. */
+static gm_target resume(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    const gm_shape *shape = gm_item_thread(emitter, &items.items[0])->shape;
+    gm_thresholds cuts = {0};
+    for (uint32_t slot = 0; slot < shape->object.key_count; slot++)
+        if (!shape->slots[slot].loose)
+            GM_PUSH(emitter->context, cuts, slot + 1);
+    return gm_split_at(emitter, setting, items, GM_OP_IF_COUNT_BELOW, cuts, resume_at);
 }
 
 static void add_plans(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item) {
@@ -155,8 +178,7 @@ static void add_plans(gm_emitter *emitter, gm_setting setting, const gm_subset_i
         const gm_completion measure = setting.phase == GM_PHASE_AFTER_VALUE
                                           ? thread->measure
                                           : gm_longer(gm_item_measure(emitter, item), ahead);
-        plan =
-            gm_container_plan(emitter, setting, item->member, thread->shape, measure, item->note, GM_ABSENT);
+        plan = gm_container_plan(emitter, setting, item, measure, GM_ABSENT, GM_PADDING_LATER);
     }
     GM_PUSH(emitter->context, emitter->plans, plan);
 }
@@ -187,6 +209,10 @@ static void add_edges(gm_emitter *emitter, gm_setting setting, gm_subset items) 
 void gm_define_container(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++)
         add_plans(emitter, setting, item);
+    if (setting.phase == GM_PHASE_AFTER_VALUE && items.items[0].stored) {
+        emitter->draft.otherwise = resume(emitter, setting, items);
+        return;
+    }
     emitter->draft.flags = emitter->context->options.whitespace == GM_WHITESPACE_FREE ? GM_STATE_SPACE : 0;
     if (setting.spaced)
         gm_add_edge(emitter, ' ',

@@ -17,7 +17,8 @@ static void add_rays(gm_emitter *emitter, gm_subset_item item) {
     }
 }
 
-/* `argument` says whether the byte begins a character. */
+/* `argument` is what the byte does to the counter, if any item counts. Counted numbers that overlap may
+   differ in their caps, so they go on to a state that tells them apart. */
 static gm_edge scalar_edge(gm_emitter *emitter, gm_setting setting, gm_subset items, const void *argument) {
     bool counted = false;
     bool over = true;
@@ -28,35 +29,33 @@ static gm_edge scalar_edge(gm_emitter *emitter, gm_setting setting, gm_subset it
         over &=
             gm_shape_type(shape) != GM_JSON_STRING && first_edge[item->state] == first_edge[item->state + 1];
     }
-    const uint16_t counter = *(const bool *)argument ? GM_COUNTER_INCREMENT : GM_COUNTER_KEEP;
-    return (gm_edge){.counter = counted ? counter : GM_COUNTER_RESET,
-                     .target =
-                         over ? gm_return(emitter, setting, items) : gm_state_for(emitter, setting, items)};
+    if (over && (!counted || items.count == 1))
+        return (gm_edge){.target = gm_return(emitter, setting, items)};
+    return (gm_edge){.counter = counted ? *(const uint16_t *)argument : GM_COUNTER_RESET,
+                     .target = gm_state_for(emitter, setting, items)};
 }
 
-/* Between two neighbouring `cuts`, the same items have their length in bounds. */
-static gm_target return_by_length(gm_emitter *emitter, gm_setting setting, gm_subset ended,
-                                  const uint64_t *cuts, uint32_t cut_count) {
-    if (cut_count > 1) {
-        const uint32_t half = cut_count / 2;
-        const gm_target below = return_by_length(emitter, setting, ended, cuts, half);
-        const gm_target above = return_by_length(emitter, setting, ended, cuts + half, cut_count - half);
-        return gm_machine_action(emitter->machine, GM_OP_IF_COUNTER_BELOW, (uint32_t)cuts[half], below,
-                                 above);
-    }
+static gm_target return_at_length(gm_emitter *emitter, gm_setting setting, gm_subset ended, uint32_t length) {
     emitter->fanned.count = 0;
     gm_spend(emitter->context, ended.count);
     for (const gm_subset_item *item = ended.items; item < ended.items + ended.count; item++) {
         const gm_lexeme *lexeme = &gm_item_shape(emitter, item)->lexeme;
-        if (lexeme->min <= cuts[0] && cuts[0] <= lexeme->max)
+        if (lexeme->min <= length && length <= lexeme->max)
             GM_PUSH(emitter->context, emitter->fanned, *item);
     }
     return gm_return(emitter, setting, gm_span_of(&emitter->fanned));
 }
 
+/* A counted number has no last edge to clear the counter for the whitespace that follows. */
+static gm_target reset_and_return(gm_emitter *emitter, gm_setting setting, gm_subset ended, uint32_t length) {
+    return gm_machine_action(emitter->machine, GM_OP_RESET_COUNTER, 0,
+                             return_at_length(emitter, setting, ended, length), GM_DEAD);
+}
+
 /* The state's own limit already keeps the counter within `longest`. */
-static gm_target close_string(gm_emitter *emitter, gm_setting setting, gm_subset ended, uint32_t longest) {
-    GM_VECTOR(uint64_t) cuts = {0};
+static gm_target end_by_length(gm_emitter *emitter, gm_setting setting, gm_subset ended, uint32_t longest,
+                               gm_leaf_maker *end) {
+    gm_thresholds cuts = {0};
     for (const gm_subset_item *item = ended.items; item < ended.items + ended.count; item++) {
         const gm_lexeme *lexeme = &gm_item_shape(emitter, item)->lexeme;
         if (lexeme->min > 0)
@@ -64,34 +63,34 @@ static gm_target close_string(gm_emitter *emitter, gm_setting setting, gm_subset
         if (lexeme->max < longest)
             GM_PUSH(emitter->context, cuts, (uint64_t)lexeme->max + 1);
     }
-    if (cuts.count == 0)
-        return gm_return(emitter, setting, ended);
-    GM_PUSH(emitter->context, cuts, 0);
-    return return_by_length(emitter, setting, ended, cuts.items,
-                            gm_sort_unique(emitter->context, cuts.items, cuts.count));
+    return gm_split_at(emitter, setting, ended, GM_OP_IF_COUNTER_BELOW, cuts, end);
 }
 
 void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     const gm_shape *first = gm_item_shape(emitter, &items.items[0]);
     const bool quoted = gm_shape_type(first) == GM_JSON_STRING;
-    const bool boundary = quoted && first->lexeme.dfa->boundaries[items.items[0].state];
+    const bool begins = !quoted || first->lexeme.dfa->boundaries[items.items[0].state];
+    const uint16_t counter = begins ? GM_COUNTER_INCREMENT : GM_COUNTER_KEEP;
+    bool counted = false;
     uint32_t longest = 0;
     emitter->scratch.count = 0;
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_lexeme *lexeme = &gm_item_shape(emitter, item)->lexeme;
         longest = gm_most(longest, lexeme->max);
+        counted |= is_counted(lexeme);
         emitter->draft.flags |= item->note == GM_RECORD_NOTE ? GM_STATE_HASHED : 0;
         gm_add_scalar_plan(emitter, item, 0);
         add_rays(emitter, *item);
         if (lexeme->dfa->labels[item->state])
             GM_PUSH(emitter->context, emitter->scratch, *item);
     }
-    gm_fan_out(emitter, setting, scalar_edge, &boundary);
+    gm_fan_out(emitter, setting, scalar_edge, &counter);
     const gm_subset ended = gm_span_of(&emitter->scratch);
     if (!quoted)
-        emitter->draft.otherwise = gm_return(emitter, setting, ended);
+        emitter->draft.otherwise =
+            end_by_length(emitter, setting, ended, longest, counted ? reset_and_return : return_at_length);
     else if (ended.count > 0)
-        gm_add_edge(emitter, '"', close_string(emitter, setting, ended, longest));
+        gm_add_edge(emitter, '"', end_by_length(emitter, setting, ended, longest, return_at_length));
 }
 
 static void add_opening(gm_emitter *emitter, gm_setting setting, gm_subset items, gm_json_type type,
@@ -119,7 +118,7 @@ static void add_opening(gm_emitter *emitter, gm_setting setting, gm_subset items
 }
 
 void gm_define_entry(gm_emitter *emitter, gm_setting setting, gm_subset items) {
-    static const bool BOUNDARY = false;
+    static const uint16_t COUNTER = GM_COUNTER_RESET;
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_shape *shape = gm_item_shape(emitter, item);
         if (gm_shape_type(shape) >= GM_JSON_ARRAY) {
@@ -134,7 +133,7 @@ void gm_define_entry(gm_emitter *emitter, gm_setting setting, gm_subset items) {
             add_rays(emitter, *item);
     }
     setting = gm_in_phase(setting, GM_PHASE_SCALAR);
-    gm_fan_out(emitter, setting, scalar_edge, &BOUNDARY);
+    gm_fan_out(emitter, setting, scalar_edge, &COUNTER);
     add_opening(emitter, setting, items, GM_JSON_STRING, '"');
     add_opening(emitter, setting, items, GM_JSON_ARRAY, '[');
     add_opening(emitter, setting, items, GM_JSON_OBJECT, '{');

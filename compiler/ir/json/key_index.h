@@ -19,6 +19,12 @@ typedef struct gm_key_index {
     const gm_dfa *regions; /* over bytes; region r has the label r + 1. NULL where no region has a value */
     const uint64_t **from_state;
     uint32_t **from_node;
+    /* For each state: the fewest bytes that make its name into a longer one of its region, or GM_UNBOUNDED.
+     */
+    uint32_t *detours;
+    uint32_t longest_detour;
+    bool *final;       /* the state ends a name, and no name goes on from it */
+    bool *last_choice; /* a byte from here to a final state is refused if it repeats a key */
 } gm_key_index;
 
 const gm_key_index *gm_index_keys(gm_shapes *shapes, const gm_shape *shape, const gm_dfa *regions);
@@ -29,5 +35,8 @@ static inline uint32_t gm_region_distance(const gm_key_index *index, uint32_t re
                                           uint32_t state) {
     return node == GM_ABSENT ? (uint32_t)index->from_state[region][state] : index->from_node[region][node];
 }
+
+/* How many bytes begin the detour from here and leave the trie. With none, a repeat can't be refused here. */
+uint32_t gm_detour_bytes(const gm_key_index *index, uint32_t node, uint32_t state);
 
 #endif

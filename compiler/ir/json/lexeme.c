@@ -65,20 +65,34 @@ static gm_lexeme string_lexeme(gm_shapes *shapes, const gm_strings *strings, boo
                               : (gm_lexeme){0};
 }
 
-static const gm_dfa *bare_dfa(gm_context *context, const gm_alternative *alternative) {
+/* The counter caps a number's bytes, after the first. */
+static gm_lexeme number_lexeme(gm_shapes *shapes, const gm_numbers *numbers) {
+    const gm_dfa *dfa = gm_numbers_dfa(shapes->context, numbers);
+    const uint32_t length = gm_numbers_length(numbers);
+    if (length == GM_UNBOUNDED || dfa->state_count == 0)
+        return bounded(shapes, dfa, 0, GM_UNBOUNDED);
+    bool *boundaries = GM_NEW(shapes->context, bool, dfa->state_count);
+    memset(boundaries, true, dfa->state_count);
+    gm_dfa *counted = gm_duplicate(shapes->context, dfa, 1, sizeof *dfa);
+    counted->boundaries = boundaries;
+    gm_lexeme lexeme = bounded(shapes, counted, 0, length - 1);
+    lexeme.max = gm_most(lexeme.max, (uint32_t)lexeme.distances[0]);
+    return lexeme;
+}
+
+static gm_lexeme bare_lexeme(gm_shapes *shapes, const gm_alternative *alternative) {
     static const char *const WORDS[] = {"null", "false", "true"};
     if (alternative->type == GM_JSON_NUMBER)
-        return gm_numbers_dfa(context, &alternative->numbers);
+        return number_lexeme(shapes, &alternative->numbers);
     const char *word = WORDS[alternative->type];
-    return gm_dfa_texts(context, &(gm_text){word, strlen(word)}, 1);
+    return bounded(shapes, gm_dfa_texts(shapes->context, &(gm_text){word, strlen(word)}, 1), 0, GM_UNBOUNDED);
 }
 
 void gm_make_lexeme(gm_shapes *shapes, gm_shape *shape, bool one_spelling) {
     const gm_alternative *alternative = shape->alternative;
     const bool quoted = alternative->type == GM_JSON_STRING;
-    const gm_lexeme lexeme = quoted
-                                 ? string_lexeme(shapes, &alternative->strings, one_spelling)
-                                 : bounded(shapes, bare_dfa(shapes->context, alternative), 0, GM_UNBOUNDED);
+    const gm_lexeme lexeme = quoted ? string_lexeme(shapes, &alternative->strings, one_spelling)
+                                    : bare_lexeme(shapes, alternative);
     shape->lexeme = lexeme;
     if (!lexeme.dfa || lexeme.distances[0] >> 32 > lexeme.max)
         return;

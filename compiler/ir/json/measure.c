@@ -99,11 +99,14 @@ static void measure_thread(measurer *self, gm_thread *thread) {
 
 static gm_completion measure_required(measurer *self, const gm_shape *shape) {
     gm_completion all = {0, 0};
-    for (const gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++) {
-        if (!key->required)
-            continue;
-        measure_value(self, key->value);
-        all = joined(all, (gm_completion){key->value->measure.height, gm_required_cost(self->shapes, key)});
+    for (uint32_t i = shape->object.key_count; i-- > 0;) {
+        gm_field *key = &shape->slots[i];
+        if (key->required) {
+            measure_value(self, key->value);
+            all =
+                joined(all, (gm_completion){key->value->measure.height, gm_required_cost(self->shapes, key)});
+        }
+        key->due_cost = all.cost;
     }
     return all;
 }
@@ -148,39 +151,47 @@ static void rank_shapes(gm_shapes *shapes, gm_value *value) {
         value->count--;
 }
 
-/* Depths only grow, and stop at the limit, so a cycle ends there. */
-static void find_depths(gm_shapes *shapes, const gm_value *root) {
-    gm_context *context = shapes->context;
-    const uint32_t limit = context->options.max_depth;
-    uint32_t *offered = GM_NEW(context, uint32_t, shapes->values.count);
-    GM_VECTOR(uint32_t) queue = {0};
-    offered[root->id] = 1;
-    GM_PUSH(context, queue, root->id);
-    for (uint32_t next = 0; next < queue.count; next++) {
-        const gm_value *value = shapes->values.items[queue.items[next]];
-        const uint32_t depth = offered[value->id];
-        for (uint32_t i = 0; i < value->count; i++) {
-            gm_shape *shape = value->shapes[i];
-            if (shape->deepest >= depth)
-                continue;
-            shape->deepest = depth;
-            for (uint32_t j = 0; j < shape->threads.count; j++) {
-                const gm_thread *thread = shape->threads.items[j];
-                gm_spend(context, 1 + thread->move_count);
-                for (uint32_t k = 0; k < thread->move_count; k++) {
-                    const gm_value *inner = thread->moves[k].value;
-                    if (inner->count > 0 && offered[inner->id] < gm_least(depth + 1, limit + 1)) {
-                        offered[inner->id] = gm_least(depth + 1, limit + 1);
-                        GM_PUSH(context, queue, inner->id);
-                    }
-                }
+typedef struct depth_search {
+    gm_shapes *shapes;
+    uint32_t *offered; /* to each value */
+    GM_VECTOR(uint32_t) queue;
+} depth_search;
+
+static void deepen(depth_search *search, gm_shape *shape, uint32_t depth) {
+    gm_context *context = search->shapes->context;
+    if (!shape || shape->deepest >= depth)
+        return;
+    shape->deepest = depth;
+    deepen(search, shape->ordered, depth);
+    const uint32_t inside = gm_least(depth, context->options.max_depth) + 1;
+    for (uint32_t i = 0; i < shape->threads.count; i++) {
+        const gm_thread *thread = shape->threads.items[i];
+        gm_spend(context, 1 + thread->move_count);
+        for (const gm_move *move = thread->moves; move < thread->moves + thread->move_count; move++) {
+            if (move->value->count > 0 && search->offered[move->value->id] < inside) {
+                search->offered[move->value->id] = inside;
+                GM_PUSH(context, search->queue, move->value->id);
             }
         }
     }
 }
 
+/* Depths only grow, and stop at the limit, so a cycle ends there. */
+static void find_depths(gm_shapes *shapes, const gm_value *root) {
+    depth_search search = {shapes, GM_NEW(shapes->context, uint32_t, shapes->values.count), {0}};
+    search.offered[root->id] = 1;
+    GM_PUSH(shapes->context, search.queue, root->id);
+    for (uint32_t next = 0; next < search.queue.count; next++) {
+        const gm_value *value = shapes->values.items[search.queue.items[next]];
+        for (uint32_t i = 0; i < value->count; i++)
+            deepen(&search, value->shapes[i], search.offered[value->id]);
+    }
+}
+
 void gm_measure_shapes(gm_shapes *shapes, const gm_value *root) {
-    settle(shapes, false);
+    do
+        settle(shapes, false);
+    while (gm_reopen_objects(shapes));
     settle(shapes, true);
     for (uint32_t i = 0; i < shapes->values.count; i++)
         rank_shapes(shapes, shapes->values.items[i]);

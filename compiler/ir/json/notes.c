@@ -5,26 +5,44 @@ static bool uses_marks(const gm_shape *shape) {
     return shape->ordered || (shape->array.candidates && !shape->array.tracked);
 }
 
-static uint32_t add_mark(gm_context *context, gm_interner *marks, uint32_t name) {
+/* The marks of the containers that open together. */
+typedef struct gm_mark_table {
+    gm_interner names;
+    GM_VECTOR(uint32_t) marks; /* of each name */
+} gm_mark_table;
+
+static bool has_mark(const gm_mark_table *table, uint32_t name) {
+    return gm_intern_find(&table->names, &name, sizeof name) != GM_ABSENT;
+}
+
+/* Gives the name `mark`, unless it has one. */
+static uint32_t set_mark(gm_context *context, gm_mark_table *table, uint32_t name, uint32_t mark) {
     gm_spend(context, 3);
-    return gm_intern(context, marks, &name, sizeof name, NULL);
+    const uint32_t number = gm_intern(context, &table->names, &name, sizeof name, NULL);
+    if (number == table->marks.count)
+        GM_PUSH(context, table->marks, mark);
+    return table->marks.items[number];
+}
+
+static uint32_t add_mark(gm_context *context, gm_mark_table *table, uint32_t name) {
+    return set_mark(context, table, name, table->marks.count);
 }
 
 /* Required keys need the frame's own bits, which never run out of room. */
-static bool add_required_marks(gm_context *context, gm_interner *marks, const gm_shape *shape) {
-    uint32_t needed = marks->entries.count;
+static bool add_required_marks(gm_context *context, gm_mark_table *marks, const gm_shape *shape) {
+    uint32_t needed = marks->marks.count;
     const gm_field *end = shape->slots + shape->object.key_count;
     for (const gm_field *key = shape->slots; key < end; key++)
-        needed += key->required && gm_intern_find(marks, &key->name, sizeof key->name) == GM_ABSENT;
+        needed += key->required && !has_mark(marks, key->name);
     for (const gm_field *key = shape->slots; key < end && needed <= GM_FRAME_MARKS; key++)
         if (key->required)
             add_mark(context, marks, key->name);
     return needed <= GM_FRAME_MARKS;
 }
 
-static void add_other_marks(gm_context *context, gm_interner *marks, const gm_shape *shape) {
+static void add_other_marks(gm_context *context, gm_mark_table *marks, const gm_shape *shape) {
     for (uint32_t i = 0; shape->ordered && i < shape->object.key_count; i++)
-        if (shape->slots[i].value)
+        if (shape->slots[i].value && shape->slots[i].loose)
             add_mark(context, marks, shape->slots[i].name);
     for (uint32_t i = 0; i < shape->array.candidate_count; i++) {
         const uint32_t note = shape->array.candidates[i].note;
@@ -43,32 +61,72 @@ static void keep_order(gm_emitter *emitter, gm_subset_item *item) {
     item->thread = shape->ordered->threads.items[0]->id;
 }
 
+static bool may_read(gm_context *context, const gm_shape *shape, gm_name name) {
+    gm_spend(context, 1 + shape->object.key_count / 8);
+    for (uint32_t i = 0; i < shape->object.key_count; i++)
+        if (shape->slots[i].name == name)
+            return shape->slots[i].value != NULL;
+    return shape->object.region_count > 0;
+}
+
+/* Two names can share one of the frame's bits where no object reads both. `taken` has each item's bits. */
+static bool share_marks(gm_emitter *emitter, gm_mark_table *table, const gm_shape *shape, gm_subset items,
+                        uint64_t *taken) {
+    gm_context *context = emitter->context;
+    for (const gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++) {
+        if (!key->loose || !key->value || has_mark(table, key->name))
+            continue;
+        uint64_t barred = 0;
+        emitter->key.count = 0;
+        for (uint32_t i = 0; i < items.count; i++) {
+            const gm_shape *reader = gm_item_thread(emitter, &items.items[i])->shape;
+            if (reader == shape || (reader->ordered && may_read(context, reader, key->name))) {
+                barred |= taken[i];
+                GM_PUSH(context, emitter->key, i);
+            }
+        }
+        if (barred == UINT64_MAX)
+            return false;
+        const uint32_t mark = set_mark(context, table, key->name, (uint32_t)__builtin_ctzll(~barred));
+        for (uint32_t i = 0; i < emitter->key.count; i++)
+            taken[emitter->key.items[i]] |= 1ULL << mark;
+    }
+    return true;
+}
+
+/* With any_order, marks past the frame's bits go in the record. By default none does, so depth is never
+ * spent. */
 uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items) {
     gm_context *context = emitter->context;
-    gm_interner marks = {0};
+    gm_mark_table table = {0};
+    uint64_t *taken = GM_NEW(context, uint64_t, items->count);
     const bool crowded = emitter->shapes->sparing && items->count > 2;
     for (gm_subset_item *item = items->items; item < items->items + items->count; item++) {
         const gm_shape *shape = gm_item_thread(emitter, item)->shape;
-        if (shape->ordered && (crowded || !add_required_marks(context, &marks, shape)))
+        if (shape->ordered &&
+            (crowded ||
+             !(context->options.any_order ? add_required_marks(context, &table, shape)
+                                          : share_marks(emitter, &table, shape, gm_span_of(items), taken))))
             keep_order(emitter, item);
     }
     for (const gm_subset_item *item = items->items; item < items->items + items->count; item++)
         if (uses_marks(gm_item_thread(emitter, item)->shape))
-            add_other_marks(context, &marks, gm_item_thread(emitter, item)->shape);
-    if (marks.entries.count == 0)
+            add_other_marks(context, &table, gm_item_thread(emitter, item)->shape);
+    if (table.marks.count == 0)
         return 0;
     bool added = false;
     const uint32_t number =
         gm_intern_items(emitter, &emitter->frame_keys, (gm_setting){0}, gm_span_of(items), &added);
     if (added)
-        GM_PUSH(context, emitter->frames, gm_duplicate(context, &marks, 1, sizeof marks));
+        GM_PUSH(context, emitter->frames, gm_duplicate(context, &table, 1, sizeof table));
     return number + 1;
 }
 
 uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note) {
     if (note >= GM_RECORD_NOTE)
         return GM_NO_MARK;
-    return gm_intern_find(emitter->frames.items[setting.frame - 1], &note, sizeof note);
+    const gm_mark_table *table = emitter->frames.items[setting.frame - 1];
+    return table->marks.items[gm_intern_find(&table->names, &note, sizeof note)];
 }
 
 /* Two spellings of one number lead to the same thread. */
@@ -82,12 +140,17 @@ static gm_target state_without_repeats(gm_emitter *emitter, gm_setting setting, 
     return gm_state_for(emitter, setting, gm_span_of(kept));
 }
 
+static gm_target remember_key(gm_emitter *emitter, gm_target next) {
+    return emitter->undeclared ? gm_machine_action(emitter->machine, GM_OP_REMEMBER_KEY, 0, next, GM_DEAD)
+                               : next;
+}
+
 static gm_target take_first_note(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     uint32_t note = GM_NO_NOTE;
     for (uint32_t i = 0; i < items.count && note == GM_NO_NOTE; i++)
         note = items.items[i].note;
     if (note == GM_NO_NOTE)
-        return state_without_repeats(emitter, setting, items);
+        return remember_key(emitter, state_without_repeats(emitter, setting, items));
     gm_subset_builder taken = {0};
     gm_subset_builder others = {0};
     for (uint32_t i = 0; i < items.count; i++) {
@@ -95,17 +158,22 @@ static gm_target take_first_note(gm_emitter *emitter, gm_setting setting, gm_sub
         if (item.note == note) {
             item.note = GM_NO_NOTE;
             item.spills = false;
+            item.unseen = false;
         } else {
             GM_PUSH(emitter->context, others, item);
         }
         GM_PUSH(emitter->context, taken, item);
     }
     gm_machine *machine = emitter->machine;
-    const bool record = note == GM_RECORD_NOTE;
-    const uint32_t mark = record ? 0 : gm_mark_of(emitter, setting, note);
     const gm_target seen = take_first_note(emitter, setting, gm_span_of(&others));
     gm_target fresh = take_first_note(emitter, setting, gm_span_of(&taken));
+    if (note == GM_WINDOW_NOTE)
+        return gm_machine_action(machine, GM_OP_IF_KEY_SEEN, 0, seen, fresh);
+    const bool record = note == GM_RECORD_NOTE;
+    const uint32_t mark = record ? 0 : gm_mark_of(emitter, setting, note);
     fresh = gm_machine_action(machine, record ? GM_OP_RECORD : GM_OP_MARK, mark, fresh, GM_DEAD);
+    if (items.items[0].unseen)
+        return fresh;
     return gm_machine_action(machine, record ? GM_OP_IF_RECORDED : GM_OP_IF_MARKED, mark, seen, fresh);
 }
 

@@ -1,5 +1,5 @@
 /* Puts an object's keys in output order, sorts undeclared names into regions, and works out which
- * obligations each can meet. */
+ * obligations each can meet. This is also where the output rules close an object. */
 #include "automata/builder.h"
 #include "ir/json/key_index.h"
 #include "ir/json/lexeme.h"
@@ -19,7 +19,7 @@ typedef struct layout {
     gm_field *regions;
 } layout;
 
-static void add_key(layout *self, gm_key key) {
+static gm_field make_key(layout *self, gm_key key) {
     gm_normal *normal = self->shapes->normal;
     const gm_objects *objects = self->objects;
     gm_field slot = {.name = key.name,
@@ -32,7 +32,28 @@ static void add_key(layout *self, gm_key key) {
         slot.absent |= (uint64_t)(theirs && theirs->required && !key.required) << i;
     }
     gm_fill_slot(self->shapes, &slot, key.term, tests, objects->break_count);
-    GM_PUSH(normal->context, self->keys, slot);
+    return slot;
+}
+
+static void add_key(layout *self, gm_key key) {
+    const gm_field slot = make_key(self, key);
+    GM_PUSH(self->shapes->context, self->keys, slot);
+}
+
+static bool is_closed_by_default(const layout *self) {
+    const gm_objects *objects = self->objects;
+    if (self->shapes->context->options.open_objects || self->shape->stays_open || objects->names_others ||
+        objects->rule_count > 0)
+        return false;
+    for (uint32_t i = 0; i < objects->key_count; i++)
+        if (objects->keys[i].standing == GM_PROPERTY)
+            return true;
+    return false;
+}
+
+/* A key that only a negation or another branch speaks of is as good as undeclared. */
+static bool is_left_out(const layout *self, const gm_key *key) {
+    return self->shape->object.closed && key->standing == GM_MENTIONED && !key->required;
 }
 
 static void add_declared_keys(layout *self) {
@@ -42,9 +63,12 @@ static void add_declared_keys(layout *self) {
     GM_RESERVE(self->shapes->context, self->keys, objects->key_count);
     for (uint8_t zone = 0; zone <= ZONES[GM_MENTIONED]; zone++) {
         self->shape->object.tail = self->keys.count;
-        for (uint32_t i = 0; i < objects->key_count; i++)
-            if (ZONES[objects->keys[i].standing] == zone)
-                add_key(self, objects->keys[i]);
+        for (uint32_t i = 0; i < objects->key_count; i++) {
+            gm_key key = objects->keys[i];
+            key.term = is_left_out(self, &key) ? GM_NOTHING : key.term;
+            if (ZONES[key.standing] == zone)
+                add_key(self, key);
+        }
     }
 }
 
@@ -105,6 +129,21 @@ static uint64_t open_obligations(const layout *self) {
     return open;
 }
 
+/* Brings back the keys that were left out but can meet an obligation, such as one that a declared key
+   depends on. */
+static void restore_needed_keys(layout *self) {
+    const gm_objects *objects = self->objects;
+    const uint64_t open = open_obligations(self);
+    for (uint32_t slot = self->shape->object.tail; open && slot < self->keys.count; slot++) {
+        const gm_key *key = gm_find_key(objects, self->keys.items[slot].name);
+        bool needed = false;
+        for (uint32_t i = 0; i < objects->break_count; i++)
+            needed |= (open >> i & 1U) && gm_find_key(objects->breaks[i], key->name);
+        if (needed && is_left_out(self, key))
+            self->keys.items[slot] = make_key(self, *key);
+    }
+}
+
 /* A repeated key would count twice, or replace the value that met an obligation. */
 static gm_distinctness needed_distinctness(const layout *self) {
     for (uint32_t region = 0; region < self->classes.count; region++)
@@ -114,7 +153,7 @@ static gm_distinctness needed_distinctness(const layout *self) {
                                                                        : GM_REPEATABLE;
 }
 
-static bool declare_region(layout *self, uint32_t region) {
+static bool declare_region(layout *self, uint32_t region, uint32_t most) {
     gm_normal *normal = self->shapes->normal;
     const gm_dfa *classes = self->classes.dfa;
     gm_dfa_builder builder = {.context = normal->context};
@@ -126,7 +165,7 @@ static bool declare_region(layout *self, uint32_t region) {
     }
     gm_text *names = NULL;
     uint32_t count = 0;
-    if (!gm_dfa_enumerate(normal->context, gm_dfa_finish(&builder), MAX_LISTED_NAMES, &names, &count))
+    if (!gm_dfa_enumerate(normal->context, gm_dfa_finish(&builder), most, &names, &count))
         return false;
     const uint32_t declared = self->keys.count;
     for (uint32_t i = 0; i < count; i++) {
@@ -134,11 +173,18 @@ static bool declare_region(layout *self, uint32_t region) {
         if (!gm_find_key(self->objects, name))
             add_key(self, (gm_key){name, gm_key_term(normal, self->objects, name), false, GM_MENTIONED});
     }
-    if (self->keys.count > declared + 1 && !normal->context->options.any_order)
+    if (self->keys.count > declared + 1 && normal->context->options.schema_order)
         gm_warn(normal->context, GM_WARNING_NARROWED, NULL,
                 "this object's undeclared keys come in one fixed order, which keeps them distinct");
     self->regions[region] = (gm_field){0};
     return true;
+}
+
+/* A few names are best kept from repeating by marks, which also end the object once all have come. */
+static bool declare_as_loose_keys(layout *self, uint32_t region) {
+    const uint32_t optional = self->keys.count - self->shape->object.required_count;
+    return !self->shapes->context->options.schema_order && optional < GM_FRAME_MARKS &&
+           declare_region(self, region, GM_FRAME_MARKS - optional);
 }
 
 /* Returns the regions' DFA, unless none of them has a value. */
@@ -150,9 +196,12 @@ static const gm_dfa *settle_regions(layout *self) {
         if (!self->regions[region].value)
             continue;
         const gm_dfa *spelled = gm_spelled(shapes, self->classes.dfa, GM_SPELL_SHORTEST);
-        if (object->distinctness != GM_REPEATABLE &&
-            !gm_is_extendable(shapes->context, spelled, region + 1)) {
-            if (self->classes.dfa && declare_region(self, region))
+        const bool extendable = gm_is_extendable(shapes->context, spelled, region + 1);
+        if (!extendable && object->distinctness == GM_REPEATABLE) {
+            if (declare_as_loose_keys(self, region))
+                continue;
+        } else if (!extendable) {
+            if (declare_region(self, region, MAX_LISTED_NAMES))
                 continue;
             gm_unenforceable(shapes->context, shapes->context->where,
                              "minProperties or an exclusion depends on undeclared keys being distinct, which "
@@ -173,8 +222,12 @@ void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape) {
         gm_fail(context, GM_ERROR_LIMIT, NULL,
                 "an object is subject to more than %d dependencies and overlapping branches",
                 GM_MAX_OBLIGATIONS);
+    object->closed = is_closed_by_default(&self);
     add_declared_keys(&self);
-    add_regions(&self);
+    if (object->closed)
+        restore_needed_keys(&self);
+    else
+        add_regions(&self);
     for (uint32_t i = 0; i < self.keys.count; i++)
         object->required_count += self.keys.items[i].required;
     object->open = open_obligations(&self);

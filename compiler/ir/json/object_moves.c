@@ -1,8 +1,9 @@
 /* The threads of an object.
  *
- * With ordered keys a thread has a position, and either reads that key or skips it. With keys in any order
- * it has none: the frame's marks keep keys from repeating and see that required ones come, and the thread
- * itself tracks only the few keys that its obligations and least count rely on. */
+ * With ordered keys a thread has a position, and either reads that key or skips it. The threads of its free
+ * twin have none, and track only the few keys that obligations and a least count rely on. The twin's loose
+ * keys are kept from repeating by the frame's marks. Its fixed keys are kept in order by the emitter; see
+ * key_items.c. With any_order every key is loose, and by default the first 64 optional ones are. */
 #include "ir/json/key_index.h"
 #include "ir/json/shapes.h"
 
@@ -50,24 +51,60 @@ static bool choose_tracked_keys(gm_shape *shape) {
     return true;
 }
 
+/* Returns how many of the keys that may come are left fixed though they are optional. */
+static uint32_t choose_loose_keys(const gm_shapes *shapes, gm_shape *shape) {
+    const bool all = shapes->context->options.any_order;
+    uint32_t optional = 0;
+    for (gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++) {
+        key->loose = all || !key->value || (!key->required && optional++ < GM_FRAME_MARKS);
+        shape->sequenced |= !key->loose;
+    }
+    return optional > GM_FRAME_MARKS ? optional - GM_FRAME_MARKS : 0;
+}
+
+static bool has_one_order(const gm_shapes *shapes, const gm_shape *shape) {
+    const gm_object_layout *object = &shape->object;
+    uint32_t possible = 0;
+    for (uint32_t i = 0; i < object->key_count; i++)
+        possible += shape->slots[i].value != NULL;
+    if (object->region_count > 0)
+        return possible == 0;
+    return possible < 2 || (possible == object->required_count && !shapes->context->options.any_order);
+}
+
+/* No completion may count on a fixed optional key, which a later one can have ruled out. */
+static bool is_too_large(const gm_shapes *shapes, const gm_shape *twin, uint32_t max,
+                         uint32_t fixed_optional) {
+    const gm_object_layout *object = &twin->object;
+    if (object->required_count > 0 && max != GM_UNBOUNDED && max - object->required_count > MAX_FREE_LEFT)
+        return true;
+    if (shapes->context->options.any_order)
+        return object->required_count > GM_FRAME_MARKS || object->key_count > MAX_FREE_KEYS;
+    return object->key_count >= GM_DUE_MASK || (fixed_optional > 0 && (object->open || twin->min > 0));
+}
+
 gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered) {
     gm_context *context = shapes->context;
     const gm_object_layout *object = &ordered->object;
-    if (object->key_count == 0 || (object->key_count == 1 && object->region_count == 0))
+    if (has_one_order(shapes, ordered))
         return NULL;
     const uint32_t required = object->required_count;
     const uint32_t max = binding_max(ordered);
     gm_shape draft = {.object = *object, .min = ordered->min ? ordered->min - required : 0};
     draft.slots = gm_duplicate(context, ordered->slots, (size_t)object->key_count + object->region_count,
                                sizeof(gm_field));
-    draft.partial = object->key_count > GM_FRAME_MARKS + GM_FREE_RECORDS;
-    if ((shapes->sparing && object->open) || required > GM_FRAME_MARKS || object->key_count > MAX_FREE_KEYS ||
-        (required > 0 && max != GM_UNBOUNDED && max - required > MAX_FREE_LEFT) ||
+    draft.partial = context->options.any_order && object->key_count > GM_FRAME_MARKS + GM_FREE_RECORDS;
+    const uint32_t fixed_optional = choose_loose_keys(shapes, &draft);
+    if ((shapes->sparing && object->open) || is_too_large(shapes, &draft, max, fixed_optional) ||
         !choose_tracked_keys(&draft)) {
         gm_warn(context, GM_WARNING_NARROWED, context->where,
                 "this object's keys stay in schema order: too many are listed, required, counted or tested");
         return NULL;
     }
+    if (fixed_optional > 0)
+        gm_warn(context, GM_WARNING_NARROWED, context->where,
+                "only this object's first %d optional keys may come anywhere; the other %u keep schema order",
+                GM_FRAME_MARKS, fixed_optional);
     if (draft.partial)
         gm_warn(context, GM_WARNING_NARROWED, context->where,
                 "some of this object's values are allowed only with their keys in schema order");
@@ -77,7 +114,8 @@ gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered) {
     shape->min = shape->count_cap = draft.min;
     shape->partial = draft.partial;
     shape->ordered = ordered;
-    shapes->recording = true;
+    shape->sequenced = draft.sequenced;
+    shapes->recording |= context->options.any_order;
     const uint32_t left = required == 0         ? gm_limit_count(shape, max, obligation_count(shape))
                           : max == GM_UNBOUNDED ? max
                                                 : max - required;
@@ -94,7 +132,7 @@ static gm_thread *reach(gm_shapes *shapes, const gm_shape *shape, gm_extent prog
     if (progress.used && progress.count == shape->count_cap) {
         gm_spend(shapes->context, object->key_count / 4);
         for (const gm_field *key = shape->slots; key < shape->slots + object->key_count; key++)
-            if (!((key->absent | key->dependent) & progress.open))
+            if (key->loose && !((key->absent | key->dependent) & progress.open))
                 progress.used &= ~key->tracked;
     }
     return gm_thread_at(shapes, progress);
@@ -118,6 +156,15 @@ static gm_move key_move(const gm_shapes *shapes, const gm_shape *shape, uint32_t
     return (gm_move){.slot = slot, .note = GM_NO_NOTE, .approach = approach, .reliable = true};
 }
 
+/* A least count needs an undeclared key that is not recorded only while all earlier keys were required. */
+uint32_t gm_most_padding(const gm_thread *thread, bool recorded) {
+    const gm_object_layout *object = &thread->shape->object;
+    if (recorded)
+        return gm_recorded_at_most(thread);
+    const uint64_t keys = object->open ? GM_KEY_WINDOW : gm_least(object->required_count, GM_KEY_WINDOW);
+    return gm_add_costs(keys * object->index->longest_detour, 0);
+}
+
 static void add_undeclared_moves(gm_shapes *shapes, gm_thread *thread) {
     const gm_shape *shape = thread->shape;
     const gm_object_layout *object = &shape->object;
@@ -131,8 +178,8 @@ static void add_undeclared_moves(gm_shapes *shapes, gm_thread *thread) {
             shape->slots[slot].value ? gm_region_distance(object->index, region, 0, 0) : GM_UNBOUNDED;
         if (distance == GM_UNBOUNDED)
             continue;
-        const uint32_t approach = distance + 2 + shapes->gap + (recorded ? gm_recorded_at_most(thread) : 0);
-        const gm_move move = {NULL,     NULL,     slot, recorded ? GM_RECORD_NOTE : GM_NO_NOTE,
+        const uint32_t approach = gm_add_costs(distance + 2 + shapes->gap, gm_most_padding(thread, recorded));
+        const gm_move move = {NULL,     NULL,     slot, recorded ? GM_RECORD_NOTE : GM_WINDOW_NOTE,
                               approach, recorded, true};
         add_moves(shapes, thread, move, gm_count_item(thread));
     }
@@ -169,15 +216,21 @@ static void explore_free(gm_shapes *shapes, gm_thread *thread) {
         const gm_field *key = &shape->slots[slot];
         if (key->tracked & progress.used)
             continue;
-        const bool tracked = key->tracked && (counting || ((key->absent | key->dependent) & progress.open));
+        /* Tracked keys that are fixed all come, and in order, so that a completion has them as they can be
+         * read. */
+        const bool in_turn = key->tracked && !key->loose;
+        if (in_turn && awaited)
+            continue;
+        const bool tracked =
+            in_turn || (key->tracked && (counting || ((key->absent | key->dependent) & progress.open)));
         unmet &= tracked || !key->value ? ~key->absent : UINT64_MAX;
-        awaited |= key->required && (key->dependent & progress.open);
+        awaited |= in_turn || (key->required && (key->dependent & progress.open));
         if (!key->required && progress.left == 0)
             continue;
         gm_extent next = key->required ? progress : gm_count_item(thread);
         next.used |= tracked ? key->tracked : 0;
         gm_move move = key_move(shapes, shape, slot);
-        move.note = key->name;
+        move.note = key->loose ? key->name : GM_NO_NOTE;
         move.reliable =
             tracked || (key->forced & progress.open) || (counting && progress.count == 0 && !key->required);
         add_moves(shapes, thread, move, next);

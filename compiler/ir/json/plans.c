@@ -1,5 +1,6 @@
 /* Turns measures into plans, with the charges for what only the sequence knows. */
 #include "ir/json/emit.h"
+#include "ir/json/key_index.h"
 
 bool gm_is_sure_to_fit(const gm_emitter *emitter, const gm_shape *shape, uint32_t height) {
     return !emitter->shapes->recording &&
@@ -26,8 +27,14 @@ gm_subset_item gm_move_item(const gm_emitter *emitter, gm_setting setting, uint3
                             .spills = move->spills || (mark != GM_NO_MARK && mark >= GM_FRAME_MARKS)};
 }
 
+/* A run of charges: the required keys of a shape in a frame, if `shape` is not GM_ABSENT, and then `last`. */
+typedef struct charge_key {
+    uint32_t shape, frame;
+    gm_charge last;
+} charge_key;
+
 /* Sets `fresh` where the caller is to append the list that has this key. */
-static uint32_t find_charges(gm_emitter *emitter, gm_charge key, bool *fresh) {
+static uint32_t find_charges(gm_emitter *emitter, charge_key key, bool *fresh) {
     const uint32_t number = gm_intern(emitter->context, &emitter->charge_keys, &key, sizeof key, fresh);
     if (*fresh)
         GM_PUSH(emitter->context, emitter->first_charges, emitter->machine->charges.count);
@@ -36,7 +43,7 @@ static uint32_t find_charges(gm_emitter *emitter, gm_charge key, bool *fresh) {
 
 static void set_charge(gm_emitter *emitter, gm_plan *plan, gm_charge charge) {
     bool fresh = false;
-    plan->first_charge = find_charges(emitter, charge, &fresh);
+    plan->first_charge = find_charges(emitter, (charge_key){GM_ABSENT, 0, charge}, &fresh);
     plan->charge_count = 1;
     if (fresh)
         GM_PUSH(emitter->context, emitter->machine->charges, charge);
@@ -44,25 +51,37 @@ static void set_charge(gm_emitter *emitter, gm_plan *plan, gm_charge charge) {
 
 static const gm_charge RECORD_CHARGE = {GM_CHARGE_RECORD, 0, 1};
 
-/* The list holds the required keys twice and then the record, so that all of them, all but one, and all with
-   the record are each a run. */
-static void charge_required_keys(gm_emitter *emitter, gm_setting setting, const gm_shape *shape,
-                                 gm_plan *plan, uint32_t note, uint32_t slot) {
-    const uint32_t count = shape->object.required_count;
-    bool fresh = false;
-    const uint32_t first =
-        find_charges(emitter, (gm_charge){GM_CHARGE_KINDS, shape->id, setting.frame}, &fresh);
-    for (uint32_t i = 0; fresh && i < 2 * shape->object.key_count; i++) {
-        const gm_field *key = &shape->slots[i % shape->object.key_count];
+/* A charge for each run of positions from which the same required keys are left to write. */
+static void list_due_keys(gm_emitter *emitter, const gm_shape *shape) {
+    for (uint32_t from = 0, due = 0; (due = gm_due_key(shape, from)) < shape->object.key_count;
+         from = due + 1)
+        GM_PUSH(emitter->context, emitter->machine->charges,
+                (gm_charge){GM_CHARGE_DUE, from << GM_DUE_BITS | due, shape->slots[due].due_cost});
+}
+
+static void list_marked_keys(gm_emitter *emitter, gm_setting setting, const gm_shape *shape) {
+    for (const gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++)
         if (key->required)
             GM_PUSH(emitter->context, emitter->machine->charges,
                     (gm_charge){GM_CHARGE_MARK, gm_mark_of(emitter, setting, key->name),
                                 gm_required_cost(emitter->shapes, key)});
-    }
-    if (fresh)
-        GM_PUSH(emitter->context, emitter->machine->charges, RECORD_CHARGE);
-    plan->first_charge = first + count;
-    plan->charge_count = (uint16_t)(count + (note == GM_RECORD_NOTE));
+}
+
+/* Loose required keys are listed twice, so that all but any one of them are a run too. A `last` of no unit is
+   left out. */
+static void charge_required_keys(gm_emitter *emitter, gm_setting setting, const gm_shape *shape,
+                                 gm_plan *plan, gm_charge last, uint32_t slot) {
+    const uint32_t count = shape->object.required_count;
+    bool fresh = false;
+    const uint32_t first = find_charges(emitter, (charge_key){shape->id, setting.frame, last}, &fresh);
+    if (fresh && shape->sequenced)
+        list_due_keys(emitter, shape);
+    for (uint32_t copy = 0; fresh && !shape->sequenced && copy < 2; copy++)
+        list_marked_keys(emitter, setting, shape);
+    if (fresh && last.unit)
+        GM_PUSH(emitter->context, emitter->machine->charges, last);
+    plan->first_charge = shape->sequenced ? first : first + count;
+    plan->charge_count = (uint16_t)(count + (last.unit != 0));
     if (slot != GM_ABSENT && shape->slots[slot].required) {
         plan->first_charge = first + 1;
         while (emitter->machine->charges.items[plan->first_charge - 1].goal != plan->mark)
@@ -71,19 +90,34 @@ static void charge_required_keys(gm_emitter *emitter, gm_setting setting, const 
     }
 }
 
-gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_shape *shape,
-                          gm_completion measure, uint32_t note, uint32_t slot) {
+static gm_charge own_charge(const gm_emitter *emitter, const gm_shape *shape, uint32_t note,
+                            gm_padding padding) {
+    if (note == GM_RECORD_NOTE)
+        return RECORD_CHARGE;
+    if (note == GM_WINDOW_NOTE)
+        return (gm_charge){GM_CHARGE_KEY, padding,
+                           padding == GM_PADDING_ONCE ? 1 : shape->object.index->longest_detour};
+    if (shape->counted_min)
+        return (gm_charge){GM_CHARGE_ITEMS, shape->counted_min - 1,
+                           gm_counted_item_cost(emitter->shapes, shape)};
+    return (gm_charge){0};
+}
+
+gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item,
+                          gm_completion measure, uint32_t slot, gm_padding padding) {
+    const gm_shape *shape = gm_item_thread(emitter, item)->shape;
+    const bool known = shape->sequenced && !item->stored;
+    if (known && item->position < shape->object.key_count)
+        measure = gm_longer(measure, shape->slots[item->position].due_cost);
     gm_plan plan = gm_plain_plan(measure.cost, gm_binding_height(emitter, shape, measure.height));
-    plan.member = member;
-    plan.mark = gm_mark_of(emitter, setting, note);
-    if (shape->ordered && shape->object.required_count > 0)
-        charge_required_keys(emitter, setting, shape, &plan, note, slot);
-    else if (note == GM_RECORD_NOTE)
-        set_charge(emitter, &plan, RECORD_CHARGE);
-    else if (shape->counted_min)
-        set_charge(emitter, &plan,
-                   (gm_charge){GM_CHARGE_ITEMS, shape->counted_min - 1,
-                               gm_counted_item_cost(emitter->shapes, shape)});
+    plan.member = item->member;
+    plan.mark = gm_mark_of(emitter, setting, item->note);
+    const gm_charge charge = own_charge(emitter, shape, item->note, padding);
+    if (shape->ordered && !known && shape->object.required_count > 0)
+        charge_required_keys(emitter, setting, shape, &plan, charge, slot);
+    else if (charge.unit)
+        set_charge(emitter, &plan, charge);
+    plan.mark = item->unseen ? GM_NO_MARK : plan.mark;
     return plan;
 }
 

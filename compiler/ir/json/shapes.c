@@ -2,6 +2,7 @@
 #include "ir/json/shapes.h"
 
 #include "ir/json/lexeme.h"
+#include "schema/alternative.h"
 #include "schema/term.h"
 
 gm_shapes *gm_shapes_create(gm_normal *normal, bool sparing) {
@@ -27,6 +28,8 @@ gm_shape *gm_add_shape(gm_shapes *shapes, const gm_alternative *alternative) {
 
 static gm_shape *shape_of(gm_shapes *shapes, const gm_alternative *alternative, bool recorded) {
     gm_context *context = shapes->context;
+    if (alternative->type == GM_JSON_OBJECT && gm_allows_every_object(&alternative->objects))
+        alternative = shapes->normal->whole[GM_JSON_OBJECT];
     const uint32_t key[] = {alternative->id, recorded};
     bool added = false;
     const uint32_t index = gm_intern(context, &shapes->shape_keys, key, sizeof key, &added);
@@ -56,7 +59,7 @@ static gm_value *intern_value(gm_shapes *shapes, gm_term term, bool recorded) {
     const uint32_t id = gm_intern(context, &shapes->value_keys, key,
                                   form.count ? form.count * sizeof(gm_shape *) : sizeof term, &added);
     if (added) {
-        const gm_value value = {id, form.count, list, GM_IMPOSSIBLE, term, 0};
+        const gm_value value = {id, form.count, list, GM_IMPOSSIBLE, term, 0, form.count, list};
         GM_PUSH(context, shapes->values, gm_duplicate(context, &value, 1, sizeof value));
     }
     return shapes->values.items[id];
@@ -137,10 +140,10 @@ static void explore_threads(gm_shapes *shapes, gm_shape *shape) {
 }
 
 /* Where the free shape may lack some values, the ordered one runs beside it. */
-static void substitute_free_shapes(gm_shapes *shapes, gm_value *value) {
+static void substitute_twins(gm_shapes *shapes, gm_value *value) {
     GM_VECTOR(gm_shape *) list = {0};
-    for (uint32_t i = 0; i < value->count; i++) {
-        gm_shape *shape = value->shapes[i];
+    for (uint32_t i = 0; i < value->original_count; i++) {
+        gm_shape *shape = value->originals[i]->reopened ? value->originals[i]->reopened : value->originals[i];
         if (shape->free)
             GM_PUSH(shapes->context, list, shape->free);
         if (!shape->free || shape->free->partial)
@@ -153,19 +156,45 @@ static void substitute_free_shapes(gm_shapes *shapes, gm_value *value) {
 void gm_explore(gm_shapes *shapes) {
     gm_context *context = shapes->context;
     const gm_json *outer = context->where;
-    for (uint32_t i = 0; i < shapes->shapes.count; i++) {
-        gm_shape *shape = shapes->shapes.items[i];
+    while (shapes->explored < shapes->shapes.count) {
+        gm_shape *shape = shapes->shapes.items[shapes->explored++];
         context->where = shape->alternative->source ? shape->alternative->source : outer;
         if (gm_shape_type(shape) == GM_JSON_ARRAY) {
             gm_start_array(shapes, shape);
         } else if (gm_shape_type(shape) == GM_JSON_OBJECT && !shape->ordered) {
             gm_lay_out_object(shapes, shape);
             gm_start_ordered_object(shapes, shape);
-            shape->free = context->options.any_order ? gm_free_object(shapes, shape) : NULL;
+            shape->free = context->options.schema_order ? NULL : gm_free_object(shapes, shape);
         }
         explore_threads(shapes, shape);
     }
     context->where = outer;
-    for (uint32_t i = 0; context->options.any_order && i < shapes->values.count; i++)
-        substitute_free_shapes(shapes, shapes->values.items[i]);
+    for (uint32_t i = 0; i < shapes->values.count; i++)
+        substitute_twins(shapes, shapes->values.items[i]);
+}
+
+/* Only a least count or an obligation can need an undeclared key. An object that lacks a required value waits
+   for that to be reopened first. */
+static bool needs_reopening(const gm_shapes *shapes, const gm_shape *shape) {
+    if (!shape->object.closed || shape->ordered || shape->reopened || gm_fits(shapes, shape->measure) ||
+        (shape->min == 0 && shape->object.open == 0))
+        return false;
+    for (const gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++)
+        if (key->required && !gm_fits(shapes, key->value->measure))
+            return false;
+    return true;
+}
+
+bool gm_reopen_objects(gm_shapes *shapes) {
+    for (uint32_t i = 0; i < shapes->explored; i++) {
+        gm_shape *shape = shapes->shapes.items[i];
+        if (needs_reopening(shapes, shape)) {
+            shape->reopened = gm_add_shape(shapes, shape->alternative);
+            shape->reopened->stays_open = true;
+        }
+    }
+    if (shapes->explored == shapes->shapes.count)
+        return false;
+    gm_explore(shapes);
+    return true;
 }

@@ -39,11 +39,15 @@ typedef struct gm_value {
     gm_completion measure;
     gm_term term;
     uint32_t swept; /* the last sweep that measured it */
+    uint32_t original_count;
+    gm_shape *const *originals; /* one for each alternative, before twins take their place */
 } gm_value;
 
-/* What a move must not have seen before in its frame, and then notes there: a name, or the string read. */
+/* What a move must not have seen before in its frame, and then notes there: a name, or the string read, which
+   goes in the record or in the window of keys. Names are the numbers below these. */
+#define GM_RECORD_NOTE 0xFFFFFFFDU
+#define GM_WINDOW_NOTE 0xFFFFFFFEU
 #define GM_NO_NOTE 0xFFFFFFFFU
-#define GM_RECORD_NOTE 0xFFFFFFFEU
 
 typedef struct gm_move {
     gm_value *value;
@@ -93,10 +97,14 @@ typedef struct gm_field {
     uint64_t tracked;           /* its bit in `used` */
     gm_name name;
     gm_text spelling;
-    uint32_t barrier; /* the first required key from here on */
+    uint32_t barrier;  /* the first required key from here on */
+    uint32_t due_cost; /* in a sequenced object: of the required keys from here on */
     bool required;
+    bool loose; /* in a free twin: it may come anywhere, and a mark keeps it from repeating */
 } gm_field;
 
+/* Whether validity needs undeclared keys to differ. Those that may repeat are still kept from it by the
+ * window. */
 typedef enum gm_distinctness { GM_REPEATABLE, GM_DISTINCT_UNTIL_MIN, GM_DISTINCT } gm_distinctness;
 
 typedef struct gm_object_layout {
@@ -107,6 +115,7 @@ typedef struct gm_object_layout {
     uint64_t open;
     uint64_t closable; /* by undeclared keys */
     gm_distinctness distinctness;
+    bool closed; /* by the output rules, and not by the schema */
     const struct gm_key_index *index;
 } gm_object_layout;
 
@@ -143,8 +152,11 @@ struct gm_shape {
     uint32_t counted_min;   /* a least count that the frame's count enforces, or 0 */
     uint32_t threshold;     /* or GM_UNBOUNDED; see gm_thread */
     uint32_t reserve;       /* `left` from then on */
-    gm_shape *free;         /* its twin whose keys come in any order */
+    gm_shape *free;         /* its twin with loose keys */
     gm_shape *ordered;      /* in such a twin, the original */
+    gm_shape *reopened;     /* takes its place where closing it has left no value */
+    bool stays_open;        /* as that one does */
+    bool sequenced;         /* a twin in which some keys are fixed in schema order */
     bool partial;           /* the twin may lack values that the original has */
     gm_completion required; /* of the twin's required keys, which its threads leave out */
     uint32_t deepest;       /* the greatest depth of its frame; unknown where the record is in use */
@@ -160,9 +172,10 @@ typedef struct gm_shapes {
     GM_VECTOR(gm_move) moves; /* of the thread being explored */
     gm_interner shape_keys, thread_keys, value_keys, derived_keys, unique_names;
     GM_VECTOR(const void *) derived; /* what has been worked out from each DFA */
+    uint32_t explored;               /* shapes */
     uint32_t sweep;
     uint32_t gap;   /* the bytes of a comma or colon with its space */
-    bool sparing;   /* any_order spares overlapping objects, whose states can multiply */
+    bool sparing;   /* overlapping objects stay in schema order, since their states have multiplied */
     bool recording; /* the record may use up depth */
 } gm_shapes;
 
@@ -176,6 +189,8 @@ gm_shape *gm_add_shape(gm_shapes *shapes, const gm_alternative *alternative);
 gm_thread *gm_thread_at(gm_shapes *shapes, gm_extent progress);
 /* Builds the threads of every shape that the values so far lead to. */
 void gm_explore(gm_shapes *shapes);
+/* Lets undeclared keys back into the objects that have no value without them. False if there were none. */
+bool gm_reopen_objects(gm_shapes *shapes);
 /* Sets the count limits of a shape that needs at most `reserve` items once its count has reached the cap.
    Returns the start's `left`. */
 uint32_t gm_limit_count(gm_shape *shape, uint32_t max, uint32_t reserve);
@@ -194,9 +209,12 @@ const gm_cell *gm_slot_cells(const gm_field *slot, uint64_t relevant, gm_cell *w
 
 void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape);
 void gm_start_ordered_object(gm_shapes *shapes, gm_shape *shape);
-/* The shape with its keys in any order, or NULL. */
+/* The shape with its keys as loose as the options ask, or NULL. */
 gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered);
 void gm_explore_object(gm_shapes *shapes, gm_thread *thread);
+/* The most bytes that an undeclared key on which a completion relies may need, to differ from earlier ones.
+ */
+uint32_t gm_most_padding(const gm_thread *thread, bool recorded);
 /* The thread with the keys before `position` left out, or NULL. */
 gm_thread *gm_skip_to(const gm_shapes *shapes, gm_thread *thread, uint32_t position);
 
@@ -217,6 +235,11 @@ uint32_t gm_counted_item_cost(const gm_shapes *shapes, const gm_shape *shape);
 
 static inline bool gm_fits(const gm_shapes *shapes, gm_completion measure) {
     return measure.height <= shapes->context->options.max_depth;
+}
+
+/* The first required key from `position` on, or the count of keys. */
+static inline uint32_t gm_due_key(const gm_shape *shape, uint32_t position) {
+    return position < shape->object.key_count ? shape->slots[position].barrier : shape->object.key_count;
 }
 
 static inline gm_json_type gm_shape_type(const gm_shape *shape) {

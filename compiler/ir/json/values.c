@@ -150,16 +150,14 @@ static void summarize_shape(gm_context *context, const gm_shape *shape, gm_calle
             add_edge_bytes(&summary->continuations, dfa, state);
 }
 
-/* These are ASCII, so their byte DFAs are text DFAs too. */
+/* These are ASCII, so their byte DFAs are text DFAs too. A number's length is not capped here: among text that
+   can also be digits, that would take a state for each set of places where it may have begun. */
 static const gm_dfa *spell_bare_shapes(gm_context *context, const gm_value *value) {
     const gm_dfa *all = NULL;
     for (uint32_t i = 0; i < value->count; i++) {
         if (!is_bare(gm_shape_type(value->shapes[i])))
             continue;
-        const gm_lexeme *lexeme = &value->shapes[i]->lexeme;
-        const gm_dfa *dfa = lexeme->dfa;
-        if (lexeme->max != GM_UNBOUNDED)
-            dfa = gm_dfa_intersect(context, dfa, gm_dfa_lengths(context, 0, lexeme->max));
+        const gm_dfa *dfa = value->shapes[i]->lexeme.dfa;
         all = all ? gm_dfa_union(context, all, dfa) : dfa;
     }
     return all;
