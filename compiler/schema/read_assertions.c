@@ -85,18 +85,20 @@ static const gm_alternative *within_width(gm_normal *normal, const gm_alternativ
 
 /* The strings that hold a number or a Boolean of the schema. They lack some spellings, so they serve only
    as a subset. */
-static const gm_dfa *read_spellings(gm_normal *normal, const gm_keywords *keywords) {
+static gm_strings read_spellings(gm_normal *normal, const gm_keywords *keywords) {
     static const gm_text WORDS[] = {[GM_JSON_FALSE] = {"false", 5}, [GM_JSON_TRUE] = {"true", 4}};
     gm_context *context = normal->context;
     const gm_form form =
         gm_expand(normal, gm_read_subschema(normal, keywords, keywords->values[GM_SPELLS]), 0);
-    const gm_dfa *all = gm_dfa_texts(context, NULL, 0);
+    gm_strings all = {.dfa = gm_dfa_texts(context, NULL, 0), .max = GM_UNBOUNDED};
     for (uint32_t i = 0; i < form.count; i++) {
         const gm_alternative *each = form.items[i];
-        if (each->type == GM_JSON_NUMBER)
-            all = gm_dfa_union(context, all, gm_numbers_dfa(context, &each->numbers));
-        else if (each->type == GM_JSON_FALSE || each->type == GM_JSON_TRUE)
-            all = gm_dfa_union(context, all, gm_dfa_texts(context, &WORDS[each->type], 1));
+        if (each->type == GM_JSON_NUMBER) {
+            all.dfa = gm_dfa_union(context, all.dfa, gm_numbers_dfa(context, &each->numbers));
+            all.max = gm_least(all.max, gm_numbers_length(&each->numbers));
+        } else if (each->type == GM_JSON_FALSE || each->type == GM_JSON_TRUE) {
+            all.dfa = gm_dfa_union(context, all.dfa, gm_dfa_texts(context, &WORDS[each->type], 1));
+        }
     }
     return all;
 }
@@ -114,10 +116,10 @@ static const gm_alternative *read_strings(gm_normal *normal, const gm_keywords *
         gm_read_format(normal, keywords->schema, values[GM_FORMAT], mode, &more))
         strings = gm_intersect_strings(normal, &strings->strings, &more);
     normal->approximated |= values[GM_SPELLS] != NULL;
-    if (strings && values[GM_SPELLS] && !(mode & GM_SUPERSET))
-        strings =
-            gm_intersect_strings(normal, &strings->strings,
-                                 &(gm_strings){.dfa = read_spellings(normal, keywords), .max = GM_UNBOUNDED});
+    if (strings && values[GM_SPELLS] && !(mode & GM_SUPERSET)) {
+        more = read_spellings(normal, keywords);
+        strings = gm_intersect_strings(normal, &strings->strings, &more);
+    }
     return strings;
 }
 

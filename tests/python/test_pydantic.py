@@ -107,6 +107,11 @@ def test_a_pattern_after_a_validator_holds():
     assert [accepts(grammar, text) for text in ('"a"', '"b"')] == [True, False]
 
 
+def test_a_number_in_a_string_has_to_end():
+    assert not accepts(gramask.compile(Decimal), f'"{"1" * 60}"')
+    assert not accepts(gramask.compile(dict[int, int]), f'{{"{"1" * 60}":1}}')
+
+
 def test_a_request_may_hold_any_type():
     request = {"messages": [], "response_format": list[field(Decimal, le=1)]}
     grammar = gramask.compile(request)
