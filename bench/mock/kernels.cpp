@@ -16,7 +16,7 @@ static bool is_ours(const mock_launch *launch) {
 
 static void run_thread(const void *argument) {
     const auto *launch = static_cast<const mock_launch *>(argument);
-    const auto kernel = reinterpret_cast<void (*)(gm_bench_job)>(launch->kernel);
+    const auto kernel = reinterpret_cast<void (*)(gm_bench_job)>(const_cast<void *>(launch->kernel));
     kernel(*static_cast<const gm_bench_job *>(launch->parameters));
 }
 

@@ -107,8 +107,10 @@ def test_the_side_streams_arrays_live_until_it_is_waited_for(cuda):
 
 def test_a_capture_refuses_what_it_could_not_replay(cuda):
     batch = opened(cuda)
-    batch.prepare()
+    batch.prepare([0])
     cuda.capturing = True
+    with pytest.raises(ValueError, match="would outlive the copies"):
+        batch.apply_prepared(np.zeros((1, len(VOCABULARY)), np.float32))
     with pytest.raises(RuntimeError, match="wait_for_prepare"):
         batch.statuses()
     with pytest.raises(ValueError, match="can't capture a list"):

@@ -44,6 +44,7 @@ def never_waiting(device):
     if device == "cpu":
         yield
         return
+    gc.collect()  # freeing an earlier batch would wait
     torch.cuda._sleep(2_000_000_000)  # cycles
     slept = torch.cuda.current_stream().record_event()
     torch.cuda.set_sync_debug_mode("error")

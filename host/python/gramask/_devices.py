@@ -41,6 +41,9 @@ class Cpu:
     def side_stream(self, arrays: object) -> int | None:
         return None
 
+    def captures_without_side_stream(self) -> bool:
+        return False
+
     def free(self, action: Callable[[], None], asked: bool) -> None:
         action()
 
@@ -82,10 +85,14 @@ class Cuda:
         with self._torch.cuda.device(self.ordinal):
             return bool(self._torch.cuda.is_current_stream_capturing())
 
+    def captures_without_side_stream(self) -> bool:
+        """Whether a capture is under way, and the side stream's last work ran outside any."""
+        return not self._side_is_captured and self._is_capturing()
+
     def _join(self) -> Any:
         current = self._torch.cuda.current_stream(self.ordinal)
         if self._in_use is not None:
-            if not self._side_is_captured and self._is_capturing():
+            if self.captures_without_side_stream():
                 raise RuntimeError(
                     "a graph can't wait for a prepare() outside it: "
                     "call wait_for_prepare() before the capture, and before each replay"

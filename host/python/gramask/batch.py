@@ -386,28 +386,26 @@ class Batch(_native.Handle):
         """The struct keeps its `arrays` alive, and has the `shape` of an array with an entry for each row."""
         if slots is None and count > self.slot_count:
             raise ValueError(f"{count} sequences don't fit in {self.slot_count} slots")
-        arrays = {} if slots is None else {"slots": self._column(slots, count, "slots")}
         shape: tuple[int, ...] = (count,)
-        sizes = {}
+        sizes, given = {}, {"slots": (slots, shape)}
         if draft and draft.row_starts is not None:
-            arrays["row_starts"] = self._column(draft.row_starts, count + 1, "row_starts")
             shape = (len(draft.tokens),)
             sizes = {"node_count": _max_nodes(draft), "row_count": shape[0]}
         elif draft:
             shape = (count, len(draft.tokens[0]) if count else 0)
             sizes = {"node_count": shape[1]}
         if draft:
-            parts = {
-                "draft_tokens": draft.tokens,
-                "first_child": draft.first_child,
-                "next_sibling": draft.next_sibling,
+            given |= {
+                "row_starts": (draft.row_starts, (count + 1,)),
+                "draft_tokens": (draft.tokens, shape),
+                "first_child": (draft.first_child, shape),
+                "next_sibling": (draft.next_sibling, shape),
             }
-            for name, part in parts.items():
-                if part is not None:
-                    arrays[name] = self._shaped(part, shape, name)
+        arrays = {name: self._shaped(*each, name) for name, each in given.items() if each[0] is not None}
         addresses = {name: address(array) for name, array in arrays.items()}
         rows = _native.BatchRows(count=count, **sizes, **addresses)
         rows.arrays, rows.shape = arrays, shape
+        rows.has_copies = any(array is not given[name][0] for name, array in arrays.items())
         return rows
 
     def _rows_of_logits(self, row_count: int, slots: Array, draft: Draft | None) -> _native.BatchRows:
@@ -420,6 +418,10 @@ class Batch(_native.Handle):
         rows = self._prepared
         if rows is None:
             raise ValueError("no masks are prepared: call prepare() first")
+        if rows.has_copies and self._device.captures_without_side_stream():
+            raise ValueError(
+                "a graph would outlive the copies that prepare() made: give it int32 CUDA tensors"
+            )
         if not rows.arrays and row_count < rows.count:
             return self._rows(row_count, None)
         if row_count != math.prod(rows.shape):
