@@ -150,12 +150,26 @@ static float *judge_entry(const gm_judge *judge, const gm_entry *entry, gm_judge
     return run.step_ns;
 }
 
-static bool passes_in_any_order(gm_judge judge, const gm_entry *entry) {
-    judge.options.any_order = true;
+static bool passes_with(gm_judge judge, const gm_entry *entry, bool any_order, bool open_objects) {
+    judge.options.any_order = any_order;
+    judge.options.schema_order &= !any_order;
+    judge.options.open_objects = open_objects;
     judge.quick = true;
     gm_judgement outcome = {0};
     free(judge_entry(&judge, entry, &outcome));
     return outcome.verdict == GM_VERDICT_PASS;
+}
+
+/* The output rule that refuses a valid instance, or NULL if the whole language does too. */
+static const char *rule_to_blame(const gm_judge *judge, const gm_entry *entry) {
+    const gm_compile_options *options = &judge->options;
+    if (!options->open_objects && passes_with(*judge, entry, options->any_order, true))
+        return "a valid instance has undeclared keys";
+    if (options->any_order || !passes_with(*judge, entry, true, true))
+        return NULL;
+    return options->open_objects || passes_with(*judge, entry, true, false)
+               ? "a valid instance has keys out of schema order"
+               : "a valid instance has undeclared keys, and keys out of schema order";
 }
 
 float *gm_judge_file(const gm_judge *judge, const char *path, gm_judgement *outcome) {
@@ -167,10 +181,9 @@ float *gm_judge_file(const gm_judge *judge, const char *path, gm_judgement *outc
         return NULL;
     }
     float *step_ns = judge_entry(judge, &entry, outcome);
-    if (outcome->verdict == GM_VERDICT_REFUSED_VALID && !judge->options.any_order &&
-        passes_in_any_order(*judge, &entry))
-        (void)snprintf(outcome->cause, sizeof outcome->cause,
-                       "a valid instance has keys out of schema order");
+    const char *rule = outcome->verdict == GM_VERDICT_REFUSED_VALID ? rule_to_blame(judge, &entry) : NULL;
+    if (rule)
+        (void)snprintf(outcome->cause, sizeof outcome->cause, "%s", rule);
     gm_entry_free(&entry);
     return step_ns;
 }
