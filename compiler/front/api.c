@@ -68,6 +68,8 @@ const gm_expression *gm_read_source(gm_ir *ir, gm_source source, gm_text text) {
         return gm_ir_regex(ir, text, NULL);
     case GM_SOURCE_GBNF:
         return gm_read_gbnf(ir, text, NULL);
+    case GM_SOURCE_STRUCTURAL_TAG:
+        return gm_read_structural_tag(ir, gm_json_parse(ir->context, text));
     }
     gm_fail(ir->context, GM_ERROR_ARGUMENT, NULL, "source is not a gm_source");
 }
@@ -105,6 +107,11 @@ gm_status gm_compile_regex(const gm_vocab *vocab, const char *regex, size_t leng
 gm_status gm_compile_gbnf(const gm_vocab *vocab, const char *gbnf, size_t length,
                           const gm_compile_options *options, gm_grammar **out, gm_error *error) {
     return gm_compile_source(vocab, GM_SOURCE_GBNF, (gm_text){gbnf, length}, options, out, error);
+}
+
+gm_status gm_compile_structural_tag(const gm_vocab *vocab, const char *json, size_t length,
+                                    const gm_compile_options *options, gm_grammar **out, gm_error *error) {
+    return gm_compile_source(vocab, GM_SOURCE_STRUCTURAL_TAG, (gm_text){json, length}, options, out, error);
 }
 
 const gm_expression *gm_read_choices(gm_ir *ir, const gm_text *choices, size_t count, const gm_json *field) {

@@ -8,6 +8,7 @@ typedef struct emission {
     gm_machine *machine;
     gm_values values;
     gm_clashes clashes;
+    uint32_t schema_count; /* that the front end has read */
     bool sparing;
 } emission;
 
@@ -32,7 +33,7 @@ static void emit(gm_context *context, void *argument) {
     const uint32_t warning_count = context->warnings.count;
     do {
         context->warnings.count = warning_count;
-        job->ir->schemas.count = 0;
+        job->ir->schemas.count = job->schema_count;
         job->clashes.found = false;
         *job->machine = *gm_machine_create(context);
         job->values = (gm_values){.ir = job->ir, .machine = job->machine, .sparing = job->sparing};
@@ -65,7 +66,7 @@ static bool try_every_order(emission *job) {
 }
 
 void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine) {
-    emission job = {.ir = ir, .root = root, .machine = machine};
+    emission job = {.ir = ir, .root = root, .machine = machine, .schema_count = ir->schemas.count};
     /* A failed try may leave a front end's normal form half expanded. */
     const bool may_retry = ir->has_loose_keys && !ir->normal;
     if (!may_retry || !try_every_order(&job)) {

@@ -58,6 +58,16 @@ const gm_expression *gm_ir_repeat(gm_ir *ir, const gm_expression *part, uint32_t
     return made;
 }
 
+const gm_expression *gm_ir_graph(gm_ir *ir, const gm_arc *arcs, size_t count) {
+    const gm_expression *empty = gm_ir_sequence(ir, NULL, 0);
+    const gm_expression **parts = GM_NEW(ir->context, const gm_expression *, count);
+    for (size_t i = 0; i < count; i++)
+        parts[i] = arcs[i].part ? arcs[i].part : empty;
+    gm_expression *made = make(ir, GM_IR_GRAPH, parts, count);
+    made->arcs = count ? gm_duplicate(ir->context, arcs, count, sizeof *arcs) : NULL;
+    return made;
+}
+
 uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_location place) {
     GM_PUSH(ir->context, ir->rules, (gm_named_rule){name, place, NULL});
     return ir->rules.count - 1;
@@ -66,6 +76,12 @@ uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_location place) {
 const gm_expression *gm_ir_rule(gm_ir *ir, uint32_t number) {
     gm_expression *made = make(ir, GM_IR_RULE, NULL, 0);
     made->rule = number;
+    return made;
+}
+
+const gm_expression *gm_ir_call(gm_ir *ir, gm_text opener, uint32_t rule) {
+    gm_expression *made = make(ir, GM_IR_CALL, GM_PARTS(gm_ir_literal(ir, opener)));
+    made->rule = rule;
     return made;
 }
 

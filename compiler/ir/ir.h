@@ -54,13 +54,25 @@ typedef struct gm_dispatch {
     bool repeats;  /* more such text follows each tag; else the first tag is the end */
 } gm_dispatch;
 
+/* A step between two nodes of a graph. */
+typedef struct gm_arc {
+    uint32_t from, to;
+    const gm_expression *part; /* NULL for the empty text */
+} gm_arc;
+
+typedef GM_VECTOR(gm_arc) gm_arcs;
+
+enum { GM_GRAPH_START, GM_GRAPH_END, GM_GRAPH_FIRST_FREE };
+
 typedef enum gm_expression_kind {
     GM_IR_LITERAL,
     GM_IR_CLASS,
     GM_IR_SEQUENCE,
     GM_IR_CHOICE,
     GM_IR_REPEAT,
+    GM_IR_GRAPH,
     GM_IR_RULE,
+    GM_IR_CALL,
     GM_IR_REGEX,
     GM_IR_DFA,
     GM_IR_DISPATCH,
@@ -72,7 +84,8 @@ typedef enum gm_expression_kind {
 struct gm_expression {
     gm_expression_kind kind;
     uint32_t part_count;
-    const gm_expression *const *parts; /* a repeat has one, and a dispatch its tags */
+    const gm_expression *const
+        *parts; /* a repeat's one, a call's opener, a dispatch's tags, a graph's steps */
     union {
         gm_text literal;
         gm_charset class; /* of code points, or of token IDs */
@@ -80,7 +93,8 @@ struct gm_expression {
         struct {
             uint32_t min, max; /* GM_UNBOUNDED for no bound */
         };
-        gm_location regex; /* `source` is the pattern */
+        const gm_arc *arcs; /* one for each part */
+        gm_location regex;  /* `source` is the pattern */
         struct {
             const gm_dfa *dfa;
             bool is_free_text;
@@ -111,7 +125,7 @@ typedef struct gm_ir {
     GM_VECTOR(gm_named_rule) rules;
     gm_normal *normal;
     bool has_any_order, has_loose_keys;
-    GM_VECTOR(gm_read_schema) schemas; /* set by gm_emit */
+    GM_VECTOR(gm_read_schema) schemas; /* a front end adds those that it reads itself, and gm_emit the rest */
 } gm_ir;
 
 /* ---- Building. Arrays of parts are copied; other arguments must last as long as the compile. ---- */
@@ -126,9 +140,15 @@ const gm_expression *gm_ir_sequence(gm_ir *ir, const gm_expression *const *parts
 /* With no parts, no text at all. */
 const gm_expression *gm_ir_choice(gm_ir *ir, const gm_expression *const *parts, size_t count);
 const gm_expression *gm_ir_repeat(gm_ir *ir, const gm_expression *part, uint32_t min, uint32_t max);
+/* The paths from GM_GRAPH_START to GM_GRAPH_END. It says without copies what takes many in the forms above.
+ */
+const gm_expression *gm_ir_graph(gm_ir *ir, const gm_arc *arcs, size_t count);
 /* Numbers a rule. Set ir->rules.items[number].body now or later. */
 uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_location place);
 const gm_expression *gm_ir_rule(gm_ir *ir, uint32_t number);
+/* The opener, which is not empty, and then the rule in a frame of its own, so that all calls share its
+   states. It costs a level of max_depth. Each text of the rule must end with a literal of its own. */
+const gm_expression *gm_ir_call(gm_ir *ir, gm_text opener, uint32_t rule);
 /* ECMA-262, anchored at both ends. `field` is blamed for its faults, and may be NULL. */
 const gm_expression *gm_ir_regex(gm_ir *ir, gm_text pattern, const gm_json *field);
 /* The texts of a DFA over code points. */

@@ -60,6 +60,14 @@ static void add_options(key_writer *out, const gm_compile_options *options) {
     }
 }
 
+static void add_schema(key_writer *out, const gm_json *schema) {
+    if (!add_reference(out, schema))
+        return;
+    gm_write_json(out->context, out->key, schema, 0);
+    gm_write(out->context, out->key, "", 1);
+    add_pointer(out, schema);
+}
+
 static void add_json_value(key_writer *out, const gm_json_value *value) {
     add_number(out, (uint64_t)value->root_count << 2 | value->may_refuse << 1 | (value->options != NULL));
     add_number(out, value->normal ? value->term : UINT64_MAX);
@@ -67,11 +75,7 @@ static void add_json_value(key_writer *out, const gm_json_value *value) {
         add_options(out, value->options);
     for (const gm_root *root = value->roots; root < value->roots + value->root_count; root++) {
         add_texts(out, root->name, root->name != NULL);
-        if (!add_reference(out, root->schema))
-            continue;
-        gm_write_json(out->context, out->key, root->schema, 0);
-        gm_write(out->context, out->key, "", 1);
-        add_pointer(out, root->schema);
+        add_schema(out, root->schema);
     }
 }
 
@@ -100,7 +104,12 @@ static void add_expression(key_writer *out, const gm_expression *expression) {
     case GM_IR_REPEAT:
         add_number(out, (uint64_t)expression->min << 32 | expression->max);
         break;
+    case GM_IR_GRAPH:
+        for (uint32_t i = 0; i < expression->part_count; i++)
+            add_number(out, (uint64_t)expression->arcs[i].from << 32 | expression->arcs[i].to);
+        break;
     case GM_IR_RULE:
+    case GM_IR_CALL:
         add_number(out, expression->rule);
         break;
     case GM_IR_REGEX:
@@ -143,6 +152,9 @@ gm_text gm_ir_key(const gm_ir *ir, const gm_expression *root) {
             add_texts(&out, &rule->place.source, 1);
         add_expression(&out, rule->body);
     }
+    add_number(&out, ir->schemas.count); /* they give the numbers of terms their meaning */
+    for (uint32_t i = 0; i < ir->schemas.count; i++)
+        add_schema(&out, ir->schemas.items[i].schema);
     add_number(&out, context->warnings.count);
     for (uint32_t i = 0; i < context->warnings.count; i++) {
         add_string(&out, context->warnings.items[i].pointer);

@@ -19,7 +19,8 @@ typedef enum gm_source {
     GM_SOURCE_JSON_SCHEMA = 0,
     GM_SOURCE_REQUEST = 1,
     GM_SOURCE_REGEX = 2,
-    GM_SOURCE_GBNF = 3
+    GM_SOURCE_GBNF = 3,
+    GM_SOURCE_STRUCTURAL_TAG = 4
 } gm_source;
 
 /* Set `size` before the call. */

@@ -148,6 +148,10 @@ GM_API gm_status gm_compile_request(const gm_vocab *vocab, const char *json, siz
 /* ECMA-262 syntax; the whole output must match. */
 GM_API gm_status gm_compile_regex(const gm_vocab *vocab, const char *regex, size_t length,
                                   const gm_compile_options *options, gm_grammar **out, gm_error *error);
+/* Text, markup and tool calls in a model's own format, as XGrammar's JSON; see docs/tool-calls.md. */
+GM_API gm_status gm_compile_structural_tag(const gm_vocab *vocab, const char *json, size_t length,
+                                           const gm_compile_options *options, gm_grammar **out,
+                                           gm_error *error);
 GM_API gm_status gm_compile_gbnf(const gm_vocab *vocab, const char *gbnf, size_t length,
                                  const gm_compile_options *options, gm_grammar **out, gm_error *error);
 /* `lengths` may be NULL for NUL-terminated choices. */

@@ -33,6 +33,8 @@ const gm_json *gm_body_field(gm_context *context, gm_request_body *request, cons
 
 /* The value of a response_format, or of its json_schema, saved by itself. */
 bool gm_is_bare_format(const gm_json *body);
+/* A structural tag, saved by itself. */
+bool gm_is_bare_tag(const gm_json *body);
 /* Returns the field that gave the request its constraint, or NULL. */
 const gm_json *gm_read_output_format(gm_context *context, gm_request_body *request);
 /* One tool, saved by itself. */

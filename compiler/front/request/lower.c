@@ -53,6 +53,8 @@ const gm_expression *gm_lower_request(gm_ir *ir, const gm_request_body *request)
         return gm_ir_regex(ir, source->text, source);
     case GM_CONSTRAINT_CHOICES:
         return listed_choices(ir, source);
+    case GM_CONSTRAINT_TAG:
+        return gm_read_structural_tag(ir, source);
     case GM_CONSTRAINT_GBNF:
         return gm_read_gbnf(ir, source->text, source);
     case GM_CONSTRAINT_JSON:

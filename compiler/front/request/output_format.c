@@ -84,6 +84,12 @@ static void read_choices(reader *state, const gm_json *field) {
         gm_typed_field(state->context, &field->items[i], "", GM_JSON_STRING);
 }
 
+/* A structural tag, or a string that holds one. */
+static void read_tag(reader *state, const gm_json *field) {
+    unquote(state, field);
+    read_source(state, field, GM_CONSTRAINT_TAG, GM_JSON_OBJECT);
+}
+
 static void read_whitespace_pattern(reader *state, const gm_json *field) {
     if (gm_is_string(take(state, field, ""), ""))
         state->context->options.whitespace = GM_WHITESPACE_COMPACT;
@@ -170,6 +176,10 @@ static void read_typed_format(reader *state, const gm_json *format, bool may_be_
         return;
     }
     const gm_json *type = gm_field(format, "type");
+    if (gm_is_string(type, "structural_tag")) {
+        read_tag(state, format);
+        return;
+    }
     if (gm_looks_like_schema(format) && !gm_is_string(type, "regex")) {
         choose_json_schema(state, format, false);
         return;
@@ -228,6 +238,7 @@ static const struct {
     {"structured_outputs.regex", read_regex, false},
     {"structured_outputs.choice", read_choices, false},
     {"structured_outputs.grammar", read_gbnf, false},
+    {"structured_outputs.structural_tag", read_tag, false},
     {"structured_outputs.whitespace_pattern", read_whitespace_pattern, false},
     {"guided_json", read_schema, false},
     {"guided_regex", read_regex, false},
@@ -238,6 +249,7 @@ static const struct {
     {"grammar", read_grammar, true},
     {"regex", read_regex, true}, /* SGLang */
     {"ebnf", read_gbnf, true},
+    {"structural_tag", read_tag, true},
     {"format", read_ollama_format, true},
 };
 
@@ -283,6 +295,11 @@ static void settle_json_mode(reader *state) {
     }
 }
 
+bool gm_is_bare_tag(const gm_json *body) {
+    return gm_is_string(gm_field(body, "type"), "structural_tag") ||
+           (gm_field(body, "structures") && gm_field(body, "triggers") && !gm_looks_like_schema(body));
+}
+
 bool gm_is_bare_format(const gm_json *body) {
     const gm_json *type = gm_field(body, "type");
     if (gm_field(body, "messages") || gm_field(body, "model"))
@@ -294,7 +311,9 @@ bool gm_is_bare_format(const gm_json *body) {
 
 const gm_json *gm_read_output_format(gm_context *context, gm_request_body *request) {
     reader state = {.context = context, .request = request};
-    if (gm_is_bare_format(request->document))
+    if (gm_is_bare_tag(request->document))
+        read_tag(&state, request->document);
+    else if (gm_is_bare_format(request->document))
         read_formats(&state, request->document);
     else
         for (uint32_t i = 0; i < request->holders.count; i++)

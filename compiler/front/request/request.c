@@ -46,6 +46,7 @@ static bool is_request(gm_context *context, const gm_json *root) {
                                               "grammar",
                                               "regex",
                                               "ebnf",
+                                              "structural_tag",
                                               "config.response_schema",
                                               "config.response_json_schema",
                                               "config.response_mime_type",
@@ -56,7 +57,7 @@ static bool is_request(gm_context *context, const gm_json *root) {
     gm_spend(context, 60 * (uint64_t)root->count);
     const gm_json *type = gm_json_get(root, "type");
     if (has_any(root, SURE) || has_list(root, "messages") || has_list(root, "contents") ||
-        gm_is_string(type, "function") || (type && gm_is_bare_format(root)))
+        gm_is_string(type, "function") || (type && gm_is_bare_format(root)) || gm_is_bare_tag(root))
         return true;
     const gm_json *format = gm_json_get(root, "format");
     const bool has_prompt = has_any(root, PROMPTS);

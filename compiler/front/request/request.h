@@ -10,6 +10,7 @@ typedef enum gm_constraint {
     GM_CONSTRAINT_FREE_TEXT, /* tool_choice none */
     GM_CONSTRAINT_REGEX,
     GM_CONSTRAINT_CHOICES,
+    GM_CONSTRAINT_TAG, /* a structural tag */
     GM_CONSTRAINT_GBNF
 } gm_constraint;
 
@@ -23,7 +24,7 @@ typedef struct gm_request_body {
     gm_constraint constraint;
     GM_VECTOR(gm_root) roots;
     bool one_call;                        /* the free text holds at most one */
-    const gm_json *source;                /* of a regex, GBNF or choices: a string, or an array of them */
+    const gm_json *source;                /* a regex, a grammar, a list of choices or a tag */
     GM_VECTOR(gm_written_schema) schemas; /* every JSON Schema in the document, chosen or not */
     GM_VECTOR(const gm_json *) holders;   /* the body, and the objects in it where clients keep settings */
     gm_interner marked;                   /* the addresses of the values that were read */

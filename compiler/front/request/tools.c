@@ -273,6 +273,10 @@ static void use_default_trigger(gm_context *context, const gm_json *tools) {
 static void combine(const toolbox *box, const gm_json *tools, const gm_json *format, const gm_json *choice) {
     gm_context *context = box->context;
     gm_request_body *request = box->request;
+    if (request->constraint == GM_CONSTRAINT_TAG) {
+        gm_warn(context, GM_WARNING_IGNORED, tools, "the structural tag alone says which calls are allowed");
+        return;
+    }
     if (box->mode == CALL_NONE) {
         request->constraint = format ? request->constraint : GM_CONSTRAINT_FREE_TEXT;
         return;

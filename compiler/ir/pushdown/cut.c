@@ -19,6 +19,8 @@ static void write_shape(gm_context *context, const gm_element *element, shape *o
         GM_PUSH(context, *out, element->kind == GM_ELEMENT_CALL ? element->block : element->rule);
     } else if (element->kind == GM_ELEMENT_DFA) {
         GM_PUSH(context, *out, (uintptr_t)element->dfa | element->free_text);
+    } else if (element->kind == GM_ELEMENT_GRAPH) {
+        GM_PUSH(context, *out, (uintptr_t)element->arcs);
     } else if (element->kind == GM_ELEMENT_REPEAT) {
         GM_PUSH(context, *out, (uint64_t)element->min << 32 | element->max);
     }

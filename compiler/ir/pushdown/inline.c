@@ -93,6 +93,20 @@ static void expand_repeat(inliner *in, const gm_element *repeat, uint32_t from, 
     gm_nfa_add_epsilon(&in->nfa, from, to);
 }
 
+static void expand_graph(inliner *in, const gm_element *graph, uint32_t from, uint32_t to) {
+    const uint32_t base = in->nfa.state_count;
+    uint32_t last = GM_GRAPH_END;
+    for (uint32_t i = 0; i < graph->parts.count; i++) {
+        const gm_arc arc = graph->arcs[i];
+        last = gm_most(last, gm_most(arc.from, arc.to));
+        lay(in, graph->parts.items[i], base + arc.from, base + arc.to);
+    }
+    while (in->nfa.state_count <= base + last)
+        gm_nfa_add_state(&in->nfa);
+    gm_nfa_add_epsilon(&in->nfa, from, base + GM_GRAPH_START);
+    gm_nfa_add_epsilon(&in->nfa, base + GM_GRAPH_END, to);
+}
+
 /* Characters that may also be part of a special token's name. */
 static void add_markup(inliner *in, uint32_t from, uint32_t low, uint32_t high, uint32_t to) {
     gm_nfa_add_edge(&in->nfa, from, low, high, to);
@@ -156,6 +170,9 @@ static void expand(inliner *in, const gm_element *element, uint32_t from, uint32
         break;
     case GM_ELEMENT_REPEAT:
         expand_repeat(in, element, from, to);
+        break;
+    case GM_ELEMENT_GRAPH:
+        expand_graph(in, element, from, to);
         break;
     }
 }

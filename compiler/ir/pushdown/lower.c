@@ -119,6 +119,24 @@ static gm_element *refer_to(lowering *l, uint32_t rule) {
     return element;
 }
 
+static gm_element *lower_graph(lowering *l, const gm_expression *expression) {
+    gm_element *graph = with_parts(l, make(l, GM_ELEMENT_GRAPH), expression);
+    graph->arcs = expression->arcs;
+    return graph;
+}
+
+/* The opener and the call are a sequence of their own, so that no later cut parts them. */
+static gm_element *lower_call(lowering *l, const gm_expression *expression) {
+    gm_element *call = make(l, GM_ELEMENT_CALL);
+    bool added = false;
+    call->block = 1 + gm_intern(l->context, &l->grammar.block_shapes, &expression->rule,
+                                sizeof expression->rule, &added);
+    call->nested = true;
+    if (added)
+        GM_PUSH(l->context, l->grammar.blocks, refer_to(l, expression->rule)->rule);
+    return pair(l, GM_ELEMENT_SEQUENCE, lower(l, expression->parts[0]), call);
+}
+
 /* A choice, which gets its parts once all the values are measured. */
 static gm_element *lower_value(lowering *l, const gm_json_value *value) {
     gm_element *element = make(l, GM_ELEMENT_CHOICE);
@@ -156,6 +174,10 @@ static gm_element *lower(lowering *l, const gm_expression *expression) {
         return repeat(l, lower(l, expression->parts[0]), expression->min, expression->max);
     case GM_IR_RULE:
         return refer_to(l, expression->rule);
+    case GM_IR_CALL:
+        return lower_call(l, expression);
+    case GM_IR_GRAPH:
+        return lower_graph(l, expression);
     case GM_IR_REGEX:
         return lower_regex(l, &expression->regex);
     case GM_IR_DFA:

@@ -30,7 +30,7 @@ static void describe(const gm_rules *grammar, gm_element *element, uint32_t comp
         element->solid = element->dfa->state_count == 0 || element->dfa->labels[0] == 0;
     } else if (element->kind == GM_ELEMENT_CHOICE) {
         element->solid = solid_parts == element->parts.count;
-    } else {
+    } else if (element->kind != GM_ELEMENT_GRAPH) {
         element->solid = solid_parts > 0 && (element->kind == GM_ELEMENT_SEQUENCE || element->min > 0);
     }
 }
@@ -94,7 +94,7 @@ static uint32_t recurring_ends(const gm_rules *grammar, const gm_element *elemen
                                uint32_t ends) {
     if (element->kind == GM_ELEMENT_REFERENCE && grammar->rules.items[element->rule].component == component)
         return ends;
-    if (element->kind == GM_ELEMENT_REPEAT && element->max > 1)
+    if (element->kind == GM_ELEMENT_GRAPH || (element->kind == GM_ELEMENT_REPEAT && element->max > 1))
         ends = 0;
     if (element->kind == GM_ELEMENT_DFA)
         ends &= AT_END;

@@ -28,7 +28,8 @@ typedef enum gm_element_kind {
     GM_ELEMENT_CALL,
     GM_ELEMENT_SEQUENCE,
     GM_ELEMENT_CHOICE,
-    GM_ELEMENT_REPEAT
+    GM_ELEMENT_REPEAT,
+    GM_ELEMENT_GRAPH
 } gm_element_kind;
 
 typedef struct gm_element {
@@ -38,6 +39,7 @@ typedef struct gm_element {
         GM_VECTOR(uint32_t) characters;
         gm_charset class;
         const gm_dfa *dfa;
+        const gm_arc *arcs;
         uint32_t rule, block;
         struct {
             uint32_t min, max; /* UINT32_MAX for no bound */

@@ -6,7 +6,15 @@
 from . import _native, hosted
 from .batch import Batch, Draft, Picks, SlotStatus, Spans
 from .errors import GramaskError, Status
-from .grammar import CompileWarning, Grammar, compile, compile_choices, compile_gbnf, compile_regex
+from .grammar import (
+    CompileWarning,
+    Grammar,
+    compile,
+    compile_choices,
+    compile_gbnf,
+    compile_regex,
+    compile_structural_tag,
+)
 from .matcher import Matcher
 from .options import CompileOptions, Schema
 from .validation import Finding, Outcome, Result, strict_check, strict_rewrite, validate
@@ -35,6 +43,7 @@ __all__ = [
     "compile_choices",
     "compile_gbnf",
     "compile_regex",
+    "compile_structural_tag",
     "hosted",
     "strict_check",
     "strict_rewrite",

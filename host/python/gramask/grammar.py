@@ -1,4 +1,4 @@
-"""Compiles schemas, requests, regexes, choices and GBNF to grammars. A compile releases the GIL."""
+"""Compiles schemas, requests, structural tags, regexes, choices and GBNF to grammars. A compile releases the GIL."""
 
 from __future__ import annotations
 
@@ -105,6 +105,14 @@ def compile_gbnf(
 ) -> Grammar:
     text = _native.encode(gbnf)
     return _create(library.gm_compile_gbnf, vocabulary, text, len(text), native_options(options))
+
+
+def compile_structural_tag(
+    tag: Any, vocabulary: Vocabulary | None = None, **options: Unpack[CompileOptions]
+) -> Grammar:
+    """Takes the tag as JSON text, a dict, a path or an `xgrammar.StructuralTag`."""
+    text = schema_text(tag.model_dump_json(by_alias=True) if hasattr(tag, "model_dump_json") else tag)
+    return _create(library.gm_compile_structural_tag, vocabulary, text, len(text), native_options(options))
 
 
 def compile_choices(
