@@ -196,8 +196,6 @@ static void refusals_name_the_rule(void **state) {
         "\"if \" bad (\" else \" bad)? | \"x\"",
         "\"a\"? bad \"b\" | \"c\"",
         "\"a\" bad \"a\" | \"b\" bad \"b\" | \"\"",
-        "<think> .*",
-        "!<[7]>",
     };
     for (size_t i = 0; i < COUNT(unsupported); i++) {
         char source[128];

@@ -44,7 +44,7 @@ static int set_up(void **state) {
     assert_int_equal(gm_vocab_builtin(&vocab, NULL), GM_OK);
     assert_int_equal(
         gm_compile_json_schema(vocab, (const char *)saved.bytes, saved.length, NULL, &original, NULL), GM_OK);
-    for (uint32_t kind = 0; kind < GM_SECTIONS; kind++)
+    for (uint32_t kind = 0; kind < GM_SECTION_TOKEN_EDGES; kind++)
         assert_int_not_equal(original->block->sections[kind].count, 0);
     assert_int_equal(gm_grammar_save(original, scratch_path("original"), NULL), GM_OK);
     read_bytes(scratch_path("original"), &saved);
@@ -212,7 +212,7 @@ static void a_forged_table_is_refused_or_harmless(void **state) {
     uint32_t refused = 0;
     uint32_t loaded = 0;
     for (uint64_t seed = 0; seed < 2000; seed++) {
-        const uint32_t kind = seed % GM_SECTIONS;
+        const uint32_t kind = seed % GM_SECTION_TOKEN_EDGES; /* a schema has none of those */
         const uint32_t begin = kind == GM_SECTION_BITMAPS ? 0 : sections[kind].offset;
         const uint32_t end = sections[(kind + 1) % GM_SECTIONS].offset;
         const uint64_t noise = gm_mix(seed);

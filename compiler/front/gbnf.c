@@ -190,6 +190,42 @@ static const gm_expression *read_group(parser *p, size_t start) {
     return group;
 }
 
+/* The digits of <[1000]>, or -1 for a name. */
+static int32_t token_id(gm_text text) {
+    if (text.length < strlen("<[0]>") || text.bytes[1] != '[' || text.bytes[text.length - 2] != ']')
+        return -1;
+    int64_t id = 0;
+    for (size_t i = 2; i < text.length - 2; i++) {
+        if (!is_digit(text.bytes[i]))
+            return -1;
+        id = id < INT32_MAX / 10 ? id * 10 + (text.bytes[i] - '0') : INT32_MAX;
+    }
+    return (int32_t)id;
+}
+
+/* <name> or <[ID]> is that token, and with a ! before it any other. */
+static const gm_expression *read_token(parser *p) {
+    const bool negated = take(p, '!');
+    const size_t start = p->at;
+    for (; !take(p, '>'); p->at++)
+        if (ends_line(peek(p, 0)))
+            FAIL_AT(p, start, "this < is never closed");
+    const gm_text text = {p->text.bytes + start, p->at - start};
+    const gm_vocab *vocab = p->ir->vocab;
+    int32_t token = token_id(text);
+    if (!vocab && token < 0 && !negated) /* where only text is judged, a token shows as its name */
+        return gm_ir_literal(p->ir, text);
+    if (vocab && token < 0) {
+        token = gm_vocab_find_token(vocab, text.bytes, text.length);
+        gm_spend(p->context, token < 0 || gm_vocab_token(vocab, token, NULL) ? gm_vocab_size(vocab) / 8 : 0);
+    }
+    if (vocab && (size_t)token >= gm_vocab_size(vocab))
+        gm_fail(p->context, GM_ERROR_VOCABULARY, NULL, "%s names %.*s, which is no token of the vocabulary",
+                rule_place(p), text.length < LONGEST_NAME_SHOWN ? (int)text.length : LONGEST_NAME_SHOWN,
+                text.bytes);
+    return gm_ir_tokens(p->ir, &token, 1, negated);
+}
+
 /* NULL where no item starts. */
 static const gm_expression *read_atom(parser *p) {
     const size_t start = p->at;
@@ -201,9 +237,7 @@ static const gm_expression *read_atom(parser *p) {
     if (take(p, '('))
         return read_group(p, start);
     if (peek(p, peek(p, 0) == '!') == '<')
-        gm_fail(p->context, GM_ERROR_UNSUPPORTED, NULL,
-                "%s names a token with <...>, but grammars match text; put the text in quotes",
-                rule_place(p));
+        return read_token(p);
     if (take(p, '.')) {
         gm_charset all = {0};
         gm_charset_negate(p->context, &all);

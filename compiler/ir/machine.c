@@ -1,6 +1,8 @@
 /* Appends states, actions and sites to a machine, and summarises each state's plans for the byte step. */
 #include "ir/machine.h"
 
+#include <stdlib.h>
+
 gm_machine *gm_machine_create(gm_context *context) {
     gm_machine *machine = GM_NEW(context, gm_machine, 1);
     machine->context = context;
@@ -123,9 +125,40 @@ void gm_machine_define_site(gm_machine *machine, uint32_t site, const gm_target 
         GM_PUSH(machine->context, machine->plans, plans[i]);
 }
 
+void gm_machine_add_token_edge(gm_machine *machine, gm_token_edge edge) {
+    const uint32_t count = machine->token_edges.count;
+    gm_token_edge *last = count ? &machine->token_edges.items[count - 1] : NULL;
+    gm_spend(machine->context, 2);
+    if (last && last->state == edge.state && last->last + 1 == edge.first && last->target == edge.target)
+        last->last = edge.last;
+    else
+        GM_PUSH(machine->context, machine->token_edges, edge);
+}
+
+static int compare_token_edges(const void *first, const void *second) {
+    const gm_token_edge *a = first, *b = second;
+    if (a->state != b->state)
+        return a->state < b->state ? -1 : 1;
+    return a->first < b->first ? -1 : a->first > b->first;
+}
+
+void gm_machine_sort_token_edges(gm_machine *machine) {
+    gm_spend(machine->context, 16 * (uint64_t)machine->token_edges.count);
+    if (machine->token_edges.count > 1)
+        qsort(machine->token_edges.items, machine->token_edges.count, sizeof(gm_token_edge),
+              compare_token_edges);
+}
+
 gm_automaton gm_machine_view(const gm_machine *machine) {
-    return (gm_automaton){
-        machine->states.items,  machine->edges.items,   machine->actions.items,
-        machine->sites.items,   machine->returns.items, machine->plans.items,
-        machine->charges.items, machine->start,         machine->context->options.max_depth};
+    return (gm_automaton){machine->states.items,
+                          machine->edges.items,
+                          machine->actions.items,
+                          machine->sites.items,
+                          machine->returns.items,
+                          machine->plans.items,
+                          machine->charges.items,
+                          machine->token_edges.items,
+                          machine->token_edges.count,
+                          machine->start,
+                          machine->context->options.max_depth};
 }

@@ -14,6 +14,7 @@ typedef struct gm_machine {
     GM_VECTOR(gm_target) returns;
     GM_VECTOR(gm_plan) plans;
     GM_VECTOR(gm_charge) charges;
+    GM_VECTOR(gm_token_edge) token_edges;
     uint32_t start;
     gm_interner known_actions;
 } gm_machine;
@@ -49,6 +50,9 @@ gm_target gm_machine_action(gm_machine *machine, gm_op op, uint32_t argument, gm
 uint32_t gm_machine_add_site(gm_machine *machine);
 void gm_machine_define_site(gm_machine *machine, uint32_t site, const gm_target *returns,
                             uint32_t return_count, const gm_plan *plans, uint32_t member_count);
+/* A state's own come in order. gm_machine_sort_token_edges must follow the last. */
+void gm_machine_add_token_edge(gm_machine *machine, gm_token_edge edge);
+void gm_machine_sort_token_edges(gm_machine *machine);
 /* Valid until the machine next changes. */
 gm_automaton gm_machine_view(const gm_machine *machine);
 

@@ -3,6 +3,8 @@
 
 #include "automata/frontier.h"
 #include "base/file.h"
+#include "vocab/classes.h"
+#include "vocab/vocab.h"
 
 /* The counter holds the characters begun, and a state's plan is viable while its ending still fits. */
 static void define_state(gm_machine *machine, const gm_dfa *spelled, uint32_t state, uint64_t ending,
@@ -61,11 +63,23 @@ gm_language gm_regex_language(gm_context *context, const gm_location *regex) {
     return job.language;
 }
 
+static bool holds_any(gm_text text, const gm_byte_set *bytes) {
+    for (size_t i = 0; i < text.length; i++)
+        if (gm_has_byte(bytes, (uint8_t)text.bytes[i]))
+            return true;
+    return false;
+}
+
+/* False for literals that may hold a special token's name. */
 static bool emit_choices(gm_ir *ir, gm_machine *machine, const gm_expression *choice) {
     gm_context *context = ir->context;
     gm_text *texts = GM_NEW(context, gm_text, choice->part_count);
+    gm_byte_set name_starts = {{0}};
+    for (uint32_t i = 0; ir->vocab && i < ir->vocab->name_count; i++)
+        gm_add_bytes(&name_starts, (uint8_t)ir->vocab->names[i].name[0],
+                     (uint8_t)ir->vocab->names[i].name[0]);
     for (uint32_t i = 0; i < choice->part_count; i++) {
-        if (choice->parts[i]->kind != GM_IR_LITERAL)
+        if (choice->parts[i]->kind != GM_IR_LITERAL || holds_any(choice->parts[i]->literal, &name_starts))
             return false;
         texts[i] = choice->parts[i]->literal;
     }

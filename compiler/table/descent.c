@@ -280,6 +280,7 @@ static void read_from(finder *find, const premise *known, uint32_t number, gm_by
     const gm_automaton *automaton = &find->automaton;
     const gm_state *state = &automaton->states[number];
     find->slope.may_end |= (state->flags & GM_STATE_ACCEPTS) != 0;
+    find->slope.unknown |= (state->flags & GM_STATE_TOKEN_SETS) != 0;
     premise spaced = *known;
     spaced.unsure = true;
     for (uint32_t i = 0; i < 4 && (state->flags & GM_STATE_SPACE); i++) {

@@ -3,8 +3,8 @@
 #ifndef GM_TABLE_FILE_H
 #define GM_TABLE_FILE_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "core/table.h"
+#include "vocab/vocab.h"
 
 #define GM_FILE_MAGIC "\x89GRAMASK"
 
@@ -17,10 +17,12 @@ typedef struct gm_file_header {
     uint64_t checksum;    /* XXH3-64 of all that follows it */
     uint64_t fingerprint; /* the vocabulary's */
     uint32_t table_bytes, warning_bytes;
-    uint8_t padding[24];
+    uint64_t names_fingerprint; /* of its special tokens, where the table has token edges; else 0 */
+    uint8_t padding[16];
 } gm_file_header;
 
 /* `file` starts with a header. */
 uint64_t gm_file_checksum(const void *file, size_t bytes);
+uint64_t gm_names_fingerprint(const gm_vocab *vocab, const gm_table_block *block);
 
 #endif

@@ -25,6 +25,14 @@ uint64_t gm_file_checksum(const void *file, size_t bytes) {
     return XXH3_64bits((const char *)file + skipped, bytes - skipped);
 }
 
+uint64_t gm_names_fingerprint(const gm_vocab *vocab, const gm_table_block *block) {
+    uint64_t hash = 0;
+    for (uint32_t i = 0; block->sections[GM_SECTION_TOKEN_EDGES].count != 0 && i < vocab->name_count; i++)
+        hash = XXH3_64bits_withSeed(vocab->names[i].name, vocab->names[i].length,
+                                    hash + (uint32_t)vocab->names[i].token);
+    return hash;
+}
+
 static _Noreturn void fail_damaged(gm_context *context, const char *how) {
     gm_fail(context, GM_ERROR_SYNTAX, NULL, "the table is damaged: %s", how);
 }
@@ -73,6 +81,17 @@ static gm_table_block *copy_table(gm_context *context, gm_text table) {
     return memcpy(block, table.bytes, table.length);
 }
 
+static void require_special_tokens(gm_context *context, const gm_vocab *vocab, const gm_table_block *block,
+                                   uint64_t names_fingerprint) {
+    const gm_automaton automaton = gm_table_open(block, block).automaton;
+    bool fits = automaton.token_edge_count == 0 || names_fingerprint == gm_names_fingerprint(vocab, block);
+    for (uint32_t i = 0; i < automaton.token_edge_count; i++)
+        fits &= automaton.token_edges[i].last < vocab->token_count;
+    if (!fits)
+        gm_fail(context, GM_ERROR_VOCABULARY, NULL,
+                "the table is for a vocabulary with other special tokens");
+}
+
 static void read_table(gm_context *context, gm_file *file, void *argument) {
     loading *job = argument;
     const gm_tokens *tokens = &job->vocab->index->tokens;
@@ -96,6 +115,7 @@ static void read_table(gm_context *context, gm_file *file, void *argument) {
                                      : copy_table(context, (gm_text){table, header.table_bytes});
     gm_table_verify(context, job->block, header.version == 1 ? job->block->bytes : header.table_bytes,
                     tokens);
+    require_special_tokens(context, job->vocab, job->block, header.names_fingerprint);
     gm_table_block *block = job->block;
     job->block = NULL;
     if (gm_grammar_create(job->vocab, block, context->warnings.items, context->warnings.count, job->out,

@@ -24,7 +24,8 @@ static gm_text serialize(gm_context *context, const gm_grammar *grammar) {
     gm_file_header header = {.version = GM_FILE_VERSION,
                              .token_count = grammar->vocab->index->tokens.token_count,
                              .fingerprint = grammar->vocab->fingerprint,
-                             .table_bytes = grammar->block->bytes};
+                             .table_bytes = grammar->block->bytes,
+                             .names_fingerprint = gm_names_fingerprint(grammar->vocab, grammar->block)};
     memcpy(header.magic, GM_FILE_MAGIC, sizeof header.magic);
     const gm_warning *warnings = grammar->warnings;
     for (size_t i = 0; i < grammar->warning_count; i++)

@@ -146,6 +146,8 @@ void gm_require_bytes(const gm_machine *machine, const gm_vocab_index *index) {
     const size_t count = (size_t)machine->states.count + machine->actions.count;
     search s = {machine, index, GM_NEW(machine->context, bool, count), {0}};
     reach(&s, machine->start);
+    for (uint32_t i = 0; i < machine->token_edges.count; i++)
+        reach(&s, machine->token_edges.items[i].target);
     while (s.pending.count != 0) {
         const gm_target target = s.pending.items[--s.pending.count];
         if (target & GM_ACTION)

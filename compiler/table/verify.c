@@ -138,6 +138,14 @@ static bool is_closer(const verifier *check, uint32_t index) {
     return gm_table_closers(check->block)[index] < check->tokens->sorted_count;
 }
 
+static bool is_token_edge(const verifier *check, uint32_t index) {
+    const gm_token_edge *edge = &check->table.automaton.token_edges[index];
+    const gm_token_edge *before = edge - (index > 0);
+    return edge->first <= edge->last && is_target(check, edge->target) &&
+           (index == 0 || before->state < edge->state ||
+            (before->state == edge->state && before->last < edge->first));
+}
+
 static const struct {
     const char *name;
     bool (*holds)(const verifier *check, uint32_t index);
@@ -156,7 +164,8 @@ static const struct {
                            {"bitmap word", is_bitmap_word},
                            {"plan's saving", is_saving},
                            {"charge's saving", is_charge_saving},
-                           {"closer", is_closer}};
+                           {"closer", is_closer},
+                           {"token edge", is_token_edge}};
 
 /* Sections follow each other in order, with no gap but padding. */
 static bool is_header(const gm_table_block *block, size_t bytes) {

@@ -245,5 +245,8 @@ bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32
         walk_trie(&fill, &index->nodes[0], &links[0].cursor);
     }
     check_each(&fill, index->tokens.long_tokens, index->tokens.long_count);
+    if (grammar->table.automaton.token_edge_count != 0)
+        gm_apply_token_edges(&fill.query, words, 0,
+                             (uint32_t)(word_count < UINT32_MAX ? word_count : UINT32_MAX));
     return has_rows;
 }

@@ -51,9 +51,13 @@ gm_status gm_matcher_fill_bitmask(gm_matcher *matcher, uint32_t *words, size_t w
         memset(words, 0, word_count * sizeof *words);
     else if (!gm_mask_fill(matcher->grammar, &matcher->position, GM_NO_BUDGET, words, word_count))
         matcher->rowless_steps++;
-    if (gm_matcher_is_complete(matcher))
-        for (uint32_t i = 0; i < vocab->stop_count; i++)
-            words[vocab->stop_tokens[i] / 32] |= 1U << vocab->stop_tokens[i] % 32;
+    const gm_automaton *automaton = &matcher->grammar->table.automaton;
+    const bool complete = matcher->stopped || gm_matcher_is_complete(matcher);
+    for (uint32_t i = 0; (complete || automaton->token_edge_count != 0) && i < vocab->stop_count; i++) {
+        const uint32_t stop = (uint32_t)vocab->stop_tokens[i];
+        const bool allowed = complete || gm_ends_with_token(automaton, &matcher->position, stop);
+        words[stop / 32] = (words[stop / 32] & ~(1U << stop % 32)) | (uint32_t)allowed << stop % 32;
+    }
     return GM_OK;
 }
 
@@ -70,14 +74,18 @@ gm_status gm_matcher_accept_token(gm_matcher *matcher, int32_t token) {
     const gm_grammar *grammar = matcher->grammar;
     gm_log log;
     gm_cursor cursor = gm_cursor_at(&matcher->position, &log);
-    if (!matcher->stopped &&
-        gm_step_token(&grammar->table.automaton, &grammar->vocab->index->tokens, &cursor, (uint32_t)token)) {
-        gm_cursor_commit(&cursor, &matcher->position);
+    const bool stops = is_stop(grammar->vocab, token);
+    if (stops && gm_matcher_is_complete(matcher)) {
+        matcher->stopped = true;
         return GM_OK;
     }
-    if (!is_stop(grammar->vocab, token) || !gm_matcher_is_complete(matcher))
+    const gm_automaton *automaton = &grammar->table.automaton;
+    if (matcher->stopped ||
+        !gm_step_token(automaton, &grammar->vocab->index->tokens, &cursor, (uint32_t)token) ||
+        (stops && !gm_is_complete(automaton, cursor)))
         return GM_ERROR_REFUSED;
-    matcher->stopped = true;
+    gm_cursor_commit(&cursor, &matcher->position);
+    matcher->stopped = stops;
     return GM_OK;
 }
 

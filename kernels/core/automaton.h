@@ -37,7 +37,9 @@ enum {
     GM_STATE_ACCEPTS = 1, /* the document may end here if the stack is empty */
     GM_STATE_SPACE = 2,   /* the four JSON whitespace bytes stay here and increment the counter */
     GM_STATE_GATED = 4,   /* `limit` and `height` alone don't show viability: read the plans */
-    GM_STATE_HASHED = 8   /* bytes read here feed the hash that the record and the window keep */
+    GM_STATE_HASHED = 8,  /* bytes read here feed the hash that the record and the window keep */
+    GM_STATE_TOKEN_EDGES = 16,
+    GM_STATE_TOKEN_SETS = 32 /* some of those edges have no other way beside them, or overrule bytes */
 };
 
 typedef struct gm_state {
@@ -61,6 +63,12 @@ typedef struct gm_edge {
     uint16_t counter;
     gm_target target;
 } gm_edge;
+
+/* Takes tokens by their ID, whatever their bytes, and resets the counter. Sorted by state and token. */
+typedef struct gm_token_edge {
+    uint32_t state, first, last;
+    gm_target target;
+} gm_token_edge;
 
 /* Tests go to `next` where they hold, else to `other`. */
 typedef enum gm_op {
@@ -160,7 +168,8 @@ typedef struct gm_automaton {
     const gm_target *returns;
     const gm_plan *plans;
     const gm_charge *charges;
-    uint32_t start, max_depth;
+    const gm_token_edge *token_edges;
+    uint32_t token_edge_count, start, max_depth;
 } gm_automaton;
 
 #endif

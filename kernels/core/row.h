@@ -5,6 +5,7 @@
 
 #include "cost.h"
 #include "table.h"
+#include "token_edges.h"
 
 #define GM_NO_BUDGET 0xFFFFFFFFU
 
@@ -17,9 +18,16 @@ typedef struct gm_query {
     uint32_t budget; /* the most that gm_finish_tokens may be after a token, or GM_NO_BUDGET */
 } gm_query;
 
-/* False for a token with no bytes or out of range. */
+/* False for a token with neither an edge nor bytes. */
 GM_INLINE bool gm_step_token(const gm_automaton *automaton, const gm_tokens *tokens, gm_cursor *cursor,
                              uint32_t token) {
+    if (automaton->token_edge_count != 0) {
+        gm_cursor walker = *cursor; /* so that the caller's may stay in machine registers */
+        const gm_edge_outcome outcome = gm_step_token_edge(automaton, &walker, token);
+        cursor->registers = walker.registers;
+        if (outcome != GM_EDGE_NONE)
+            return outcome == GM_EDGE_TAKEN;
+    }
     if (token >= tokens->token_count)
         return false;
     const uint32_t begin = tokens->offsets[token];
@@ -37,6 +45,37 @@ GM_INLINE bool gm_allows_token(const gm_query *query, uint32_t token) {
     gm_cursor cursor = gm_cursor_at(query->position, &log);
     return gm_step_token(&query->table->automaton, query->tokens, &cursor, token) &&
            gm_within_budget(query, &cursor);
+}
+
+/* Sets or clears the tokens of each token edge, in the words of a mask from `first_word` on. Returns whether
+   any edge is allowed. */
+GM_OUTLINE bool gm_apply_token_edges(const gm_query *query, uint32_t *words, uint32_t first_word,
+                                     uint32_t word_count) {
+    const gm_automaton *automaton = &query->table->automaton;
+    gm_log log;
+    gm_cursor from = gm_cursor_at(query->position, &log);
+    if (!gm_reach_token_edges(automaton, &from))
+        return false;
+    bool any = false;
+    for (uint32_t i = gm_rank_token_edge(automaton, from.registers.state, 0);
+         gm_is_edge_of(automaton, i, from.registers.state); i++) {
+        const gm_token_edge edge = automaton->token_edges[i];
+        gm_cursor cursor = from;
+        const bool allowed =
+            gm_take_token_edge(automaton, &cursor, edge.target) && gm_within_budget(query, &cursor);
+        any |= allowed;
+        for (uint32_t word = edge.first / 32 > first_word ? edge.first / 32 : first_word;
+             word <= edge.last / 32 && word - first_word < word_count; word++) {
+            const uint32_t bits = (word == edge.first / 32 ? ~0U << edge.first % 32 : ~0U) &
+                                  (word == edge.last / 32 ? ~0U >> (31 - edge.last % 32) : ~0U);
+            words[word - first_word] = (words[word - first_word] & ~bits) | (allowed ? bits : 0);
+        }
+    }
+    return any;
+}
+
+GM_INLINE bool gm_allows_a_token_edge(const gm_query *query) {
+    return query->table->automaton.token_edge_count != 0 && gm_apply_token_edges(query, NULL, 0, 0);
 }
 
 /* One row in the chain that starts at a position's state. Its cursor has logged nothing. */

@@ -171,6 +171,7 @@ typedef enum gm_section_kind {
     GM_SECTION_PLAN_SAVINGS,
     GM_SECTION_CHARGE_SAVINGS,
     GM_SECTION_CLOSERS, /* the tokens that the savings count on, by their place among the sorted tokens */
+    GM_SECTION_TOKEN_EDGES,
     GM_SECTIONS
 } gm_section_kind;
 
@@ -205,8 +206,9 @@ GM_INLINE gm_table gm_table_open(const gm_table_block *block, const void *base) 
                              (const gm_site *)(bytes + sections[GM_SECTION_SITES].offset),
                              (const gm_target *)(bytes + sections[GM_SECTION_RETURNS].offset),
                              (const gm_plan *)(bytes + sections[GM_SECTION_PLANS].offset),
-                             (const gm_charge *)(bytes + sections[GM_SECTION_CHARGES].offset), block->start,
-                             block->max_depth},
+                             (const gm_charge *)(bytes + sections[GM_SECTION_CHARGES].offset),
+                             (const gm_token_edge *)(bytes + sections[GM_SECTION_TOKEN_EDGES].offset),
+                             sections[GM_SECTION_TOKEN_EDGES].count, block->start, block->max_depth},
                             (const gm_row *)(bytes + sections[GM_SECTION_ROWS].offset),
                             (const gm_part *)(bytes + sections[GM_SECTION_PARTS].offset),
                             (const gm_item *)(bytes + sections[GM_SECTION_ITEMS].offset),

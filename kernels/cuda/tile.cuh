@@ -211,7 +211,10 @@ GM_DEVICE void gm_masker_fill(const gm_masker &masker, const gm_tile &tile) {
         if (gm_tile_add_lists(masker, tile))
             gm_tile_walk_rest(masker, tile);
     }
-    __syncthreads(); /* stop tokens overrule the grammar */
+    __syncthreads(); /* token edges overrule rows, and stop tokens the grammar */
+    if (threadIdx.x == 0 && masker.rule == GM_RULE_GRAMMAR &&
+        masker.query.table->automaton.token_edge_count != 0)
+        gm_apply_token_edges(&masker.query, tile.words, tile.first_word, tile.word_count);
     if (threadIdx.x == 0)
         gm_sequence_mark_words(&masker.sequence, tile.words, tile.first_word, tile.word_count);
     __syncthreads();

@@ -9,7 +9,8 @@ enum {
     GM_SPANNING_TRIES = 128
 };
 
-/* Advances a position for as long as just one byte can follow and the text can't end. */
+/* Advances a position for as long as just one byte can follow and the text can't end. It stops where a
+   token may come by its ID, since a special token must not be spelled out in pieces. */
 GM_INLINE uint32_t gm_take_forced_text(const gm_table *table, gm_position *position, char *text,
                                        uint32_t capacity) {
     const gm_query query = {table, NULL, position, GM_NO_BUDGET};
@@ -18,7 +19,7 @@ GM_INLINE uint32_t gm_take_forced_text(const gm_table *table, gm_position *posit
         gm_log log;
         gm_cursor cursor = gm_cursor_at(position, &log);
         if (gm_is_complete(&table->automaton, cursor) || gm_next_bytes(&query, 2, &byte) != 1 ||
-            !gm_step_bytes(&table->automaton, &cursor, &byte, 1))
+            gm_allows_a_token_edge(&query) || !gm_step_bytes(&table->automaton, &cursor, &byte, 1))
             break;
         gm_cursor_commit(&cursor, position);
     }

@@ -128,13 +128,19 @@ GM_INLINE void gm_assign_bit(uint32_t *words, uint32_t first_word, uint32_t word
         words[word] = allowed ? words[word] | bit : words[word] & ~bit;
 }
 
+GM_INLINE bool gm_sequence_allows_stop(const gm_sequence *sequence, int32_t stop) {
+    return sequence->progress.status != GM_SLOT_RUNNING ||
+           (!gm_sequence_is_reasoning(sequence) &&
+            gm_ends_with_token(&sequence->terms.table.automaton, &sequence->position, (uint32_t)stop));
+}
+
 /* Completes some words of a sequence's mask with its stop tokens and its forced marker. */
 GM_INLINE void gm_sequence_mark_words(const gm_sequence *sequence, uint32_t *words, uint32_t first_word,
                                       uint32_t word_count) {
     const gm_terms *terms = &sequence->terms;
     for (uint32_t i = 0; i < terms->stop_count; i++)
         gm_assign_bit(words, first_word, word_count, terms->stops[i],
-                      sequence->progress.status != GM_SLOT_RUNNING);
+                      gm_sequence_allows_stop(sequence, terms->stops[i]));
     if (gm_sequence_rule(sequence) == GM_RULE_MARKER)
         gm_assign_bit(words, first_word, word_count, terms->marker[sequence->progress.matched], true);
 }
@@ -150,7 +156,8 @@ GM_INLINE gm_slot_status gm_sequence_settle(const gm_vocab_view *vocab, const gm
         return GM_SLOT_RUNNING;
     const gm_query query = gm_sequence_query(vocab, sequence);
     uint8_t byte = 0;
-    if (gm_sequence_room(sequence) > 0 && (!terms->grammar || gm_next_bytes(&query, 1, &byte) > 0))
+    if (gm_sequence_room(sequence) > 0 &&
+        (!terms->grammar || gm_next_bytes(&query, 1, &byte) > 0 || gm_allows_a_token_edge(&query)))
         return GM_SLOT_MAY_STOP;
     return terms->stop_count > 0 ? GM_SLOT_MUST_STOP : GM_SLOT_FINISHED;
 }
@@ -214,7 +221,7 @@ GM_OUTLINE bool gm_sequence_accept(const gm_vocab_view *vocab, gm_sequence *sequ
         undo->registers = sequence->position.registers;
     }
     const bool stops = gm_is_stop(&sequence->terms, token);
-    if (stops ? progress->status == GM_SLOT_RUNNING : !gm_sequence_take(vocab, sequence, token, undo)) {
+    if (stops ? !gm_sequence_allows_stop(sequence, token) : !gm_sequence_take(vocab, sequence, token, undo)) {
         progress->status = GM_SLOT_FAILED;
         return false;
     }

@@ -53,6 +53,12 @@ static bool allows_a_single_byte(const oracle *self) {
     return false;
 }
 
+static bool allows_by_id(const oracle *self, uint32_t room) {
+    const gm_query query = {&self->request.grammar->table, NULL, &self->position,
+                            self->request.max_tokens ? room - 1 : GM_NO_BUDGET};
+    return (self->request.max_tokens == 0 || room > 0) && gm_allows_a_token_edge(&query);
+}
+
 static void settle(oracle *self) {
     const gm_request *request = &self->request;
     const gm_grammar *grammar = self->is_reasoning ? NULL : request->grammar;
@@ -73,12 +79,18 @@ static void settle(oracle *self) {
     gm_log log;
     if (self->is_reasoning ||
         (grammar && !gm_is_complete(&grammar->table.automaton, gm_cursor_at(&self->position, &log)))) {
+        for (size_t i = 0; grammar && i < request->stop_token_count; i++) {
+            const int32_t stop = request->stop_tokens[i];
+            assign(self, stop,
+                   gm_ends_with_token(&grammar->table.automaton, &self->position, (uint32_t)stop));
+            any |= has_bit(self->mask, (uint32_t)stop);
+        }
         assert_true(any); /* no dead ends */
         self->status = GM_SLOT_RUNNING;
         return;
     }
     /* A budget counts bytes, so it ends a whole document that no single byte can extend. */
-    if (grammar && !allows_a_single_byte(self)) {
+    if (grammar && !allows_a_single_byte(self) && !allows_by_id(self, room)) {
         assert_true(!any || request->max_tokens);
         memset(self->mask, 0, sizeof self->mask);
         any = 0;

@@ -51,6 +51,8 @@ const gm_grammar *compiled(const char *source, const gm_compile_options *options
     gm_grammar **out = &rig.grammars[rig.grammar_count++];
     if (strncmp(source, "re:", 3) == 0)
         OK(gm_compile_regex(rig.vocab, source + 3, strlen(source + 3), options, out, &rig.error));
+    else if (strncmp(source, "root", 4) == 0)
+        OK(gm_compile_gbnf(rig.vocab, source, strlen(source), options, out, &rig.error));
     else
         OK(gm_compile_json_schema(rig.vocab, source, strlen(source), options, out, &rig.error));
     return *out;

@@ -47,7 +47,7 @@ void check_ok(gm_status status, const char *file, int line);
 /* Seeded afresh for each test. */
 uint32_t draw(uint32_t bound);
 
-/* A schema, or a regex after "re:". The rig frees it; `uploaded` also uploads it. */
+/* A schema, GBNF, or a regex after "re:". The rig frees it; `uploaded` also uploads it. */
 const gm_grammar *compiled(const char *source, const gm_compile_options *options);
 const gm_grammar *uploaded(const char *source);
 int32_t token_of(const char *text);

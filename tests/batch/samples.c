@@ -35,7 +35,9 @@ static const struct {
      {.whitespace = GM_WHITESPACE_COMPACT}},
     {"re:[a-z ]{2,20}\\.", {0}},
     {"re:(yes|no|[^x]*x)", {0}},
-    {"re:[0-9]*", {0}}};
+    {"re:[0-9]*", {0}},
+    {"root ::= list \"<|end|>\"\nlist ::= \"<|a|>\" (list | [0-9])* \"<|b|>\"", {.max_depth = 3}},
+    {"root ::= \"[\" !<[33]>{1,3} (<[33]> | \"no\") \"<|a|>\"?", {0}}};
 
 void upload_samples(const gm_grammar *grammars[SAMPLE_GRAMMARS]) {
     for (size_t i = 0; i < SAMPLE_GRAMMARS; i++) {
@@ -84,9 +86,15 @@ gm_vocab *wide_vocab(uint32_t size) {
         tokens[token] = gm_vocab_token(source, (int32_t)i, &lengths[token]);
     }
     const int32_t stop = (int32_t)size - 1;
+    gm_special_token names[] = {{"<|a|>", 0}, {"<|b|>", stop - 1}, {"<|end|>", stop}};
+    while (lengths[names[0].token] == 1)
+        names[0].token++;
+    while (lengths[names[1].token] == 1)
+        names[1].token--;
     OK(gm_vocab_create(tokens, lengths, size,
-                       SIZED(gm_vocab_options, .stop_tokens = &stop, .stop_token_count = 1), &vocab,
-                       &rig.error));
+                       SIZED(gm_vocab_options, .stop_tokens = &stop, .stop_token_count = 1,
+                             .special_tokens = names, .special_token_count = COUNT(names)),
+                       &vocab, &rig.error));
     test_free(lengths);
     test_free(tokens);
     gm_vocab_free(source);

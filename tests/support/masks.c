@@ -137,7 +137,9 @@ static int32_t choose_token(walk *trip) {
     for (uint32_t word = 0; word < trip->word_count; word++)
         for (uint32_t left = trip->plain[word]; left; left &= left - 1) {
             const uint32_t token = word * 32 + (uint32_t)__builtin_ctz(left);
-            const uint8_t last = vocab->bytes[vocab->offsets[token + 1] - 1];
+            const uint8_t last = gm_vocab_token(vocab, (int32_t)token, NULL)
+                                     ? vocab->bytes[vocab->offsets[token + 1] - 1]
+                                     : '@';
             const uint32_t weight = gm_is_space(last) ? 1 : closing && strchr("\",:[]{}@", last) ? 2000 : 20;
             total += weight;
             chosen = draw(&trip->state, total) < weight ? (int32_t)token : chosen;
@@ -150,7 +152,7 @@ mask_tally assert_masks_agree(const gm_grammar *grammar, const char *name, uint3
     for (uint32_t taken = 0; steps > 0; steps--) {
         check_position(&trip);
         const int32_t token = choose_token(&trip);
-        if (token >= 0 && ++taken < LONGEST_WALK) {
+        if (token >= 0 && !trip.matcher->stopped && ++taken < LONGEST_WALK) {
             assert_int_equal(gm_matcher_accept_token(trip.matcher, token), GM_OK);
         } else {
             gm_matcher_reset(trip.matcher);

@@ -46,16 +46,6 @@ static void list_plans(gm_pushdown *p, const gm_threads *threads) {
     }
 }
 
-static bool may_end(const gm_pushdown *p, const gm_threads *threads) {
-    const gm_network *network = p->paths.network;
-    for (uint32_t i = 0; i < threads->count; i++) {
-        const uint32_t node = gm_thread_node(&p->paths, threads->items[i]);
-        if (network->graph.labels[node] && network->block_of[node] == 0)
-            return true;
-    }
-    return false;
-}
-
 /* The counter can cap whitespace only where it leaves every thread as it was, and none reads it as text. */
 static bool takes_capped_space(gm_pushdown *p, const gm_threads *threads) {
     uint32_t waiting = 0, staying = 0;
@@ -92,8 +82,9 @@ static void define_state(gm_pushdown *p, uint32_t number) {
     }
     draft.edge_count = kept;
     draft.otherwise = gm_call_waiting_values(p, scope, &threads);
-    draft.flags |= may_end(p, &threads) ? GM_STATE_ACCEPTS : 0;
+    draft.flags |= gm_threads_may_end(&p->paths, &threads) ? GM_STATE_ACCEPTS : 0;
     draft.flags |= takes_capped_space(p, &threads) ? GM_STATE_SPACE : 0;
+    draft.flags |= gm_add_token_edges(p, p->state_numbers.items[number], scope, &threads);
     list_plans(p, &threads);
     draft.plans = p->plans.items;
     draft.plan_count = p->plans.count;
@@ -123,4 +114,5 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
     }
     gm_define_block_sites(&p);
     gm_define_value_sites(&p);
+    gm_machine_sort_token_edges(p.machine);
 }

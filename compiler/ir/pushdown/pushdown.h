@@ -9,7 +9,8 @@
  * ends the literal's thread. Now every thread is inside a call, and frames are pushed. A frame is popped as
  * soon as any thread returns, and the other threads then carry that call in their paths again.
  *
- * pushdown.c defines states, frames.c pushes and pops, and value_calls.c calls JSON values.
+ * pushdown.c defines states, frames.c pushes and pops, value_calls.c calls JSON values, and token_edges.c
+ * reads tokens by their ID.
  *
  * Plans hold each member's least cost for each amount of room, earlier members first. A site's plans can't
  * depend on room, so a call tests the room first, drops the threads that could not finish in it, and ranks
@@ -37,6 +38,11 @@ typedef struct gm_pushdown {
     gm_interner block_site_keys, value_site_keys;
     GM_VECTOR(struct gm_block_site) block_sites;
     GM_VECTOR(struct gm_value_site) value_sites;
+
+    gm_interner walked;     /* sets of threads met inside tokens */
+    gm_interner name_walks; /* each has a run of `name_hits` */
+    GM_VECTOR(uint32_t) name_walk_ends;
+    GM_VECTOR(uint64_t) name_hits, hits;
 
     gm_threads moved, key; /* scratch space */
     GM_VECTOR(gm_plan) plans;
@@ -72,5 +78,10 @@ void gm_add_first_bytes(const gm_pushdown *p, const gm_threads *threads, gm_byte
                         gm_byte_set *values);
 bool gm_fill_value_sites(gm_pushdown *p);
 void gm_define_value_sites(gm_pushdown *p);
+
+/* ---- token_edges.c ---- */
+
+/* Returns the flags that the state needs for them. */
+uint8_t gm_add_token_edges(gm_pushdown *p, uint32_t state, uint32_t scope, const gm_threads *threads);
 
 #endif

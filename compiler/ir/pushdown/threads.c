@@ -96,6 +96,16 @@ gm_path_lengths gm_threads_lengths(const gm_paths *paths, const gm_threads *thre
     return lengths;
 }
 
+bool gm_threads_may_end(const gm_paths *paths, const gm_threads *threads) {
+    for (uint32_t i = 0; i < threads->count; i++) {
+        const gm_path path = gm_thread_path(paths, threads->items[i]);
+        if (path.length == 1 && paths->network->graph.labels[path.nodes[0]] &&
+            paths->network->block_of[path.nodes[0]] == 0)
+            return true;
+    }
+    return false;
+}
+
 uint64_t gm_threads_cost(const gm_paths *paths, const gm_threads *threads, uint32_t room) {
     uint64_t least = GM_UNREACHED;
     for (uint32_t i = 0; i < threads->count; i++) {

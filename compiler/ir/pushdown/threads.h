@@ -62,6 +62,8 @@ void gm_threads_tidy(const gm_paths *paths, gm_threads *threads);
 void gm_threads_advance(gm_paths *paths, const gm_threads *threads, uint32_t symbol, gm_threads *out);
 uint32_t gm_threads_intern(const gm_paths *paths, gm_interner *known, const gm_threads *threads, bool *added);
 gm_path_lengths gm_threads_lengths(const gm_paths *paths, const gm_threads *threads);
+/* Whether the whole text may end here. */
+bool gm_threads_may_end(const gm_paths *paths, const gm_threads *threads);
 /* The least of their costs. */
 uint64_t gm_threads_cost(const gm_paths *paths, const gm_threads *threads, uint32_t room);
 /* More room than this makes no difference to them. */

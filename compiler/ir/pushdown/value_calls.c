@@ -142,6 +142,12 @@ gm_target gm_call_waiting_values(gm_pushdown *p, uint32_t scope, const gm_thread
 static void check_ends(gm_pushdown *p, const gm_value_site *site, const gm_threads *after) {
     gm_byte_set next = {{0}};
     gm_add_first_bytes(p, after, &next, &next);
+    for (uint32_t i = 0; i < after->count; i++) {
+        const gm_edge_range sets =
+            gm_thread_edges(&p->paths, after->items[i], GM_FIRST_TOKEN, GM_SPACE_SYMBOL);
+        if (sets.first < sets.end)
+            gm_add_bytes(&next, 0, 0xFF);
+    }
     for (const waiter *each = site->waiters; each < site->waiters + site->waiter_count; each++)
         if (gm_bytes_meet(&next, &p->values->summaries[each->value].continuations))
             spell_out(p, each->value);
