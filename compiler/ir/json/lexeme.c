@@ -75,9 +75,8 @@ static gm_lexeme number_lexeme(gm_shapes *shapes, const gm_numbers *numbers) {
     memset(boundaries, true, dfa->state_count);
     gm_dfa *counted = gm_duplicate(shapes->context, dfa, 1, sizeof *dfa);
     counted->boundaries = boundaries;
-    gm_lexeme lexeme = bounded(shapes, counted, 0, length - 1);
-    lexeme.max = gm_most(lexeme.max, (uint32_t)lexeme.distances[0]);
-    return lexeme;
+    const uint64_t *distances = gm_distances(shapes, counted, 1, true);
+    return (gm_lexeme){counted, distances, 0, gm_most(length - 1, (uint32_t)distances[0])};
 }
 
 static gm_lexeme bare_lexeme(gm_shapes *shapes, const gm_alternative *alternative) {

@@ -196,7 +196,7 @@ static const gm_dfa *settle_regions(layout *self) {
         if (!self->regions[region].value)
             continue;
         const gm_dfa *spelled = gm_spelled(shapes, self->classes.dfa, GM_SPELL_SHORTEST);
-        const bool extendable = gm_is_extendable(shapes->context, spelled, region + 1);
+        const bool extendable = !self->classes.dfa || gm_is_extendable(shapes->context, spelled, region + 1);
         if (!extendable && object->distinctness == GM_REPEATABLE) {
             if (declare_as_loose_keys(self, region))
                 continue;
