@@ -165,6 +165,10 @@ const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value);
 /* The one normal form for the terms of all JSON values. */
 gm_normal *gm_ir_normal(gm_ir *ir);
 
+/* What may follow `prefix`, which is UTF-8, or `token` unless that is -1, at the start of a rule; NULL if
+   nothing may. Every rule must have its body, and hold only what GBNF has. */
+const gm_expression *gm_ir_after(gm_ir *ir, uint32_t rule, gm_text prefix, int32_t token);
+
 #define GM_PARTS(...)                                                                                        \
     (const gm_expression *[]){__VA_ARGS__},                                                                  \
         sizeof((const gm_expression *[]){__VA_ARGS__}) / sizeof(const gm_expression *)

@@ -5,34 +5,54 @@
 
 #include <string.h>
 
-static const gm_expression *value_of_roots(gm_ir *ir, const gm_request_body *request) {
-    return gm_ir_json(ir, (gm_json_value){.roots = request->roots.items,
-                                          .root_count = request->roots.count,
+static const gm_expression *value_of(gm_ir *ir, const gm_root *roots, uint32_t count) {
+    return gm_ir_json(ir, (gm_json_value){.roots = roots,
+                                          .root_count = count,
                                           .may_refuse = ir->context->options.allow_refusal});
 }
 
+static gm_text trigger_of(gm_context *context) {
+    const char *trigger = context->options.tool_trigger;
+    if (!trigger[0])
+        gm_fail(context, GM_ERROR_ARGUMENT, NULL,
+                "the tool_trigger option is empty; give the text with which the model opens a call, such as "
+                "<tool_call>");
+    return (gm_text){trigger, strlen(trigger)};
+}
+
 /* What follows the trigger. A closer that starts with whitespace gets no more before it. */
-static const gm_expression *call_and_closer(gm_ir *ir, const gm_request_body *request) {
+static const gm_expression *call_and_closer(gm_ir *ir, const gm_root *tools, uint32_t count) {
     const char *closer = ir->context->options.tool_closer ? ir->context->options.tool_closer : "";
-    const gm_expression *call = GM_SEQUENCE(ir, gm_ir_space(ir), value_of_roots(ir, request));
+    const gm_expression *call = GM_SEQUENCE(ir, gm_ir_space(ir), value_of(ir, tools, count));
     if (closer[0] && !gm_is_space((uint8_t)closer[0]))
         call = GM_SEQUENCE(ir, call, gm_ir_space(ir));
     return GM_SEQUENCE(ir, call, gm_ir_string(ir, closer));
 }
 
 static const gm_expression *text_with_calls(gm_ir *ir, const gm_request_body *request) {
-    const char *given = ir->context->options.tool_trigger;
-    if (!given || !given[0])
-        gm_fail(ir->context, GM_ERROR_ARGUMENT, NULL,
-                "tool_choice auto needs the tool_trigger option: the text with which the model opens a call, "
-                "such as <tool_call>");
-    const gm_text trigger = {given, strlen(given)};
+    const gm_text trigger = trigger_of(ir->context);
     if (request->roots.count == 0)
         return gm_ir_text(ir, &trigger, 1);
-    const gm_expression *call = call_and_closer(ir, request);
+    const gm_expression *call = call_and_closer(ir, request->roots.items, request->roots.count);
     return gm_ir_dispatch(
         ir, (gm_dispatch){
                 .triggers = &trigger, .tags = &call, .trigger_count = 1, .repeats = !request->one_call});
+}
+
+static const gm_expression *only_calls(gm_ir *ir, const gm_request_body *request) {
+    const gm_root *roots = request->roots.items;
+    const uint32_t formats = roots[0].name == NULL;
+    const gm_expression *calls =
+        GM_SEQUENCE(ir, gm_ir_literal(ir, trigger_of(ir->context)),
+                    call_and_closer(ir, roots + formats, request->roots.count - formats));
+    if (!request->one_call && !request->named)
+        calls = gm_ir_repeat(ir, GM_SEQUENCE(ir, calls, gm_ir_space(ir)), 1, GM_UNBOUNDED);
+    return formats ? GM_CHOICE(ir, value_of(ir, roots, 1), calls) : calls;
+}
+
+static const gm_expression *grammar_of(gm_ir *ir, const gm_request_body *request) {
+    const gm_expression *grammar = gm_read_gbnf(ir, request->source->text, request->source);
+    return request->triggers ? gm_lower_lazy(ir, grammar, request->triggers) : grammar;
 }
 
 static const gm_expression *listed_choices(gm_ir *ir, const gm_json *list) {
@@ -47,6 +67,8 @@ const gm_expression *gm_lower_request(gm_ir *ir, const gm_request_body *request)
     switch (request->constraint) {
     case GM_CONSTRAINT_CALLS:
         return text_with_calls(ir, request);
+    case GM_CONSTRAINT_ONLY_CALLS:
+        return only_calls(ir, request);
     case GM_CONSTRAINT_FREE_TEXT:
         return gm_ir_text(ir, NULL, 0);
     case GM_CONSTRAINT_REGEX:
@@ -56,9 +78,9 @@ const gm_expression *gm_lower_request(gm_ir *ir, const gm_request_body *request)
     case GM_CONSTRAINT_TAG:
         return gm_read_structural_tag(ir, source);
     case GM_CONSTRAINT_GBNF:
-        return gm_read_gbnf(ir, source->text, source);
+        return grammar_of(ir, request);
     case GM_CONSTRAINT_JSON:
         break;
     }
-    return value_of_roots(ir, request);
+    return value_of(ir, request->roots.items, request->roots.count);
 }

@@ -76,6 +76,13 @@ static void read_regex(reader *state, const gm_json *field) {
 
 static void read_gbnf(reader *state, const gm_json *field) {
     read_source(state, field, GM_CONSTRAINT_GBNF, GM_JSON_STRING);
+    const gm_json *lazy = take(state, field->parent, "grammar_lazy");
+    const gm_json *triggers = take(state, field->parent, "grammar_triggers");
+    if (!gm_flag_is(state->context, lazy, "", true))
+        return;
+    state->request->triggers = gm_typed_field(state->context, triggers, "", GM_JSON_ARRAY);
+    if (!triggers || triggers->count == 0)
+        gm_fail(state->context, GM_ERROR_SCHEMA, lazy, "a lazy grammar needs grammar_triggers");
 }
 
 static void read_choices(reader *state, const gm_json *field) {

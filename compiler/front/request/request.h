@@ -5,9 +5,10 @@
 #include "ir/ir.h"
 
 typedef enum gm_constraint {
-    GM_CONSTRAINT_JSON,      /* one value of any of the roots */
-    GM_CONSTRAINT_CALLS,     /* free text, in which the options' trigger opens a value of the roots, if any */
-    GM_CONSTRAINT_FREE_TEXT, /* tool_choice none */
+    GM_CONSTRAINT_JSON,  /* one value of any of the roots */
+    GM_CONSTRAINT_CALLS, /* free text, in which the options' trigger opens a value of the roots, if any */
+    GM_CONSTRAINT_ONLY_CALLS, /* such calls with no text, or a bare value of a first root without a name */
+    GM_CONSTRAINT_FREE_TEXT,  /* tool_choice none */
     GM_CONSTRAINT_REGEX,
     GM_CONSTRAINT_CHOICES,
     GM_CONSTRAINT_TAG, /* a structural tag */
@@ -23,8 +24,10 @@ typedef struct gm_request_body {
     const gm_json *document;
     gm_constraint constraint;
     GM_VECTOR(gm_root) roots;
-    bool one_call;                        /* the free text holds at most one */
+    bool one_call;                        /* the output holds at most one */
+    bool named;                           /* the choice names a tool, which the masks call once */
     const gm_json *source;                /* a regex, a grammar, a list of choices or a tag */
+    const gm_json *triggers;              /* of a lazy grammar, or NULL */
     GM_VECTOR(gm_written_schema) schemas; /* every JSON Schema in the document, chosen or not */
     GM_VECTOR(const gm_json *) holders;   /* the body, and the objects in it where clients keep settings */
     gm_interner marked;                   /* the addresses of the values that were read */
@@ -35,5 +38,7 @@ typedef struct gm_request_body {
 gm_request_body gm_read_request(gm_context *context, gm_text text);
 /* In lower.c. */
 const gm_expression *gm_lower_request(gm_ir *ir, const gm_request_body *request);
+/* In lazy.c. */
+const gm_expression *gm_lower_lazy(gm_ir *ir, const gm_expression *grammar, const gm_json *triggers);
 
 #endif

@@ -22,6 +22,7 @@ typedef struct toolbox {
     const gm_json *group; /* the name of the namespace being read */
     bool may_repeat;      /* a conversation may declare a tool again */
     call_mode mode;
+    bool named;      /* the choice is one tool, and not a mode */
     bool restricted; /* to the chosen tools */
 } toolbox;
 
@@ -231,6 +232,7 @@ static void read_choice(toolbox *box, const gm_json *choice) {
         read_allowed(box, nested ? nested : choice, gm_field(nested ? nested : choice, "tools"));
     } else if (!read_mode(box, type ? type : choice)) {
         box->mode = CALL_REQUIRED;
+        box->named = true;
         restrict_to(box, choice);
     }
 }
@@ -301,6 +303,9 @@ static void combine(const toolbox *box, const gm_json *tools, const gm_json *for
         request->constraint = GM_CONSTRAINT_CALLS;
         if (!context->options.tool_trigger)
             use_default_trigger(context, tools);
+    } else if (callable && context->options.tool_trigger) {
+        request->constraint = GM_CONSTRAINT_ONLY_CALLS;
+        request->named = box->named;
     }
 }
 

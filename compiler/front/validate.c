@@ -100,16 +100,22 @@ static void judge_call(const judge *state, const gm_json *call) {
                           gm_show(context, name), list_tools(state)));
 }
 
-/* A root without a name comes first. */
-static void judge_value(const judge *state, const gm_json *value) {
+/* False where the value is no refusal. */
+static bool judge_refusal(const judge *state, const gm_json *value) {
     const gm_json *reason = value->count == 1 ? gm_json_get(value, "refusal") : NULL;
-    if (state->context->options.allow_refusal && reason && reason->type == GM_JSON_STRING) {
-        if (state->draft->findings.count)
-            return;
+    if (!state->context->options.allow_refusal || !reason || reason->type != GM_JSON_STRING)
+        return false;
+    if (state->draft->findings.count == 0) {
         state->draft->outcome = GM_OUTCOME_REFUSAL;
         state->draft->text = reason->text;
-        return;
     }
+    return true;
+}
+
+/* A root without a name comes first. */
+static void judge_value(const judge *state, const gm_json *value) {
+    if (judge_refusal(state, value))
+        return;
     const bool may_be_plain = !state->request.roots.items[0].name;
     const bool may_be_call =
         !may_be_plain || (state->request.roots.count > 1 && gm_json_get(value, "arguments"));
@@ -161,31 +167,66 @@ static bool skip_closer(const judge *state, gm_text *text) {
     return true;
 }
 
-static void judge_calls(const judge *state, gm_text text) {
+static gm_text trigger_of(const judge *state) {
     const char *trigger = state->context->options.tool_trigger;
-    const size_t length = strlen(trigger);
-    if (length == 0)
+    if (!trigger[0])
         gm_fail(state->context, GM_ERROR_ARGUMENT, NULL, "options.tool_trigger is empty");
-    for (size_t calls = 0; text.length >= length;) {
-        gm_spend(state->context, 1 + length / 32);
-        const bool opens = memcmp(text.bytes, trigger, length) == 0;
-        text = after(text, opens ? length : 1);
-        if (!opens)
-            continue;
-        if (state->request.roots.count == 0) {
-            give_up(state, GM_OUTCOME_SCHEMA_VIOLATION, "the request allows no tool call");
+    return (gm_text){trigger, strlen(trigger)};
+}
+
+/* Takes call `number` and its closer off the front of the text. False where nothing more can be read. */
+static bool take_call(const judge *state, gm_text *text, size_t number) {
+    if (state->request.roots.count == 0) {
+        give_up(state, GM_OUTCOME_SCHEMA_VIOLATION, "the request allows no tool call");
+        return false;
+    }
+    const size_t length = bracketed_length(*text);
+    const gm_json *call = parse_output(state, (gm_text){text->bytes, length});
+    *text = after(*text, length);
+    if (!call || !skip_closer(state, text))
+        return false;
+    if (!judge_refusal(state, call))
+        judge_call(state, call);
+    if (number == 2 && state->request.one_call)
+        add_finding(state, NULL, "", "the request allows only one tool call");
+    if (state->draft->findings.count)
+        state->draft->outcome = GM_OUTCOME_SCHEMA_VIOLATION;
+    return true;
+}
+
+static void judge_calls(const judge *state, gm_text text) {
+    const gm_text trigger = trigger_of(state);
+    for (size_t calls = 0; text.length >= trigger.length;) {
+        gm_spend(state->context, 1 + trigger.length / 32);
+        const bool opens = memcmp(text.bytes, trigger.bytes, trigger.length) == 0;
+        text = after(text, opens ? trigger.length : 1);
+        if (opens && !take_call(state, &text, ++calls))
+            return;
+    }
+}
+
+static void judge_only_calls(const judge *state, gm_text text) {
+    const gm_text trigger = trigger_of(state);
+    for (size_t calls = 0; calls == 0 || text.length > 0;) {
+        gm_spend(state->context, 1 + trigger.length / 32);
+        const bool is_short = text.length < trigger.length;
+        const bool begins = memcmp(text.bytes, trigger.bytes, is_short ? text.length : trigger.length) == 0;
+        if (begins && !is_short) {
+            text = after(text, trigger.length);
+            if (!take_call(state, &text, ++calls))
+                return;
+        } else if (text.length > 0 && gm_is_space((uint8_t)text.bytes[0])) {
+            text = after(text, 1);
+        } else if (calls == 0 && !begins && !state->request.roots.items[0].name) {
+            const gm_json *value = parse_output(state, text);
+            if (value && !judge_refusal(state, value))
+                gm_validator_run(state->validators[0], value, state->draft);
+            return;
+        } else {
+            give_up(state, begins ? GM_OUTCOME_TRUNCATED : GM_OUTCOME_PARSE_ERROR,
+                    gm_format(state->context, "expected a tool call that opens with %s", trigger.bytes));
             return;
         }
-        const size_t call_length = bracketed_length(text);
-        const gm_json *call = parse_output(state, (gm_text){text.bytes, call_length});
-        text = after(text, call_length);
-        if (!call || !skip_closer(state, &text))
-            return;
-        judge_value(state, call);
-        if (++calls == 2 && state->request.one_call)
-            add_finding(state, NULL, "", "the request allows only one tool call");
-        if (state->draft->findings.count)
-            state->draft->outcome = GM_OUTCOME_SCHEMA_VIOLATION;
     }
 }
 
@@ -271,6 +312,8 @@ static void validate(gm_context *context, const void *input, gm_report_draft *dr
             judge_value(&state, value);
     } else if (state.request.constraint == GM_CONSTRAINT_CALLS) {
         judge_calls(&state, text);
+    } else if (state.request.constraint == GM_CONSTRAINT_ONLY_CALLS) {
+        judge_only_calls(&state, text);
     } else if (state.request.constraint != GM_CONSTRAINT_FREE_TEXT) {
         judge_by_automaton(&state, text);
     }
