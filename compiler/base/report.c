@@ -1,6 +1,5 @@
 /* Errors and warnings, each with its place. */
-#include "base/context.h"
-#include "json/json.h"
+#include "base/json_tree.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -58,7 +58,7 @@ const gm_expression *gm_ir_repeat(gm_ir *ir, const gm_expression *part, uint32_t
     return made;
 }
 
-const gm_expression *gm_ir_graph(gm_ir *ir, const gm_arc *arcs, size_t count) {
+const gm_expression *gm_ir_graph(gm_ir *ir, const gm_graph_arc *arcs, size_t count) {
     const gm_expression *empty = gm_ir_sequence(ir, NULL, 0);
     const gm_expression **parts = GM_NEW(ir->context, const gm_expression *, count);
     for (size_t i = 0; i < count; i++)

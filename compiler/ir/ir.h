@@ -55,12 +55,12 @@ typedef struct gm_dispatch {
 } gm_dispatch;
 
 /* A step between two nodes of a graph. */
-typedef struct gm_arc {
+typedef struct gm_graph_arc {
     uint32_t from, to;
     const gm_expression *part; /* NULL for the empty text */
-} gm_arc;
+} gm_graph_arc;
 
-typedef GM_VECTOR(gm_arc) gm_arcs;
+typedef GM_VECTOR(gm_graph_arc) gm_graph_arcs;
 
 enum { GM_GRAPH_START, GM_GRAPH_END, GM_GRAPH_FIRST_FREE };
 
@@ -93,8 +93,8 @@ struct gm_expression {
         struct {
             uint32_t min, max; /* GM_UNBOUNDED for no bound */
         };
-        const gm_arc *arcs; /* one for each part */
-        gm_location regex;  /* `source` is the pattern */
+        const gm_graph_arc *arcs; /* one for each part */
+        gm_location regex;        /* `source` is the pattern */
         struct {
             const gm_dfa *dfa;
             bool is_free_text;
@@ -142,7 +142,7 @@ const gm_expression *gm_ir_choice(gm_ir *ir, const gm_expression *const *parts, 
 const gm_expression *gm_ir_repeat(gm_ir *ir, const gm_expression *part, uint32_t min, uint32_t max);
 /* The paths from GM_GRAPH_START to GM_GRAPH_END. It says without copies what takes many in the forms above.
  */
-const gm_expression *gm_ir_graph(gm_ir *ir, const gm_arc *arcs, size_t count);
+const gm_expression *gm_ir_graph(gm_ir *ir, const gm_graph_arc *arcs, size_t count);
 /* Numbers a rule. Set ir->rules.items[number].body now or later. */
 uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_location place);
 const gm_expression *gm_ir_rule(gm_ir *ir, uint32_t number);

@@ -3,26 +3,7 @@
 #ifndef GM_JSON_H
 #define GM_JSON_H
 
-#include "base/context.h"
-
-typedef enum gm_json_type {
-    GM_JSON_NULL,
-    GM_JSON_FALSE,
-    GM_JSON_TRUE,
-    GM_JSON_NUMBER,
-    GM_JSON_STRING,
-    GM_JSON_ARRAY,
-    GM_JSON_OBJECT
-} gm_json_type;
-
-struct gm_json {
-    gm_json_type type;
-    uint32_t count;        /* of items or members */
-    const gm_json *items;  /* in document order; of a repeated key, the last value at the first place */
-    const gm_json *parent; /* NULL at a root */
-    gm_text key;           /* in an object: decoded UTF-8, followed by a NUL */
-    gm_text text;          /* a decoded string or a number's spelling, followed by a NUL */
-};
+#include "base/json_tree.h"
 
 /* Skips a BOM. Enforces max_input_bytes and max_input_nesting. */
 const gm_json *gm_json_parse(gm_context *context, gm_text text);
@@ -35,7 +16,5 @@ bool gm_json_ended_early(const gm_error *error);
 const gm_json *gm_json_get(const gm_json *object, const char *key);
 bool gm_text_equal(gm_text a, gm_text b);
 bool gm_text_is(gm_text text, const char *literal);
-/* Writes the value's JSON Pointer, cut to fit. Allocates nothing. */
-void gm_json_pointer(const gm_json *value, char *out, size_t capacity);
 
 #endif

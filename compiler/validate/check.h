@@ -2,15 +2,15 @@
 #ifndef GM_CHECK_H
 #define GM_CHECK_H
 
+#include "schema/equality.h"
 #include "schema/idioms.h"
-#include "validate/equality.h"
 #include "validate/evaluate.h"
 #include "json/index.h"
 
-typedef struct gm_verdict {
+typedef struct gm_judgement {
     bool settled, valid;
     const bool *evaluated;
-} gm_verdict;
+} gm_judgement;
 
 typedef struct gm_format_effect {
     bool applies;
@@ -34,7 +34,7 @@ struct gm_validator {
     GM_VECTOR(gm_format_effect) effects;
     gm_interner scopes;
     gm_interner visits; /* of a reference's target to a value, so that none is worked out twice */
-    GM_VECTOR(gm_verdict) verdicts;
+    GM_VECTOR(gm_judgement) verdicts;
 };
 
 /* How much of a schema is applied. Less than all of it shows which alternative a value was meant for. */

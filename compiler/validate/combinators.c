@@ -40,18 +40,19 @@ bool gm_check_reference(const gm_check *check, const gm_json *keyword) {
     bool added = false;
     const uint32_t number = gm_intern(check->context, &validator->visits, visit, sizeof visit, &added);
     if (added)
-        GM_PUSH(check->context, validator->verdicts, (gm_verdict){0});
+        GM_PUSH(check->context, validator->verdicts, (gm_judgement){0});
     else if (!validator->verdicts.items[number].settled)
         gm_fail(check->context, GM_ERROR_SCHEMA, keyword,
                 "this reference leads back to itself without passing into an item or a property");
 
-    gm_verdict verdict = validator->verdicts.items[number];
+    gm_judgement verdict = validator->verdicts.items[number];
     /* A narrow look's findings are taken back once read, so it has to make them again. */
     if (added || (!verdict.valid && !check->manner.quiet && check->manner.focus != GM_FOCUS_ALL)) {
         gm_check inner = *check;
         inner.evaluated = check->evaluated ? GM_NEW(check->context, bool, check->value->count) : NULL;
         validator->verdicts.items[number].settled = false;
-        verdict = (gm_verdict){true, gm_apply(&inner, target, check->value, check->manner), inner.evaluated};
+        verdict =
+            (gm_judgement){true, gm_apply(&inner, target, check->value, check->manner), inner.evaluated};
         validator->verdicts.items[number] = verdict;
     }
     gm_spend(check->context, check->evaluated ? check->value->count / 8 : 0);

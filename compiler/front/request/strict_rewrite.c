@@ -9,8 +9,8 @@
 #include "front/request/edit.h"
 #include "front/request/fields.h"
 #include "front/request/overlap.h"
+#include "schema/equality.h"
 #include "schema/subschemas.h"
-#include "validate/equality.h"
 #include "json/index.h"
 #include "json/writer.h"
 

@@ -215,14 +215,14 @@ static const gm_expression *read_tags_with_separator(gm_tag_reader *reader, cons
     gm_ir *ir = reader->ir;
     const gm_expressions tags = read_list(reader, format, "tags", read_whole_tag);
     const gm_expression *separator = gm_ir_literal(ir, string_member(reader, format, "separator")->text);
-    gm_arc arcs[5] = {{GM_GRAPH_START, BEFORE, NULL},
-                      {BEFORE, AFTER, gm_ir_choice(ir, tags.items, tags.count)},
-                      {AFTER, GM_GRAPH_END, NULL}};
+    gm_graph_arc arcs[5] = {{GM_GRAPH_START, BEFORE, NULL},
+                            {BEFORE, AFTER, gm_ir_choice(ir, tags.items, tags.count)},
+                            {AFTER, GM_GRAPH_END, NULL}};
     size_t count = 3;
     if (!gm_tag_flag(reader->context, format, "at_least_one", false))
-        arcs[count++] = (gm_arc){GM_GRAPH_START, GM_GRAPH_END, NULL};
+        arcs[count++] = (gm_graph_arc){GM_GRAPH_START, GM_GRAPH_END, NULL};
     if (!gm_tag_flag(reader->context, format, "stop_after_first", false))
-        arcs[count++] = (gm_arc){AFTER, BEFORE, separator};
+        arcs[count++] = (gm_graph_arc){AFTER, BEFORE, separator};
     return gm_ir_graph(ir, arcs, count);
 }
 

@@ -43,38 +43,39 @@ static const gm_expression *text_up_to(const triggered *self, uint32_t trigger) 
     return gm_ir_dispatch(ir, dispatch);
 }
 
-static void add_free_part(const triggered *self, gm_arcs *arcs) {
+static void add_free_part(const triggered *self, gm_graph_arcs *arcs) {
     gm_ir *ir = self->reader->ir;
     gm_token_ids others = self->excluded_tokens;
     for (uint32_t i = 0; i < self->count; i++) {
         GM_PUSH(ir->context, *arcs,
-                (gm_arc){TEXT, FIRST_TRIGGER + i,
-                         self->by_token ? one_token(ir, self->tokens.items[i]) : text_up_to(self, i)});
+                (gm_graph_arc){TEXT, FIRST_TRIGGER + i,
+                               self->by_token ? one_token(ir, self->tokens.items[i]) : text_up_to(self, i)});
         if (self->by_token)
             GM_PUSH(ir->context, others, self->tokens.items[i]);
     }
     if (self->by_token)
-        GM_PUSH(ir->context, *arcs, (gm_arc){TEXT, TEXT, gm_ir_tokens(ir, others.items, others.count, true)});
+        GM_PUSH(ir->context, *arcs,
+                (gm_graph_arc){TEXT, TEXT, gm_ir_tokens(ir, others.items, others.count, true)});
     GM_PUSH(ir->context, *arcs,
-            (gm_arc){TEXT, GM_GRAPH_END, self->by_token ? NULL : text_up_to(self, self->count)});
+            (gm_graph_arc){TEXT, GM_GRAPH_END, self->by_token ? NULL : text_up_to(self, self->count)});
 }
 
 /* A graph lets the first tag share its states with the later ones. */
 static const gm_expression *build_graph(const triggered *self) {
     gm_ir *ir = self->reader->ir;
-    gm_arcs arcs = {0};
+    gm_graph_arcs arcs = {0};
     for (uint32_t i = 0; i < self->count; i++) {
         const uint32_t node = FIRST_TRIGGER + i;
         GM_PUSH(ir->context, arcs,
-                (gm_arc){node, self->repeats ? TEXT : GM_GRAPH_END, choice_of(ir, self->options[i])});
+                (gm_graph_arc){node, self->repeats ? TEXT : GM_GRAPH_END, choice_of(ir, self->options[i])});
         if (self->starts_with_tag)
             GM_PUSH(ir->context, arcs,
-                    (gm_arc){GM_GRAPH_START, node,
-                             self->by_token ? one_token(ir, self->tokens.items[i])
-                                            : gm_ir_literal(ir, self->texts.items[i])});
+                    (gm_graph_arc){GM_GRAPH_START, node,
+                                   self->by_token ? one_token(ir, self->tokens.items[i])
+                                                  : gm_ir_literal(ir, self->texts.items[i])});
     }
     if (!self->starts_with_tag)
-        GM_PUSH(ir->context, arcs, (gm_arc){GM_GRAPH_START, TEXT, NULL});
+        GM_PUSH(ir->context, arcs, (gm_graph_arc){GM_GRAPH_START, TEXT, NULL});
     if (!self->starts_with_tag || self->repeats)
         add_free_part(self, &arcs);
     return gm_ir_graph(ir, arcs.items, arcs.count);

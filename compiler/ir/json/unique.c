@@ -4,10 +4,10 @@
  * record. A few values of any type, at any position, can instead be tracked by threads. */
 #include "ir/json/lexeme.h"
 #include "schema/alternative.h"
+#include "schema/equality.h"
 #include "schema/form.h"
 #include "schema/languages.h"
 #include "schema/term.h"
-#include "validate/equality.h"
 
 enum { MAX_MARKED_VALUES = 4096, MAX_TRACKED_VALUES = 10, MAX_LISTED_LENGTH = 4 };
 

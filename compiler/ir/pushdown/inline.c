@@ -97,7 +97,7 @@ static void expand_graph(inliner *in, const gm_element *graph, uint32_t from, ui
     const uint32_t base = in->nfa.state_count;
     uint32_t last = GM_GRAPH_END;
     for (uint32_t i = 0; i < graph->parts.count; i++) {
-        const gm_arc arc = graph->arcs[i];
+        const gm_graph_arc arc = graph->arcs[i];
         last = gm_most(last, gm_most(arc.from, arc.to));
         lay(in, graph->parts.items[i], base + arc.from, base + arc.to);
     }

@@ -39,7 +39,7 @@ typedef struct gm_element {
         GM_VECTOR(uint32_t) characters;
         gm_charset class;
         const gm_dfa *dfa;
-        const gm_arc *arcs;
+        const gm_graph_arc *arcs;
         uint32_t rule, block;
         struct {
             uint32_t min, max; /* UINT32_MAX for no bound */

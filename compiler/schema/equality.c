@@ -1,5 +1,5 @@
 /* A value's number stands for its type, two details, and the number of its bytes or of its parts. */
-#include "validate/equality.h"
+#include "schema/equality.h"
 
 #include "automata/number/decimal.h"
 
