@@ -58,6 +58,51 @@ static int tear_down(void **state) {
     return 0;
 }
 
+/* The built-in vocabulary as a folder, whose config.json makes a stop of one of its text tokens. */
+static gm_vocab *builtin_with_implied_stop(int32_t stop) {
+    assert_int_equal(mkdir(scratch_path("model"), 0700), 0);
+    FILE *file = fopen(scratch_path("model/tekken.json"), "w");
+    assert_non_null(file);
+    const int32_t count = (int32_t)gm_vocab_size(vocab) - 1;
+    (void)fprintf(
+        file, "{\"config\":{\"default_num_special_tokens\":0,\"default_vocab_size\":%d},\"vocab\":[", count);
+    for (int32_t token = 0; token < count; token++) {
+        size_t length = 0;
+        const uint8_t *bytes = (const uint8_t *)gm_vocab_token(vocab, token, &length);
+        (void)fprintf(file, "%s{\"rank\":%d,\"token_bytes\":\"", token ? "," : "", token);
+        for (size_t bit = 0; bit < length * 8; bit += 6) {
+            const uint32_t pair = bytes[bit / 8] << 8 | (bit / 8 + 1 < length ? bytes[bit / 8 + 1] : 0);
+            (void)fputc(
+                "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"[pair >> (10 - bit % 8) &
+                                                                                   63],
+                file);
+        }
+        (void)fputs("\"}", file);
+    }
+    (void)fputs("]}", file);
+    assert_int_equal(fclose(file), 0);
+    char config[64];
+    scratch_file("model/config.json", config,
+                 (size_t)snprintf(config, sizeof config, "{\"eos_token_id\":%d}", stop));
+    gm_vocab *loaded = NULL;
+    assert_int_equal(gm_vocab_load(scratch_path("model"), NULL, &loaded, NULL), GM_OK);
+    return loaded;
+}
+
+static void a_kept_table_opens_after_a_text_token_is_read_as_a_stop(void **state) {
+    (void)state;
+    gm_vocab *changed = builtin_with_implied_stop(gm_vocab_find_token(vocab, "\":", 2));
+    assert_int_not_equal(changed->fingerprint, vocab->fingerprint);
+    gm_grammar *grammar = NULL;
+    gm_error error;
+    gm_grammar_load(changed, KEPT_FILE, &grammar, &error);
+    assert_string_equal(error.message, "");
+    for (uint32_t seed = 0; seed < 4; seed++)
+        assert_int_equal(assert_masks_agree(grammar, KEPT_FILE, seed, 200).rowless, 0);
+    gm_grammar_free(grammar);
+    gm_vocab_free(changed);
+}
+
 static void assert_refused(const gm_vocab *with, const char *path, gm_status status, const char *cause) {
     gm_grammar *grammar = original;
     gm_error error;
@@ -271,13 +316,15 @@ static void saving_respects_what_is_there(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_loaded_table_equals_the_saved_one),
-                                       cmocka_unit_test(version_1_still_opens),
-                                       cmocka_unit_test(a_table_names_its_vocabulary),
-                                       cmocka_unit_test(accidents_are_named),
-                                       cmocka_unit_test(no_row_may_hold_a_special_token),
-                                       cmocka_unit_test(a_forged_table_is_refused_or_harmless),
-                                       cmocka_unit_test(a_failed_save_keeps_the_old_file),
-                                       cmocka_unit_test(saving_respects_what_is_there)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_loaded_table_equals_the_saved_one),
+        cmocka_unit_test(a_kept_table_opens_after_a_text_token_is_read_as_a_stop),
+        cmocka_unit_test(version_1_still_opens),
+        cmocka_unit_test(a_table_names_its_vocabulary),
+        cmocka_unit_test(accidents_are_named),
+        cmocka_unit_test(no_row_may_hold_a_special_token),
+        cmocka_unit_test(a_forged_table_is_refused_or_harmless),
+        cmocka_unit_test(a_failed_save_keeps_the_old_file),
+        cmocka_unit_test(saving_respects_what_is_there)};
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

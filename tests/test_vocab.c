@@ -259,7 +259,7 @@ static void config_json_gives_stops_but_no_stale_default(void **state) {
     write_text("configured/tokenizer.json", byte_level);
     write_text("configured/config.json",
                "{\"limit\": [NaN, -Infinity], \"note\": \"\\\"\", \"top\": Infinity,"
-               " \"eos_token_id\": null, \"text_config\": {\"eos_token_id\": [2, -1, 4]}}");
+               " \"eos_token_id\": null, \"text_config\": {\"eos_token_id\": [2, 4]}}");
     gm_vocab *vocab = load(folder, NULL);
     assert_stops(vocab, 2, 4);
     gm_vocab_free(vocab);

@@ -92,6 +92,11 @@ static void require_special_tokens(gm_context *context, const gm_vocab *vocab, c
                 "the table is for a vocabulary with other special tokens");
 }
 
+static void replace_block(loading *job, gm_table_block *block) {
+    free(job->block);
+    job->block = block;
+}
+
 static void read_table(gm_context *context, gm_file *file, void *argument) {
     loading *job = argument;
     const gm_tokens *tokens = &job->vocab->index->tokens;
@@ -102,7 +107,11 @@ static void read_table(gm_context *context, gm_file *file, void *argument) {
         fail_damaged(context, whole.length < bytes ? "the file is cut short" : "more bytes follow it");
     if (gm_file_checksum(whole.bytes, bytes) != header.checksum)
         fail_damaged(context, "its checksum is wrong");
-    if (header.fingerprint != job->vocab->fingerprint || header.token_count != tokens->token_count)
+    const bool is_current =
+        header.fingerprint == job->vocab->fingerprint && header.token_count == tokens->token_count;
+    const bool is_former = header.version == 1 && header.fingerprint != job->vocab->fingerprint &&
+                           header.fingerprint == job->vocab->former_fingerprint;
+    if (!is_current && !is_former)
         gm_fail(context, GM_ERROR_VOCABULARY, NULL,
                 "the table is for another vocabulary (%u tokens, fingerprint %016llx), not this one (%u, "
                 "%016llx)",
@@ -113,9 +122,13 @@ static void read_table(gm_context *context, gm_file *file, void *argument) {
     read_warnings(context, (gm_text){table + header.table_bytes, header.warning_bytes});
     job->block = header.version == 1 ? gm_migrate_version_1(context, (gm_text){table, header.table_bytes})
                                      : copy_table(context, (gm_text){table, header.table_bytes});
+    if (is_former)
+        replace_block(job, gm_migrate_drop_rows(context, job->block));
     gm_table_verify(context, job->block, header.version == 1 ? job->block->bytes : header.table_bytes,
                     tokens);
     require_special_tokens(context, job->vocab, job->block, header.names_fingerprint);
+    if (is_former)
+        replace_block(job, gm_migrate_build_rows(context, job->block, job->vocab->index));
     gm_table_block *block = job->block;
     job->block = NULL;
     if (gm_grammar_create(job->vocab, block, context->warnings.items, context->warnings.count, job->out,

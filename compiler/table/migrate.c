@@ -2,6 +2,7 @@
 #include "table/migrate.h"
 
 #include "table/block.h"
+#include "table/spelling.h"
 
 #include <string.h>
 
@@ -47,4 +48,41 @@ gm_table_block *gm_migrate_version_1(gm_context *context, gm_text table) {
     all.sections[GM_SECTION_CHARGE_SAVINGS].items = GM_NEW(context, uint32_t, charges);
     all.sections[GM_SECTION_CHARGE_SAVINGS].count = charges;
     return gm_table_assemble(context, &all, old.start, old.max_depth);
+}
+
+static void *section(const gm_table_block *block, gm_section_kind kind) {
+    return (char *)block + block->sections[kind].offset;
+}
+
+gm_table_block *gm_migrate_drop_rows(gm_context *context, const gm_table_block *block) {
+    gm_contents all = {0};
+    for (uint32_t kind = 0; kind < GM_SECTIONS; kind++) {
+        const uint32_t count = block->sections[kind].count;
+        if (kind < GM_SECTION_ROWS)
+            all.sections[kind].items = section(block, kind);
+        else if (kind == GM_SECTION_ROWS || kind == GM_SECTION_PLAN_SAVINGS ||
+                 kind == GM_SECTION_CHARGE_SAVINGS)
+            all.sections[kind].items = gm_allocate(context, count, gm_section_strides[kind]);
+        all.sections[kind].count = all.sections[kind].items ? count : 0;
+    }
+    return gm_table_assemble(context, &all, block->start, block->max_depth);
+}
+
+gm_table_block *gm_migrate_build_rows(gm_context *context, const gm_table_block *block,
+                                      const gm_vocab_index *index) {
+#define VECTOR(kind)                                                                                         \
+    { section(block, kind), block->sections[kind].count, block->sections[kind].count }
+    const gm_machine machine = {.context = context,
+                                .states = VECTOR(GM_SECTION_STATES),
+                                .edges = VECTOR(GM_SECTION_EDGES),
+                                .actions = VECTOR(GM_SECTION_ACTIONS),
+                                .sites = VECTOR(GM_SECTION_SITES),
+                                .returns = VECTOR(GM_SECTION_RETURNS),
+                                .plans = VECTOR(GM_SECTION_PLANS),
+                                .charges = VECTOR(GM_SECTION_CHARGES),
+                                .start = block->start};
+#undef VECTOR
+    context->options.max_depth = block->max_depth;
+    gm_require_bytes(&machine, index);
+    return gm_table_build(&machine, index);
 }

@@ -60,23 +60,33 @@ void gm_read_eos_token(gm_context *context, gm_vocab_draft *draft, const gm_json
     gm_draft_stop(context, draft, id);
 }
 
-bool gm_read_eos_token_ids(gm_context *context, gm_vocab_draft *draft, const gm_json *config,
-                           bool special_only) {
+/* The items of `eos_token_id`, which is one ID or a list. A lone -1 stands for none. */
+static const gm_json *stop_ids(const gm_json *config, uint32_t *count) {
     const gm_json *stops = optional(config, "eos_token_id");
     if (!stops)
         stops = optional(optional(config, "text_config"), "eos_token_id");
-    if (!stops)
-        return false;
-    const bool is_list = stops->type == GM_JSON_ARRAY;
-    bool any = false;
-    for (uint32_t i = 0; i < (is_list ? stops->count : 1); i++) {
-        const gm_json *stop = is_list ? &stops->items[i] : stops;
-        if (stop->type == GM_JSON_NUMBER && gm_text_is(stop->text, "-1")) /* stands for none */
-            continue;
-        const uint64_t id = id_of(context, stop);
-        if (!special_only || (gm_draft_has(draft, id) && draft->tokens.items[id].text.length == 0))
-            gm_draft_stop(context, draft, id);
-        any = true;
+    if (!stops || (stops->type == GM_JSON_NUMBER && gm_text_is(stops->text, "-1"))) {
+        *count = 0;
+        return NULL;
     }
-    return any;
+    *count = stops->type == GM_JSON_ARRAY ? stops->count : 1;
+    return stops->type == GM_JSON_ARRAY ? stops->items : stops;
+}
+
+bool gm_read_generation_config(gm_context *context, gm_vocab_draft *draft, const gm_json *config) {
+    uint32_t count = 0;
+    const gm_json *stops = stop_ids(config, &count);
+    for (uint32_t i = 0; i < count; i++)
+        gm_draft_stop(context, draft, id_of(context, &stops[i]));
+    return count != 0;
+}
+
+void gm_read_model_config(gm_context *context, gm_vocab_draft *draft, const gm_json *config, bool overruled) {
+    uint32_t count = 0;
+    const gm_json *stops = stop_ids(config, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t id = id_of(context, &stops[i]);
+        if (!overruled || (gm_draft_has(draft, id) && draft->tokens.items[id].text.length == 0))
+            gm_draft_implied_stop(context, draft, id);
+    }
 }

@@ -8,8 +8,9 @@
 #include "json/json.h"
 
 typedef struct gm_draft_entry {
-    gm_text text; /* empty where special, and with no bytes at all where never given */
-    gm_text name; /* as the file spells the token; kept only where it is special */
+    gm_text text;        /* empty where special, and with no bytes at all where never given */
+    gm_text name;        /* as the file spells the token; kept only where it is special */
+    gm_text former_text; /* of an implied stop */
     bool is_stop;
 } gm_draft_entry;
 
@@ -37,6 +38,8 @@ void gm_draft_text(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_t
 void gm_draft_piece(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_text piece, gm_text text);
 void gm_draft_special(gm_context *context, gm_vocab_draft *draft, uint64_t id, gm_text name);
 void gm_draft_stop(gm_context *context, gm_vocab_draft *draft, uint64_t id);
+/* A stop that the first release did not read. Tables saved then have its text among their tokens. */
+void gm_draft_implied_stop(gm_context *context, gm_vocab_draft *draft, uint64_t id);
 bool gm_draft_has(const gm_vocab_draft *draft, uint64_t id);
 /* The last token that the file spells so, which favours added tokens, or GM_ABSENT. */
 uint32_t gm_draft_find(const gm_vocab_draft *draft, gm_text name);
@@ -64,11 +67,13 @@ void gm_read_sentencepiece(gm_context *context, gm_vocab_draft *draft, gm_text f
 /* Adds the stops that llama.cpp finds by name in a GGUF file. */
 void gm_stop_at_turn_ends(gm_context *context, gm_vocab_draft *draft, gm_text pre_tokenizer);
 
-/* The files beside a tokenizer. The last reader returns whether its file names any stop. */
+/* The files beside a tokenizer. */
 const gm_json *gm_parse_config(gm_context *context, gm_text text);
 void gm_read_added_tokens(gm_context *context, gm_vocab_draft *draft, const gm_json *config);
 void gm_read_eos_token(gm_context *context, gm_vocab_draft *draft, const gm_json *config);
-bool gm_read_eos_token_ids(gm_context *context, gm_vocab_draft *draft, const gm_json *config,
-                           bool special_only);
+/* Returns whether the file names any stop. */
+bool gm_read_generation_config(gm_context *context, gm_vocab_draft *draft, const gm_json *config);
+/* Where generation_config.json overrules it, config.json may hold a stale default that is a text token. */
+void gm_read_model_config(gm_context *context, gm_vocab_draft *draft, const gm_json *config, bool overruled);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct reader {
 
     gm_text model, pre_tokenizer;
     GM_VECTOR(gm_text) pieces;
-    GM_VECTOR(uint64_t) kinds, stops, specials;
+    GM_VECTOR(uint64_t) kinds, stops, implied_stops, specials;
     bool no_space_prefix;
 } reader;
 
@@ -84,7 +84,7 @@ static void read_entry(reader *gguf) {
         gguf->pre_tokenizer = read_string(gguf, type);
     } else if (gm_text_is(key, "tokenizer.ggml.eos_token_ids")) {
         for (uint64_t left = open_array(gguf, &type); left; left--)
-            GM_PUSH(context, gguf->stops, read_scalar(gguf, type));
+            GM_PUSH(context, gguf->implied_stops, read_scalar(gguf, type));
     } else if (gm_text_is(key, "tokenizer.ggml.tokens")) {
         for (uint64_t left = open_array(gguf, &type); left; left--)
             GM_PUSH(context, gguf->pieces, read_string(gguf, type));
@@ -93,11 +93,12 @@ static void read_entry(reader *gguf) {
             GM_PUSH(context, gguf->kinds, read_scalar(gguf, type));
     } else if (gm_text_is(key, "tokenizer.ggml.eos_token_id") ||
                gm_text_is(key, "tokenizer.ggml.eot_token_id") ||
-               gm_text_is(key, "tokenizer.ggml.eom_token_id") ||
-               gm_text_is(key, "tokenizer.ggml.fim_pad_token_id") ||
+               gm_text_is(key, "tokenizer.ggml.eom_token_id")) {
+        GM_PUSH(context, gguf->stops, read_scalar(gguf, type));
+    } else if (gm_text_is(key, "tokenizer.ggml.fim_pad_token_id") ||
                gm_text_is(key, "tokenizer.ggml.fim_rep_token_id") ||
                gm_text_is(key, "tokenizer.ggml.fim_sep_token_id")) {
-        GM_PUSH(context, gguf->stops, read_scalar(gguf, type));
+        GM_PUSH(context, gguf->implied_stops, read_scalar(gguf, type));
     } else if (gm_text_is(key, "tokenizer.ggml.bos_token_id") ||
                gm_text_is(key, "tokenizer.ggml.unknown_token_id")) {
         GM_PUSH(context, gguf->specials, read_scalar(gguf, type));
@@ -166,6 +167,9 @@ void gm_read_gguf(gm_context *context, gm_vocab_draft *draft, gm_file *file) {
     for (uint32_t i = 0; i < gguf.stops.count && !draft->stops_given; i++)
         if (gguf.stops.items[i] < gguf.pieces.count)
             gm_draft_stop(context, draft, gguf.stops.items[i]);
+    for (uint32_t i = 0; i < gguf.implied_stops.count && !draft->stops_given; i++)
+        if (gguf.implied_stops.items[i] < gguf.pieces.count)
+            gm_draft_implied_stop(context, draft, gguf.implied_stops.items[i]);
     if (!draft->stops_given)
         gm_stop_at_turn_ends(context, draft, gguf.pre_tokenizer);
 }

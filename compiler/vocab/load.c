@@ -70,13 +70,12 @@ static void read_tokenizer_config(gm_context *context, gm_file *file, void *argu
 
 static void read_generation_config(gm_context *context, gm_file *file, void *argument) {
     loading *job = argument;
-    job->has_generation_stops = gm_read_eos_token_ids(context, job->draft, parse(context, file), false);
+    job->has_generation_stops = gm_read_generation_config(context, job->draft, parse(context, file));
 }
 
-/* Where generation_config.json overrules it, this file may hold a stale default that is a text token. */
 static void read_model_config(gm_context *context, gm_file *file, void *argument) {
     const loading *job = argument;
-    gm_read_eos_token_ids(context, job->draft, parse(context, file), job->has_generation_stops);
+    gm_read_model_config(context, job->draft, parse(context, file), job->has_generation_stops);
 }
 
 static void read_beside(gm_context *context, const char *path, const char *name, gm_file_user *read,

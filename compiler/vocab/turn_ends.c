@@ -34,6 +34,6 @@ void gm_stop_at_turn_ends(gm_context *context, gm_vocab_draft *draft, gm_text pr
         const gm_text name = draft->tokens.items[id].name;
         if ((gm_intern_find(&names, name.bytes, name.length) != GM_ABSENT && !means_otherwise(draft, name)) ||
             (roles_end_turns && (gm_text_is(name, "<|user|>") || gm_text_is(name, "<|observation|>"))))
-            gm_draft_stop(context, draft, id);
+            gm_draft_implied_stop(context, draft, id);
     }
 }

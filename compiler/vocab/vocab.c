@@ -49,6 +49,13 @@ void gm_draft_stop(gm_context *context, gm_vocab_draft *draft, uint64_t id) {
     draft->tokens.items[id].is_stop = true;
 }
 
+void gm_draft_implied_stop(gm_context *context, gm_vocab_draft *draft, uint64_t id) {
+    gm_draft_entry *entry = entry_for(context, draft, id);
+    if (entry->text.length)
+        entry->former_text = entry->text;
+    gm_draft_stop(context, draft, id);
+}
+
 bool gm_draft_has(const gm_vocab_draft *draft, uint64_t id) {
     return id < draft->tokens.count && draft->tokens.items[id].text.bytes;
 }
@@ -150,6 +157,22 @@ static gm_vocab *pack(gm_context *context, const gm_vocab_draft *draft) {
     return vocab;
 }
 
+/* Spoils the draft. */
+static uint64_t former_fingerprint(gm_context *context, gm_vocab_draft *draft, uint64_t current) {
+    bool differs = false;
+    for (uint32_t i = 0; i < draft->stops.count; i++) {
+        gm_draft_entry *stop = &draft->tokens.items[draft->stops.items[i]];
+        stop->text = stop->former_text;
+        differs |= stop->text.length != 0;
+    }
+    if (!differs)
+        return current;
+    gm_vocab *former = pack(context, draft);
+    const uint64_t result = former->fingerprint;
+    free(former);
+    return result;
+}
+
 typedef struct making {
     gm_vocab_reader *reader;
     const void *input;
@@ -168,6 +191,7 @@ static void make(gm_context *context, void *argument) {
     pad(context, &draft, options.token_count);
     job->vocab = pack(context, &draft);
     job->vocab->decoded_alone = options.decoded_alone;
+    job->vocab->former_fingerprint = former_fingerprint(context, &draft, job->vocab->fingerprint);
 }
 
 gm_status gm_vocab_make(gm_vocab_reader *reader, const void *input, const gm_vocab_options *options,

@@ -26,6 +26,7 @@ struct gm_vocab {
     bool dummy_prefix;                 /* SentencePiece: decoding drops a space at the very start */
     bool decoded_alone;                /* and the output is that start */
     uint64_t fingerprint;              /* of `bytes`, their IDs and dummy_prefix, whatever the padding */
+    uint64_t former_fingerprint;       /* the same, with the text of the implied stops */
     struct gm_vocab_index *index;      /* the trie and the shared bitmaps */
 };
 
