@@ -37,7 +37,10 @@ typedef struct gm_json_value {
     /* For a part of a schema: the term stands for the one root's schema, which must be all that it is made
        from. Values that may start at the same position need the same `normal`; see gm_ir_normal. */
     gm_normal *normal;
-    gm_term term;
+    gm_term term; /* unlike a whole schema, it may have no value */
+    /* The texts that may stand between the quotes of a string or a key, escapes and all; NULL for any. It
+       counts as an option, by its address. */
+    const gm_dfa *quoted;
 } gm_json_value;
 
 typedef struct gm_expression gm_expression;

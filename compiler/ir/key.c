@@ -68,17 +68,6 @@ static void add_schema(key_writer *out, const gm_json *schema) {
     add_pointer(out, schema);
 }
 
-static void add_json_value(key_writer *out, const gm_json_value *value) {
-    add_number(out, (uint64_t)value->root_count << 2 | value->may_refuse << 1 | (value->options != NULL));
-    add_number(out, value->normal ? value->term : UINT64_MAX);
-    if (value->options)
-        add_options(out, value->options);
-    for (const gm_root *root = value->roots; root < value->roots + value->root_count; root++) {
-        add_texts(out, root->name, root->name != NULL);
-        add_schema(out, root->schema);
-    }
-}
-
 static void add_dfa(key_writer *out, const gm_dfa *dfa) {
     add_number(out, dfa->state_count);
     if (dfa->state_count == 0)
@@ -86,6 +75,19 @@ static void add_dfa(key_writer *out, const gm_dfa *dfa) {
     add_bytes(out, dfa->labels, dfa->state_count * sizeof *dfa->labels);
     add_bytes(out, dfa->first_edge, (dfa->state_count + 1) * sizeof *dfa->first_edge);
     add_bytes(out, dfa->edges, dfa->first_edge[dfa->state_count] * sizeof *dfa->edges);
+}
+
+static void add_json_value(key_writer *out, const gm_json_value *value) {
+    add_number(out, (uint64_t)value->root_count << 2 | value->may_refuse << 1 | (value->options != NULL));
+    add_number(out, value->normal ? value->term : UINT64_MAX);
+    if (add_reference(out, value->quoted) && value->quoted)
+        add_dfa(out, value->quoted);
+    if (value->options)
+        add_options(out, value->options);
+    for (const gm_root *root = value->roots; root < value->roots + value->root_count; root++) {
+        add_texts(out, root->name, root->name != NULL);
+        add_schema(out, root->schema);
+    }
 }
 
 static void add_expression(key_writer *out, const gm_expression *expression) {

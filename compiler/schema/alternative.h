@@ -38,6 +38,8 @@ bool gm_allows_every_object(const gm_objects *objects);
 const gm_key *gm_find_key(const gm_objects *objects, gm_name name);
 /* What the value must match, whether the key is declared or not. */
 gm_term gm_key_term(gm_normal *normal, const gm_objects *objects, gm_name name);
+/* Whether the output rules leave out its undeclared keys. */
+bool gm_is_closed_by_default(const gm_context *context, const gm_objects *objects);
 /* The objects that break the keys or rules of `broken`. */
 const gm_alternative *gm_make_breaking(gm_normal *normal, const gm_objects *broken);
 /* All objects, with these keys in their places. */

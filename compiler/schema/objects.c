@@ -37,6 +37,15 @@ gm_term gm_key_term(gm_normal *normal, const gm_objects *objects, gm_name name) 
     return term;
 }
 
+bool gm_is_closed_by_default(const gm_context *context, const gm_objects *objects) {
+    if (context->options.open_objects || objects->names_others || objects->rule_count > 0)
+        return false;
+    for (uint32_t i = 0; i < objects->key_count; i++)
+        if (objects->keys[i].standing == GM_PROPERTY)
+            return true;
+    return false;
+}
+
 static const uint64_t *index_keys(gm_context *context, const gm_objects *objects) {
     uint64_t *by_name = GM_NEW(context, uint64_t, objects->key_count);
     bool sorted = true;

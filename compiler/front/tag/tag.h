@@ -1,7 +1,7 @@
 /* Structural tags: a tree of formats, each of which becomes an expression.
  *
  * formats.c reads the tree, and triggers.c the formats in which free text opens tags. arguments.c reads a
- * json_schema format. */
+ * json_schema format, and markup.h tells how its values are written where that is not as JSON. */
 #ifndef GM_TAG_H
 #define GM_TAG_H
 
@@ -10,9 +10,11 @@
 typedef struct gm_tag_reader {
     gm_ir *ir;
     gm_context *context;
-    const gm_json *end;   /* of the nearest tag around: free text in it must not hold this */
-    gm_interner known;    /* the texts of json_schema formats; templates repeat them */
-    gm_expressions built; /* for each of those */
+    const gm_json *end;                    /* of the nearest tag around: free text in it must not hold this */
+    gm_interner known;                     /* schemas with their settings; templates repeat them */
+    gm_expressions built;                  /* for each of those */
+    gm_interner settings;                  /* styles with their options */
+    GM_VECTOR(struct gm_markup *) markups; /* for each of those */
 } gm_tag_reader;
 
 typedef GM_VECTOR(gm_text) gm_texts;

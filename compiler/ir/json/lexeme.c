@@ -1,11 +1,12 @@
 #include "ir/json/lexeme.h"
 
+#include "automata/builder.h"
 #include "schema/alternative.h"
 #include "schema/languages.h"
 
 #include <string.h>
 
-enum { SPELLING, DISTANCES, CHARACTER_DISTANCES };
+enum { SPELLING, LIMITED_ESCAPES, DISTANCES, CHARACTER_DISTANCES };
 
 /* Valid until the next call. */
 static const void **remembered(gm_shapes *shapes, uint32_t what, const gm_dfa *dfa, uint32_t detail) {
@@ -50,11 +51,53 @@ static gm_lexeme bounded(gm_shapes *shapes, const gm_dfa *dfa, uint32_t min, uin
     return (gm_lexeme){dfa, gm_distances(shapes, dfa, 1, min > 0 || max != GM_UNBOUNDED), min, max};
 }
 
+void gm_limit_strings(gm_shapes *shapes, const gm_dfa *quoted) {
+    gm_context *context = shapes->context;
+    gm_dfa_builder builder = {.context = context};
+    for (uint32_t state = 0; state < quoted->state_count; state++) {
+        gm_dfa_add_state(&builder, quoted->labels[state]);
+        for (char code = 0; code <= '\\'; code++) { /* no later character has an escape */
+            const gm_text spelling = gm_spell_text(context, (gm_text){&code, 1});
+            uint32_t target = state;
+            for (size_t i = 0; i < spelling.length && target != GM_NO_STATE; i++)
+                target = gm_dfa_next(quoted, target, (uint8_t)spelling.bytes[i]);
+            if (target != GM_NO_STATE)
+                gm_dfa_add_edge(&builder, state, (uint8_t)code, (uint8_t)code, target);
+        }
+        for (uint32_t i = quoted->first_edge[state]; i < quoted->first_edge[state + 1]; i++) {
+            const gm_dfa_edge edge = quoted->edges[i];
+            if (edge.high > '\\')
+                gm_dfa_add_edge(&builder, state, gm_most(edge.low, '\\' + 1), edge.high, edge.target);
+        }
+    }
+    shapes->quotable = gm_dfa_finish(&builder);
+    shapes->quoted = gm_dfa_spell(context, quoted, GM_SPELL_UTF8);
+}
+
+/* A plain string, with every escape. It may end between any two characters, and nowhere else. */
+static const gm_dfa *plain_string(gm_shapes *shapes) {
+    const gm_dfa *all = gm_spelled(shapes, NULL, GM_SPELL_ESCAPES);
+    if (!shapes->quoted)
+        return all;
+    const void **known = remembered(shapes, LIMITED_ESCAPES, NULL, 0);
+    if (*known)
+        return *known;
+    gm_dfa limited = *gm_dfa_intersect(shapes->context, all, shapes->quoted);
+    bool *boundaries = GM_NEW(shapes->context, bool, limited.state_count);
+    for (uint32_t state = 0; state < limited.state_count; state++)
+        boundaries[state] = limited.labels[state];
+    limited.boundaries = boundaries;
+    return *known = gm_duplicate(shapes->context, &limited, 1, sizeof limited);
+}
+
 /* The counter can serve a least length only where any text can be padded to it. */
 static gm_lexeme string_lexeme(gm_shapes *shapes, const gm_strings *strings, bool one_spelling) {
     const gm_dfa *texts = gm_strings_dfa(shapes->normal, strings);
-    const gm_dfa *dfa =
-        gm_spelled(shapes, texts, texts || one_spelling ? GM_SPELL_SHORTEST : GM_SPELL_ESCAPES);
+    const bool is_plain = !texts && !one_spelling;
+    texts = gm_both(shapes->normal, texts, shapes->quotable);
+    if (texts && texts->state_count == 0)
+        return (gm_lexeme){0};
+    const gm_dfa *dfa = is_plain ? plain_string(shapes) : gm_spelled(shapes, texts, GM_SPELL_SHORTEST);
     if (strings->min == 0 || gm_distances(shapes, dfa, 1, true)[0] >> 32 >= strings->min)
         return bounded(shapes, dfa, 0, strings->max);
     if (gm_is_extendable(shapes->context, dfa, 1))

@@ -8,6 +8,9 @@
 /* Sets a scalar shape's lexeme and measure. A string's DFA leaves out the quotes. */
 void gm_make_lexeme(gm_shapes *shapes, gm_shape *shape, bool one_spelling);
 
+/* Allows only these texts between quotes. Comes before any shape. */
+void gm_limit_strings(gm_shapes *shapes, const gm_dfa *quoted);
+
 /* A text DFA (NULL for all texts) as the inside of a JSON string. */
 const gm_dfa *gm_spelled(gm_shapes *shapes, const gm_dfa *texts, gm_spelling spelling);
 /* gm_dfa_distances, remembered. */

@@ -25,6 +25,8 @@ static gm_field make_key(layout *self, gm_key key) {
     gm_field slot = {.name = key.name,
                      .spelling = gm_spell_text(normal->context, gm_name_text(normal, key.name)),
                      .required = key.required};
+    if (self->shapes->quotable && !gm_dfa_run(self->shapes->quotable, gm_name_text(normal, key.name)))
+        key.term = GM_NOTHING;
     gm_term tests[GM_MAX_OBLIGATIONS];
     for (uint32_t i = 0; i < objects->break_count; i++) {
         const gm_key *theirs = gm_find_key(objects->breaks[i], key.name);
@@ -38,17 +40,6 @@ static gm_field make_key(layout *self, gm_key key) {
 static void add_key(layout *self, gm_key key) {
     const gm_field slot = make_key(self, key);
     GM_PUSH(self->shapes->context, self->keys, slot);
-}
-
-static bool is_closed_by_default(const layout *self) {
-    const gm_objects *objects = self->objects;
-    if (self->shapes->context->options.open_objects || self->shape->stays_open || objects->names_others ||
-        objects->rule_count > 0)
-        return false;
-    for (uint32_t i = 0; i < objects->key_count; i++)
-        if (objects->keys[i].standing == GM_PROPERTY)
-            return true;
-    return false;
 }
 
 /* A key that only a negation or another branch speaks of is as good as undeclared. */
@@ -106,11 +97,15 @@ static void add_regions(layout *self) {
             if (owner->rules[j].names)
                 pattern_number(self, owner->rules[j].names);
     }
+    if (self->shapes->quotable)
+        pattern_number(self, self->shapes->quotable);
     self->classes = self->patterns.count
                         ? gm_dfa_classify(context, self->patterns.items, self->patterns.count)
                         : (gm_byte_classes){.count = 1};
     self->regions = GM_NEW(context, gm_field, self->classes.count);
     for (uint32_t region = 0; region < self->classes.count; region++) {
+        if (!covers(self, self->shapes->quotable, region))
+            continue;
         gm_term tests[GM_MAX_OBLIGATIONS];
         for (uint32_t i = 0; i < objects->break_count; i++)
             tests[i] = region_term(self, objects->breaks[i], region);
@@ -222,7 +217,7 @@ void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape) {
         gm_fail(context, GM_ERROR_LIMIT, NULL,
                 "an object is subject to more than %d dependencies and overlapping branches",
                 GM_MAX_OBLIGATIONS);
-    object->closed = is_closed_by_default(&self);
+    object->closed = !shape->stays_open && gm_is_closed_by_default(context, self.objects);
     add_declared_keys(&self);
     if (object->closed)
         restore_needed_keys(&self);

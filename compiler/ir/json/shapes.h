@@ -172,7 +172,10 @@ typedef struct gm_shapes {
     GM_VECTOR(gm_move) moves; /* of the thread being explored */
     gm_interner shape_keys, thread_keys, value_keys, derived_keys, unique_names;
     GM_VECTOR(const void *) derived; /* what has been worked out from each DFA */
-    uint32_t explored;               /* shapes */
+    /* Where strings and keys are limited: the bytes that may stand between quotes, and the texts whose
+       shortest spelling may. */
+    const gm_dfa *quoted, *quotable;
+    uint32_t explored; /* shapes */
     uint32_t sweep;
     uint32_t gap;   /* the bytes of a comma or colon with its space */
     bool sparing;   /* overlapping objects stay in schema order, since their states have multiplied */

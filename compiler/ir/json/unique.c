@@ -55,8 +55,11 @@ static void add_string(listing *self, gm_name name) {
 
 static bool is_extendable(gm_shapes *shapes, const gm_alternative *alternative) {
     const gm_strings *strings = &alternative->strings;
-    return alternative->type == GM_JSON_STRING && !strings->values && strings->max == GM_UNBOUNDED &&
-           gm_is_extendable(shapes->context, gm_spelled(shapes, strings->dfa, GM_SPELL_SHORTEST), 1);
+    if (alternative->type != GM_JSON_STRING || strings->values || strings->max != GM_UNBOUNDED)
+        return false;
+    const gm_dfa *texts = gm_both(shapes->normal, strings->dfa, shapes->quotable);
+    return (!texts || texts->state_count > 0) &&
+           gm_is_extendable(shapes->context, gm_spelled(shapes, texts, GM_SPELL_SHORTEST), 1);
 }
 
 static void add_strings(listing *self, const gm_strings *strings) {

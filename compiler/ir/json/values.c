@@ -2,6 +2,7 @@
 #include "ir/json/values.h"
 
 #include "ir/json/emit.h"
+#include "ir/json/lexeme.h"
 #include "ir/json/unsatisfiable.h"
 #include "schema/alternative.h"
 #include "schema/form.h"
@@ -12,6 +13,7 @@
 typedef struct gm_value_group {
     gm_compile_options options;
     gm_normal *given; /* a front end's own normal form, or NULL */
+    const gm_dfa *quoted;
     gm_shapes *shapes;
     gm_emitter *emitter;
 } gm_value_group;
@@ -51,7 +53,7 @@ static const gm_alternative *refusal(gm_normal *normal) {
 
 static uint32_t group_of(gm_values *values, const gm_json_value *value) {
     gm_context *context = values->ir->context;
-    gm_value_group group = {.given = value->normal};
+    gm_value_group group = {.given = value->normal, .quoted = value->quoted};
     memcpy(&group.options, value->options ? value->options : &context->options, sizeof group.options);
     group.options.max_work = context->options.max_work; /* an attempt may have a share of these */
     group.options.max_memory_bytes = context->options.max_memory_bytes;
@@ -150,8 +152,8 @@ static void summarize_shape(gm_context *context, const gm_shape *shape, gm_calle
             add_edge_bytes(&summary->continuations, dfa, state);
 }
 
-/* These are ASCII, so their byte DFAs are text DFAs too. A number's length is not capped here: among text that
-   can also be digits, that would take a state for each set of places where it may have begun. */
+/* These are ASCII, so their byte DFAs are text DFAs too. A number's length is not capped here: among text
+   that can also be digits, that would take a state for each set of places where it may have begun. */
 static const gm_dfa *spell_bare_shapes(gm_context *context, const gm_value *value) {
     const gm_dfa *all = NULL;
     for (uint32_t i = 0; i < value->count; i++) {
@@ -165,6 +167,8 @@ static const gm_dfa *spell_bare_shapes(gm_context *context, const gm_value *valu
 
 static gm_callee_summary summarize(gm_shapes *shapes, const gm_value_source *source) {
     const gm_json_value *json = source->json;
+    if (json->normal && source->whole->measure.height == GM_UNBOUNDED)
+        return (gm_callee_summary){.source = json, .cost = GM_UNBOUNDED};
     for (uint32_t i = 0; i < json->root_count; i++)
         gm_require_satisfiable(shapes, source->roots[i], json->roots[i].schema, json->roots[i].name != NULL);
     const gm_value *called = source->called;
@@ -186,6 +190,8 @@ static void measure_group(gm_values *values, uint32_t number) {
     const uint32_t count = values->sources.count;
     gm_shapes *shapes =
         gm_shapes_create(group->given ? group->given : gm_normal_create(context), values->sparing);
+    if (group->quoted)
+        gm_limit_strings(shapes, group->quoted);
     gm_alternatives outermost = {0};
     gm_spend(context, count);
     for (uint32_t i = 0; i < count; i++)

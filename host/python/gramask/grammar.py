@@ -1,4 +1,4 @@
-"""Compiles schemas, requests, structural tags, regexes, choices and GBNF to grammars. A compile releases the GIL."""
+"""Compiles schemas, requests, structural tags, regexes, choices and GBNF. A compile releases the GIL."""
 
 from __future__ import annotations
 
