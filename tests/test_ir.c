@@ -50,6 +50,7 @@ static void text_may_start_or_continue_as_a_bare_value_does(void **state) {
          {"1.", "1.5.", "2em", "2e3em", "10"},
          {"1", "1..", "0"}},
         {"['seq'," INTEGER "," INTEGER "]", {"12", "1-2", "00"}, {"1", "000"}},
+        {"['seq',{'enum':[1,12]},'2']", {"12", "122"}, {"1"}},
         {"['or',{'type':['boolean','array']},'truth','t']", {"true", "truth", "t", "[1]"}, {"tru"}},
         {"['seq',['text'],{'type':'integer','minimum':10}]", {"it is 12", "1 10"}, {"it is 2"}},
     };

@@ -162,7 +162,7 @@ const gm_expression *gm_ir_text(gm_ir *ir, const gm_text *excludes, uint32_t cou
 /* One token, whatever its bytes: one of these IDs, or with `negated` any other but a stop. */
 const gm_expression *gm_ir_tokens(gm_ir *ir, const int32_t *tokens, size_t count, bool negated);
 /* Up to max_whitespace bytes of JSON's whitespace. It takes one state where nothing else that may come there
-   starts with whitespace, and else a state for each byte. */
+   starts with whitespace, and else a state for each byte. Two that meet may share one cap. */
 const gm_expression *gm_ir_space(gm_ir *ir);
 const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value);
 /* The one normal form for the terms of all JSON values. */

@@ -2,7 +2,7 @@
  *
  * JSON texts are equal when they differ only in whitespace and string escapes; key order counts, since it
  * orders the output. Request bodies are equal when their constraints are, whatever their messages. The
- * options are part of the key, apart from `cancelled`. */
+ * options are part of the key, apart from `cancelled` and a tool trigger or closer that nothing uses. */
 #ifndef GRAMASK_CACHE_H
 #define GRAMASK_CACHE_H
 

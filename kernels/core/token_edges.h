@@ -5,7 +5,7 @@
 
 #include "step.h"
 
-/* Follows `otherwise` to the state whose token edges hold here. A chain has one at most. */
+/* Follows `otherwise` to the first state with token edges, which alone hold here. */
 GM_INLINE bool gm_reach_token_edges(const gm_automaton *automaton, gm_cursor *cursor) {
     for (uint32_t hops = 0; cursor->registers.state != GM_DEAD;) {
         const gm_state *state = &automaton->states[cursor->registers.state];

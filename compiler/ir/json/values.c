@@ -147,9 +147,9 @@ static void summarize_shape(gm_context *context, const gm_shape *shape, gm_calle
     const gm_dfa *dfa = shape->lexeme.dfa;
     gm_spend(context, dfa->state_count);
     add_edge_bytes(&summary->bare_starts, dfa, 0);
-    for (uint32_t state = 0; state < dfa->state_count; state++)
-        if (dfa->labels[state])
-            add_edge_bytes(&summary->continuations, dfa, state);
+    /* Where this number is not yet whole, another that runs beside it may be. */
+    for (uint32_t state = 1; type == GM_JSON_NUMBER && state < dfa->state_count; state++)
+        add_edge_bytes(&summary->continuations, dfa, state);
 }
 
 /* These are ASCII, so their byte DFAs are text DFAs too. A number's length is not capped here: among text

@@ -13,7 +13,7 @@ typedef struct gm_callee_summary {
     uint32_t cost, height;   /* of its preferred completion; the cost is GM_UNBOUNDED if all is spelled out */
     gm_byte_set openers;     /* the quote and the brackets that it may start with */
     gm_byte_set bare_starts; /* the other bytes that it may start with */
-    gm_byte_set continuations; /* the bytes that may lengthen a whole value */
+    gm_byte_set continuations; /* the bytes that may come later in a number */
     const gm_dfa *spelled;     /* its numbers, booleans and nulls where they are spelled out, or NULL */
 } gm_callee_summary;
 
