@@ -82,31 +82,34 @@ static bool takes_any(const gm_edge *edge, const gm_byte_set *bytes) {
     return gm_next_byte(bytes, edge->low) <= edge->high;
 }
 
-/* Whether a token of one byte leads from the state to `target`. */
-static bool has_way(const search *s, const gm_state *state, gm_target target) {
-    const gm_edge *edges = s->machine->edges.items + state->first_edge;
+/* Whether one of `bytes` leads from the state to `target`. */
+static bool has_way(const gm_automaton *automaton, const gm_state *state, gm_target target,
+                    const gm_byte_set *bytes) {
+    const gm_edge *edges = automaton->edges + state->first_edge;
     for (const gm_edge *edge = edges; edge < edges + state->edge_count; edge++)
-        if (edge->target == target && takes_any(edge, &s->index->single_bytes))
+        if (edge->target == target && takes_any(edge, bytes))
             return true;
     return false;
 }
 
-/* Whether no plan goes from the state to `target`: that lowers no cost, and a loop can pay any charge. */
-static bool is_detour(const search *s, uint32_t number, gm_target target) {
-    const gm_machine *machine = s->machine;
-    if (target & GM_ACTION)
+/* An edge is a detour if no plan takes it: it lowers no cost, and a loop can pay any charge. */
+bool gm_needs_edge(const gm_automaton *automaton, uint32_t number, const gm_edge *edge,
+                   const gm_byte_set *bytes) {
+    const gm_state *from = &automaton->states[number];
+    if (edge->target == GM_DEAD || takes_any(edge, bytes) || has_way(automaton, from, edge->target, bytes))
         return false;
-    const gm_state *from = &machine->states.items[number];
-    const gm_state *to = &machine->states.items[target];
+    if (edge->target & GM_ACTION)
+        return true;
+    const gm_state *to = &automaton->states[edge->target];
     int32_t least = INT32_MAX;
     for (uint32_t i = to->first_plan; i < to->first_plan + to->plan_count; i++)
-        least = machine->plans.items[i].cost < least ? machine->plans.items[i].cost : least;
+        least = automaton->plans[i].cost < least ? automaton->plans[i].cost : least;
     for (uint32_t i = from->first_plan; i < from->first_plan + from->plan_count; i++) {
-        const gm_plan *plan = &machine->plans.items[i];
-        if (plan->cost > least || (plan->charge_count != 0 && !has_way(s, from, number)))
-            return false;
+        const gm_plan *plan = &automaton->plans[i];
+        if (plan->cost > least || (plan->charge_count != 0 && !has_way(automaton, from, number, bytes)))
+            return true;
     }
-    return true;
+    return false;
 }
 
 static void check_state(search *s, uint32_t number) {
@@ -121,7 +124,8 @@ static void check_state(search *s, uint32_t number) {
             (gm_is_continuation(edge->low) && !s->index->splits_characters))
             continue;
         gm_spend(s->machine->context, state->edge_count + state->plan_count);
-        if (has_way(s, state, edge->target) || is_detour(s, number, edge->target))
+        const gm_automaton automaton = gm_machine_view(s->machine);
+        if (!gm_needs_edge(&automaton, number, edge, &s->index->single_bytes))
             continue;
         const char shown[] = {' ', '\'', (char)edge->low, '\'', '\0'};
         gm_fail(s->machine->context, GM_ERROR_VOCABULARY, NULL,

@@ -20,8 +20,14 @@ static void for_each_node(gm_row_work *work, gm_cpu_state *state, const gm_call 
 /* Only the nodes that the picks lead to are sampled. */
 static void sample(gm_cpu_state *state, const gm_call *call, uint32_t index) {
     const gm_draft draft = gm_draft_of(&call->rows, index);
+    /* Every node's mask counts towards `narrowed`, as on a GPU. */
+    const gm_slot *slot = gm_call_slot(call, index);
+    const bool prepares_all =
+        call->is_whole_step && slot && slot->sequence.terms.max_tokens != 0 && !slot->narrowed;
+    if (prepares_all)
+        for_each_node(gm_cpu_prepare, state, call, index);
     for (int32_t node = 0; node >= 0;) {
-        if (call->is_whole_step)
+        if (call->is_whole_step && !prepares_all)
             gm_cpu_prepare(state, call, index, (uint32_t)node);
         gm_cpu_sample(state, call, index, (uint32_t)node);
         node = gm_draft_follow(&draft, node, gm_call_ready(call, index, (uint32_t)node)->token);

@@ -10,7 +10,7 @@ typedef struct gm_cpu_state {
     const gm_vector_variant *vector;
     gm_lookahead room;
     gm_tally tally;
-    uint32_t *kept;   /* the words of a mask, after top-k, top-p and min-p */
+    uint32_t *kept;   /* the words of a mask, after top-k, top-p and min-p, or without its budget */
     uint8_t *namings; /* for each slot, how often the current call names it, up to 2 */
 } gm_cpu_state;
 

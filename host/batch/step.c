@@ -247,6 +247,12 @@ gm_status gm_batch_get_status(gm_batch *batch, const gm_batch_rows *rows, int32_
                   (arguments){.rows = rows, .missing = NEEDS(statuses), .stream = stream}, error);
 }
 
+gm_status gm_batch_get_narrowed(gm_batch *batch, const gm_batch_rows *rows, int32_t *narrowed, void *stream,
+                                gm_error *error) {
+    return submit(batch, (gm_call){.operation = GM_GET_NARROWED, .output = narrowed},
+                  (arguments){.rows = rows, .missing = NEEDS(narrowed), .stream = stream}, error);
+}
+
 gm_status gm_batch_fill_bitmask(gm_batch *batch, const gm_batch_rows *rows, const gm_bitmask *bitmask,
                                 void *stream, gm_error *error) {
     return submit(batch, (gm_call){.operation = GM_FILL_BITMASK},

@@ -113,6 +113,17 @@ void cli_decoder_fetch_logits(const cli_decoder *decoder, uint32_t row_count) {
     copy(decoder, decoder->logits, decoder->device_logits, logit_bytes(decoder, row_count));
 }
 
+uint32_t cli_decoder_count_narrowed(const cli_decoder *decoder, uint32_t count) {
+    const gm_batch_rows rows = rows_of(NULL, count);
+    gm_error error;
+    require(gm_batch_get_narrowed(decoder->batch, &rows, decoder->device_statuses, NULL, &error), &error);
+    copy(decoder, decoder->statuses, decoder->device_statuses, count * sizeof(int32_t));
+    uint32_t narrowed = 0;
+    for (uint32_t slot = 0; slot < count; slot++)
+        narrowed += decoder->statuses[slot] != 0;
+    return narrowed;
+}
+
 void cli_decoder_free(cli_decoder *decoder) {
     if (decoder->logits != decoder->device_logits)
         free(decoder->logits);

@@ -26,6 +26,8 @@ gm_slot_status cli_decoder_join(const cli_decoder *decoder, int32_t slot);
 void cli_decoder_step(const cli_decoder *decoder, uint32_t row_count);
 /* Brings the last step's masked logits back into `logits`. */
 void cli_decoder_fetch_logits(const cli_decoder *decoder, uint32_t row_count);
+/* How many of the first `count` sequences the budget has narrowed. It overwrites `statuses`. */
+uint32_t cli_decoder_count_narrowed(const cli_decoder *decoder, uint32_t count);
 void cli_decoder_free(cli_decoder *decoder);
 
 #endif

@@ -30,7 +30,7 @@ typedef struct generation {
     uint64_t random;
     uint32_t first; /* the number of the batch's first document, from 0 */
     sequence sequences[BATCH_SIZE];
-    uint32_t whole_count;
+    uint32_t whole_count, narrowed_count;
 } generation;
 
 static uint32_t choose_max_tokens(const cli_source *source) {
@@ -159,6 +159,7 @@ static void run_batch(generation *run, uint32_t count) {
     uint32_t step = 0;
     while (step < run->max_steps && decode_step(run, count, step))
         step++;
+    run->narrowed_count += cli_decoder_count_narrowed(&run->decoder, count);
     for (uint32_t slot = 0; slot < count; slot++) {
         sequence *done = &run->sequences[slot];
         const bool whole = is_whole(run, done);
@@ -186,6 +187,9 @@ int cli_generate(const cli_options *options) {
     for (; run.first < options->count && !ferror(stdout); run.first += batch_size)
         run_batch(&run, options->count - run.first < batch_size ? options->count - run.first : batch_size);
 
+    if (run.narrowed_count > 0)
+        cli_notice("the budget of %u tokens narrowed the masks of %u of %u documents; --max-tokens sets it",
+                   run.max_steps, run.narrowed_count, options->count);
     cli_notice("device %s: %u of %u %s", run.decoder.device == GM_DEVICE_CUDA ? "cuda" : "cpu",
                run.whole_count, options->count,
                options->no_constraint ? "unconstrained texts match the grammar" : "documents finished");

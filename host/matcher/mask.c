@@ -216,17 +216,10 @@ static void add_rows(filler *fill, const gm_link *links, const gm_link *end) {
                 check_part(fill, &parts[link->row.first_part + i], link);
 }
 
-bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32_t budget, uint32_t *words,
-                  size_t word_count) {
-    const gm_vocab_index *index = grammar->vocab->index;
+bool gm_mask_answer(const gm_vocab_index *index, const gm_query *query, uint32_t *words, size_t word_count) {
     const uint32_t known =
         word_count < index->tokens.word_count ? (uint32_t)word_count : index->tokens.word_count;
-    filler fill = {{&grammar->table, &index->tokens, position, budget},
-                   index,
-                   words,
-                   known,
-                   known * 32 >= index->tokens.token_count,
-                   false};
+    filler fill = {*query, index, words, known, known * 32 >= index->tokens.token_count, false};
     memset(words + known, 0, (word_count - known) * sizeof *words);
 
     gm_log log;
@@ -245,8 +238,15 @@ bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32
         walk_trie(&fill, &index->nodes[0], &links[0].cursor);
     }
     check_each(&fill, index->tokens.long_tokens, index->tokens.long_count);
-    if (grammar->table.automaton.token_edge_count != 0)
+    if (query->table->automaton.token_edge_count != 0)
         gm_apply_token_edges(&fill.query, words, 0,
                              (uint32_t)(word_count < UINT32_MAX ? word_count : UINT32_MAX));
     return has_rows;
+}
+
+bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32_t budget, uint32_t *words,
+                  size_t word_count) {
+    const gm_vocab_index *index = grammar->vocab->index;
+    return gm_mask_answer(index, &(gm_query){&grammar->table, &index->tokens, position, budget, NULL}, words,
+                          word_count);
 }

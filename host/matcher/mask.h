@@ -10,6 +10,8 @@
 /* Returns false if the step was rowless, so that the whole trie had to be walked. */
 bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32_t budget, uint32_t *words,
                   size_t word_count);
+/* The same for a query of the caller's own. */
+bool gm_mask_answer(const gm_vocab_index *index, const gm_query *query, uint32_t *words, size_t word_count);
 /* Walks every token through the byte step, and reads no row. It exists to check the other paths. */
 void gm_mask_reference(const gm_grammar *grammar, const gm_position *position, uint32_t budget,
                        uint32_t *words, size_t word_count);

@@ -25,7 +25,7 @@
 extern "C" {
 #endif
 
-enum { GM_MAX_STOP_TOKENS = 8, GM_MAX_MARKER_TOKENS = 8, GM_MAX_DRAFT_NODES = 64 };
+enum { GM_MAX_STOP_TOKENS = 8, GM_MAX_MARKER_TOKENS = 8, GM_MAX_MARKER_BYTES = 32, GM_MAX_DRAFT_NODES = 64 };
 
 /* ---- Batches ---- */
 
@@ -68,7 +68,8 @@ typedef struct gm_request {
        finishes as soon as nothing can follow. */
     const int32_t *stop_tokens;
     size_t stop_token_count;
-    /* The sequence reasons freely until it has produced these tokens in a row; the grammar holds after. */
+    /* The sequence reasons freely until it has produced these tokens in a row. The grammar holds after, but
+       for a few bytes of whitespace. */
     const int32_t *marker_tokens;
     size_t marker_token_count;
     uint32_t max_reasoning_tokens; /* after this many, the masks force the marker; 0 for no cap */
@@ -80,6 +81,13 @@ typedef struct gm_request {
     uint32_t top_k; /* the k greatest logits */
     float top_p;    /* the fewest greatest that hold this share of what top_k left; at most 1 */
     float min_p;    /* those at least this share as probable as the greatest; at most 1 */
+    /* Under a budget, reasoning ends in time to leave the document this many tokens, where the budget has
+       them. 0 leaves it half of what there is to spare up to 256, or a quarter where that is more. */
+    uint32_t min_answer_tokens;
+    /* In place of marker_tokens: a special token's name, or up to GM_MAX_MARKER_BYTES of text, in any tokens.
+     */
+    const char *marker_text;
+    size_t marker_text_length;
 } gm_request;
 
 /* Starts a sequence in `slot`, replacing what was there; it never waits. A budget too small for the grammar
@@ -214,6 +222,10 @@ GM_API gm_status gm_batch_sample(gm_batch *batch, const gm_batch_rows *rows, con
    a stall. */
 GM_API gm_status gm_batch_get_status(gm_batch *batch, const gm_batch_rows *rows, int32_t *statuses,
                                      void *stream, gm_error *error);
+/* narrowed: [device] count, receives 1 where max_tokens has taken a token out of any mask made for the slot
+   since it joined, a draft's included, or has ended the sequence; else 0. A rollback does not clear it. */
+GM_API gm_status gm_batch_get_narrowed(gm_batch *batch, const gm_batch_rows *rows, int32_t *narrowed,
+                                       void *stream, gm_error *error);
 
 /* The masks as bits. A row that gm_batch_mask would leave as it is gets all ones. */
 GM_API gm_status gm_batch_fill_bitmask(gm_batch *batch, const gm_batch_rows *rows, const gm_bitmask *bitmask,

@@ -16,6 +16,8 @@ typedef struct gm_query {
     const gm_tokens *tokens;
     const gm_position *position;
     uint32_t budget; /* the most that gm_finish_tokens may be after a token, or GM_NO_BUDGET */
+    bool
+        *pinched; /* NULL, or set when the budget refuses anything, so that the mask may be narrower for it */
 } gm_query;
 
 /* False for a token with neither an edge nor bytes. */
@@ -36,7 +38,11 @@ GM_INLINE bool gm_step_token(const gm_automaton *automaton, const gm_tokens *tok
 }
 
 GM_INLINE bool gm_within_budget(const gm_query *query, const gm_cursor *cursor) {
-    return query->budget == GM_NO_BUDGET || gm_finish_tokens(query->table, *cursor) <= query->budget;
+    if (query->budget == GM_NO_BUDGET || gm_finish_tokens(query->table, *cursor) <= query->budget)
+        return true;
+    if (query->pinched)
+        *query->pinched = true;
+    return false;
 }
 
 /* The truth that rows abbreviate. */

@@ -92,9 +92,36 @@ GM_DEVICE gm_row_kind gm_plan_row(const gm_call &call, gm_masker &masker) {
         kind = gm_reach_node(&call.view, slot, &masker.sequence, &draft, blockIdx.y);
         if (kind != GM_ROW_IDLE)
             gm_masker_plan(masker, call.view.vocab);
+        if (kind != GM_ROW_IDLE && gm_sequence_is_cut(&masker.sequence))
+            slot->narrowed = 1;
     }
     __syncthreads();
     return kind;
+}
+
+/* Returns false, alike to every thread, where the budget has refused nothing or is known to have narrowed. */
+GM_DEVICE bool gm_plan_without_budget(const gm_call &call, const gm_slot &slot, gm_masker &masker) {
+    if (!masker.pinched || !__syncthreads_or(threadIdx.x == 0 && !slot.narrowed))
+        return false;
+    if (threadIdx.x == 0) {
+        masker.sequence.terms.max_tokens = 0;
+        gm_masker_plan(masker, call.view.vocab);
+    }
+    __syncthreads();
+    return true;
+}
+
+/* Also lowers `first` to the tile's least allowed token. */
+GM_DEVICE void gm_store_tile(const gm_tile &tile, uint32_t *words, uint32_t *first) {
+    uint32_t own = GM_NO_TOKEN;
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < tile.word_count; i += GM_BLOCK_THREADS) {
+        words[tile.first_word + i] = tile.words[i];
+        own = min(own, tile.words[i] != 0 ? i : GM_NO_TOKEN);
+    }
+    if (own != GM_NO_TOKEN)
+        atomicMin(first, 32 * (tile.first_word + own) +
+                             static_cast<uint32_t>(__ffs(static_cast<int>(tile.words[own]))) - 1);
 }
 
 /* Serves GM_PREPARE and GM_FILL_BITMASK, which differ in where the words go. */
@@ -117,19 +144,21 @@ GM_KERNEL(gm_prepare_kernel, GM_BLOCK_THREADS, 2) {
             words[i] = ~0U;
         return;
     }
-    for (uint32_t begin = 0; kind != GM_ROW_IDLE && begin < word_count; begin += GM_TILE_WORDS) {
-        const uint32_t count = min(word_count - begin, static_cast<uint32_t>(GM_TILE_WORDS));
-        gm_masker_fill(masker, gm_tile{tile, begin, count});
-        uint32_t own = GM_NO_TOKEN;
-#pragma unroll 4
-        for (uint32_t i = threadIdx.x; i < count; i += GM_BLOCK_THREADS) {
-            words[begin + i] = tile[i];
-            own = min(own, tile[i] != 0 ? i : GM_NO_TOKEN);
+    /* A second pass, with no budget, shows whether that took anything out. As a rule a sequence needs one. */
+    gm_slot *slot = gm_call_slot(&call, index);
+#pragma unroll 1
+    for (uint32_t pass = 0; kind != GM_ROW_IDLE && (pass == 0 || gm_plan_without_budget(call, *slot, masker));
+         pass++) {
+        for (uint32_t begin = 0; begin < word_count; begin += GM_TILE_WORDS) {
+            const gm_tile part = {tile, begin, min(word_count - begin, static_cast<uint32_t>(GM_TILE_WORDS))};
+            gm_masker_fill(masker, part);
+            if (pass == 0)
+                gm_store_tile(part, words, &first);
+            for (uint32_t i = threadIdx.x; pass != 0 && i < part.word_count; i += GM_BLOCK_THREADS)
+                if (words[begin + i] != tile[i])
+                    slot->narrowed = 1;
+            __syncthreads();
         }
-        if (own != GM_NO_TOKEN)
-            atomicMin(&first,
-                      32 * (begin + own) + static_cast<uint32_t>(__ffs(static_cast<int>(tile[own]))) - 1);
-        __syncthreads();
     }
     if (!is_bitmask && threadIdx.x == 0)
         gm_ready_set(gm_call_ready(&call, index, blockIdx.y), gm_call_head(&call, index, kind, first),

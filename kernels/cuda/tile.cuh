@@ -18,6 +18,8 @@ struct gm_masker {
     gm_log log; /* the planner's; a thread that walks brings its own */
     gm_rule rule;
     uint32_t link_count, vocab_size;
+    const uint32_t *gap_tokens;
+    bool pinched;
 };
 
 struct gm_tile {
@@ -36,11 +38,14 @@ GM_DEVICE void gm_block_copy(void *to, const void *from, uint32_t bytes) {
 GM_DEVICE void gm_masker_plan(gm_masker &masker, const gm_vocab_view &vocab) {
     masker.rule = gm_sequence_rule(&masker.sequence);
     masker.vocab_size = vocab.size;
+    masker.tokens = vocab.tokens;
+    masker.pinched = false;
     if (masker.rule != GM_RULE_GRAMMAR)
         return;
-    masker.tokens = vocab.tokens;
     masker.query = gm_sequence_query(&vocab, &masker.sequence);
     masker.query.tokens = &masker.tokens;
+    masker.query.pinched = &masker.pinched;
+    masker.gap_tokens = gm_gap_tokens(&masker.sequence, &masker.query);
     gm_link link = gm_link_first(&masker.query, &masker.log);
     /* For sm_90, ptxas turns `links[count++] = link` here into a store after the increment. */
     do {
@@ -201,6 +206,20 @@ GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
         gm_tile_walk_layer(masker, tile, gm_layer{nullptr, nullptr});
 }
 
+/* What reasoning adds to a mask or takes from it. It follows a barrier. */
+GM_DEVICE void gm_tile_fit_marker(const gm_masker &masker, const gm_tile &tile) {
+    const gm_sequence &sequence = masker.sequence;
+    if (masker.rule == GM_RULE_GRAMMAR) {
+        gm_tile_add_layer(masker, tile, gm_layer{masker.gap_tokens, masker.gap_tokens});
+        return;
+    }
+    gm_overruns search = gm_overruns_start(threadIdx.x, blockDim.x);
+    for (uint32_t token = 0;
+         gm_next_overrun(&sequence.terms.marker, &masker.tokens, sequence.progress.matched, &search, &token);)
+        if (gm_tile_holds(tile, token))
+            gm_tile_assign(tile, token, false);
+}
+
 /* The whole block calls it once the plan is visible, and it ends with a barrier. */
 GM_DEVICE void gm_masker_fill(const gm_masker &masker, const gm_tile &tile) {
     for (uint32_t i = threadIdx.x; i < tile.word_count; i += blockDim.x)
@@ -215,6 +234,13 @@ GM_DEVICE void gm_masker_fill(const gm_masker &masker, const gm_tile &tile) {
     if (threadIdx.x == 0 && masker.rule == GM_RULE_GRAMMAR &&
         masker.query.table->automaton.token_edge_count != 0)
         gm_apply_token_edges(&masker.query, tile.words, tile.first_word, tile.word_count);
+    if (masker.rule == GM_RULE_GRAMMAR
+            ? masker.gap_tokens != nullptr
+            : masker.rule == GM_RULE_ANY && gm_sequence_is_reasoning(&masker.sequence)) {
+        __syncthreads();
+        gm_tile_fit_marker(masker, tile);
+        __syncthreads();
+    }
     if (threadIdx.x == 0)
         gm_sequence_mark_words(&masker.sequence, tile.words, tile.first_word, tile.word_count);
     __syncthreads();

@@ -12,6 +12,7 @@ typedef enum gm_operation {
     GM_COMMIT_DRAFT,
     GM_ROLLBACK,
     GM_GET_STATUS,
+    GM_GET_NARROWED,
     GM_EVICT,
     GM_CHECK_DRAFT,
     GM_GET_FORCED_TEXT,

@@ -13,7 +13,7 @@ enum {
    token may come by its ID, since a special token must not be spelled out in pieces. */
 GM_INLINE uint32_t gm_take_forced_text(const gm_table *table, gm_position *position, char *text,
                                        uint32_t capacity) {
-    const gm_query query = {table, NULL, position, GM_NO_BUDGET};
+    const gm_query query = {table, NULL, position, GM_NO_BUDGET, NULL};
     uint32_t length = 0;
     for (uint8_t byte = 0; length < capacity; text[length++] = (char)byte) {
         gm_log log;
@@ -24,39 +24,6 @@ GM_INLINE uint32_t gm_take_forced_text(const gm_table *table, gm_position *posit
         gm_cursor_commit(&cursor, position);
     }
     return length;
-}
-
-/* How a token of the sorted list stands to some text. */
-typedef struct gm_comparison {
-    uint32_t token, length, common;
-    bool is_after;
-} gm_comparison;
-
-GM_INLINE gm_comparison gm_compare_sorted(const gm_tokens *tokens, uint32_t index, const uint8_t *text,
-                                          uint32_t length) {
-    const uint32_t token = gm_item_token(tokens->sorted[index]);
-    const uint8_t *bytes = tokens->text + tokens->offsets[token];
-    gm_comparison result = {token, tokens->offsets[token + 1] - tokens->offsets[token], 0, false};
-    while (result.common < result.length && result.common < length &&
-           bytes[result.common] == text[result.common])
-        result.common++;
-    result.is_after = result.common < result.length &&
-                      (result.common == length || bytes[result.common] > text[result.common]);
-    return result;
-}
-
-/* How many of the first `count` sorted tokens are not after the text. */
-GM_INLINE uint32_t gm_rank_text(const gm_tokens *tokens, uint32_t count, const uint8_t *text,
-                                uint32_t length) {
-    uint32_t low = 0;
-    while (low < count) {
-        const uint32_t middle = low + (count - low) / 2;
-        if (gm_compare_sorted(tokens, middle, text, length).is_after)
-            count = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
 }
 
 /* Whether an allowed token may start with all of the text and go on. Such tokens are the next in order after
@@ -70,21 +37,6 @@ GM_INLINE bool gm_may_span(const gm_query *query, uint32_t rank, const uint8_t *
             return true;
     }
     return false;
-}
-
-/* The longest token that starts the text, with a length of 0 where there is none. It is the token just before
-   the text's rank, or else starts what that token has in common with the text. */
-GM_INLINE gm_comparison gm_longest_token(const gm_tokens *tokens, uint32_t rank, const uint8_t *text,
-                                         uint32_t length) {
-    while (rank > 0) {
-        const gm_comparison before = gm_compare_sorted(tokens, rank - 1, text, length);
-        if (before.common == before.length)
-            return before;
-        length = before.common;
-        rank = gm_rank_text(tokens, rank - 1, text, length);
-    }
-    const gm_comparison none = {0, 0, 0, false};
-    return none;
 }
 
 /* Spells a sequence's forced text by longest match, advancing it, and returns how many tokens that took. */

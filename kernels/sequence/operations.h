@@ -41,6 +41,8 @@ GM_INLINE void gm_run_update(const gm_call *call, uint32_t index) {
     gm_slot *slot = gm_call_slot(call, index);
     if (call->operation == GM_GET_STATUS)
         call->output[index] = (int32_t)(slot ? gm_slot_get_status(slot) : gm_status_of_no_slot(call, index));
+    if (call->operation == GM_GET_NARROWED)
+        call->output[index] = slot && (slot->narrowed || gm_sequence_is_cut(&slot->sequence));
     if (!slot)
         return;
     if (call->operation == GM_ADVANCE)
@@ -89,7 +91,7 @@ GM_INLINE int32_t gm_check_draft(const gm_vocab_view *vocab, gm_lookahead *room,
 
 /* The text forced on a live slot. */
 GM_INLINE uint32_t gm_look_for_text(const gm_slot *slot, gm_lookahead *room, char *text, uint32_t capacity) {
-    if (gm_sequence_rule(&slot->sequence) != GM_RULE_GRAMMAR)
+    if (gm_sequence_rule(&slot->sequence) != GM_RULE_GRAMMAR || slot->sequence.progress.gap != 0)
         return 0;
     gm_sequence_copy(&room->copy, &slot->sequence);
     return gm_take_forced_text(&room->copy.terms.table, &room->copy.position, text, capacity);

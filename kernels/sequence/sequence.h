@@ -5,6 +5,7 @@
 
 #include "../core/next_bytes.h"
 #include "filter.h"
+#include "marker.h"
 
 #include <gramask/batch.h>
 
@@ -21,15 +22,20 @@ typedef struct gm_terms {
     uint64_t seed;
     float inverse_temperature; /* 0 for greedy */
     gm_filter filter;
-    uint32_t max_tokens;      /* 0 for no budget */
-    uint32_t reasoning_limit; /* from this token count on, the marker is forced */
-    uint32_t stop_count, marker_count;
-    int32_t stops[GM_MAX_STOP_TOKENS], marker[GM_MAX_MARKER_TOKENS];
+    uint32_t max_tokens;        /* 0 for no budget */
+    uint32_t reasoning_limit;   /* from this token count on, the marker is forced */
+    bool budget_ends_reasoning; /* and the request's own cap would have let it go on */
+    uint32_t stop_count;
+    int32_t stops[GM_MAX_STOP_TOKENS];
+    gm_marker marker;
 } gm_terms;
+
+enum { GM_LONGEST_GAP = 8 };
 
 typedef struct gm_progress {
     uint32_t status, token_count;
-    uint32_t matched; /* tokens of the marker; reasoning is over once that is all of them */
+    uint16_t matched; /* of the marker; reasoning is over once that is all of it */
+    uint16_t gap;     /* bytes of whitespace that may still come between the marker and the document */
 } gm_progress;
 
 /* The state of a slot's ring of undo entries. */
@@ -63,7 +69,7 @@ GM_INLINE bool gm_sequence_is_live(const gm_sequence *sequence) {
 }
 
 GM_INLINE bool gm_sequence_is_reasoning(const gm_sequence *sequence) {
-    return sequence->progress.matched < sequence->terms.marker_count;
+    return sequence->progress.matched < sequence->terms.marker.length;
 }
 
 /* How many more tokens may come before the stop token. */
@@ -78,7 +84,7 @@ GM_INLINE uint32_t gm_sequence_room(const gm_sequence *sequence) {
 GM_INLINE gm_query gm_sequence_query(const gm_vocab_view *vocab, const gm_sequence *sequence) {
     const uint32_t room = gm_sequence_room(sequence);
     const gm_query query = {&sequence->terms.table, &vocab->tokens, &sequence->position,
-                            room == GM_NO_BUDGET ? room : room - 1};
+                            room == GM_NO_BUDGET ? room : room - 1, NULL};
     return query;
 }
 
@@ -142,7 +148,33 @@ GM_INLINE void gm_sequence_mark_words(const gm_sequence *sequence, uint32_t *wor
         gm_assign_bit(words, first_word, word_count, terms->stops[i],
                       gm_sequence_allows_stop(sequence, terms->stops[i]));
     if (gm_sequence_rule(sequence) == GM_RULE_MARKER)
-        gm_assign_bit(words, first_word, word_count, terms->marker[sequence->progress.matched], true);
+        gm_assign_bit(words, first_word, word_count, terms->marker.tokens[sequence->progress.matched], true);
+}
+
+/* The whitespace tokens that may come before the document, beside those of its grammar, or NULL. */
+GM_INLINE const uint32_t *gm_gap_tokens(const gm_sequence *sequence, const gm_query *query) {
+    gm_log log;
+    const gm_cursor start = gm_cursor_at(&sequence->position, &log);
+    if (sequence->progress.gap == 0 || !gm_within_budget(query, &start))
+        return NULL;
+    return gm_shared_bitmap(query->tokens, GM_BITMAP_SHORT_SPACE + (uint32_t)sequence->progress.gap);
+}
+
+/* Whether it is the budget that forces the marker, or the end. A budget narrows a grammar's own mask too,
+   which only making that mask can tell. */
+GM_INLINE bool gm_sequence_is_cut(const gm_sequence *sequence) {
+    const gm_terms *terms = &sequence->terms;
+    const uint32_t status = sequence->progress.status;
+    if (terms->max_tokens == 0)
+        return false;
+    if (status == GM_SLOT_RUNNING)
+        return terms->budget_ends_reasoning && gm_sequence_rule(sequence) == GM_RULE_MARKER;
+    if (status != (terms->stop_count > 0 ? GM_SLOT_MUST_STOP : GM_SLOT_FINISHED))
+        return false;
+    const gm_query unbounded = {&terms->table, NULL, &sequence->position, GM_NO_BUDGET, NULL};
+    uint8_t byte = 0;
+    return terms->grammar ? gm_next_bytes(&unbounded, 1, &byte) > 0 || gm_allows_a_token_edge(&unbounded)
+                          : gm_sequence_room(sequence) == 0;
 }
 
 /* ---- Tokens ---- */
@@ -162,18 +194,6 @@ GM_INLINE gm_slot_status gm_sequence_settle(const gm_vocab_view *vocab, const gm
     return terms->stop_count > 0 ? GM_SLOT_MUST_STOP : GM_SLOT_FINISHED;
 }
 
-/* The longest start of the marker that the tokens end with, once `token` follows. */
-GM_INLINE uint32_t gm_match_marker(const gm_terms *terms, uint32_t matched, int32_t token) {
-    for (uint32_t length = matched + 1; length > 0; length--) {
-        bool same = terms->marker[length - 1] == token;
-        for (uint32_t i = 0; i + 1 < length; i++)
-            same &= terms->marker[i] == terms->marker[matched + 1 - length + i];
-        if (same)
-            return length;
-    }
-    return 0;
-}
-
 GM_INLINE void gm_note_overwritten(const gm_cursor *cursor, gm_undo *undo) {
     undo->registers.logged_frames = cursor->registers.logged_frames;
     undo->registers.logged_records = cursor->registers.logged_records;
@@ -187,6 +207,26 @@ GM_INLINE void gm_note_overwritten(const gm_cursor *cursor, gm_undo *undo) {
     }
 }
 
+/* A token that the grammar refuses, before the document has begun. */
+GM_INLINE bool gm_sequence_take_gap(const gm_query *query, gm_sequence *sequence, uint32_t token) {
+    const uint32_t *blank = gm_gap_tokens(sequence, query);
+    if (!blank || token >= query->tokens->token_count || !(blank[token / 32] >> token % 32 & 1U))
+        return false;
+    sequence->progress.gap -= (uint16_t)(query->tokens->offsets[token + 1] - query->tokens->offsets[token]);
+    return true;
+}
+
+GM_INLINE bool gm_sequence_reason(const gm_vocab_view *vocab, gm_sequence *sequence, uint32_t token) {
+    gm_progress *progress = &sequence->progress;
+    const uint32_t matched =
+        gm_marker_after(&sequence->terms.marker, &vocab->tokens, progress->matched, token);
+    if (matched == GM_OVERRUN)
+        return false;
+    progress->matched = (uint16_t)matched;
+    progress->gap = gm_sequence_is_reasoning(sequence) || !sequence->terms.grammar ? 0 : GM_LONGEST_GAP;
+    return true;
+}
+
 /* A token other than a stop. A refusal changes nothing. */
 GM_INLINE bool gm_sequence_take(const gm_vocab_view *vocab, gm_sequence *sequence, int32_t token,
                                 gm_undo *undo) {
@@ -198,18 +238,17 @@ GM_INLINE bool gm_sequence_take(const gm_vocab_view *vocab, gm_sequence *sequenc
         gm_cursor cursor = gm_cursor_at(&sequence->position, &log);
         if (!gm_step_token(&query.table->automaton, query.tokens, &cursor, (uint32_t)token) ||
             !gm_within_budget(&query, &cursor))
-            return false;
+            return gm_sequence_take_gap(&query, sequence, (uint32_t)token);
+        progress->gap = 0;
         if (undo)
             gm_note_overwritten(&cursor, undo);
         gm_cursor_commit(&cursor, &sequence->position);
         return true;
     }
     if (rule == GM_RULE_NONE || (uint32_t)token >= vocab->size ||
-        (rule == GM_RULE_MARKER && token != sequence->terms.marker[progress->matched]))
+        (rule == GM_RULE_MARKER && token != sequence->terms.marker.tokens[progress->matched]))
         return false;
-    if (gm_sequence_is_reasoning(sequence))
-        progress->matched = gm_match_marker(&sequence->terms, progress->matched, token);
-    return true;
+    return !gm_sequence_is_reasoning(sequence) || gm_sequence_reason(vocab, sequence, (uint32_t)token);
 }
 
 /* Gives a live sequence a token, and fails it unless its mask allows that. `undo` may be NULL. */

@@ -13,6 +13,7 @@ typedef struct gm_slot {
     /* Set by calls that only read the sequence, whose other blocks must all see it unchanged. The slot counts
        as failed, but goes on taking tokens so that a rollback can mend it. */
     uint32_t faulted;
+    uint32_t narrowed; /* set likewise, where the budget takes a token out of a mask; it stays set */
 } gm_slot;
 
 struct gm_batch_view {

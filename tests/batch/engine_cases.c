@@ -201,6 +201,8 @@ static void each_request_chooses_whether_it_reasons(void **state) {
     assert_false(allows(1, rig.stop));
     feed(1, ">");
     assert_false(allows(1, 'x'));
+    feed(1, "\n{");
+    feed(0, "{");
     assert_int_equal(allowed_count(1), allowed_count(0));
 }
 

@@ -10,9 +10,13 @@ static const struct {
     const char *name;
     int (*run)(void);
     bool for_each_variant;
-} groups[] = {{"engine_cases", run_engine_cases, false},  {"shapes", run_shapes, true},
-              {"operations", run_operations, false},      {"sampling", run_sampling, true},
-              {"requests", run_requests, false},          {"faults", run_faults, false},
+} groups[] = {{"engine_cases", run_engine_cases, false},
+              {"shapes", run_shapes, true},
+              {"operations", run_operations, false},
+              {"sampling", run_sampling, true},
+              {"requests", run_requests, false},
+              {"budgets", run_budgets, false},
+              {"faults", run_faults, false},
               {"device_header", run_device_header, false}};
 
 /* Without a GPU the status must say so, and anything else is a failure. */

@@ -55,8 +55,35 @@ static bool allows_a_single_byte(const oracle *self) {
 
 static bool allows_by_id(const oracle *self, uint32_t room) {
     const gm_query query = {&self->request.grammar->table, NULL, &self->position,
-                            self->request.max_tokens ? room - 1 : GM_NO_BUDGET};
+                            self->request.max_tokens ? room - 1 : GM_NO_BUDGET, NULL};
     return (self->request.max_tokens == 0 || room > 0) && gm_allows_a_token_edge(&query);
+}
+
+/* The length of a token that may come between the marker and the document, or 0. */
+static uint32_t gap_bytes(const oracle *self, int32_t token) {
+    size_t length = 0;
+    const char *text = gm_vocab_token(rig.vocab, token, &length);
+    for (size_t i = 0; i < length; i++)
+        if (!gm_is_space((uint8_t)text[i]))
+            return 0;
+    return length <= self->gap ? (uint32_t)length : 0;
+}
+
+static bool is_stop(const oracle *self, int32_t token) {
+    for (size_t i = 0; i < self->request.stop_token_count; i++)
+        if (self->request.stop_tokens[i] == token)
+            return true;
+    return false;
+}
+
+static void allow_gap(oracle *self, uint32_t room) {
+    gm_log log;
+    if (self->request.max_tokens &&
+        gm_finish_tokens(&self->request.grammar->table, gm_cursor_at(&self->position, &log)) >= room)
+        return;
+    for (int32_t token = 0; token < (int32_t)rig.size; token++)
+        if (gap_bytes(self, token) != 0 && !is_stop(self, token))
+            assign(self, token, true);
 }
 
 static void settle(oracle *self) {
@@ -86,6 +113,8 @@ static void settle(oracle *self) {
             any |= has_bit(self->mask, (uint32_t)stop);
         }
         assert_true(any); /* no dead ends */
+        if (self->gap != 0)
+            allow_gap(self, room);
         self->status = GM_SLOT_RUNNING;
         return;
     }
@@ -95,6 +124,8 @@ static void settle(oracle *self) {
         memset(self->mask, 0, sizeof self->mask);
         any = 0;
     }
+    if (any && self->gap != 0)
+        allow_gap(self, room);
     assign_stops(self, true);
     self->status = any ? GM_SLOT_MAY_STOP : request->stop_token_count ? GM_SLOT_MUST_STOP : GM_SLOT_FINISHED;
 }
@@ -104,8 +135,9 @@ void join_both(oracle *self, int32_t slot, gm_request request) {
     OK(gm_batch_join(rig.batch, slot, &request, NULL, &rig.error));
     *self = (oracle){.request = with_stops(request), .is_reasoning = request.marker_token_count > 0};
     self->reasoning_limit = request.max_reasoning_tokens ? request.max_reasoning_tokens : UINT32_MAX;
-    if (request.max_tokens && request.max_tokens - least_budget(request) < self->reasoning_limit)
-        self->reasoning_limit = request.max_tokens - least_budget(request);
+    const uint32_t spare = request.max_tokens - least_budget(request);
+    if (request.max_tokens && spare - spare / 2 < self->reasoning_limit)
+        self->reasoning_limit = spare - spare / 2; /* every budget here is small */
     if (request.grammar)
         gm_position_start(&request.grammar->table.automaton, &self->position);
     settle(self);
@@ -152,12 +184,20 @@ void oracle_accept(oracle *self, int32_t token) {
         memmove(self->recent + 1, self->recent, sizeof self->recent - sizeof *self->recent);
         self->recent[0] = token;
         self->is_reasoning = marker_tokens_seen(self) < self->request.marker_token_count;
+        self->gap = grammar && !self->is_reasoning ? 8 : 0;
     } else if (grammar) {
         gm_log log;
         gm_cursor cursor = gm_cursor_at(&self->position, &log);
-        assert_true(
-            gm_step_token(&grammar->table.automaton, &rig.vocab->index->tokens, &cursor, (uint32_t)token));
-        gm_cursor_commit(&cursor, &self->position);
+        const gm_request *request = &self->request;
+        const uint32_t left = request->max_tokens - self->count - (request->stop_token_count > 0);
+        if (gm_step_token(&grammar->table.automaton, &rig.vocab->index->tokens, &cursor, (uint32_t)token) &&
+            (request->max_tokens == 0 || gm_finish_tokens(&grammar->table, cursor) <= left)) {
+            gm_cursor_commit(&cursor, &self->position);
+            self->gap = 0;
+        } else {
+            assert_int_not_equal(gap_bytes(self, token), 0);
+            self->gap -= gap_bytes(self, token);
+        }
     }
     settle(self);
 }

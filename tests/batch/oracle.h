@@ -14,6 +14,7 @@ typedef struct oracle {
     bool is_reasoning;
     int32_t recent[GM_MAX_MARKER_TOKENS]; /* the last token first */
     uint32_t mask[MAX_WORDS];
+    uint32_t gap; /* bytes of whitespace that may still come before the document */
 } oracle;
 
 /* The least max_tokens that a request may have. */

@@ -56,6 +56,14 @@ def test_a_budget_is_met_or_refused_with_its_bound(run, invoice, invoice_schema,
     assert str(least) in run("generate", invoice, *options, least - 1, code=2).stderr
 
 
+def test_a_budget_that_narrows_the_masks_is_reported(run):
+    assert (
+        "narrowed the masks of 3 of 3"
+        in run("generate", "--regex", "x+y", "--count", 3, "--max-tokens", 3).stderr
+    )
+    assert "narrowed" not in run("generate", "--regex", "x{1,5}y", "--count", 3).stderr
+
+
 def test_the_default_budget_finds_an_ending_that_chance_would_not(run, write_tiktoken):
     tokenizer = write_tiktoken([bytes([byte]) for byte in b"abcdefghijklmnopqrstuvwxyz"])
     done = run("generate", "--regex", "[a-z]*thisneverhappens", "--tokenizer", tokenizer, "--count", 2)

@@ -117,7 +117,10 @@ def test_reasoning_is_free_until_the_marker():
     batch.mask(logits[0], after=list(b"<"))
     batch.mask(logits[1], after=list(b">"))
     assert ord("x") in finite(logits[0])
-    assert finite(logits[1]) == allowed(WORDS)
+    assert [token for token in finite(logits[1]) if WORDS.vocabulary.token_bytes(token).strip()] == allowed(
+        WORDS
+    )
+    assert ord("\n") in finite(logits[1])
 
 
 def test_prepared_masks_follow_the_slots_and_the_tokens():
@@ -233,3 +236,17 @@ def test_a_closed_batch_refuses_calls():
     for call in (batch.statuses, batch.prepare, lambda: batch.join(0, WORDS)):
         with pytest.raises(ValueError, match="closed"):
             call()
+
+
+def test_a_marker_as_text_and_a_budget_that_narrows():
+    grammar = gramask.compile_regex("[0-9]+")
+    batch = gramask.Batch(grammar.vocabulary, slot_count=2)
+    for slot, budget in enumerate([0, 20]):
+        batch.join(slot, grammar, marker_text="</think>", max_tokens=budget, min_answer_tokens=2)
+    for count, byte in enumerate(b"hm</think>\n12345678"):
+        assert batch.narrowed().tolist() == [0, 0], count
+        batch.advance([byte, byte])
+    assert batch.statuses().tolist() == [gramask.SlotStatus.MAY_STOP, gramask.SlotStatus.MUST_STOP]
+    assert batch.narrowed().tolist() == [0, 1]
+    with pytest.raises(gramask.GramaskError, match="not both"):
+        batch.join(0, grammar, marker_text="</think>", marker_tokens=[1])

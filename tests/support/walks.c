@@ -67,7 +67,7 @@ void assert_a_closer_lowers_the_cost(const gm_grammar *grammar, const gm_positio
     if (cost == GM_COST_CEILING || gm_is_complete(&grammar->table.automaton, gm_cursor_at(position, &log)))
         return;
     assert_true(cost > 0);
-    const gm_query query = {&grammar->table, tokens, position, cost - 1};
+    const gm_query query = {&grammar->table, tokens, position, cost - 1, NULL};
     for (uint32_t i = 0; i < grammar->block->sections[GM_SECTION_CLOSERS].count; i++)
         if (gm_allows_token(&query, gm_item_token(tokens->sorted[gm_table_closers(grammar->block)[i]])))
             return;

@@ -135,6 +135,9 @@ class Request(Sized):
         ("top_k", c_uint32),
         ("top_p", c_float),
         ("min_p", c_float),
+        ("min_answer_tokens", c_uint32),
+        ("marker_text", c_char_p),
+        ("marker_text_length", c_size_t),
     )
 
 
@@ -249,6 +252,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_batch_advance_and_mask": (*_STEP, _P),
     "gm_batch_sample": (*_STEP, _P),
     "gm_batch_get_status": _STEP,
+    "gm_batch_get_narrowed": _STEP,
     "gm_batch_fill_bitmask": _STEP,
     "gm_batch_check_draft": _STEP,
     "gm_batch_commit_draft": _STEP,

@@ -149,7 +149,9 @@ class Batch(_native.Handle):
         max_tokens: int = 0,
         stop_tokens: Sequence[int] | None = None,
         marker_tokens: Sequence[int] = (),
+        marker_text: str | None = None,
         max_reasoning_tokens: int = 0,
+        min_answer_tokens: int = 0,
         temperature: float = 0.0,
         seed: int = 0,
         top_k: int | None = None,
@@ -162,13 +164,17 @@ class Batch(_native.Handle):
         """
         if grammar is not None and not isinstance(grammar, Grammar):
             raise TypeError(f"expected a gramask.Grammar, not {type(grammar).__name__}")
+        marker = None if marker_text is None else marker_text.encode()
         request = _native.Request(
             grammar=None if grammar is None else grammar._as_parameter_,
             stop_tokens=_native.token_array(stop_tokens),
             stop_token_count=0 if stop_tokens is None else len(stop_tokens),
             marker_tokens=_native.token_array(marker_tokens),
             marker_token_count=len(marker_tokens),
+            marker_text=marker,
+            marker_text_length=len(marker or b""),
             max_reasoning_tokens=max_reasoning_tokens,
+            min_answer_tokens=min_answer_tokens,
             max_tokens=max_tokens,
             temperature=temperature,
             seed=seed,
@@ -294,6 +300,10 @@ class Batch(_native.Handle):
     def statuses(self, slots: Array = None) -> Array:
         """A SlotStatus value for each sequence."""
         return self._query(library.gm_batch_get_status, self._rows(self._count(slots), slots))
+
+    def narrowed(self, slots: Array = None) -> Array:
+        """For each sequence, 1 if `max_tokens` has taken a token out of one of its masks, or ended it."""
+        return self._query(library.gm_batch_get_narrowed, self._rows(self._count(slots), slots))
 
     def bitmask(self, slots: Array = None) -> Array:
         """The masks as int32 [sequences, words], in XGrammar's and llguidance's layout."""

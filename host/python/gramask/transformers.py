@@ -82,7 +82,9 @@ class LogitsProcessor(transformers.LogitsProcessor):
         *,
         max_tokens: int = 0,
         marker_tokens: Sequence[int] = (),
+        marker_text: str | None = None,
         max_reasoning_tokens: int = 0,
+        min_answer_tokens: int = 0,
     ) -> None:
         self._grammars: list[Grammar | None] = [grammar] if isinstance(grammar, Grammar) else list(grammar)
         first = next((each for each in self._grammars if each is not None), None)
@@ -94,7 +96,9 @@ class LogitsProcessor(transformers.LogitsProcessor):
         self._request = {
             "max_tokens": max_tokens,
             "marker_tokens": marker_tokens,
+            "marker_text": marker_text,
             "max_reasoning_tokens": max_reasoning_tokens,
+            "min_answer_tokens": min_answer_tokens,
         }
         self.reset()
 
