@@ -67,8 +67,8 @@ run_corpus() {
 }
 announce "The corpus"
 run_corpus --json "$work/corpus.json" --jsonl "$work/corpus.jsonl"
-announce "The corpus, with keys in any order"
-run_corpus --json "$work/any-order.json" --jsonl "$work/any-order.jsonl" --any-order --quick
+announce "The corpus, in the whole language"
+run_corpus --json "$work/whole-language.json" --jsonl "$work/whole-language.jsonl" --any-order --open-objects --quick
 
 announce "Growth, loading and decode steps"
 "$root/build/bin/gramask-bench" "${tokenizer[@]}" "${timing[@]}" --llguidance "$work/libllguidance.so" \

@@ -65,7 +65,7 @@ def cause_rows(runs: tuple[Json, Json]) -> Iterator[list[object]]:
 
 def corpus_section(results: Results) -> Iterator[str]:
     corpus = results.corpus
-    runs, options = (corpus, results.any_order), ("default", "`any_order`")
+    runs, options = (corpus, results.whole_language), ("default", "whole language")
     yield f"## The corpus: {corpus['schemas']:,} schemas"
     yield table(
         ("options", *VERDICTS.values(), "other failure", "pass with a narrowing warning", "within a budget"),

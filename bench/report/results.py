@@ -32,7 +32,7 @@ class Results:
             figures: Json = json.loads((folder / f"{name}.json").read_text())
             return figures
 
-        self.corpus, self.any_order, self.peers = read("corpus"), read("any-order"), read("peers")
+        self.corpus, self.whole_language, self.peers = read("corpus"), read("whole-language"), read("peers")
         timed = read("timed")
         self.context: Json = timed["context"]
         # Of a benchmark's repetitions, the median.

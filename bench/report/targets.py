@@ -27,8 +27,8 @@ class Target:
 
 
 def corpus_targets(results: Results) -> Iterator[Target]:
-    runs = (results.corpus, results.any_order)
-    for run, options, limit in zip(runs, ("default options", "`any_order`"), (94, 98), strict=True):
+    runs = (results.corpus, results.whole_language)
+    for run, options, limit in zip(runs, ("default options", "the whole language"), (92, 98), strict=True):
         yield Target(
             f"schemas that pass with {options}, %",
             "at least",

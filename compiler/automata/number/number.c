@@ -155,3 +155,36 @@ uint32_t gm_numbers_length(const gm_numbers *numbers) {
     const int64_t asked = digits.whole + digits.fraction + SPARE_BYTES;
     return asked > GM_NUMBER_BYTES ? (uint32_t)asked : GM_NUMBER_BYTES;
 }
+
+typedef enum exponent_part {
+    BEFORE_EXPONENT,
+    NEGATIVE_EXPONENT,
+    NO_DIGIT,
+    ONE_DIGIT,
+    TWO_DIGITS
+} exponent_part;
+
+static bool read_short_exponent(const void *rules, void *state, char byte) {
+    (void)rules;
+    uint32_t *part = state;
+    if (byte == 'e' || byte == 'E')
+        *part = NO_DIGIT;
+    else if (*part == NO_DIGIT && byte == '-')
+        *part = NEGATIVE_EXPONENT;
+    else if (*part >= NO_DIGIT && byte != '+')
+        ++*part;
+    return *part <= TWO_DIGITS;
+}
+
+static bool ends_anywhere(const void *rules, const void *state) {
+    (void)rules;
+    (void)state;
+    return true;
+}
+
+const gm_dfa *gm_with_short_exponents(gm_context *context, const gm_dfa *dfa) {
+    static const uint32_t START = BEFORE_EXPONENT;
+    const gm_reader reader = {&START, sizeof START, read_short_exponent, ends_anywhere, NULL};
+    const gm_dfa *narrowed = gm_dfa_intersect(context, dfa, gm_reader_dfa(context, &reader));
+    return narrowed->state_count ? narrowed : dfa;
+}

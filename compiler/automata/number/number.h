@@ -31,6 +31,9 @@ bool gm_numbers_contain(gm_context *context, const gm_numbers *numbers, const gm
    of non-integers stops at 10^15, where doubles run out of fractions, and strides too long for a DFA keep the
    members nearest zero, with a warning. */
 const gm_dfa *gm_numbers_dfa(gm_context *context, const gm_numbers *numbers);
+/* Only the spellings whose positive exponent has at most two digits, if there are any. That takes far fewer
+   states than stopping exactly at the greatest double. */
+const gm_dfa *gm_with_short_exponents(gm_context *context, const gm_dfa *dfa);
 /* The most bytes that the output may spend on one of these numbers, or UINT32_MAX where the DFA sees to that.
    It is more than usual where the bounds or strides have more digits. */
 uint32_t gm_numbers_length(const gm_numbers *numbers);

@@ -134,22 +134,10 @@ gm_target gm_split_at(gm_emitter *emitter, gm_setting setting, gm_subset items, 
                  gm_sort_unique(emitter->context, cuts.items, cuts.count), make);
 }
 
-/* Overlapping objects with loose keys can take a state for each set of them. Giving up early leaves the work
-   for a second try that spares them. */
-static void limit_overlap(gm_emitter *emitter, gm_setting setting, gm_subset items) {
-    enum { MAX_OVERLAP = 200000 };
-    if (setting.frame == 0 || items.count == 1 || emitter->shapes->sparing ||
-        emitter->context->options.any_order)
-        return;
-    emitter->overlap += items.count;
-    if (emitter->overlap > MAX_OVERLAP)
-        gm_fail(emitter->context, GM_ERROR_LIMIT, NULL, "too large: overlapping objects multiply");
-}
-
 static void define_state(gm_emitter *emitter, uint32_t number) {
     gm_setting setting;
     const gm_subset items = gm_interned_items(&emitter->state_keys, number, &setting);
-    limit_overlap(emitter, setting, items);
+    const uint64_t work = emitter->context->work;
     emitter->draft = (gm_state_draft){0};
     emitter->edges.count = 0;
     emitter->plans.count = 0;
@@ -166,6 +154,8 @@ static void define_state(gm_emitter *emitter, uint32_t number) {
     emitter->draft.plans = emitter->plans.items;
     emitter->draft.plan_count = emitter->plans.count;
     gm_machine_define(emitter->machine, emitter->state_numbers.items[number], &emitter->draft);
+    if (setting.frame != 0 && items.count > 1)
+        gm_limit_loose_work(emitter->shapes, work);
 }
 
 void gm_emit_all(gm_emitter *emitter) {

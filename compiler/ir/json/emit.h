@@ -72,7 +72,6 @@ typedef struct gm_emitter {
     GM_VECTOR(struct gm_mark_table *) frames;
     GM_VECTOR(uint32_t) first_charges;
     GM_VECTOR(gm_completion) nearest;
-    uint64_t overlap; /* the items of states that track several containers with marks */
 
     /* The state being defined, and scratch space. */
     gm_state_draft draft;

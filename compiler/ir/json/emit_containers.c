@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 enum { MAX_CLOSING_TESTS = 40 }; /* each takes up to two of a byte's hops */
+enum { FEW_CLOSING_TESTS = 8 };
 
 static bool is_object(const gm_emitter *emitter, gm_subset items) {
     return gm_shape_type(gm_item_thread(emitter, &items.items[0])->shape) == GM_JSON_OBJECT;
@@ -56,7 +57,10 @@ static gm_target close_container(gm_emitter *emitter, gm_setting setting, gm_sub
         closed->count = known;
         return test_closing(emitter, setting, thread->shape, passed, failed);
     }
+    const uint64_t work = emitter->context->work;
     const gm_target result = gm_return(emitter, setting, gm_span_of(closed));
+    if (tests > FEW_CLOSING_TESTS) /* each doubles the work, and loose keys let more values overlap */
+        gm_limit_loose_work(emitter->shapes, work - items.count);
     closed->count = known;
     return gm_machine_action(emitter->machine, GM_OP_POP, 0, result, GM_DEAD);
 }

@@ -111,6 +111,9 @@ static gm_lexeme string_lexeme(gm_shapes *shapes, const gm_strings *strings, boo
 /* The counter caps a number's bytes, after the first. */
 static gm_lexeme number_lexeme(gm_shapes *shapes, const gm_numbers *numbers) {
     const gm_dfa *dfa = gm_numbers_dfa(shapes->context, numbers);
+    /* Overlapping objects in any order repeat a number's states so often that they have to be few. */
+    if (shapes->sparing && shapes->context->options.any_order)
+        dfa = gm_with_short_exponents(shapes->context, dfa);
     const uint32_t length = gm_numbers_length(numbers);
     if (length == GM_UNBOUNDED || dfa->state_count == 0)
         return bounded(shapes, dfa, 0, GM_UNBOUNDED);

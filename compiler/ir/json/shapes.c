@@ -119,9 +119,20 @@ uint32_t gm_recorded_at_most(const gm_thread *thread) {
     return thread->progress.count < shape->count_cap ? thread->progress.count + uncounted : GM_MAX_RECORDS;
 }
 
+void gm_limit_loose_work(gm_shapes *shapes, uint64_t before) {
+    enum { SHARE = 16 };
+    gm_context *context = shapes->context;
+    shapes->loose_work += context->work - before;
+    if (!shapes->sparing && !context->options.any_order &&
+        shapes->loose_work > context->options.max_work / SHARE)
+        gm_fail(context, GM_ERROR_LIMIT, NULL,
+                "too complex: optional keys in any place need too much of max_work");
+}
+
 static void explore_threads(gm_shapes *shapes, gm_shape *shape) {
     for (uint32_t i = 0; i < shape->threads.count; i++) {
         gm_thread *thread = shape->threads.items[i];
+        const uint64_t work = shapes->context->work;
         shapes->moves.count = 0;
         if (gm_shape_type(shape) == GM_JSON_OBJECT)
             gm_explore_object(shapes, thread);
@@ -130,6 +141,8 @@ static void explore_threads(gm_shapes *shapes, gm_shape *shape) {
         thread->move_count = shapes->moves.count;
         thread->moves =
             gm_duplicate(shapes->context, shapes->moves.items, thread->move_count, sizeof(gm_move));
+        if (shape->ordered && shape->object.open)
+            gm_limit_loose_work(shapes, work);
         gm_extent tight = thread->progress;
         if (shape->threshold != GM_UNBOUNDED && tight.left == GM_UNBOUNDED &&
             tight.count == shape->count_cap) {

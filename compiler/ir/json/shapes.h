@@ -175,7 +175,8 @@ typedef struct gm_shapes {
     /* Where strings and keys are limited: the bytes that may stand between quotes, and the texts whose
        shortest spelling may. */
     const gm_dfa *quoted, *quotable;
-    uint32_t explored; /* shapes */
+    uint64_t loose_work; /* see gm_limit_loose_work */
+    uint32_t explored;   /* shapes */
     uint32_t sweep;
     uint32_t gap;   /* the bytes of a comma or colon with its space */
     bool sparing;   /* overlapping objects stay in schema order, since their states have multiplied */
@@ -192,6 +193,9 @@ gm_shape *gm_add_shape(gm_shapes *shapes, const gm_alternative *alternative);
 gm_thread *gm_thread_at(gm_shapes *shapes, gm_extent progress);
 /* Builds the threads of every shape that the values so far lead to. */
 void gm_explore(gm_shapes *shapes);
+/* Loose keys can take a state for each set of overlapping objects or of obligations. Counts the work on those
+   since `before`, and fails early enough to leave the rest for a second try that spares them. */
+void gm_limit_loose_work(gm_shapes *shapes, uint64_t before);
 /* Lets undeclared keys back into the objects that have no value without them. False if there were none. */
 bool gm_reopen_objects(gm_shapes *shapes);
 /* Sets the count limits of a shape that needs at most `reserve` items once its count has reached the cap.
