@@ -76,6 +76,7 @@ lint: python
 	@clang-format --dry-run --Werror $(call SOURCES,'*.c' '*.h' '*.cu' '*.cuh' '*.cpp' '*.cc')
 	run-clang-tidy -quiet -j $(JOBS) -p build '\.(c|cc|cpp)$$' >build/clang-tidy.log 2>&1 || \
 	    { grep -A3 -E 'error:' build/clang-tidy.log; false; }
+	$(VENV)/python scripts/check-layout.py
 	shellcheck .ci/run $(call SOURCES,'*.sh')
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check

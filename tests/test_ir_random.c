@@ -93,7 +93,8 @@ static places after_text(const judged *j, places from, const char *text) {
 static places after_free_text(const judged *j, places from, bool ending) {
     places to = ending ? from : 0;
     for (size_t start = 0; start < j->length; start++)
-        for (size_t i = start; (from >> start & 1U) && i < j->length && !memchr("[2()", j->text[i], 4); i++) {
+        for (size_t i = start;
+             (from >> start & 1U) && i < j->length && !(j->text[i] && strchr("[2()", j->text[i])); i++) {
             const bool fires = i > start && j->text[i] == 'a' && j->text[i - 1] == 'a';
             to |= (places)(fires != ending) << (i + 1);
             if (fires)

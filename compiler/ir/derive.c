@@ -43,6 +43,7 @@ static bool has_text(gm_context *context, const gm_expression *expression, const
 /* Extends the facts to the rules that are new. */
 static void learn(const gm_ir *ir, rule_facts *facts, bool any) {
     const uint32_t known = facts->count;
+    GM_RESERVE(ir->context, *facts, (size_t)ir->rules.count + 1);
     while (facts->count < ir->rules.count)
         GM_PUSH(ir->context, *facts, false);
     for (bool changed = true; changed;) {

@@ -127,12 +127,13 @@ void gm_machine_define_site(gm_machine *machine, uint32_t site, const gm_target 
 
 void gm_machine_add_token_edge(gm_machine *machine, gm_token_edge edge) {
     const uint32_t count = machine->token_edges.count;
-    gm_token_edge *last = count ? &machine->token_edges.items[count - 1] : NULL;
+    GM_RESERVE(machine->context, machine->token_edges, (size_t)count + 1);
+    gm_token_edge *last = &machine->token_edges.items[count ? count - 1 : 0];
     gm_spend(machine->context, 2);
-    if (last && last->state == edge.state && last->last + 1 == edge.first && last->target == edge.target)
+    if (count && last->state == edge.state && last->last + 1 == edge.first && last->target == edge.target)
         last->last = edge.last;
     else
-        GM_PUSH(machine->context, machine->token_edges, edge);
+        machine->token_edges.items[machine->token_edges.count++] = edge;
 }
 
 static int compare_token_edges(const void *first, const void *second) {

@@ -63,7 +63,7 @@ static const option_spec specs[] = {
     {"max-depth", "N", POSITIVE_32, FIELD(compile.max_depth), SHAPE, EVERY_COMMAND, "nesting of values"},
     {"document", "URI=FILE", LIST, FIELD(documents), SHAPE, EVERY_COMMAND, "the target of an outside $ref; repeat for each"},
     {"allow-refusal", NULL, FLAG, FIELD(compile.allow_refusal), SHAPE, EVERY_COMMAND, "also {\"refusal\": \"<reason>\"}"},
-    {"tool-trigger", "TEXT", STRING, FIELD(compile.tool_trigger), SHAPE, EVERY_COMMAND, "opens a tool call in free text"},
+    {"tool-trigger", "TEXT", STRING, FIELD(compile.tool_trigger), SHAPE, EVERY_COMMAND, "opens a tool call"},
     {"tool-closer", "TEXT", STRING, FIELD(compile.tool_closer), SHAPE, EVERY_COMMAND, "ends that call"},
 
     {"max-input-bytes", "N", POSITIVE_64, FIELD(compile.max_input_bytes), LIMITS, EVERY_COMMAND, "size of the schema"},
