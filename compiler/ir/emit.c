@@ -48,7 +48,7 @@ static void emit(gm_context *context, void *argument) {
    limits, and what it leaves is for a second that keeps such objects in schema order. */
 static bool try_every_order(emission *job) {
     const uint32_t share =
-        job->ir->has_any_order ? 3 : 1; /* in the default order, the emitter gives up early */
+        job->ir->has_any_order ? 6 : 1; /* in the default order, the emitter gives up early */
     gm_context *context = job->ir->context;
     const gm_compile_options options = context->options;
     const uint32_t warning_count = context->warnings.count;
