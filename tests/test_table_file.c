@@ -236,7 +236,7 @@ static void walk_forged_table(const gm_grammar *grammar, uint64_t seed) {
     gm_matcher *matcher = NULL;
     assert_int_equal(gm_matcher_create(grammar, &matcher), GM_OK);
     for (uint32_t step = 0; step < 30; step++) {
-        gm_mask_fill(grammar, &matcher->position, step % 3 ? GM_NO_BUDGET : 40, words, COUNT(words));
+        gm_mask_fill(grammar, &matcher->sequence.position, step % 3 ? GM_NO_BUDGET : 40, words, COUNT(words));
         int32_t chosen = -1;
         for (uint32_t i = 0; i < COUNT(words) * 32; i++) {
             const uint32_t token = (uint32_t)(i + gm_mix(seed + step)) % (COUNT(words) * 32);

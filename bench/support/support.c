@@ -76,7 +76,7 @@ uint64_t gm_rowless_masks(const gm_matcher *matcher) {
 }
 
 void gm_fill_reference_mask(const gm_matcher *matcher, uint32_t *words, size_t word_count) {
-    gm_mask_reference(matcher->grammar, &matcher->position, GM_NO_BUDGET, words, word_count);
+    gm_mask_reference(matcher->grammar, &matcher->sequence.position, GM_NO_BUDGET, words, word_count);
     const gm_vocab *vocab = matcher->grammar->vocab;
     for (uint32_t i = 0; i < vocab->stop_count && gm_matcher_is_complete(matcher); i++)
         words[vocab->stop_tokens[i] / 32] |= 1U << vocab->stop_tokens[i] % 32;

@@ -1,51 +1,25 @@
 /* The CPU backend's work on one row. */
 #include "batch/cpu_rows.h"
 
-#include "matcher/mask.h"
+#include "matcher/sequence_mask.h"
 #include "vector/elements.h"
 
 /* ---- Making masks ---- */
-
-static void fill_by_grammar(const gm_sequence *sequence, const gm_query *query, uint32_t *words,
-                            uint32_t word_count) {
-    gm_mask_answer(sequence->terms.grammar->vocab->index, query, words, word_count);
-    const uint32_t *blank = gm_gap_tokens(sequence, query);
-    for (uint32_t word = 0; blank && word < word_count && word < query->tokens->word_count; word++)
-        words[word] |= blank[word];
-    gm_sequence_mark_words(sequence, words, 0, word_count);
-}
-
-static void fill_plainly(const gm_vocab_view *vocab, const gm_sequence *sequence, uint32_t *words,
-                         uint32_t word_count) {
-    const gm_rule rule = gm_sequence_rule(sequence);
-    for (uint32_t word = 0; word < word_count; word++)
-        words[word] = gm_plain_word(vocab->size, rule, word);
-    gm_overruns search = gm_overruns_start(0, 1);
-    for (uint32_t token = 0; rule == GM_RULE_ANY && gm_sequence_is_reasoning(sequence) &&
-                             gm_next_overrun(&sequence->terms.marker, &vocab->tokens,
-                                             sequence->progress.matched, &search, &token);)
-        gm_assign_bit(words, 0, word_count, (int32_t)token, false);
-    gm_sequence_mark_words(sequence, words, 0, word_count);
-}
 
 /* `sequence` is the slot's, perhaps at a node of its draft. */
 static void fill_words(gm_cpu_state *state, const gm_call *call, gm_slot *slot, const gm_sequence *sequence,
                        uint32_t *words, uint32_t word_count) {
     const gm_vocab_view *vocab = &call->view.vocab;
-    if (gm_sequence_rule(sequence) != GM_RULE_GRAMMAR) {
-        fill_plainly(vocab, sequence, words, word_count);
-        slot->narrowed |= gm_sequence_is_cut(sequence);
-        return;
-    }
     bool pinched = false;
     gm_query query = gm_sequence_query(vocab, sequence);
     query.pinched = &pinched;
-    fill_by_grammar(sequence, &query, words, word_count);
+    gm_sequence_fill(vocab, sequence, &query, words, word_count);
+    slot->narrowed |= gm_sequence_is_cut(sequence);
     if (!pinched || slot->narrowed)
         return;
     const uint32_t compared = word_count < (vocab->size + 31) / 32 ? word_count : (vocab->size + 31) / 32;
     query.budget = GM_NO_BUDGET;
-    fill_by_grammar(sequence, &query, state->kept, compared);
+    gm_sequence_fill(vocab, sequence, &query, state->kept, compared);
     slot->narrowed = memcmp(words, state->kept, compared * sizeof *words) != 0;
 }
 

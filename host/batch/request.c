@@ -2,7 +2,7 @@
 #include "batch/batch.h"
 
 #include "base/context.h"
-#include "batch/terms.h"
+#include "matcher/terms.h"
 #include "table/grammar.h"
 #include "vocab/index.h"
 

@@ -2,9 +2,10 @@
 #include "batch/batch.h"
 
 #include "base/context.h"
+#include "matcher/arguments.h"
 
-/* These keep grids and token arithmetic well inside 32 bits. */
-enum { MAX_SEQUENCES = 1 << 24, MAX_COLUMNS = 1 << 24 };
+/* This keeps grids well inside 32 bits. */
+enum { MAX_SEQUENCES = 1 << 24 };
 
 static gm_status wrong(gm_error *error, const char *message) {
     return gm_set_error(error, GM_ERROR_ARGUMENT, "%s", message);
@@ -28,24 +29,6 @@ static gm_status read_rows(gm_call *call, const gm_batch_rows *given, gm_error *
     rows->node_count += rows->node_count == 0;
     if (!rows->row_starts)
         rows->row_count = rows->count * rows->node_count;
-    return GM_OK;
-}
-
-static gm_status read_spans(gm_call *call, const gm_token_spans *given, gm_error *error) {
-    gm_token_spans *spans = &call->spans;
-    const gm_status status = gm_read_struct(spans, sizeof *spans, given, "spans", error);
-    if (status != GM_OK)
-        return status;
-    const uint64_t total = spans->starts ? spans->token_count : (uint64_t)spans->length * call->rows.count;
-    if (total > INT32_MAX)
-        return wrong(error, "the spans must have under 2^31 tokens in all");
-    if (!spans->starts && spans->length == 0)
-        return wrong(error, "spans.length is 0, and spans.starts is NULL");
-    if (total > 0 && !spans->tokens)
-        return wrong(error, "spans.tokens is NULL");
-    spans->token_count = (uint32_t)total;
-    if (spans->starts)
-        spans->length = spans->token_count;
     return GM_OK;
 }
 
@@ -75,34 +58,15 @@ static gm_status read_logits(gm_call *call, const gm_logits *given, gm_error *er
         return wrong(error, "logits.type is not a gm_logit_type");
     if (!logits->data || (uintptr_t)logits->data % gm_logit_bytes(logits->type) != 0)
         return wrong(error, "logits.data is NULL, or not aligned to one element");
-    if (logits->width == 0 || (uint64_t)logits->first_token + logits->width > MAX_COLUMNS)
+    if (logits->width == 0 || (uint64_t)logits->first_token + logits->width > GM_MAX_COLUMNS)
         return gm_set_error(error, GM_ERROR_ARGUMENT, "logits.width must be from 1 to %d, less first_token",
-                            MAX_COLUMNS);
+                            GM_MAX_COLUMNS);
     if (logits->row_stride < logits->width || logits->row_stride > UINT32_MAX)
         return wrong(error, "logits.row_stride must be at least the width, and under 2^32");
     if (logits->first_token != 0 && (!logits->is_shard || logits->token_map))
         return wrong(error, "logits.first_token needs is_shard, and no token_map");
     if (call->operation == GM_SAMPLE && (logits->is_shard || logits->token_map))
         return wrong(error, "sampling needs whole rows over the real vocabulary: no shard and no token_map");
-    return GM_OK;
-}
-
-static gm_status read_bitmask(gm_call *call, const gm_bitmask *given, gm_error *error) {
-    gm_bitmask *bitmask = &call->bitmask;
-    const gm_status status = gm_read_struct(bitmask, sizeof *bitmask, given, "bitmask", error);
-    if (status != GM_OK)
-        return status;
-    if (bitmask->row_stride == 0)
-        bitmask->row_stride = bitmask->word_count;
-    if (!bitmask->words || (uintptr_t)bitmask->words % sizeof *bitmask->words != 0)
-        return wrong(error, "bitmask.words is NULL, or not aligned to one word");
-    if (bitmask->word_count == 0 || bitmask->word_count > MAX_COLUMNS / 32)
-        return gm_set_error(error, GM_ERROR_ARGUMENT, "bitmask.word_count must be from 1 to %d",
-                            MAX_COLUMNS / 32);
-    if (bitmask->row_stride < bitmask->word_count || bitmask->row_stride > UINT32_MAX)
-        return wrong(error, "bitmask.row_stride must be at least word_count, and under 2^32");
-    if (call->operation == GM_FILL_BITMASK && bitmask->row_count < call->rows.row_count)
-        return wrong(error, "bitmask.row_count is less than the number of rows");
     return GM_OK;
 }
 
@@ -135,11 +99,11 @@ static gm_status check(const gm_batch *batch, gm_call *call, arguments given, gm
     call->view = batch->view;
     gm_status status = read_rows(call, given.rows, error);
     if (status == GM_OK && given.spans)
-        status = read_spans(call, given.spans, error);
+        status = gm_read_spans(&call->spans, given.spans, call->rows.count, error);
     if (status == GM_OK && is_one_of(call->operation, READS_LOGITS))
         status = read_logits(call, given.logits, error);
     if (status == GM_OK && is_one_of(call->operation, READS_BITMASK))
-        status = read_bitmask(call, given.bitmask, error);
+        status = gm_read_bitmask(&call->bitmask, given.bitmask, error);
     if (status == GM_OK && call->operation == GM_SAMPLE)
         status = read_picks(call, given.picks, error);
     if (status == GM_OK && is_one_of(call->operation, USES_POOL))
@@ -149,6 +113,8 @@ static gm_status check(const gm_batch *batch, gm_call *call, arguments given, gm
     const bool reads_draft = call->is_whole_step || is_one_of(call->operation, READS_DRAFT);
     if (reads_draft && call->rows.node_count > 1 && !call->rows.draft_tokens)
         return wrong(error, "rows.node_count is above 1, but rows.draft_tokens is NULL");
+    if (call->operation == GM_FILL_BITMASK && call->bitmask.row_count < call->rows.row_count)
+        return wrong(error, "bitmask.row_count is less than the number of rows");
     if (call->operation == GM_FORK && call->rows.count > batch->view.slot_count)
         return wrong(error, "a fork has more rows than the batch has slots");
     return GM_OK;

@@ -22,18 +22,18 @@ gm_place gm_matcher_place(const gm_matcher *matcher) {
     if (!matcher)
         return (gm_place){0};
     gm_log log;
-    const gm_cursor cursor = gm_cursor_at(&matcher->position, &log);
+    const gm_cursor cursor = gm_cursor_at(&matcher->sequence.position, &log);
     return place_of(&matcher->grammar->table.automaton, &cursor);
 }
 
 void gm_matcher_next_places(const gm_matcher *matcher, gm_place next[256]) {
     for (uint32_t byte = 0; next && byte < 256; byte++) {
         next[byte] = (gm_place){0};
-        if (!matcher || matcher->stopped)
+        if (!matcher || gm_matcher_has_ended(matcher))
             continue;
         const gm_automaton *automaton = &matcher->grammar->table.automaton;
         gm_log log;
-        gm_cursor cursor = gm_cursor_at(&matcher->position, &log);
+        gm_cursor cursor = gm_cursor_at(&matcher->sequence.position, &log);
         if (gm_step(automaton, &cursor, byte))
             next[byte] = place_of(automaton, &cursor);
     }

@@ -59,4 +59,23 @@ GM_INLINE uint32_t gm_take_forced_tokens(const gm_vocab_view *vocab, gm_sequence
     return count;
 }
 
+/* Both leave a sequence as it is, and work in `copy`. */
+GM_OUTLINE uint32_t gm_look_for_text(const gm_sequence *sequence, gm_sequence *copy, char *text,
+                                     uint32_t capacity) {
+    if (gm_sequence_rule(sequence) != GM_RULE_GRAMMAR)
+        return 0;
+    gm_sequence_copy(copy, sequence);
+    return gm_take_forced_text(&copy->terms.table, &copy->position, text, capacity);
+}
+
+GM_INLINE uint32_t gm_look_for_tokens(const gm_vocab_view *vocab, const gm_sequence *sequence,
+                                      gm_sequence *copy, char text[GM_FORCED_BYTES], int32_t *tokens,
+                                      uint32_t capacity) {
+    const uint32_t length = gm_look_for_text(sequence, copy, text, GM_FORCED_BYTES);
+    if (length == 0)
+        return 0;
+    gm_sequence_copy(copy, sequence);
+    return gm_take_forced_tokens(vocab, copy, (const uint8_t *)text, length, tokens, capacity);
+}
+
 #endif

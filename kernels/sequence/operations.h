@@ -89,14 +89,6 @@ GM_INLINE int32_t gm_check_draft(const gm_vocab_view *vocab, gm_lookahead *room,
     return deepest;
 }
 
-/* The text forced on a live slot. */
-GM_INLINE uint32_t gm_look_for_text(const gm_slot *slot, gm_lookahead *room, char *text, uint32_t capacity) {
-    if (gm_sequence_rule(&slot->sequence) != GM_RULE_GRAMMAR || slot->sequence.progress.gap != 0)
-        return 0;
-    gm_sequence_copy(&room->copy, &slot->sequence);
-    return gm_take_forced_text(&room->copy.terms.table, &room->copy.position, text, capacity);
-}
-
 /* The result of a lookahead for a live slot. */
 GM_INLINE uint32_t gm_look_ahead(const gm_call *call, uint32_t index, gm_slot *slot, gm_lookahead *room) {
     const gm_draft draft = gm_draft_of(&call->rows, index);
@@ -107,18 +99,15 @@ GM_INLINE uint32_t gm_look_ahead(const gm_call *call, uint32_t index, gm_slot *s
         slot->faulted = 1;
         return 0;
     }
-    const bool as_text = call->operation == GM_GET_FORCED_TEXT;
-    char *text = as_text ? call->text + (size_t)index * call->capacity : room->text;
-    const uint32_t length = gm_look_for_text(slot, room, text, as_text ? call->capacity : sizeof room->text);
-    if (as_text)
-        return length;
+    if (call->operation == GM_GET_FORCED_TEXT)
+        return gm_look_for_text(&slot->sequence, &room->copy, call->text + (size_t)index * call->capacity,
+                                call->capacity);
     if (draft.is_misplaced)
         slot->faulted = 1;
-    if (length == 0 || draft.node_count == 0)
+    if (draft.node_count == 0)
         return 0;
-    gm_sequence_copy(&room->copy, &slot->sequence);
-    return gm_take_forced_tokens(&call->view.vocab, &room->copy, (const uint8_t *)text, length,
-                                 call->picks.tokens + draft.first_row + 1, draft.node_count - 1);
+    return gm_look_for_tokens(&call->view.vocab, &slot->sequence, &room->copy, room->text,
+                              call->picks.tokens + draft.first_row + 1, draft.node_count - 1);
 }
 
 /* The calls that work on a copy. */

@@ -102,11 +102,11 @@ GM_INLINE bool gm_is_stop(const gm_terms *terms, int32_t token) {
 
 /* ---- Masks ---- */
 
-/* Where a live or failed sequence's mask comes from, stop tokens aside. */
+/* Where a sequence's mask comes from, stop tokens aside. */
 typedef enum gm_rule { GM_RULE_GRAMMAR, GM_RULE_ANY, GM_RULE_MARKER, GM_RULE_NONE } gm_rule;
 
 GM_INLINE gm_rule gm_sequence_rule(const gm_sequence *sequence) {
-    if (sequence->progress.status == GM_SLOT_MUST_STOP || sequence->progress.status == GM_SLOT_FAILED)
+    if (sequence->progress.status >= GM_SLOT_MUST_STOP)
         return GM_RULE_NONE;
     if (gm_sequence_is_reasoning(sequence))
         return sequence->progress.token_count < sequence->terms.reasoning_limit ? GM_RULE_ANY
@@ -194,6 +194,11 @@ GM_INLINE gm_slot_status gm_sequence_settle(const gm_vocab_view *vocab, const gm
     return terms->stop_count > 0 ? GM_SLOT_MUST_STOP : GM_SLOT_FINISHED;
 }
 
+GM_INLINE void gm_note_place(const gm_sequence *sequence, gm_undo *undo) {
+    undo->progress = sequence->progress;
+    undo->registers = sequence->position.registers;
+}
+
 GM_INLINE void gm_note_overwritten(const gm_cursor *cursor, gm_undo *undo) {
     undo->registers.logged_frames = cursor->registers.logged_frames;
     undo->registers.logged_records = cursor->registers.logged_records;
@@ -205,6 +210,14 @@ GM_INLINE void gm_note_overwritten(const gm_cursor *cursor, gm_undo *undo) {
         undo->log.record_index[i] = cursor->log->record_index[i];
         undo->log.records[i] = cursor->base->records[cursor->log->record_index[i]];
     }
+}
+
+/* Takes the sequence to where a cursor from its position has got. `undo` has the place before, or is NULL. */
+GM_INLINE void gm_sequence_move(gm_sequence *sequence, const gm_cursor *cursor, gm_undo *undo) {
+    sequence->progress.gap = 0;
+    if (undo)
+        gm_note_overwritten(cursor, undo);
+    gm_cursor_commit(cursor, &sequence->position);
 }
 
 /* A token that the grammar refuses, before the document has begun. */
@@ -239,10 +252,7 @@ GM_INLINE bool gm_sequence_take(const gm_vocab_view *vocab, gm_sequence *sequenc
         if (!gm_step_token(&query.table->automaton, query.tokens, &cursor, (uint32_t)token) ||
             !gm_within_budget(&query, &cursor))
             return gm_sequence_take_gap(&query, sequence, (uint32_t)token);
-        progress->gap = 0;
-        if (undo)
-            gm_note_overwritten(&cursor, undo);
-        gm_cursor_commit(&cursor, &sequence->position);
+        gm_sequence_move(sequence, &cursor, undo);
         return true;
     }
     if (rule == GM_RULE_NONE || (uint32_t)token >= vocab->size ||
@@ -255,10 +265,8 @@ GM_INLINE bool gm_sequence_take(const gm_vocab_view *vocab, gm_sequence *sequenc
 GM_OUTLINE bool gm_sequence_accept(const gm_vocab_view *vocab, gm_sequence *sequence, int32_t token,
                                    gm_undo *undo) {
     gm_progress *progress = &sequence->progress;
-    if (undo) {
-        undo->progress = *progress;
-        undo->registers = sequence->position.registers;
-    }
+    if (undo)
+        gm_note_place(sequence, undo);
     const bool stops = gm_is_stop(&sequence->terms, token);
     if (stops ? !gm_sequence_allows_stop(sequence, token) : !gm_sequence_take(vocab, sequence, token, undo)) {
         progress->status = GM_SLOT_FAILED;

@@ -37,7 +37,7 @@ static int32_t pick(const uint32_t *words, uint32_t count, bool allowed, uint64_
 static void check_mask(gm_matcher *matcher, const uint32_t *words, uint32_t count, uint64_t *seed) {
     const gm_vocab *vocab = matcher->grammar->vocab;
     uint32_t expected[WORDS];
-    gm_mask_reference(matcher->grammar, &matcher->position, GM_NO_BUDGET, expected, WORDS);
+    gm_mask_reference(matcher->grammar, &matcher->sequence.position, GM_NO_BUDGET, expected, WORDS);
     for (uint32_t i = 0; i < vocab->stop_count && gm_matcher_is_complete(matcher); i++)
         expected[vocab->stop_tokens[i] / 32] |= 1U << vocab->stop_tokens[i] % 32;
     assert_memory_equal(words, expected, sizeof expected);
@@ -50,7 +50,7 @@ static void walk_with_a_matcher(const gm_grammar *grammar, walk_trust trust, uin
     const uint32_t count = grammar->vocab->token_count;
     gm_matcher *matcher = NULL;
     assert_int_equal(gm_matcher_create(grammar, &matcher), GM_OK);
-    for (int step = 0; step < MATCHER_STEPS && !matcher->stopped; step++) {
+    for (int step = 0; step < MATCHER_STEPS && !gm_matcher_has_ended(matcher); step++) {
         uint32_t words[WORDS];
         assert_int_equal(gm_matcher_fill_bitmask(matcher, words, WORDS), GM_OK);
         if (trust >= WALK_AGREES)

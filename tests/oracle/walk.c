@@ -41,8 +41,8 @@ static bool allows(const walker *state, uint32_t token) {
 
 /* The stop token, which the reference leaves out, is the vocabulary's last. */
 static bool agrees_with_reference(const walker *state) {
-    gm_mask_reference(state->matcher->grammar, &state->matcher->position, GM_UNBOUNDED, state->reference,
-                      state->word_count);
+    gm_mask_reference(state->matcher->grammar, &state->matcher->sequence.position, GM_UNBOUNDED,
+                      state->reference, state->word_count);
     const uint32_t stop = state->token_count - 1;
     state->reference[stop / 32] |= (uint32_t)gm_matcher_is_complete(state->matcher) << stop % 32;
     return memcmp(state->mask, state->reference, state->word_count * sizeof *state->mask) == 0;
@@ -55,7 +55,7 @@ static uint32_t draw(const walker *state, uint32_t bound) {
 
 static uint32_t current_cost(const walker *state) {
     gm_log log;
-    return gm_finish_cost(state->automaton, gm_cursor_at(&state->matcher->position, &log));
+    return gm_finish_cost(state->automaton, gm_cursor_at(&state->matcher->sequence.position, &log));
 }
 
 static int32_t cheaper_byte(const walker *state) {
@@ -64,7 +64,7 @@ static int32_t cheaper_byte(const walker *state) {
     for (uint32_t i = 0; i < 256; i++) {
         const uint32_t byte = (first + i) % 256;
         gm_log log;
-        gm_cursor cursor = gm_cursor_at(&state->matcher->position, &log);
+        gm_cursor cursor = gm_cursor_at(&state->matcher->sequence.position, &log);
         if (allows(state, byte) && gm_step(state->automaton, &cursor, byte) &&
             gm_finish_cost(state->automaton, cursor) < cost)
             return (int32_t)byte;

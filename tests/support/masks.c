@@ -100,7 +100,7 @@ static mask_tally end_walk(walk *trip) {
 
 static void compare_masks(walk *trip, uint32_t budget) {
     const gm_grammar *grammar = trip->matcher->grammar;
-    const gm_position *position = &trip->matcher->position;
+    const gm_position *position = &trip->matcher->sequence.position;
     memset(trip->tuned, 0xA5, trip->word_count * sizeof *trip->tuned);
     trip->tally.masks++;
     trip->tally.rowless += !gm_mask_fill(grammar, position, budget, trip->tuned, trip->word_count);
@@ -121,8 +121,8 @@ static void compare_masks(walk *trip, uint32_t budget) {
 /* Leaves the mask with no budget. */
 static void check_position(walk *trip) {
     gm_log log = {0};
-    const uint32_t cost =
-        gm_finish_tokens(&trip->matcher->grammar->table, gm_cursor_at(&trip->matcher->position, &log));
+    const uint32_t cost = gm_finish_tokens(&trip->matcher->grammar->table,
+                                           gm_cursor_at(&trip->matcher->sequence.position, &log));
     const uint32_t spare = draw(&trip->state, 1U << draw(&trip->state, 8));
     compare_masks(trip, cost + spare - (cost > 0));
     compare_masks(trip, GM_NO_BUDGET);
@@ -152,7 +152,7 @@ mask_tally assert_masks_agree(const gm_grammar *grammar, const char *name, uint3
     for (uint32_t taken = 0; steps > 0; steps--) {
         check_position(&trip);
         const int32_t token = choose_token(&trip);
-        if (token >= 0 && !trip.matcher->stopped && ++taken < LONGEST_WALK) {
+        if (token >= 0 && !gm_matcher_has_ended(trip.matcher) && ++taken < LONGEST_WALK) {
             assert_int_equal(gm_matcher_accept_token(trip.matcher, token), GM_OK);
         } else {
             gm_matcher_reset(trip.matcher);

@@ -89,7 +89,7 @@ static bool take_token(walker *walk, uint32_t budget) {
     const uint32_t size = (uint32_t)gm_vocab_size(grammar->vocab);
     uint32_t words[MASK_WORDS];
     assert_true(size <= 32 * MASK_WORDS);
-    gm_mask_fill(grammar, &walk->matcher->position, budget, words, MASK_WORDS);
+    gm_mask_fill(grammar, &walk->matcher->sequence.position, budget, words, MASK_WORDS);
     const uint32_t start = (uint32_t)rand_r(&walk->seed) % (rand_r(&walk->seed) % 2 ? size : 128);
     for (uint32_t i = 0; i < size; i++) {
         const uint32_t token = (start + i) % size;
@@ -112,12 +112,12 @@ static void take_walk(walker *walk, const char *name) {
     walk->length = 0;
     walk->text[0] = '\0';
     for (int steps = rand_r(&walk->seed) % MOST_FREE_STEPS; steps > 0; steps--) {
-        assert_a_closer_lowers_the_cost(walk->matcher->grammar, &walk->matcher->position, name);
+        assert_a_closer_lowers_the_cost(walk->matcher->grammar, &walk->matcher->sequence.position, name);
         take_token(walk, GM_NO_BUDGET);
     }
     gm_log log;
-    uint32_t left =
-        gm_finish_tokens(&walk->matcher->grammar->table, gm_cursor_at(&walk->matcher->position, &log));
+    uint32_t left = gm_finish_tokens(&walk->matcher->grammar->table,
+                                     gm_cursor_at(&walk->matcher->sequence.position, &log));
     if (left == GM_COST_CEILING)
         fail_msg("%s has a dead end after <%s>", name, walk->text);
     if (rand_r(&walk->seed) % 2)

@@ -15,7 +15,7 @@ from .grammar import (
     compile_regex,
     compile_structural_tag,
 )
-from .matcher import Matcher
+from .matcher import Matcher, fill_bitmasks
 from .options import CompileOptions, Schema
 from .validation import Finding, Outcome, Result, strict_check, strict_rewrite, validate
 from .vocabulary import Vocabulary
@@ -44,6 +44,7 @@ __all__ = [
     "compile_gbnf",
     "compile_regex",
     "compile_structural_tag",
+    "fill_bitmasks",
     "hosted",
     "strict_check",
     "strict_rewrite",

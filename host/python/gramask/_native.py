@@ -229,6 +229,14 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_matcher_accept_token": (c_int, _P, c_int32),
     "gm_matcher_accept_text": (c_size_t, _P, c_char_p, c_size_t),
     "gm_matcher_is_complete": (c_bool, _P),
+    "gm_matcher_create_for_request": (c_int, _P, _P, _P),
+    "gm_matcher_get_status": (c_int, _P),
+    "gm_matcher_check_tokens": (c_size_t, _P, _P, c_size_t),
+    "gm_matcher_accept_tokens": (c_size_t, _P, _P, c_size_t),
+    "gm_matcher_rollback": (c_int, _P, c_size_t, _P),
+    "gm_matcher_get_forced_text": (c_size_t, _P, _P, c_size_t),
+    "gm_matcher_get_forced_tokens": (c_size_t, _P, _P, c_size_t),
+    "gm_matchers_fill_bitmask": (c_int, _P, c_size_t, _P, _P, _P, _P),
     "gm_matcher_free": (None, _P),
     "gm_validate_calls": (c_int, c_char_p, c_size_t, c_char_p, c_size_t, _P, _P, _P),
     "gm_validate": (c_int, c_char_p, c_size_t, c_char_p, c_size_t, _P, _P, _P),
@@ -294,6 +302,26 @@ def int32(value: int) -> int:
 
 def token_array(tokens: Sequence[int] | None) -> Any:
     return None if tokens is None else (c_int32 * len(tokens))(*map(int32, tokens))
+
+
+def request(
+    grammar: Any,
+    stop_tokens: Sequence[int] | None,
+    marker_tokens: Sequence[int],
+    marker_text: str | None,
+    **numbers: float,
+) -> Request:
+    marker = None if marker_text is None else encode(marker_text)
+    return Request(
+        grammar=None if grammar is None else grammar._as_parameter_,
+        stop_tokens=token_array(stop_tokens),
+        stop_token_count=0 if stop_tokens is None else len(stop_tokens),
+        marker_tokens=token_array(marker_tokens),
+        marker_token_count=len(marker_tokens),
+        marker_text=marker,
+        marker_text_length=len(marker or b""),
+        **numbers,
+    )
 
 
 def string_arrays(strings: Sequence[bytes]) -> tuple[Any, Any, int]:

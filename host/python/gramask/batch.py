@@ -164,15 +164,11 @@ class Batch(_native.Handle):
         """
         if grammar is not None and not isinstance(grammar, Grammar):
             raise TypeError(f"expected a gramask.Grammar, not {type(grammar).__name__}")
-        marker = None if marker_text is None else marker_text.encode()
-        request = _native.Request(
-            grammar=None if grammar is None else grammar._as_parameter_,
-            stop_tokens=_native.token_array(stop_tokens),
-            stop_token_count=0 if stop_tokens is None else len(stop_tokens),
-            marker_tokens=_native.token_array(marker_tokens),
-            marker_token_count=len(marker_tokens),
-            marker_text=marker,
-            marker_text_length=len(marker or b""),
+        request = _native.request(
+            grammar,
+            stop_tokens,
+            marker_tokens,
+            marker_text,
             max_reasoning_tokens=max_reasoning_tokens,
             min_answer_tokens=min_answer_tokens,
             max_tokens=max_tokens,

@@ -1,6 +1,6 @@
 /* Checks a request, and works out from its budget how long it may reason. */
 #define _GNU_SOURCE /* for memmem */
-#include "batch/terms.h"
+#include "matcher/terms.h"
 
 #include "base/context.h"
 #include "table/block.h"
