@@ -1,6 +1,6 @@
 # Thin wrappers over CMake. Each installs the Debian or Ubuntu packages that it lacks.
 #   CMAKE_ARGS  extra settings, such as -DGRAMASK_CUDA=OFF; pip passes them on too
-#   EXTRAS      the Python package's extras: `test`, or `test,model` to run a real model as well
+#   EXTRAS      the Python package's extras: `test`, or `test,model,peers` for the tests that need torch as well
 export CMAKE_ARGS
 EXTRAS ?= test
 JOBS ?= $(shell nproc)
@@ -13,7 +13,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 VENV := build/venv/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 
-.PHONY: all demo test sanitize install-test fuzz bench-programs bench bench-test gpu-kit lint python clean
+.PHONY: all demo test model-test sanitize install-test fuzz bench-programs bench bench-test gpu-kit lint python clean
 .NOTPARALLEL:
 
 all:
@@ -32,7 +32,11 @@ python: all
 test: python
 	$(COMPILE) build -j $(JOBS)
 	$(CTEST) build
-	$(VENV)/pytest -q
+	$(VENV)/pytest -q -m 'not real_model'
+
+model-test: EXTRAS = test,model,peers
+model-test: python
+	$(VENV)/pytest -q -m real_model
 
 sanitize:
 	@$(NEED) test

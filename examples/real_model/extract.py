@@ -1,6 +1,6 @@
-"""Runs a small real model over extraction prompts, with and without Gramask, and tabulates the results.
+"""Runs a small real model over extraction prompts, under Gramask and its peers, and tabulates the results.
 
-pip install '.[model]'
+pip install '.[model,peers]'
 python examples/real_model/extract.py
 """
 
@@ -8,23 +8,24 @@ import argparse
 import itertools
 import json
 import sys
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import gramask
+import peers
 import scoring
-from cases import SCHEMAS, Case, empty_cases, extraction_cases, prompt
+from cases import MODELS, Case, empty_cases, extraction_cases, prompt
 from gramask.transformers import LogitsProcessor
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-MODES = ("prompt only", "JSON mode", "schema")
-BATCH_SIZE = 25
+MODES = ("prompt only", "JSON mode", "Gramask", *peers.PROCESSORS)
+BATCH_SIZE = 20
 LONGEST_JUMP = 32
 
 
@@ -35,13 +36,6 @@ class Output:
     stopped: bool
     steps: int  # of the model, for this sequence, with the stop token
     forced_steps: int
-
-
-@dataclass(frozen=True)
-class Run:
-    outputs: list[Output]
-    cpu_seconds: float
-    batch_tokens: int  # rows times steps: a batch also computes the rows that have ended
 
 
 def count_forced_steps(grammar: gramask.Grammar, tokens: Sequence[int]) -> int:
@@ -68,16 +62,24 @@ class Extractor:
         self.vocabulary = gramask.Vocabulary.from_transformers(self.tokenizer, self.model)
         self.max_tokens = max_tokens
 
-    def _grammars(self, mode: str, allow_refusal: bool) -> Mapping[str, gramask.Grammar | None]:
-        if mode == "prompt only":
-            return dict.fromkeys(SCHEMAS)
+    def _grammars(self, mode: str, allow_refusal: bool) -> Mapping[str, gramask.Grammar]:
         if mode == "JSON mode":
             request = {"messages": [], "response_format": {"type": "json_object"}}
-            return dict.fromkeys(SCHEMAS, gramask.compile(request, self.vocabulary))
-        return {
-            kind: gramask.compile(schema, self.vocabulary, whitespace="spaced", allow_refusal=allow_refusal)
-            for kind, schema in SCHEMAS.items()
-        }
+            return dict.fromkeys(MODELS, gramask.compile(request, self.vocabulary))
+        if mode == "Gramask":
+            return {
+                kind: gramask.compile(model, self.vocabulary, allow_refusal=allow_refusal)
+                for kind, model in MODELS.items()
+            }
+        return {}
+
+    def _processors(
+        self, mode: str, cases: Sequence[Case], grammars: Mapping[str, gramask.Grammar]
+    ) -> list[Any]:
+        if mode in peers.PROCESSORS:
+            models = [MODELS[case.kind] for case in cases]
+            return [peers.PROCESSORS[mode](self.tokenizer, self.model.config.vocab_size, models)]
+        return [LogitsProcessor([grammars[case.kind] for case in cases])] if grammars else []
 
     def _chat(self, words: str) -> str:
         if not self.tokenizer.chat_template:
@@ -85,16 +87,14 @@ class Extractor:
         turns = [{"role": "user", "content": words}]
         return str(self.tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True))
 
-    def _generate(
-        self, prompts: list[str], grammars: list[gramask.Grammar | None], budget: int
-    ) -> list[list[int]]:
+    def _generate(self, prompts: list[str], processors: list[Any]) -> list[list[int]]:
         inputs = self.tokenizer([self._chat(words) for words in prompts], return_tensors="pt", padding=True)
         sequences = self.model.generate(
             **inputs,
             do_sample=False,
             max_new_tokens=self.max_tokens,
             pad_token_id=self.tokenizer.pad_token_id,
-            logits_processor=[LogitsProcessor(grammars, max_tokens=budget)] if any(grammars) else [],
+            logits_processor=processors,
         )
         return list(sequences[:, inputs.input_ids.shape[1] :].tolist())
 
@@ -105,46 +105,50 @@ class Extractor:
         forced_steps = count_forced_steps(grammar, tokens) if grammar else 0
         return Output(case, self.tokenizer.decode(tokens), stopped, len(tokens) + stopped, forced_steps)
 
-    def run(self, cases: Sequence[Case], mode: str, may_refuse: bool = False) -> Run:
-        """Only schema mode has a token budget: JSON mode stands for what providers offer under that name."""
-        by_kind = self._grammars(mode, may_refuse)
+    def run(self, cases: Sequence[Case], mode: str, may_refuse: bool = False) -> list[Output]:
+        """Every library has its default options, and none has a token budget."""
+        grammars = self._grammars(mode, may_refuse)
         outputs: list[Output] = []
-        cpu_seconds, batch_tokens = 0.0, 0
         for first in range(0, len(cases), BATCH_SIZE):
             print(f"{mode}: from prompt {first + 1} of {len(cases)}", file=sys.stderr)
             group = cases[first : first + BATCH_SIZE]
-            grammars = [by_kind[case.kind] for case in group]
-            start = time.process_time()
             prompts = [prompt(case, may_refuse) for case in group]
-            rows = self._generate(prompts, grammars, self.max_tokens if mode == "schema" else 0)
-            cpu_seconds += time.process_time() - start
-            batch_tokens += sum(map(len, rows))
-            outputs += map(self._output, group, grammars, rows)
-        return Run(outputs, cpu_seconds, batch_tokens)
+            rows = self._generate(prompts, self._processors(mode, group, grammars))
+            outputs += map(self._output, group, (grammars.get(case.kind) for case in group), rows)
+        return outputs
 
 
-def summarise(run: Run) -> dict[str, str]:
-    outputs = run.outputs
-    failures = Counter(scoring.failure(SCHEMAS[each.case.kind], each.text, each.stopped) for each in outputs)
+def count_failures(outputs: Sequence[Output]) -> Counter[str | None]:
+    """Valid outputs count under None."""
+    return Counter(scoring.failure(MODELS[each.case.kind], each.text, each.stopped) for each in outputs)
+
+
+def summarise(outputs: Sequence[Output]) -> dict[str, str]:
+    failures = count_failures(outputs)
     matches = [
         match
         for each in outputs
         for match in scoring.field_matches(each.case.expected, scoring.first_object(each.text))
     ]
+
+    def right(*stated: bool) -> str:
+        counted = [is_right for is_stated, is_right in matches if is_stated in stated]
+        return f"{sum(counted)} of {len(counted)}"
+
     steps, forced_steps = sum(each.steps for each in outputs), sum(each.forced_steps for each in outputs)
     return {
         "valid": f"{failures[None]} of {len(outputs)}",
         **{kind: str(failures[kind]) for kind in scoring.FAILURES},
-        "field values right": f"{sum(matches)} of {len(matches)}",
+        "fields right": right(True, False),
+        "of those that the text states": right(True),
+        "of those to leave empty": right(False),
         "output tokens": str(steps),
-        "output tokens a CPU second": f"{steps / run.cpu_seconds:.0f}",
-        "the same, with the padding of ended rows": f"{run.batch_tokens / run.cpu_seconds:.0f}",
-        "model steps that jump-forward saves": f"{forced_steps} ({forced_steps / steps:.0%})",
+        "model steps that Gramask's jump-forward saves": str(forced_steps),
     }
 
 
-def summarise_refusals(run: Run) -> dict[str, str]:
-    answers = Counter(scoring.answer_kind(each.text) for each in run.outputs)
+def summarise_refusals(outputs: Sequence[Output]) -> dict[str, str]:
+    answers = Counter(scoring.answer_kind(each.text) for each in outputs)
     return {answer: str(answers[answer]) for answer in ("refusal", "values", "neither")}
 
 
@@ -160,8 +164,10 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--model", default=DEFAULT_MODEL, help="a name on the Hugging Face Hub, or a folder")
-    parser.add_argument("--prompts", type=int, default=50, help="how many have something to extract")
+    parser.add_argument("--prompts", type=int, default=100, help="how many have something to extract")
     parser.add_argument("--max-tokens", type=int, default=160, help="for each output")
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
+    parser.add_argument("--refusals", action="store_true", help="test the refusal branch instead")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--outputs", type=Path, help="also write every output to this JSON file")
     arguments = parser.parse_args()
@@ -170,16 +176,16 @@ def main() -> None:
     torch.set_num_threads(arguments.threads)
     extractor = Extractor(arguments.model, arguments.max_tokens)
 
-    experiments = [
-        ("extraction", extraction_cases(arguments.prompts), False, summarise),
-        ("nothing to extract", empty_cases(10), True, summarise_refusals),
-        ("something to extract", extraction_cases(10), True, summarise_refusals),
-    ]
+    experiments = {"extraction": extraction_cases(arguments.prompts)}
+    modes, summary = arguments.modes, summarise
+    if arguments.refusals:
+        experiments = {"nothing to extract": empty_cases(10), "something to extract": extraction_cases(10)}
+        modes, summary = [mode for mode in modes if mode not in peers.PROCESSORS], summarise_refusals
     everything = {}
-    for title, cases, may_refuse, summary in experiments:
-        runs = {mode: extractor.run(cases, mode, may_refuse) for mode in MODES}
-        print_table(title, {mode: summary(run) for mode, run in runs.items()})
-        everything[title] = {mode: asdict(run) for mode, run in runs.items()}
+    for title, cases in experiments.items():
+        runs = {mode: extractor.run(cases, mode, arguments.refusals) for mode in modes}
+        print_table(title, {mode: summary(outputs) for mode, outputs in runs.items()})
+        everything[title] = {mode: list(map(asdict, outputs)) for mode, outputs in runs.items()}
     if arguments.outputs:
         arguments.outputs.write_text(json.dumps(everything, indent=1))
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import gramask
+import pydantic
 
 FAILURES = (
     "truncated",
@@ -14,7 +14,6 @@ FAILURES = (
     "prose around the JSON",
     "no JSON",
     "other syntax error",
-    "invented field",
     "wrong type",
     "other violation",
 )
@@ -41,35 +40,37 @@ def _syntax_failure(text: str) -> str:
     return "unclosed" if opened > closed else "other syntax error"
 
 
-def failure(schema: gramask.Schema, text: str, stopped: bool) -> str | None:
-    """The first of FAILURES that applies, or None for a valid output."""
+def failure(model: type[pydantic.BaseModel], text: str, stopped: bool) -> str | None:
+    """The first of FAILURES that applies, or None for a valid output. Pydantic is the judge."""
     if not stopped:
         return "truncated"
-    result = gramask.validate(schema, text)
-    if result:
-        return None
-    if result.outcome is not gramask.Outcome.SCHEMA_VIOLATION:
-        return _syntax_failure(text)
-    keywords = {finding.keyword for finding in result.findings}
-    if "additionalProperties" in keywords:
-        return "invented field"
-    return "wrong type" if "type" in keywords else "other violation"
+    try:
+        model.model_validate_json(text, strict=True)
+    except pydantic.ValidationError as error:
+        kinds = {each["type"] for each in error.errors()}
+        if "json_invalid" in kinds:
+            return _syntax_failure(text)
+        return "wrong type" if any(kind.endswith("_type") for kind in kinds) else "other violation"
+    return None
 
 
-def field_matches(expected: Any, found: Any) -> Iterator[bool]:
-    """For each scalar of `expected`, whether `found` has it in the same place. Case is ignored."""
+def field_matches(expected: Any, found: Any) -> Iterator[tuple[bool, bool]]:
+    """For each scalar of `expected`: whether the text states it, and whether `found` has it in its place.
+
+    Case is ignored. A value that is not stated is right where an object has null for it, or leaves it out.
+    """
     if isinstance(expected, dict):
         for key, value in expected.items():
-            yield from field_matches(value, found.get(key, ...) if isinstance(found, dict) else ...)
+            yield from field_matches(value, found.get(key) if isinstance(found, dict) else ...)
     elif isinstance(expected, list):
         for index, value in enumerate(expected):
             yield from field_matches(
                 value, found[index] if isinstance(found, list) and index < len(found) else ...
             )
     elif isinstance(expected, str):
-        yield isinstance(found, str) and found.casefold() == expected.casefold()
+        yield True, isinstance(found, str) and found.casefold() == expected.casefold()
     else:
-        yield bool(found == expected)
+        yield expected is not None, bool(found == expected)
 
 
 def answer_kind(text: str) -> str:

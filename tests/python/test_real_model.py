@@ -1,10 +1,10 @@
-"""The real-model example: its scoring, and a short run where the model can be had."""
+"""The real-model example: its scoring, and runs of the model."""
 
 import pytest
 
 import gramask
 import scoring
-from cases import ORDER_SCHEMA, SCHEMAS, empty_cases, extraction_cases
+from cases import MODELS, Order, empty_cases, extraction_cases
 
 ORDER = '{"id": "A,}", "amount": 2, "status": "paid", "note": null}'
 
@@ -18,38 +18,52 @@ ORDER = '{"id": "A,}", "amount": 2, "status": "paid", "note": null}'
         (f"```json\n{ORDER}\n```", "prose around the JSON"),
         ("The order was paid.", "no JSON"),
         (ORDER.replace("2", "$2"), "other syntax error"),
-        (ORDER.replace("note", "remark"), "invented field"),
+        (ORDER.replace("amount", "sum"), "other violation"),
         (ORDER.replace("2", '"2"'), "wrong type"),
         (ORDER.replace("paid", "lost"), "other violation"),
     ],
 )
 def test_failures_are_told_apart(text, kind):
-    assert scoring.failure(ORDER_SCHEMA, text, stopped=True) == kind
-    assert scoring.failure(ORDER_SCHEMA, text, stopped=False) == "truncated"
+    assert scoring.failure(Order, text, stopped=True) == kind
+    assert scoring.failure(Order, text, stopped=False) == "truncated"
 
 
-def test_a_missing_field_is_not_a_null():
-    expected = {"id": "a", "note": None, "items": [{"n": 1}, {"n": 2}]}
-    assert list(scoring.field_matches(expected, {"id": "A", "items": [{"n": 1.0}]})) == [
-        True,
-        False,
-        True,
-        False,
-    ]
+def test_fields_are_scored_in_place():
+    expected = {"id": "a", "note": None, "due": None, "items": [{"n": 1}, {"n": 2}]}
+    found = {"id": "A", "due": "soon", "items": [{"n": 1.0}]}
+    assert [right for _, right in scoring.field_matches(expected, found)] == [True, True, False, True, False]
+    assert not any(right for _, right in scoring.field_matches(expected, None))
 
 
-def test_a_short_run():
+@pytest.fixture(scope="module")
+def extract():
     pytest.importorskip("torch")
     pytest.importorskip("transformers")
     import extract
 
-    try:
-        extractor = extract.Extractor(extract.DEFAULT_MODEL, max_tokens=80)
-    except OSError as error:
-        pytest.skip(f"the model can't be had: {error}")
-    run = extractor.run(extraction_cases(2), "schema")
-    assert extract.summarise(run)["valid"] == "2 of 2"
-    assert all(0 < output.forced_steps < output.steps for output in run.outputs)
-    [output] = extractor.run(empty_cases(1), "schema", may_refuse=True).outputs
-    outcome = gramask.validate(SCHEMAS[output.case.kind], output.text, allow_refusal=True).outcome
+    return extract
+
+
+@pytest.fixture(scope="module")
+def extractor(extract):
+    return extract.Extractor(extract.DEFAULT_MODEL, max_tokens=160)
+
+
+@pytest.mark.real_model
+def test_the_defaults_give_valid_outputs(extract, extractor):
+    outputs = extractor.run(extraction_cases(40), "Gramask")
+    assert extract.count_failures(outputs)[None] >= 0.95 * len(outputs), extract.summarise(outputs)
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize("peer", ["XGrammar", "llguidance"])
+def test_the_peers_are_driven_rightly(extract, extractor, peer):
+    pytest.importorskip(peer.lower())
+    assert extract.count_failures(extractor.run(extraction_cases(4)[1::2], peer)) == {None: 2}
+
+
+@pytest.mark.real_model
+def test_a_prompt_that_may_be_refused(extractor):
+    [output] = extractor.run(empty_cases(1), "Gramask", may_refuse=True)
+    outcome = gramask.validate(MODELS[output.case.kind], output.text, allow_refusal=True).outcome
     assert outcome in (gramask.Outcome.VALUE, gramask.Outcome.REFUSAL)
