@@ -158,10 +158,9 @@ def test_a_step_reads_no_tensor_on_the_host(model, strategy):
         assert re.fullmatch("[ab]{4}x", text)
 
 
-def test_reasoning_is_free_up_to_its_marker(model):
-    processor = LogitsProcessor(
-        gramask.compile_regex("yes|no"), marker_tokens=list(b"@#"), max_reasoning_tokens=6
-    )
+@pytest.mark.parametrize("marker", [{"marker_tokens": list(b"@#")}, {"marker_text": "@#"}])
+def test_reasoning_is_free_up_to_its_marker(model, marker):
+    processor = LogitsProcessor(gramask.compile_regex("yes|no"), max_reasoning_tokens=6, **marker)
     for text in decode(model, processor, PROMPTS, suppress_tokens=[STOP]):
         assert re.fullmatch(r".+@#\s*(yes|no)", text, re.DOTALL)
 
