@@ -111,8 +111,7 @@ static transition *find_transitions(const gm_vocab *vocab, gm_matcher *matcher, 
         gm_matcher *next = NULL;
         cli_require(gm_matcher_clone(matcher, &next));
         cli_require(gm_matcher_accept_token(next, token));
-        size_t length = 0;
-        const bool stops = gm_vocab_token(vocab, token, &length) == NULL;
+        const bool stops = cli_is_stop(vocab, token);
         transitions[(*count)++] = (transition){stops ? 0 : gm_matcher_place(next).state, token};
         gm_matcher_free(next);
     }

@@ -180,8 +180,13 @@ static int choose_byte(tour *walk, bool may_wander) {
     int byte = may_wander && in_scalar ? scalar_byte(walk, &expected) : -1;
     if (may_wander && byte < 0)
         byte = novel_byte(walk, &expected, in_scalar);
-    if (byte < 0 && !expected.may_end)
+    if (byte < 0 && !expected.may_end) {
         byte = cheapest_byte(&expected, walk->scalar_bytes);
+        if (!expected.allowed[byte] ||
+            expected.next[byte].finish_cost > gm_matcher_place(walk->matcher).finish_cost ||
+            (expected.next[byte].finish_cost == gm_matcher_place(walk->matcher).finish_cost && !may_wander))
+            return -1; /* the way on is a token that goes by its ID */
+    }
     if (byte == ',')
         *visit_flag(walk, byte, expected.next[byte]) = true;
     walk->scalar_bytes = byte >= 0 && expected.next[byte].in_scalar ? walk->scalar_bytes + 1 : 0;

@@ -18,6 +18,7 @@ enum {
 typedef struct sequence {
     uint64_t seed;
     cli_text text, tokens; /* the second holds int32_t IDs, without the stop token */
+    int32_t last_token;
     gm_slot_status status;
 } sequence;
 
@@ -81,8 +82,10 @@ static void trace_row(const generation *run, uint32_t row, uint32_t step) {
 static void take_token(const generation *run, sequence *current, int32_t token, uint32_t step) {
     size_t length = 0;
     const char *bytes = gm_vocab_token(run->source->vocab, token, &length);
-    if (bytes) {
-        cli_append(&current->text, bytes, length);
+    current->last_token = token;
+    if (token >= 0 && !cli_is_stop(run->source->vocab, token)) {
+        bytes = bytes ? bytes : gm_vocab_token_name(run->source->vocab, token, &length);
+        cli_append(&current->text, bytes ? bytes : "", length);
         cli_append(&current->tokens, (const char *)&token, sizeof token);
     }
     uint64_t random = ~current->seed + step;
@@ -121,9 +124,13 @@ static bool decode_step(generation *run, uint32_t count, uint32_t step) {
 static bool is_whole(const generation *run, const sequence *done) {
     gm_matcher *matcher = NULL;
     cli_require(gm_matcher_create(run->source->grammar, &matcher));
-    const bool whole =
-        gm_matcher_accept_text(matcher, done->text.bytes, done->text.length) == done->text.length &&
-        gm_matcher_is_complete(matcher);
+    const int32_t *tokens = (const int32_t *)(const void *)done->tokens.bytes;
+    bool whole = true;
+    for (size_t i = 0; whole && i < done->tokens.length / sizeof *tokens; i++)
+        whole = gm_matcher_accept_token(matcher, tokens[i]) == GM_OK;
+    if (cli_is_stop(run->source->vocab, done->last_token)) /* which may be the grammar's own last token */
+        gm_matcher_accept_token(matcher, done->last_token);
+    whole &= gm_matcher_is_complete(matcher);
     gm_matcher_free(matcher);
     return whole;
 }

@@ -88,7 +88,7 @@ void cli_print_literal(FILE *out, const char *bytes, size_t length) {
     fputc('`', out);
 }
 
-static bool is_stop(const gm_vocab *vocab, int32_t token) {
+bool cli_is_stop(const gm_vocab *vocab, int32_t token) {
     size_t count = 0;
     const int32_t *stops = gm_vocab_stop_tokens(vocab, &count);
     for (size_t i = 0; i < count; i++)
@@ -104,7 +104,7 @@ void cli_print_token(FILE *out, const gm_vocab *vocab, int32_t token) {
     if (bytes)
         cli_print_literal(out, bytes, length);
     else
-        fputs(is_stop(vocab, token) ? "(stop)" : "(special)", out);
+        fputs(cli_is_stop(vocab, token) ? "(stop)" : "(special)", out);
 }
 
 static void print_member(FILE *out, int byte) {

@@ -24,4 +24,6 @@ void cli_print_json_string(FILE *out, const char *bytes, size_t length);
 /* The length of the UTF-8 character at the start of `bytes`, or 0 where there is no whole one. */
 size_t cli_character_length(const char *bytes, size_t length);
 
+bool cli_is_stop(const gm_vocab *vocab, int32_t token);
+
 #endif

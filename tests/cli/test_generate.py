@@ -111,3 +111,14 @@ def test_free_text_makes_tool_calls(run, write):
             record["text"] for record in records(run("generate", request, "--count", 40, "--jsonl", *options))
         ]
         assert 20 < sum(trigger in text and '"now"' in text for text in texts) < 40
+
+
+def test_special_tokens_show_as_their_names(run, write):
+    added = [{"id": 2 + i, "content": name, "special": True} for i, name in enumerate(["<end>", "<think>"])]
+    model = {"type": "BPE", "vocab": {"a": 0, "b": 1}, "merges": []}
+    tokenizer = write({"model": model, "decoder": {"type": "ByteLevel"}, "added_tokens": added}, "words.json")
+    source = [write('root ::= "a" <think> "b" <end>', "g.gbnf"), "--tokenizer", tokenizer, "--stop-token", 2]
+    assert records(run("generate", *source, "--jsonl")) == [{"text": "a<think>b", "tokens": [0, 3, 1]}]
+    explained = run("explain", *source).stdout
+    assert explained.startswith("Example: a\n")
+    assert "goes on from here" in explained
