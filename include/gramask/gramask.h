@@ -76,7 +76,7 @@ typedef struct gm_vocab_options {
    holds it) with the stop tokens of the configuration files beside it. */
 GM_API gm_status gm_vocab_load(const char *path, const gm_vocab_options *options, gm_vocab **out,
                                gm_error *error);
-/* From raw token bytes. A NULL or empty token is special: it never matches as text. `lengths` may be NULL
+/* From raw token bytes. A NULL or empty token is special, and matches in no value. `lengths` may be NULL
    for NUL-terminated tokens. */
 GM_API gm_status gm_vocab_create(const char *const *tokens, const size_t *lengths, size_t count,
                                  const gm_vocab_options *options, gm_vocab **out, gm_error *error);
@@ -119,7 +119,7 @@ typedef struct gm_compile_options {
     bool allow_refusal;      /* also allow {"refusal": "<reason>"} */
     const gm_document *documents;
     size_t document_count;
-    const char *tool_trigger; /* with tool_choice auto: the text that opens a call */
+    const char *tool_trigger; /* the text that opens a tool call */
     const char *tool_closer;  /* and the text that ends it */
 
     /* Limits; docs/limits.md has the defaults. */
