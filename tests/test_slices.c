@@ -1,5 +1,6 @@
 /* The rows of patterns and formats, which are mostly slices, against the plain reference. */
 #include "automata/regex/format_patterns.h"
+#include "matcher/matcher.h"
 #include "support/masks.h"
 
 #include <stdio.h>
@@ -83,10 +84,46 @@ static void the_states_of_a_count_share_one_bitmap(void **state) {
     gm_vocab_free(vocab);
 }
 
+/* With Llama 3's tokens, so that whole subtrees are passed over, at each budget where some are refused. */
+static void trimmed_masks_agree_with_the_reference(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"{\"type\":\"string\",\"minLength\":40}", "\"The quick brown fox jumps over the "},
+        {"{\"type\":\"string\",\"pattern\":\"^\\\\S+( \\\\S+)*$\"}", "\"The quick"},
+        {"{\"type\":\"string\",\"format\":\"email\"}", "\"john"},
+        {"{\"type\":\"array\",\"uniqueItems\":true,\"items\":{\"type\":\"string\"}}", "[\"red apple\",\"r"},
+        {"{\"type\":\"object\"}", "{\"some key\":1,\"some"}};
+    enum { WORDS = 4096 };
+    static uint32_t tuned[WORDS];
+    static uint32_t plain[WORDS];
+    gm_vocab *vocab = NULL;
+    assert_int_equal(gm_vocab_load(shared_path("tokenizers/llama3.tiktoken"), NULL, &vocab, NULL), GM_OK);
+    for (uint32_t i = 0; i < COUNT(cases); i++) {
+        gm_grammar *grammar = NULL;
+        gm_matcher *matcher = NULL;
+        gm_log log;
+        assert_int_equal(
+            gm_compile_json_schema(vocab, cases[i][0], strlen(cases[i][0]), NULL, &grammar, NULL), GM_OK);
+        assert_int_equal(gm_matcher_create(grammar, &matcher), GM_OK);
+        assert_int_equal(gm_matcher_accept_text(matcher, cases[i][1], strlen(cases[i][1])),
+                         strlen(cases[i][1]));
+        const uint32_t cost = gm_finish_tokens(&grammar->table, gm_cursor_at(&matcher->position, &log));
+        for (uint32_t budget = cost - 1; budget <= cost + 1; budget++) {
+            gm_mask_fill(grammar, &matcher->position, budget, tuned, WORDS);
+            gm_mask_reference(grammar, &matcher->position, budget, plain, WORDS);
+            assert_memory_equal(tuned, plain, sizeof tuned);
+        }
+        gm_matcher_free(matcher);
+        gm_grammar_free(grammar);
+    }
+    gm_vocab_free(vocab);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_patterns_agree_with_the_reference),
         cmocka_unit_test(formats_agree_with_the_reference),
+        cmocka_unit_test(trimmed_masks_agree_with_the_reference),
         cmocka_unit_test(the_states_of_a_count_share_one_bitmap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,7 +5,7 @@
 
 enum { CLOSING, OPENING, CONTINUING };
 
-/* A byte that returns from a value, such as `}`: all its tokens are unsure. A wide state keeps its own, so
+/* A byte that returns from a value, such as `}`: all its tokens are dependent. A wide state keeps its own, so
    that they merge with the guards of its text. */
 static bool closes(gm_analysis *analysis, uint32_t state, const gm_edge *edge, gm_branch *branch) {
     gm_probe probe = {.state = state, .most = GM_UNBOUNDED};

@@ -1,4 +1,13 @@
-/* Walks the token trie with a probe. A token comes out allowed, refused or unsure. */
+/* Finds what each token does from one state, by walking the token trie with a probe. A token is allowed (up
+ * to some value of the counter), refused, or dependent: its fate hangs on the stack, and dependent.c files
+ * it.
+ *
+ * `visit` is the plain walk. The rest is there to visit little of the trie:
+ *   allow_subtree, visit_open  take a subtree whole where a stretch, or an open state, allows all its
+ * characters classify_text, skim        leave most tokens to a bitmap, and look only for those that leave it
+ *   compare                    leaves to the next row in the chain what that row already gets right
+ *
+ * An anchor is the last point of a walk that is known exactly, so that a guard can start from there. */
 #include "table/classify.h"
 
 #include "table/dependent.h"
@@ -8,6 +17,7 @@ enum {
     MOST_COMPARED = 1 << 14 /* trie nodes; past this, a row stands alone rather than mend a chained one */
 };
 
+/* The tokens from rank `first` up to `end` are allowed where counter + characters <= limit. */
 static inline void allow(gm_classifier *classifier, uint32_t first, uint32_t end, uint64_t limit) {
     gm_context *context = classifier->analysis->context;
     if (classifier->indent != 0) {
@@ -53,8 +63,8 @@ static bool allow_subtree(gm_classifier *classifier, const gm_trie_node *node, c
     return true;
 }
 
-/* Within text, guards skip ahead so that many tokens share one. Elsewhere they stay at the row's own state,
-   so that many rows share them. */
+/* The anchor after a step from `from` to `at`. Within text it moves along, so that many tokens share one
+   guard. Elsewhere it stays at the row's own state, so that many rows share their guards. */
 static const gm_probe *next_anchor(const gm_classifier *classifier, const gm_probe *anchor,
                                    const gm_probe *from, const gm_probe *at) {
     if (anchor != from || at->acted || at->hash_start != at->depth ||
@@ -150,6 +160,7 @@ static void skim(gm_classifier *classifier, uint32_t number, const gm_probe *fro
 static void compare(gm_classifier *classifier, uint32_t number, const gm_probe *from,
                     const gm_probe *shadow_from, const gm_probe *anchor);
 
+/* Only the bytes on which the two probes may part ways need a look. */
 static void compare_children(gm_classifier *classifier, const gm_trie_node *node, const gm_probe *at,
                              const gm_probe *shadow, const gm_probe *anchor) {
     gm_analysis *analysis = classifier->analysis;
@@ -198,8 +209,8 @@ static void compare(gm_classifier *classifier, uint32_t number, const gm_probe *
 }
 
 /* The tokens that start with `indent` and go on with one of `bytes`. */
-static void classifier_from(gm_classifier *classifier, gm_indent indent, const gm_byte_set *bytes,
-                            const gm_byte_set *chained) {
+static void classify_from(gm_classifier *classifier, gm_indent indent, const gm_byte_set *bytes,
+                          const gm_byte_set *chained) {
     gm_analysis *analysis = classifier->analysis;
     const gm_probe start = {.state = classifier->state, .most = GM_UNBOUNDED};
     classifier->indent = indent.length;
@@ -225,6 +236,7 @@ static void classifier_from(gm_classifier *classifier, gm_indent indent, const g
         } else if (gm_has_byte(&classifier->slices.first, byte)) {
             const gm_stretch *slice = &classifier->slices.stretches[byte];
             note_costs(classifier, &start, slice->cost, slice->height);
+            note_text_height(classifier, slice->height);
             skim(classifier, child, &start, &start, slice);
         } else {
             visit(classifier, child, &start, &start);
@@ -234,7 +246,7 @@ static void classifier_from(gm_classifier *classifier, gm_indent indent, const g
 
 /* Where all plain text leads to one state and stays there, the shared bitmap holds it, and other tokens that
    start as text need their tails walked alone. */
-static bool classifier_text(gm_classifier *classifier) {
+static bool classify_text(gm_classifier *classifier) {
     gm_analysis *analysis = classifier->analysis;
     const gm_vocab_index *index = analysis->index;
     const gm_facts *facts = gm_facts_of(analysis, classifier->state);
@@ -253,6 +265,7 @@ static bool classifier_text(gm_classifier *classifier) {
         GM_STATE_HASHED;
     classifier->text = (gm_part){GM_PART_SHARED, GM_MEASURE_COUNTER, 'a', 0, limit, GM_BITMAP_TEXT, 1};
     note_costs(classifier, &after_text, stretch->cost, stretch->height);
+    note_text_height(classifier, stretch->height);
     classifier->items = index->tailed;
     classifier->in_tails = true;
     GM_EACH_CHILD(child, index, node_at(classifier, index->tail_root),
@@ -264,23 +277,25 @@ static bool classifier_text(gm_classifier *classifier) {
 
 static void forget_findings(gm_classifier *classifier) {
     classifier->spaces = false;
-    classifier->text.count = classifier->growth = classifier->height = classifier->indent = 0;
+    classifier->text.count = classifier->growth = classifier->height = classifier->text_height = 0;
+    classifier->indent = 0;
     classifier->runs.count = classifier->after_space.count = classifier->checked.count = 0;
     classifier->guards.count = classifier->guarded.count = classifier->slices.count = 0;
     classifier->slices.first = (gm_byte_set){{0}};
 }
 
 /* The tokens that start with one of `first`, or with whitespace and one of `unspaced`. */
-static void classifier_bytes(gm_classifier *classifier, const gm_byte_set *first, const gm_byte_set *unspaced,
-                             const gm_byte_set *chained) {
+static void classify_bytes(gm_classifier *classifier, const gm_byte_set *first, const gm_byte_set *unspaced,
+                           const gm_byte_set *chained) {
     const gm_vocab_index *index = classifier->analysis->index;
     classifier->items = index->tokens.sorted;
-    classifier_from(classifier, (gm_indent){0, 0}, first, chained);
+    classify_from(classifier, (gm_indent){0, 0}, first, chained);
     for (uint32_t i = 0; classifier->indented && i < index->indent_count; i++)
-        classifier_from(classifier, index->indents[i], unspaced, chained);
+        classify_from(classifier, index->indents[i], unspaced, chained);
 }
 
-static void classifier_tokens(gm_classifier *classifier) {
+/* Chooses the bitmap that holds most of the state's tokens, if any does, and then walks for the others. */
+static void classify_tokens(gm_classifier *classifier) {
     gm_analysis *analysis = classifier->analysis;
     const gm_vocab_index *index = analysis->index;
     forget_findings(classifier);
@@ -295,32 +310,33 @@ static void classifier_tokens(gm_classifier *classifier) {
     gm_byte_set first = classifier->spaces ? unspaced : own;
     if (classifier->spaces)
         classifier->growth = gm_facts_of(analysis, classifier->state)->cost;
-    else if (!gm_bytes_meet(&own, &chained) && classifier_text(classifier))
+    else if (!gm_bytes_meet(&own, &chained) && classify_text(classifier))
         first = gm_select_bytes(own, &index->tail_starts, true);
     else if (gm_facts_of(analysis, classifier->state)->wide && !classifier->chains && !classifier->indented &&
              gm_next_byte(&classifier->branched, 0) == 256)
         gm_find_slices(analysis, classifier->state, &classifier->slices);
-    classifier_bytes(classifier, &first, &unspaced, &chained);
+    classify_bytes(classifier, &first, &unspaced, &chained);
 }
 
 bool gm_classify_branch(gm_classifier *classifier) {
     forget_findings(classifier);
-    classifier_bytes(classifier, &classifier->branched, &classifier->branched, &(gm_byte_set){{0}});
+    classify_bytes(classifier, &classifier->branched, &classifier->branched, &(gm_byte_set){{0}});
     return classifier->allowance >= 0;
 }
 
+/* A row that differs from the next in its chain in too many tokens is made again, to stand alone. */
 bool gm_classify_state(gm_classifier *classifier) {
     if (classifier->chains) {
         const int64_t held_back =
             classifier->allowance > MOST_COMPARED ? classifier->allowance - MOST_COMPARED : 0;
         classifier->allowance -= held_back;
-        classifier_tokens(classifier);
+        classify_tokens(classifier);
         const bool done = classifier->allowance >= 0;
         classifier->allowance += held_back;
         if (done)
             return true;
         classifier->chains = false;
     }
-    classifier_tokens(classifier);
+    classify_tokens(classifier);
     return classifier->allowance >= 0;
 }

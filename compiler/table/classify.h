@@ -22,6 +22,7 @@ typedef struct gm_classifier {
     gm_part text; /* plain text, where `count` is 1 */
     gm_slices slices;
     uint32_t growth, height;
+    uint32_t text_height; /* the most that `text`, a slice or the way to a guard needs */
     GM_VECTOR(gm_found_run) runs;
     GM_VECTOR(gm_item) after_space; /* allowed, with the length of their leading whitespace */
     GM_VECTOR(gm_guard) guards;     /* in no order; their items lie in `guarded` */

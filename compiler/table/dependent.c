@@ -1,4 +1,8 @@
-/* An unsure token is guarded if only its last few bytes need a walk at run time, and checked whole if not. */
+/* Files the tokens that a probe can't settle, since they return from a value or meet a test.
+ *
+ * Where only a token's last few bytes, those after its anchor, need a walk at run time, it gets a guard: the
+ * anchor's state and counter, and those bytes. Many tokens share one, as all that end a string with `",` do.
+ * Any other is checked: walked whole at each step. */
 #include "table/dependent.h"
 
 #include <string.h>
@@ -39,6 +43,7 @@ void gm_dependent_own(gm_classifier *classifier, const gm_trie_node *node, uint3
         memcpy(guard.bytes, classifier->path + anchor->depth, guard.length);
         horizon = gm_horizon_of_byte(classifier, anchor->state, guard.bytes[0]);
         note_costs(classifier, anchor, 0, anchor->height);
+        note_text_height(classifier, anchor->height);
         for (uint32_t i = 0; classifier->in_tails && i < depth; i++)
             characters += !gm_is_continuation(classifier->path[i]);
     }
@@ -58,6 +63,7 @@ void gm_dependent_own(gm_classifier *classifier, const gm_trie_node *node, uint3
             GM_PUSH(classifier->analysis->context, classifier->checked, gm_item_token(item));
             continue;
         }
+        /* Values of the counter that no later test tells apart are made one, so that their guards merge. */
         guard.counter = (uint8_t)(counter >= horizon ? horizon | GM_ABSOLUTE_COUNTER
                                   : anchor->absolute ? counter | GM_ABSOLUTE_COUNTER
                                                      : counter);

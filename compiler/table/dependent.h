@@ -1,4 +1,5 @@
-/* How a classifier files the tokens whose fate depends on the position, and what its two halves share. */
+/* How a classifier files the tokens whose fate depends on the position, and the helpers that
+ * classify.c and dependent.c share. */
 #ifndef GM_DEPENDENT_H
 #define GM_DEPENDENT_H
 
@@ -23,12 +24,16 @@ static inline void note_costs(gm_classifier *classifier, const gm_probe *at, uin
     classifier->height = height > classifier->height ? height : classifier->height;
 }
 
+static inline void note_text_height(gm_classifier *classifier, uint32_t height) {
+    classifier->text_height = height > classifier->text_height ? height : classifier->text_height;
+}
+
 /* The least value of the counter that stands for all above it, if `byte` then resets it. */
 uint32_t gm_horizon_of_byte(const gm_classifier *classifier, uint32_t state, uint32_t byte);
-/* Files a node's own tokens as unsure. `anchor` is the last point that a guard may start from, if any. */
+/* Files a node's own tokens as dependent. `anchor` is the last point that a guard may start from, if any. */
 void gm_dependent_own(gm_classifier *classifier, const gm_trie_node *node, uint32_t depth,
                       const gm_probe *anchor);
-/* Files as unsure every token from this node down that the follow set can't rule out. */
+/* Files as dependent every token from this node down that the follow set can't rule out. */
 void gm_dependent(gm_classifier *classifier, uint32_t number, uint32_t depth, gm_follow_set follow_set,
                   const gm_probe *anchor);
 

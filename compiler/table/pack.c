@@ -75,7 +75,8 @@ static uint32_t *find_bitmap(gm_packer *packer, gm_pool *pool, const void *key, 
 
 static void add_slice(gm_packer *packer, const gm_slice *slice) {
     const uint8_t longest = slice->longest < GM_LONGEST_LISTED ? (uint8_t)slice->longest : 0;
-    gm_part part = {GM_PART_SHARED, GM_MEASURE_COUNTER, 0, longest, slice->limit, GM_BITMAP_TEXT, 1};
+    gm_part part = {
+        GM_PART_SHARED, GM_MEASURE_COUNTER, slice->example, longest, slice->limit, GM_BITMAP_TEXT, 1};
     if (!gm_slice_is_text(packer->index, &slice->form)) {
         part.kind = GM_PART_BITMAP;
         uint32_t *words =
@@ -253,7 +254,7 @@ static gm_row pack_parts(gm_packer *packer, gm_classifier *classifier, const gm_
         for (uint32_t i = 0; i < row->part_count; i++)
             GM_PUSH(packer->context, packer->parts, packer->rows->parts.items[row->first_part + i]);
 
-    gm_row row = {.part_count = (uint16_t)packer->parts.count};
+    gm_row row = {.part_count = (uint8_t)packer->parts.count};
     if (row.part_count != 0)
         STORE(packer, part_pool, parts, row.first_part);
     return row;
@@ -301,6 +302,14 @@ static gm_row pack_once(gm_packer *packer, gm_classifier *classifier, const gm_b
     return packer->found_rows.items[number];
 }
 
+/* Whether tokens that were found one by one were so many that they became a bitmap. */
+static bool has_listed_bitmap(const gm_packer *packer, const gm_classifier *classifier, gm_row row) {
+    uint32_t count = 0;
+    for (uint32_t i = row.first_part; i < row.first_part + row.part_count; i++)
+        count += packer->rows->parts.items[i].kind <= GM_PART_BITMAP;
+    return count > classifier->spaces + classifier->text.count + classifier->slices.count;
+}
+
 gm_row gm_pack_row(gm_packer *packer, gm_classifier *classifier, const gm_borrowed *borrowed) {
     const bool small =
         classifier->text.count == 0 && classifier->slices.count == 0 &&
@@ -310,9 +319,13 @@ gm_row gm_pack_row(gm_packer *packer, gm_classifier *classifier, const gm_borrow
                 (classifier->indented ? GM_ROW_INDENTED : 0);
     row.height = (uint8_t)classifier->height;
     row.growth = classifier->growth;
+    uint32_t text_height = has_listed_bitmap(packer, classifier, row) ? row.height : classifier->text_height;
     for (const gm_row *lent = borrowed->rows; lent < borrowed->rows + GM_MOST_BRANCHES; lent++) {
         row.height = lent->height > row.height ? lent->height : row.height;
         row.growth = lent->growth > row.growth ? lent->growth : row.growth;
+        const uint32_t lent_height = (uint32_t)lent->height - lent->relief;
+        text_height = lent_height > text_height ? lent_height : text_height;
     }
+    row.relief = (uint8_t)(text_height < row.height ? row.height - text_height : 0);
     return row;
 }

@@ -56,6 +56,7 @@ static gm_row branch_row(builder *build, const gm_branch *branch) {
     gm_row row = build->branch_rows.items[number];
     row.growth = branch->growth > row.growth ? branch->growth : row.growth;
     row.height = branch->height > row.height ? (uint8_t)branch->height : row.height;
+    row.relief = branch->height != 0 ? 0 : row.relief;
     return row;
 }
 

@@ -19,7 +19,9 @@ static void join_group(gm_slice *groups, uint32_t *count, const gm_stretch *stre
     const gm_slice wanted = {.form.later = stretch->classes,
                              .longest =
                                  stretch->length < GM_LONGEST_LISTED ? stretch->length : GM_LONGEST_LISTED,
-                             .limit = stretch->counts ? stretch->limit : GM_UNBOUNDED};
+                             .limit = stretch->counts ? stretch->limit : GM_UNBOUNDED,
+                             .target = stretch->target,
+                             .counts = stretch->counts};
     gm_slice *group = groups;
     while (group < groups + *count && (group->form.later != wanted.form.later ||
                                        group->longest != wanted.longest || group->limit != wanted.limit))
@@ -30,6 +32,9 @@ static void join_group(gm_slice *groups, uint32_t *count, const gm_stretch *stre
         groups[(*count)++] = wanted;
     gm_add_bytes(&group->form.first, byte, byte);
     group->weight += weight;
+    group->target =
+        group->target == stretch->target && group->counts == stretch->counts ? group->target : GM_DEAD;
+    group->example = group->target == GM_DEAD ? 0 : byte < 0x80 ? (uint8_t)byte : group->example;
 }
 
 /* A few first bytes and then nearly any text, as after a backslash, make a few long spans instead. */

@@ -18,6 +18,9 @@ typedef struct gm_slice {
     uint32_t longest; /* in characters, or GM_LONGEST_LISTED for any */
     uint32_t limit;   /* on counter + characters */
     uint32_t weight;  /* how many tokens have one of the first bytes */
+    uint32_t target;  /* where all its tokens of whole characters end, or GM_DEAD if they differ */
+    uint8_t example;  /* one of the first bytes that is a character, if there is a target; else 0 */
+    bool counts;
 } gm_slice;
 
 typedef struct gm_slices {

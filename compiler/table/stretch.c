@@ -1,4 +1,9 @@
-/* Finds a state's stretch by a breadth-first search over whole characters. */
+/* Finds a state's stretch: classes of characters, and a length, within which it allows all text with no
+ * action. In `[a-z]{1,20}-`, the first state's is the lower-case letters, for 20 characters.
+ *
+ * The search is breadth-first, a whole character to each level. A level is covered if each of its states
+ * takes every character of the classes, and the length is the count of levels before the first that is not. A
+ * search that runs out of new states has found a loop, and the length is unbounded. */
 #include "core/step.h"
 #include "table/analysis.h"
 
@@ -15,6 +20,7 @@ typedef struct search {
 
 static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32_t left);
 
+/* Notes a state in which a character ends. False once the search is too large. */
 static bool enqueue(search *s, uint32_t state) {
     gm_analysis *analysis = s->analysis;
     uint32_t *place = &gm_facts_of(analysis, state)->queued;
@@ -116,7 +122,7 @@ static gm_byte_set live_from(gm_analysis *analysis, uint32_t first, gm_byte_set 
     return live;
 }
 
-/* Leaves the states on the way in the queue. */
+/* How far the state's stretch goes in these classes. Leaves the states on the way in the queue. */
 static gm_stretch measure(gm_analysis *analysis, uint32_t state, bool counts, gm_classes classes) {
     const gm_byte_set bytes = bytes_of(analysis, classes);
     search s = start_search(analysis, counts);
@@ -232,7 +238,9 @@ gm_stretch gm_stretch_after(gm_analysis *analysis, uint32_t state, uint32_t byte
         return (gm_stretch){0};
     search s = start_search(analysis, edge->counter != GM_COUNTER_RESET);
     if (cover(&s, state, byte, byte, 0) && analysis->queue.count == 1) {
-        gm_stretch rest = *gm_stretch_of(analysis, analysis->queue.items[0].state);
+        const uint32_t next = analysis->queue.items[0].state;
+        gm_stretch rest = *gm_stretch_of(analysis, next);
+        rest.target = rest.target == next ? next : GM_DEAD;
         const bool fits =
             s.stretch.limit == GM_UNBOUNDED ? s.highest <= rest.limit : s.stretch.limit == rest.limit;
         /* The later bytes of a character are in its class. */

@@ -1,10 +1,13 @@
 /* The tuned bitmask: bitmaps by vector copies, lists with no branch, and walks that share prefixes. */
 #include "matcher/mask.h"
 
+#include "matcher/trim.h"
+
 #include <string.h>
 
 /* A walk's cursor after each of its first bytes. Deeper bytes are walked again for each token. */
 enum { KEPT_STEPS = 24 };
+enum { MOST_WALKS = 2000 }; /* of listed tokens under a budget */
 
 typedef struct filler {
     gm_query query;
@@ -143,7 +146,7 @@ static void walk_trie(const filler *fill, const gm_trie_node *node, const gm_cur
     }
 }
 
-/* What a bitmap that is not slack allows without walks. */
+/* What a bitmap that is not taken whole allows without walks. */
 static void add_judged_layer(const filler *fill, const gm_part *part, const gm_link *link, int32_t reach) {
     if (gm_judge_layer(&fill->query, part, link, reach) != GM_VERDICT_ALL)
         return;
@@ -200,7 +203,7 @@ static void check_part(const filler *fill, const gm_part *part, const gm_link *l
 static void add_rows(filler *fill, const gm_link *links, const gm_link *end) {
     const gm_part *parts = fill->query.table->parts;
     for (const gm_link *link = links; link < end; link++)
-        for (uint32_t i = 0; i < link->row.part_count && link->slack; i++) {
+        for (uint32_t i = 0; i < link->row.part_count && gm_takes_bitmaps(link); i++) {
             const gm_part *part = &parts[link->row.first_part + i];
             if (gm_part_is_bitmap(part) && gm_part_reach(part, link) >= 0)
                 add_layer(fill, gm_part_layer(&fill->query, part, gm_part_reach(part, link)));
@@ -214,6 +217,25 @@ static void add_rows(filler *fill, const gm_link *links, const gm_link *end) {
         for (uint32_t i = 0; i < link->row.part_count; i++)
             if (gm_part_needs_walks(&parts[link->row.first_part + i], link))
                 check_part(fill, &parts[link->row.first_part + i], link);
+}
+
+/* Whether the budget leaves so many of the rows' tokens to walk that the trie is the quicker way. */
+static bool is_worth_trimming(const gm_query *query, const gm_link *links, const gm_link *end) {
+    uint32_t walks = 0;
+    for (const gm_link *link = links; link < end; link++)
+        for (uint32_t i = 0; i < link->row.part_count && !link->affordable && link->roomy_for_text; i++) {
+            const gm_part *part = &query->table->parts[link->row.first_part + i];
+            const int32_t reach = gm_part_reach(part, link);
+            if (reach >= 0 && gm_part_is_bitmap(part) &&
+                gm_judge_layer(query, part, link, reach) == GM_VERDICT_SOME)
+                return true;
+            for (uint32_t run = 0;
+                 reach >= 0 && (part->kind == GM_PART_SPANS || part->kind == GM_PART_LIST) &&
+                 run < gm_part_run_count(part);
+                 run++)
+                walks += gm_part_run(query, part, run).count;
+        }
+    return walks > MOST_WALKS;
 }
 
 bool gm_mask_answer(const gm_vocab_index *index, const gm_query *query, uint32_t *words, size_t word_count) {
@@ -231,7 +253,11 @@ bool gm_mask_answer(const gm_vocab_index *index, const gm_query *query, uint32_t
     while (gm_link_next(&fill.query, &link));
 
     const bool has_rows = (link.row.flags & GM_ROW_PRESENT) != 0;
-    if (has_rows) {
+    if (has_rows && query->budget != GM_NO_BUDGET && is_worth_trimming(query, links, links + link_count)) {
+        gm_mask_answer(index, &(gm_query){query->table, query->tokens, query->position, GM_NO_BUDGET, NULL},
+                       words, known);
+        gm_mask_trim(index, query, words, known);
+    } else if (has_rows) {
         add_rows(&fill, links, links + link_count);
     } else {
         clear(&fill);

@@ -89,9 +89,10 @@ typedef struct gm_link {
     gm_cursor cursor;
     gm_row row; /* not GM_ROW_PRESENT where the row doesn't hold at this position */
     uint32_t number;
-    uint32_t space; /* bytes of whitespace that may still come */
-    bool roomy;     /* the depth limit refuses none of the row's tokens, */
-    bool slack;     /* and nor does the budget */
+    uint32_t space;      /* bytes of whitespace that may still come */
+    bool roomy;          /* the depth limit refuses none of the row's tokens, */
+    bool roomy_for_text; /* or at least none in its bitmaps, nor the way to a guard */
+    bool affordable;     /* the budget refuses none */
 } gm_link;
 
 /* The most that the stack adds to the cost of finishing, whichever member leads after the next token. */
@@ -133,15 +134,17 @@ GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
         link->row.part_count = 0;
         link->row.flags = 0;
     }
-    link->roomy = link->row.height <= gm_cursor_room(automaton, &link->cursor);
-    link->slack = link->roomy &&
-                  (query->budget == GM_NO_BUDGET ||
-                   gm_stack_cost(query->table, link->cursor) + gm_growth_in(query->table, link->row.growth) <=
-                       query->budget);
+    const int32_t room = gm_cursor_room(automaton, &link->cursor);
+    link->roomy = link->row.height <= room;
+    link->roomy_for_text = link->row.height - link->row.relief <= room;
+    link->affordable =
+        query->budget == GM_NO_BUDGET ||
+        gm_stack_cost(query->table, link->cursor) + gm_growth_in(query->table, link->row.growth) <=
+            query->budget;
 }
 
 GM_INLINE gm_link gm_link_first(const gm_query *query, gm_log *log) {
-    gm_link link = {gm_cursor_at(query->position, log), {0, 0, 0, 0, 0}, 0, 0, false, false};
+    gm_link link = {gm_cursor_at(query->position, log), {0, 0, 0, 0, 0, 0}, 0, 0, false, false, false};
     gm_link_enter(query, &link);
     return link;
 }
@@ -171,9 +174,17 @@ GM_INLINE int32_t gm_part_reach(const gm_part *part, const gm_link *link) {
     return (int32_t)(left < most ? left : most);
 }
 
+GM_INLINE bool gm_takes_bitmaps(const gm_link *link) {
+    return link->roomy_for_text && link->affordable;
+}
+
 /* Whether the part's tokens are only candidates. A guard's own walk shows what finishing costs. */
 GM_INLINE bool gm_part_needs_walks(const gm_part *part, const gm_link *link) {
-    return part->kind == GM_PART_GUARDS ? !link->roomy : part->kind == GM_PART_CHECKED || !link->slack;
+    if (part->kind <= GM_PART_BITMAP)
+        return !gm_takes_bitmaps(link);
+    if (part->kind == GM_PART_GUARDS)
+        return !link->roomy_for_text;
+    return part->kind == GM_PART_CHECKED || !link->roomy || !link->affordable;
 }
 
 /* A part other than a bitmap is read as runs of items. */
@@ -241,13 +252,14 @@ GM_INLINE uint64_t gm_repeat_cost(const gm_automaton *automaton, const gm_cursor
     return (uint64_t)last->unit * (keys < gm_most_times(last) ? keys : gm_most_times(last));
 }
 
-/* Which of a bitmap's tokens of whole characters are allowed, where it is not slack. They end in one state
-   and differ in length alone, and under one plan a longer text never costs more, so the two ends tell. */
+/* Which of a bitmap's tokens of whole characters are allowed, where it is not taken whole. They end in one
+   state and differ in length alone, and under one plan a longer text never costs more, so the two ends tell.
+ */
 GM_OUTLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part, const gm_link *link,
                                      int32_t reach) {
     const gm_automaton *automaton = &query->table->automaton;
     gm_cursor shortest = link->cursor;
-    if (part->example == 0 || !link->roomy || !gm_step(automaton, &shortest, part->example))
+    if (part->example == 0 || !link->roomy_for_text || !gm_step(automaton, &shortest, part->example))
         return GM_VERDICT_SOME;
     gm_cursor longest = shortest;
     if (shortest.registers.counter > link->cursor.registers.counter && reach > 0)
@@ -264,7 +276,7 @@ GM_OUTLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part,
     return gm_within_budget(query, &longest) ? GM_VERDICT_SOME : GM_VERDICT_NONE;
 }
 
-/* The tokens of a bitmap that is not slack which need a walk each. */
+/* The tokens of a bitmap that is not taken whole which need a walk each. */
 GM_INLINE gm_layer gm_layer_in_doubt(const gm_query *query, const gm_part *part, const gm_link *link,
                                      int32_t reach) {
     gm_layer layer = gm_part_layer(query, part, reach);

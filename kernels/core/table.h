@@ -84,7 +84,8 @@ enum {
 /* A state's tokens are the union of its parts. */
 typedef struct gm_row {
     uint32_t first_part;
-    uint16_t part_count;
+    uint8_t part_count;
+    uint8_t relief; /* its bitmaps and guards need this much less room than `height` */
     uint8_t flags;
     uint8_t height; /* with less room, its tokens are only candidates */
     uint32_t

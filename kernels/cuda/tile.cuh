@@ -97,7 +97,7 @@ GM_DEVICE void gm_tile_add_layer(const gm_masker &masker, const gm_tile &tile, c
 
 GM_DEVICE void gm_tile_add_bitmaps(const gm_masker &masker, const gm_tile &tile) {
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
-        if (gm_part_is_bitmap(&part) && link.slack)
+        if (gm_part_is_bitmap(&part) && gm_takes_bitmaps(&link))
             gm_tile_add_layer(masker, tile, gm_part_layer(&masker.query, &part, reach));
     });
 }

@@ -1,0 +1,268 @@
+/* Walks the token trie, but not all of it. In a pattern most characters lead the same way, so where a subtree
+ * holds no others, its tokens differ in length alone, and one walk along that way settles every length. */
+#include "matcher/trim.h"
+
+enum { PLACES = 512, FARTHEST = 96, LENGTHS = 64 };
+
+/* The characters that a state sends one way or refuses. */
+typedef struct main_way {
+    uint32_t state;
+    uint8_t byte; /* goes that way; 0 if nothing does */
+    gm_classes classes;
+} main_way;
+
+/* What lies along the main ways from a state, with some value in the counter and no action run so far. */
+typedef struct prospect {
+    uint32_t state, counter, hashed_length;
+    uint32_t lengths;   /* how many bits of `fits` are known */
+    uint64_t fits;      /* bit n: the budget allows n more characters */
+    gm_classes classes; /* of all those ways */
+} prospect;
+
+typedef struct trimmer {
+    const gm_vocab_index *index;
+    const gm_query *query;
+    const gm_automaton *automaton;
+    uint32_t *words;
+    uint32_t word_count;
+    bool in_key;         /* the position is in hashed text, which tokens go on with */
+    bool counts_bytes;   /* and the cost hangs on its length, so only characters of one byte go alike */
+    bool passed_ragged;  /* a token that ends inside a character may have been taken for a whole one */
+    bool passed_repeats; /* and one that repeats a key, for one that does not */
+    main_way ways[PLACES];
+    prospect prospects[PLACES];
+} trimmer;
+
+static void set_token(const trimmer *trim, uint32_t token, bool allowed) {
+    if (token / 32 < trim->word_count)
+        trim->words[token / 32] = (trim->words[token / 32] & ~(1U << token % 32)) | (uint32_t)allowed
+                                                                                        << token % 32;
+}
+
+static bool is_plain(const gm_edge *edge) {
+    return edge && edge->target != GM_DEAD && !(edge->target & GM_ACTION);
+}
+
+/* Whether each character that goes on with one of `bytes`, and `bytes.count` more, is refused or ends where
+   `main` does. */
+static bool goes_alike(trimmer *trim, uint32_t number, gm_sequel bytes, bool inside, const gm_edge *main) {
+    const gm_state *state = &trim->automaton->states[number];
+    const uint32_t counter = inside && main->counter != GM_COUNTER_RESET ? GM_COUNTER_KEEP : main->counter;
+    const gm_edge *edge = trim->automaton->edges + state->first_edge;
+    if (state->otherwise != GM_DEAD || (state->flags & GM_STATE_SPACE))
+        return false;
+    for (const gm_edge *end = edge + state->edge_count; edge < end && edge->low <= bytes.high; edge++) {
+        if (edge->high < bytes.low || edge->target == GM_DEAD)
+            continue;
+        if (!is_plain(edge) || edge->counter != counter || (bytes.count != 0 && trim->counts_bytes))
+            return false;
+        trim->passed_ragged |= bytes.count != 0;
+        if (bytes.count == 0
+                ? edge->target != main->target
+                : !goes_alike(trim, edge->target, (gm_sequel){bytes.count - 1, 0x80, 0xBF}, true, main))
+            return false;
+    }
+    return true;
+}
+
+static bool class_goes_alike(trimmer *trim, uint32_t state, uint32_t class_index, const gm_edge *main) {
+    const gm_byte_set *bytes = &trim->index->class_bytes[class_index];
+    for (uint32_t low = gm_next_byte(bytes, 0), high = low; low < 256;
+         high = low = gm_next_byte(bytes, high + 1)) {
+        while (high < 255 && gm_has_byte(bytes, high + 1) &&
+               gm_sequel_of(high + 1).count == gm_sequel_of(low).count)
+            high++;
+        if (!goes_alike(trim, state, (gm_sequel){gm_sequel_of(low).count, (uint8_t)low, (uint8_t)high}, false,
+                        main))
+            return false;
+    }
+    return true;
+}
+
+static const main_way *main_way_of(trimmer *trim, uint32_t state) {
+    main_way *way = &trim->ways[state % PLACES];
+    if (way->state == state)
+        return way;
+    *way = (main_way){.state = state};
+    gm_edge main = {0};
+    for (const char *byte = "etoaETA01 "; *byte; byte++) {
+        const gm_edge *edge = gm_find_edge(trim->automaton, &trim->automaton->states[state], (uint8_t)*byte);
+        /* A letter with an edge of its own is likely to begin some word that the pattern looks for. */
+        if (is_plain(edge) && (way->byte == 0 || (main.low == main.high && edge->low < edge->high))) {
+            main = *edge;
+            way->byte = (uint8_t)*byte;
+        }
+    }
+    for (uint32_t class_index = GM_CLASS_INVALID + 1; class_index < GM_CLASS_COUNT; class_index++)
+        way->classes |= (gm_classes)class_goes_alike(trim, state, class_index, &main) << class_index;
+    return way;
+}
+
+/* Whether the cost in a state hangs on no more than a prospect is known by, a repeated key aside. */
+static bool ignores_the_text(trimmer *trim, const gm_cursor *cursor) {
+    const gm_state *state = &trim->automaton->states[cursor->registers.state];
+    const gm_registers *registers = &cursor->registers;
+    if (!(state->flags & GM_STATE_HASHED))
+        return !trim->in_key;
+    for (uint32_t i = 0; i < state->plan_count; i++) {
+        const gm_plan *plan = &trim->automaton->plans[state->first_plan + i];
+        for (uint32_t j = plan->first_charge; j < plan->first_charge + plan->charge_count; j++) {
+            const gm_charge *charge = &trim->automaton->charges[j];
+            const bool has_keys = charge->kind == GM_CHARGE_KEY && gm_window_size(&registers->top) != 0;
+            if ((has_keys && (charge->goal == GM_PADDING_LATER || !trim->in_key)) ||
+                (charge->kind == GM_CHARGE_RECORD && !trim->counts_bytes &&
+                 registers->record_count != (registers->top.link & 0xFFU)))
+                return false;
+            trim->passed_repeats |= has_keys;
+        }
+    }
+    return true;
+}
+
+static prospect prospect_of(trimmer *trim, gm_cursor cursor, uint32_t distance) {
+    const uint32_t state = cursor.registers.state;
+    const uint32_t length = trim->counts_bytes ? cursor.registers.hashed_length : 0;
+    prospect *place = &trim->prospects[(state * 131 + cursor.registers.counter + 2 * length) % PLACES];
+    if (place->state == state && place->counter == cursor.registers.counter && place->hashed_length == length)
+        return *place;
+    prospect found = {.state = state, .counter = cursor.registers.counter, .hashed_length = length};
+    if (ignores_the_text(trim, &cursor)) {
+        const main_way way = *main_way_of(trim, state);
+        gm_cursor fresh = cursor;
+        if (trim->in_key && !trim->counts_bytes)
+            fresh.registers.hashed_length = GM_UNBOUNDED - 1; /* which no key has */
+        const bool fits = gm_within_budget(trim->query, &fresh);
+        /* Past a way that fails no token is allowed, so any verdict will do. */
+        const bool goes_on = way.byte != 0 && gm_step(trim->automaton, &cursor, way.byte);
+        const bool loops = cursor.registers.state == state && cursor.registers.counter == found.counter &&
+                           !trim->counts_bytes;
+        prospect next = {.lengths = LENGTHS, .fits = fits ? ~0ULL : 0, .classes = ~0ULL};
+        if (goes_on && !loops)
+            next =
+                distance < FARTHEST ? prospect_of(trim, cursor, distance + 1) : (prospect){.classes = ~0ULL};
+        found.lengths = next.lengths < LENGTHS ? next.lengths + 1 : LENGTHS;
+        found.fits = next.fits << 1 | fits;
+        found.classes = next.classes & way.classes;
+    }
+    return *place = found;
+}
+
+/* `fits` is by a token's characters beyond the first `characters`. */
+static void clear_run(const trimmer *trim, uint32_t first, uint32_t end, uint64_t fits, uint32_t characters) {
+    const gm_item *sorted = trim->index->tokens.sorted;
+    uint32_t *words = trim->words;
+    for (uint32_t rank = first; rank < end; rank++) {
+        const uint32_t token = gm_item_token(sorted[rank]);
+        const uint32_t refused =
+            ~fits >> ((uint32_t)gm_item_length(sorted[rank]) - characters) % LENGTHS & 1U;
+        if (token / 32 < trim->word_count)
+            words[token / 32] &= ~(refused << token % 32);
+    }
+}
+
+/* For a byte that the state allows. */
+static bool runs_no_action(const gm_automaton *automaton, gm_target target, uint32_t byte) {
+    while (!(target & GM_ACTION)) {
+        const gm_state *state = &automaton->states[target];
+        const gm_edge *edge = gm_find_edge(automaton, state, byte);
+        if ((state->flags & GM_STATE_SPACE) && gm_is_space(byte))
+            return true;
+        if (edge)
+            return is_plain(edge);
+        target = state->otherwise;
+    }
+    return false;
+}
+
+/* `plain` says that no action has run on the way to the node. */
+static void trim_below(trimmer *trim, const gm_trie_node *node, const gm_cursor *cursor, uint32_t characters,
+                       bool plain) {
+    const gm_vocab_index *index = trim->index;
+    for (uint32_t number = node->first_child; number < node->first_child + node->child_count; number++) {
+        const gm_trie_node *child = &index->nodes[number];
+        const uint8_t byte = index->labels[number];
+        gm_cursor next = *cursor;
+        if (!gm_step(trim->automaton, &next, byte))
+            continue;
+        const bool stays_plain = plain && runs_no_action(trim->automaton, cursor->registers.state, byte) &&
+                                 (!trim->in_key || next.registers.hashed_length != 0);
+        const uint32_t begun = characters + !gm_is_continuation(byte);
+        const prospect ahead = stays_plain && !child->ragged ? prospect_of(trim, next, 0) : (prospect){0};
+        const bool settled = child->height < ahead.lengths && !(child->below & ~ahead.classes);
+        const uint64_t wanted = (2ULL << child->height % LENGTHS) - 1;
+        if (settled && (~ahead.fits & wanted))
+            clear_run(trim, child->first, child->end, ahead.fits, begun);
+        if (settled)
+            continue;
+        if (child->has_tokens && !(ahead.lengths ? ahead.fits & 1U : gm_within_budget(trim->query, &next)))
+            clear_run(trim, child->first, gm_trie_own_end(index, child), 0, begun);
+        trim_below(trim, child, &next, begun, stays_plain);
+    }
+}
+
+/* Walks the tokens of plain text that would repeat a key, found by their hashes alone. */
+static void trim_repeats(const trimmer *trim, const gm_trie_node *node, gm_cursor *key, uint64_t lengths) {
+    const gm_vocab_index *index = trim->index;
+    const uint32_t hash = key->registers.hash;
+    const uint32_t length = ++key->registers.hashed_length;
+    for (uint32_t number = node->first_child; number < node->first_child + node->child_count; number++) {
+        const gm_trie_node *child = &index->nodes[number];
+        key->registers.hash = gm_hash_byte(hash, index->labels[number]);
+        if ((lengths & 1U) && child->has_tokens && gm_cursor_has_key(key, key->registers.hash, length))
+            for (uint32_t rank = child->first; rank < gm_trie_own_end(index, child); rank++) {
+                const uint32_t token = gm_item_token(index->tokens.sorted[rank]);
+                set_token(trim, token, gm_allows_token(trim->query, token));
+            }
+        if (child->child_count != 0 && lengths > 1)
+            trim_repeats(trim, child, key, lengths >> 1 | (lengths & 1ULL << 63));
+    }
+    key->registers.hashed_length--;
+}
+
+/* Bit n: some key in the window is n + 1 bytes longer than the text so far. The top bit stands for all above.
+ */
+static uint64_t repeat_lengths(const gm_cursor *cursor) {
+    const gm_registers *registers = &cursor->registers;
+    uint64_t lengths = 0;
+    for (uint32_t i = 0; i < gm_window_size(&registers->top); i++) {
+        const uint32_t length =
+            (uint32_t)(gm_cursor_record(cursor, gm_window_index(&registers->top, i)) >> 32);
+        const uint32_t more = length - registers->hashed_length - 1;
+        lengths |= (uint64_t)(length > registers->hashed_length) << (more < 63 ? more : 63);
+    }
+    return lengths;
+}
+
+/* No front end makes a caller's cost hang on the text of its callee, but a table may. */
+static bool stack_ignores_the_text(const gm_automaton *automaton, gm_cursor cursor) {
+    for (; cursor.registers.site != 0 || gm_pop_frame(&cursor); cursor.registers.site = 0) {
+        const gm_site *site = &automaton->sites[cursor.registers.site];
+        for (uint32_t i = site->first_plan; i < site->first_plan + site->member_count; i++)
+            for (uint32_t j = 0; j < automaton->plans[i].charge_count; j++) {
+                const uint32_t kind = automaton->charges[automaton->plans[i].first_charge + j].kind;
+                if (kind == GM_CHARGE_RECORD || kind == GM_CHARGE_KEY)
+                    return false;
+            }
+    }
+    return true;
+}
+
+void gm_mask_trim(const gm_vocab_index *index, const gm_query *query, uint32_t *words, uint32_t word_count) {
+    trimmer trim = {
+        .index = index, .query = query, .automaton = &query->table->automaton, .word_count = word_count};
+    trim.words = words;
+    gm_log log;
+    gm_cursor cursor = gm_cursor_at(query->position, &log);
+    trim.in_key = trim.automaton->states[cursor.registers.state].flags & GM_STATE_HASHED;
+    trim.counts_bytes = trim.in_key && gm_window_size(&cursor.registers.top) == 0 &&
+                        cursor.registers.record_count != (cursor.registers.top.link & 0xFFU);
+    trim_below(&trim, index->nodes, &cursor, 0, stack_ignores_the_text(trim.automaton, cursor));
+    if (trim.passed_repeats)
+        trim_repeats(&trim, index->nodes, &cursor, repeat_lengths(&cursor));
+    const uint32_t *ragged = gm_shared_bitmap(&index->tokens, GM_BITMAP_RAGGED);
+    for (uint32_t word = 0; trim.passed_ragged && word < word_count; word++)
+        for (uint32_t left = ragged[word]; left; left &= left - 1) {
+            const uint32_t token = word * 32 + (uint32_t)__builtin_ctz(left);
+            set_token(&trim, token, gm_allows_token(query, token));
+        }
+}
