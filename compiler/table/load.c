@@ -15,7 +15,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files hold tables as 
 
 typedef struct loading {
     const gm_vocab *vocab;
-    const char *path;
+    const char *path; /* or, where it is NULL, */
+    gm_text memory;
     gm_grammar **out;
     gm_table_block *block; /* until a grammar has it */
 } loading;
@@ -37,9 +38,13 @@ static _Noreturn void fail_damaged(gm_context *context, const char *how) {
     gm_fail(context, GM_ERROR_SYNTAX, NULL, "the table is damaged: %s", how);
 }
 
-static gm_file_header read_header(gm_context *context, gm_file *file) {
+/* With no file, the table is in memory. */
+static gm_text read_start(gm_context *context, gm_file *file, const loading *job, size_t wanted) {
+    return file ? gm_file_start(context, file, wanted) : job->memory;
+}
+
+static gm_file_header read_header(gm_context *context, gm_text start) {
     gm_file_header header;
-    const gm_text start = gm_file_start(context, file, sizeof header);
     if (start.length < sizeof header.magic || memcmp(start.bytes, GM_FILE_MAGIC, sizeof header.magic) != 0)
         gm_fail(context, GM_ERROR_SYNTAX, NULL, "not a Gramask table file");
     if (start.length < sizeof header)
@@ -100,9 +105,9 @@ static void replace_block(loading *job, gm_table_block *block) {
 static void read_table(gm_context *context, gm_file *file, void *argument) {
     loading *job = argument;
     const gm_tokens *tokens = &job->vocab->index->tokens;
-    const gm_file_header header = read_header(context, file);
+    const gm_file_header header = read_header(context, read_start(context, file, job, sizeof header));
     const size_t bytes = sizeof header + header.table_bytes + header.warning_bytes;
-    const gm_text whole = gm_file_start(context, file, bytes + 1);
+    const gm_text whole = read_start(context, file, job, bytes + 1);
     if (whole.length != bytes)
         fail_damaged(context, whole.length < bytes ? "the file is cut short" : "more bytes follow it");
     if (gm_file_checksum(whole.bytes, bytes) != header.checksum)
@@ -137,22 +142,34 @@ static void read_table(gm_context *context, gm_file *file, void *argument) {
 }
 
 static void load(gm_context *context, void *argument) {
-    gm_use_file(context, ((const loading *)argument)->path, read_table, argument);
+    loading *job = argument;
+    if (job->path)
+        gm_use_file(context, job->path, read_table, job);
+    else
+        read_table(context, NULL, job);
 }
 
-gm_status gm_grammar_load(const gm_vocab *vocab, const char *path, gm_grammar **out, gm_error *error) {
+static gm_status run_loading(loading job, gm_error *error) {
     /* Reading is linear, and a compile makes no larger table whatever its options. */
     static const gm_compile_options limits = {.size = sizeof limits,
                                               .max_input_bytes = INT32_MAX,
                                               .max_memory_bytes = 3U << 30,
                                               .max_work = UINT64_MAX};
-    if (out)
-        *out = NULL;
-    if (!vocab || !path || !out)
+    if (job.out)
+        *job.out = NULL;
+    if (!job.vocab || (!job.path && !job.memory.bytes) || !job.out)
         return gm_set_error(error, GM_ERROR_ARGUMENT,
-                            "loading needs a vocabulary, a path and a place for the grammar");
-    loading job = {vocab, path, out, NULL};
+                            "loading needs a vocabulary, a path or bytes, and a place for the grammar");
     const gm_status status = gm_context_run(&limits, load, &job, error);
     free(job.block);
     return status;
+}
+
+gm_status gm_grammar_load(const gm_vocab *vocab, const char *path, gm_grammar **out, gm_error *error) {
+    return run_loading((loading){.vocab = vocab, .path = path, .out = out}, error);
+}
+
+gm_status gm_grammar_deserialize(const gm_vocab *vocab, const void *bytes, size_t length, gm_grammar **out,
+                                 gm_error *error) {
+    return run_loading((loading){.vocab = vocab, .memory = {bytes, length}, .out = out}, error);
 }

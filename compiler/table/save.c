@@ -20,7 +20,9 @@ typedef struct saving {
     const char *path;
 } saving;
 
-static gm_text serialize(gm_context *context, const gm_grammar *grammar) {
+size_t gm_grammar_serialize(const gm_grammar *grammar, void *bytes, size_t capacity) {
+    if (!grammar)
+        return 0;
     gm_file_header header = {.version = GM_FILE_VERSION,
                              .token_count = grammar->vocab->index->tokens.token_count,
                              .fingerprint = grammar->vocab->fingerprint,
@@ -30,16 +32,24 @@ static gm_text serialize(gm_context *context, const gm_grammar *grammar) {
     const gm_warning *warnings = grammar->warnings;
     for (size_t i = 0; i < grammar->warning_count; i++)
         header.warning_bytes += (uint32_t)(strlen(warnings[i].pointer) + strlen(warnings[i].message) + 3);
-    const size_t bytes = sizeof header + header.table_bytes + header.warning_bytes;
-    gm_file_header *file = gm_allocate(context, bytes, 1);
-    *file = header;
-    char *end = (char *)memcpy(file + 1, grammar->block, header.table_bytes) + header.table_bytes;
+    const size_t length = sizeof header + header.table_bytes + header.warning_bytes;
+    if (!bytes || capacity < length)
+        return length;
+    char *end = (char *)memcpy(bytes, &header, sizeof header) + sizeof header;
+    end = (char *)memcpy(end, grammar->block, header.table_bytes) + header.table_bytes;
     for (size_t i = 0; i < grammar->warning_count; i++) {
         *end++ = (char)warnings[i].kind;
         end = stpcpy(stpcpy(end, warnings[i].pointer) + 1, warnings[i].message) + 1;
     }
-    file->checksum = gm_file_checksum(file, bytes);
-    return (gm_text){(const char *)file, bytes};
+    header.checksum = gm_file_checksum(bytes, length);
+    memcpy(bytes, &header, sizeof header);
+    return length;
+}
+
+static gm_text serialize(gm_context *context, const gm_grammar *grammar) {
+    const size_t length = gm_grammar_serialize(grammar, NULL, 0);
+    char *bytes = gm_allocate(context, length, 1);
+    return (gm_text){bytes, gm_grammar_serialize(grammar, bytes, length)};
 }
 
 static bool write_all(int descriptor, gm_text text) {

@@ -90,6 +90,10 @@ GM_API const char *gm_vocab_token_name(const gm_vocab *vocab, int32_t token, siz
 /* The first special token of this name, or else the last token with these bytes, or else -1. */
 GM_API int32_t gm_vocab_find_token(const gm_vocab *vocab, const char *text, size_t length);
 GM_API const int32_t *gm_vocab_stop_tokens(const gm_vocab *vocab, size_t *count);
+/* For sending a vocabulary to another process. Returns how many bytes it takes, and writes them only if they
+   all fit. Equal vocabularies give equal bytes. */
+GM_API size_t gm_vocab_serialize(const gm_vocab *vocab, void *bytes, size_t capacity);
+GM_API gm_status gm_vocab_deserialize(const void *bytes, size_t length, gm_vocab **out, gm_error *error);
 GM_API void gm_vocab_free(gm_vocab *vocab);
 
 /* ---- Grammars ---- */
@@ -180,6 +184,10 @@ GM_API size_t gm_grammar_table_bytes(const gm_grammar *grammar);
 /* Replaces `path` atomically. */
 GM_API gm_status gm_grammar_save(const gm_grammar *grammar, const char *path, gm_error *error);
 GM_API gm_status gm_grammar_load(const gm_vocab *vocab, const char *path, gm_grammar **out, gm_error *error);
+/* The same bytes in memory. Returns how many they are, and writes them only if they all fit. */
+GM_API size_t gm_grammar_serialize(const gm_grammar *grammar, void *bytes, size_t capacity);
+GM_API gm_status gm_grammar_deserialize(const gm_vocab *vocab, const void *bytes, size_t length,
+                                        gm_grammar **out, gm_error *error);
 GM_API void gm_grammar_free(gm_grammar *grammar);
 
 /* ---- One sequence on the host ---- */

@@ -109,6 +109,32 @@ static const char *input_file(const char *name, const char *bytes, size_t length
     return scratch_file(name, bytes, length);
 }
 
+/* The checksum is put right, as for a table. */
+static gm_status deserialize_forged(const char *bytes, size_t length, gm_vocab **vocab, gm_error *error) {
+    enum { FLAGS_AT = 12, CHECKSUM_AT = 24, HEADER_BYTES = 32 };
+    char *forged = memcpy(malloc(length), bytes, length);
+    if (length >= HEADER_BYTES) {
+        uint32_t flags = 0;
+        memcpy(&flags, forged + FLAGS_AT, sizeof flags);
+        const uint64_t checksum = XXH3_64bits_withSeed(forged + HEADER_BYTES, length - HEADER_BYTES, flags);
+        memcpy(forged + CHECKSUM_AT, &checksum, sizeof checksum);
+    }
+    const gm_status status = gm_vocab_deserialize(forged, length, vocab, error);
+    free(forged);
+    return status;
+}
+
+static void check_round_trip(const gm_vocab *vocab) {
+    const size_t length = gm_vocab_serialize(vocab, NULL, 0);
+    char *both = malloc(2 * length);
+    gm_vocab *copy = NULL;
+    assert_int_equal(gm_vocab_deserialize(both, gm_vocab_serialize(vocab, both, length), &copy, NULL), GM_OK);
+    assert_int_equal(gm_vocab_serialize(copy, both + length, length), length);
+    assert_memory_equal(both, both + length, length);
+    gm_vocab_free(copy);
+    free(both);
+}
+
 /* What follows a line of dashes stands in for the files beside a tokenizer. */
 void fuzz_vocab(const char *bytes, size_t length) {
     static const char divider[] = "\n---\n";
@@ -125,10 +151,13 @@ void fuzz_vocab(const char *bytes, size_t length) {
     gm_vocab *vocab = NULL;
     gm_grammar *grammar = NULL;
     gm_error error;
-    gm_status status = gm_vocab_load(input_file("tokenizer.json", bytes, first), NULL, &vocab, &error);
+    gm_status status = length >= 8 && memcmp(bytes, "\x89GMVOCAB", 8) == 0
+                           ? deserialize_forged(bytes, length, &vocab, &error)
+                           : gm_vocab_load(input_file("tokenizer.json", bytes, first), NULL, &vocab, &error);
     check_error(status, &error, vocab);
     if (!vocab)
         return;
+    check_round_trip(vocab);
     status = gm_compile_json_schema(vocab, schema, strlen(schema), NULL, &grammar, &error);
     check_error(status, &error, grammar);
     if (grammar)
