@@ -42,7 +42,7 @@ gm_status gm_arena_add(gm_arena *arena, const gm_grammar *grammar, gm_resident *
         const size_t gap = (i < arena->count ? place->offset : arena->bytes) - offset;
         if (gap >= bytes) {
             memmove(place + 1, place, (arena->count++ - i) * sizeof *place);
-            *place = (gm_resident){gm_grammar_retain(grammar), offset, bytes, 0};
+            *place = (gm_resident){.grammar = gm_grammar_retain(grammar), .offset = offset, .bytes = bytes};
             *out = place;
             return GM_OK;
         }
@@ -54,6 +54,16 @@ gm_status gm_arena_add(gm_arena *arena, const gm_grammar *grammar, gm_resident *
         "the arena is full: the table needs %zu bytes, and the largest gap in arena_bytes (%zu) "
         "is %zu",
         bytes, arena->bytes, largest_gap);
+}
+
+gm_resident *gm_arena_oldest_idle(const gm_arena *arena) {
+    gm_resident *oldest = NULL;
+    for (size_t i = 0; i < arena->count; i++) {
+        gm_resident *each = &arena->residents[i];
+        if (each->uploads == 0 && !each->may_be_used && (!oldest || each->last_use < oldest->last_use))
+            oldest = each;
+    }
+    return oldest;
 }
 
 void gm_arena_remove(gm_arena *arena, gm_resident *resident) {

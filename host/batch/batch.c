@@ -1,9 +1,8 @@
-/* A batch's memory: making and freeing it, its grammars, and buffers for the caller. */
+/* A batch's memory: making and freeing it, and buffers for the caller. */
 #include "batch/batch.h"
 
 #include "base/context.h"
 #include "batch/self_check.h"
-#include "table/grammar.h"
 #include "vocab/index.h"
 
 #include <stdlib.h>
@@ -50,6 +49,9 @@ static gm_status allocate_slots(gm_batch *batch, const gm_batch_options *options
     view->slot_count = options->slot_count;
     view->max_rollback = options->max_rollback;
     view->slot_bytes = sizeof(gm_slot) + options->max_rollback * sizeof(gm_undo);
+    batch->slot_grammars = (const gm_grammar **)calloc(view->slot_count, sizeof *batch->slot_grammars);
+    if (!batch->slot_grammars)
+        return gm_set_error(error, GM_ERROR_MEMORY, "out of memory");
     const size_t bytes = (size_t)view->slot_count * view->slot_bytes;
     void *memory = NULL;
     const gm_status status = batch->backend->allocate(batch, 2 * bytes, NULL, &memory, error);
@@ -148,59 +150,13 @@ void gm_batch_free(gm_batch *batch) {
     gm_batch_free_buffer(batch, batch->device_view);
     batch->backend->close(batch);
     gm_arena_clear(&batch->arena);
+    free((void *)batch->slot_grammars);
     gm_vocab_free(batch->vocab);
     free(batch);
 }
 
 const gm_batch_view *gm_batch_get_view(const gm_batch *batch, uint32_t layout) {
     return batch && layout == GM_DEVICE_LAYOUT ? batch->device_view : NULL;
-}
-
-/* ---- Grammars ---- */
-
-gm_table gm_batch_table(const gm_batch *batch, const gm_resident *resident) {
-    if (batch->backend->is_host)
-        return resident->grammar->table;
-    return gm_table_open(resident->grammar->block, (char *)batch->device_arena + resident->offset);
-}
-
-gm_status gm_batch_upload(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error) {
-    if (!batch || !grammar)
-        return gm_set_error(error, GM_ERROR_ARGUMENT, "`batch` or `grammar` is NULL");
-    if (grammar->vocab->fingerprint != batch->vocab->fingerprint)
-        return gm_set_error(error, GM_ERROR_VOCABULARY,
-                            "the grammar is for another vocabulary than the batch");
-    gm_resident *resident = gm_arena_find(&batch->arena, grammar);
-    gm_status status = resident ? GM_OK : gm_arena_add(&batch->arena, grammar, &resident, error);
-    if (status != GM_OK)
-        return status;
-    if (resident->uploads == 0 && !batch->backend->is_host)
-        status = batch->backend->upload(batch, (char *)batch->device_arena + resident->offset, grammar->block,
-                                        grammar->block->bytes, stream, error);
-    if (status == GM_OK)
-        resident->uploads++;
-    else
-        gm_arena_remove(&batch->arena, resident);
-    return status;
-}
-
-gm_status gm_batch_release(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error) {
-    gm_resident *resident = batch ? gm_arena_find(&batch->arena, grammar) : NULL;
-    if (!resident)
-        return gm_set_error(error, GM_ERROR_ARGUMENT, "the grammar is not uploaded to this batch");
-    if (resident->uploads > 1) {
-        resident->uploads--;
-        return GM_OK;
-    }
-    /* Forks happen on the device, so only the slots know who uses a grammar. */
-    const gm_call call = {.view = batch->view,
-                          .operation = GM_EVICT,
-                          .rows = {.count = batch->view.slot_count, .node_count = 1},
-                          .evicted = grammar};
-    const gm_status status = batch->backend->run(batch, &call, stream, error);
-    if (status == GM_OK)
-        gm_arena_remove(&batch->arena, resident);
-    return status;
 }
 
 /* ---- Buffers ---- */

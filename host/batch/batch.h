@@ -33,6 +33,10 @@ struct gm_batch {
     void *own_stream; /* for what the library does of its own accord */
     gm_vocab *vocab;
     gm_arena arena;
+    /* What the host last put in each slot. Forks happen on the device, and a graph repeats them unseen, so
+       after the first this is only a hint. */
+    const gm_grammar **slot_grammars;
+    bool has_forked;
     gm_batch_view view;
     gm_ready_pool prepared, scratch; /* for gm_batch_prepare, and for whole steps */
     void *device_view, *device_vocab, *device_arena;
@@ -44,8 +48,5 @@ gm_status gm_batch_open(const gm_vocab *vocab, const gm_batch_options *options, 
 
 /* Makes a CPU batch use this variant, and not the best one. */
 void gm_cpu_set_vector(gm_batch *batch, const gm_vector_variant *vector);
-
-/* Where an uploaded grammar's table lies for this batch's backend. */
-gm_table gm_batch_table(const gm_batch *batch, const gm_resident *resident);
 
 #endif

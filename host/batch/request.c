@@ -1,5 +1,5 @@
 /* Sequences entering and leaving slots. Each is made whole on the host and copied in, in stream order. */
-#include "batch/batch.h"
+#include "batch/residency.h"
 
 #include "base/context.h"
 #include "matcher/terms.h"
@@ -20,23 +20,6 @@ static gm_status check_slot(const gm_batch *batch, int32_t slot, gm_error *error
     return GM_OK;
 }
 
-/* Points the sequence at the batch's copy of its grammar, and puts it in a slot. */
-static gm_status store(gm_batch *batch, int32_t slot, gm_slot *content, void *stream, gm_error *error) {
-    gm_terms *terms = &content->sequence.terms;
-    if (terms->grammar) {
-        const gm_resident *resident = gm_arena_find(&batch->arena, terms->grammar);
-        if (!resident)
-            return gm_set_error(error, GM_ERROR_ARGUMENT, "the grammar is not uploaded to this batch");
-        const bool counts_bytes = !terms->table.savings.plans;
-        terms->table = gm_batch_table(batch, resident);
-        if (counts_bytes)
-            terms->table.savings = (gm_savings_view){0};
-    }
-    const gm_call call = {
-        .operation = GM_PUT, .destination = gm_slot_at(&batch->view, slot), .content = content};
-    return batch->backend->run(batch, &call, stream, error);
-}
-
 gm_status gm_batch_join(gm_batch *batch, int32_t slot, const gm_request *request, void *stream,
                         gm_error *error) {
     gm_request given = {0};
@@ -45,13 +28,15 @@ gm_status gm_batch_join(gm_batch *batch, int32_t slot, const gm_request *request
     if (status == GM_OK)
         status = gm_read_struct(&given, sizeof given, request, "request", error);
     if (status == GM_OK)
+        status = gm_batch_check_vocabulary(batch, given.grammar, error);
+    if (status == GM_OK)
         status = gm_sequence_begin(batch->vocab, given, &content.sequence, error);
-    return status == GM_OK ? store(batch, slot, &content, stream, error) : status;
+    return status == GM_OK ? gm_batch_store(batch, slot, &content, stream, error) : status;
 }
 
 gm_status gm_batch_leave(gm_batch *batch, int32_t slot, void *stream, gm_error *error) {
     const gm_status status = check_slot(batch, slot, error);
-    return status == GM_OK ? store(batch, slot, &(gm_slot){0}, stream, error) : status;
+    return status == GM_OK ? gm_batch_store(batch, slot, &(gm_slot){0}, stream, error) : status;
 }
 
 /* ---- Preemption ---- */
@@ -89,6 +74,19 @@ gm_status gm_batch_save(gm_batch *batch, int32_t slot, void *saved, void *stream
     return GM_OK;
 }
 
+gm_status gm_batch_get_grammar(gm_batch *batch, int32_t slot, gm_grammar **out, void *stream,
+                               gm_error *error) {
+    if (!out)
+        return gm_set_error(error, GM_ERROR_ARGUMENT, "`out` is NULL");
+    *out = NULL;
+    gm_status status = check_slot(batch, slot, error);
+    if (status == GM_OK)
+        status = gm_batch_refresh_slot(batch, slot, stream, error);
+    if (status == GM_OK && batch->slot_grammars[slot])
+        *out = gm_grammar_retain(batch->slot_grammars[slot]);
+    return status;
+}
+
 gm_status gm_batch_restore(gm_batch *batch, int32_t slot, const gm_grammar *grammar, const void *saved,
                            void *stream, gm_error *error) {
     const gm_status status = check_slot(batch, slot, error);
@@ -104,5 +102,5 @@ gm_status gm_batch_restore(gm_batch *batch, int32_t slot, const gm_grammar *gram
         return gm_set_error(error, GM_ERROR_ARGUMENT,
                             "the saved sequence is damaged, or is for another grammar or vocabulary");
     terms->grammar = grammar;
-    return store(batch, slot, &copy.content, stream, error);
+    return gm_batch_store(batch, slot, &copy.content, stream, error);
 }

@@ -251,6 +251,8 @@ gm_status gm_batch_rollback(gm_batch *batch, const gm_batch_rows *rows, const in
 
 gm_status gm_batch_fork(gm_batch *batch, const gm_batch_rows *rows, const int32_t *parents,
                         const uint64_t *seeds, void *stream, gm_error *error) {
+    if (batch)
+        batch->has_forked = true;
     return submit(batch, (gm_call){.operation = GM_FORK, .input = parents, .seeds = seeds},
                   (arguments){.rows = rows, .missing = NEEDS(parents), .stream = stream}, error);
 }

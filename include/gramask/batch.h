@@ -52,18 +52,20 @@ GM_API gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *
 /* Waits for the device. */
 GM_API void gm_batch_free(gm_batch *batch);
 
-/* Makes a grammar available to requests. It waits only where megabytes of earlier uploads are still in the
-   stream. Uploads of one grammar are counted and share a copy. A full arena is GM_ERROR_LIMIT and changes
-   nothing. A table larger than the whole arena is GM_ERROR_ARGUMENT: no release will make room for it. */
+/* Puts a grammar in the arena ahead of its requests, and keeps it from eviction. It waits only where
+   megabytes of earlier uploads are still in the stream, or to evict in a batch that has forked. Uploads of
+   one grammar are counted and share a copy. A full arena is GM_ERROR_LIMIT and disturbs no sequence. A table
+   larger than the whole arena is GM_ERROR_ARGUMENT: no release will make room for it. */
 GM_API gm_status gm_batch_upload(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error);
-/* Undoes one upload. The last one frees the room, and fails any slot that still uses the grammar. */
+/* Undoes one upload. The last one, or a release of what only joins have brought, frees the room and fails any
+   slot that still uses the grammar. */
 GM_API gm_status gm_batch_release(gm_batch *batch, const gm_grammar *grammar, void *stream, gm_error *error);
 
 /* ---- Requests ---- */
 
 typedef struct gm_request {
     size_t size;
-    const gm_grammar *grammar; /* already uploaded; NULL for a free sequence */
+    const gm_grammar *grammar; /* NULL for a free sequence */
     /* Allowed only where the document is complete. NULL means the vocabulary's. With none, the sequence
        finishes as soon as nothing can follow. */
     const int32_t *stop_tokens;
@@ -90,17 +92,25 @@ typedef struct gm_request {
     size_t marker_text_length;
 } gm_request;
 
-/* Starts a sequence in `slot`, replacing what was there; it never waits. A budget too small for the grammar
-   is GM_ERROR_LIMIT, and the message gives the least that would do. */
+/* Starts a sequence in `slot`, replacing what was there. A budget too small for the grammar is
+   GM_ERROR_LIMIT, and the message gives the least that would do.
+
+   With a grammar that is in the arena it never waits. Any other it brings in, as an upload does, and the room
+   comes from those that no slot uses, least recently used first. Where only gaps are left, it moves the
+   tables together, which waits for the stream. So it is GM_ERROR_LIMIT only if those in use leave too few
+   bytes. */
 GM_API gm_status gm_batch_join(gm_batch *batch, int32_t slot, const gm_request *request, void *stream,
                                gm_error *error);
 GM_API gm_status gm_batch_leave(gm_batch *batch, int32_t slot, void *stream, gm_error *error);
 
 /* Preemption. A saved sequence is gm_saved_sequence_bytes() of host memory, without its rollback history.
-   It resumes in any slot of any batch of this process, on either device, that has the same grammar.
-   Saving waits for the stream. */
+   It resumes in any slot of any batch of this process, on either device, given the same grammar, which
+   comes into the arena as in a join. Saving waits for the stream. */
 GM_API size_t gm_saved_sequence_bytes(void);
 GM_API gm_status gm_batch_save(gm_batch *batch, int32_t slot, void *saved, void *stream, gm_error *error);
+/* The slot's grammar, which the caller frees, or NULL. It waits only in a batch that has forked. */
+GM_API gm_status gm_batch_get_grammar(gm_batch *batch, int32_t slot, gm_grammar **out, void *stream,
+                                      gm_error *error);
 GM_API gm_status gm_batch_restore(gm_batch *batch, int32_t slot, const gm_grammar *grammar, const void *saved,
                                   void *stream, gm_error *error);
 

@@ -17,7 +17,8 @@ static const struct {
               {"requests", run_requests, false},
               {"budgets", run_budgets, false},
               {"faults", run_faults, false},
-              {"device_header", run_device_header, false}};
+              {"device_header", run_device_header, false},
+              {"eviction", run_eviction, false}};
 
 /* Without a GPU the status must say so, and anything else is a failure. */
 static int probe_device(void) {

@@ -22,8 +22,8 @@ static void a_full_arena_disturbs_no_sequence(void **state) {
     while (status == GM_OK)
         status = gm_batch_upload(rig.batch, last = compiled("re:xy+", NULL), NULL, &rig.error);
     REFUSED(status, GM_ERROR_LIMIT, "arena_bytes (4096)");
-    REFUSED(gm_batch_join(rig.batch, 0, SIZED(gm_request, .grammar = last), NULL, &rig.error),
-            GM_ERROR_ARGUMENT, "not uploaded");
+    REFUSED(gm_batch_join(rig.batch, 0, SIZED(gm_request, .grammar = last), NULL, &rig.error), GM_ERROR_LIMIT,
+            "arena_bytes (4096)");
     feed(0, "bb");
     assert_int_equal(status_of(0), GM_SLOT_MAY_STOP);
     OK(gm_batch_release(rig.batch, rig.grammars[1], NULL, &rig.error));

@@ -86,6 +86,7 @@ int run_operations(void);
 int run_sampling(void);
 int run_requests(void);
 int run_budgets(void);
+int run_eviction(void);
 int run_faults(void);
 int run_device_header(void);
 
