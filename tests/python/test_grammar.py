@@ -77,7 +77,7 @@ def test_a_failure_carries_its_cause(schema, options, expected):
         (lambda: gramask.compile_choices("yes"), TypeError, "list"),
         (lambda: gramask.Matcher({}), TypeError, "Grammar"),
         (lambda: gramask.Matcher(gramask.compile({})).accept_token(2**32 + 49), ValueError, "range"),
-        (lambda: copy.copy(gramask.compile({})), TypeError, "copied"),
+        (lambda: copy.copy(gramask.Matcher(gramask.compile(True))), TypeError, "copied"),
         (lambda: gramask.validate({}, {"a": 1}), TypeError, "text"),
     ],
 )

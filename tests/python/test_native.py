@@ -9,7 +9,7 @@ import pytest
 import gramask
 from gramask import _native
 
-HEADERS = ("gramask.h", "batch.h", "matcher.h", "validate.h")
+HEADERS = ("gramask.h", "batch.h", "cache.h", "matcher.h", "validate.h")
 STRUCTS = [kind for kind in vars(_native).values() if isinstance(kind, type) and hasattr(kind, "_fields_")]
 
 

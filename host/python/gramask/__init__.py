@@ -4,7 +4,8 @@
 """
 
 from . import _native, hosted
-from .batch import Batch, Draft, Picks, SlotStatus, Spans
+from .batch import Batch, Draft, Picks, SavedSequence, SlotStatus, Spans
+from .cache import Cache, CacheStatistics
 from .errors import GramaskError, Status
 from .grammar import (
     CompileWarning,
@@ -12,6 +13,7 @@ from .grammar import (
     compile,
     compile_choices,
     compile_gbnf,
+    compile_json_schema,
     compile_regex,
     compile_structural_tag,
 )
@@ -24,6 +26,8 @@ __version__ = _native.decode(_native.library.gm_version())
 
 __all__ = [
     "Batch",
+    "Cache",
+    "CacheStatistics",
     "CompileOptions",
     "CompileWarning",
     "Draft",
@@ -34,6 +38,7 @@ __all__ = [
     "Outcome",
     "Picks",
     "Result",
+    "SavedSequence",
     "Schema",
     "SlotStatus",
     "Spans",
@@ -42,6 +47,7 @@ __all__ = [
     "compile",
     "compile_choices",
     "compile_gbnf",
+    "compile_json_schema",
     "compile_regex",
     "compile_structural_tag",
     "fill_bitmasks",

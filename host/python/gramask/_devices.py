@@ -1,10 +1,11 @@
 """NumPy arrays and torch tensors as pointers, with the checks that C can't make."""
 
 import contextlib
+import operator
 import re
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,11 @@ class Cpu:
         if array.dtype != np.int32:
             array = array.astype(np.int64).clip(*_INT32_RANGE)  # out of range stays out of range
         return np.ascontiguousarray(array, np.int32)
+
+    def seeds(self, values: Any) -> Any:
+        """A contiguous array of 64 bits for each, as int32 halves."""
+        given = values.tolist() if hasattr(values, "tolist") else values
+        return np.array([operator.index(seed) % 2**64 for seed in given], np.uint64).view(np.int32)
 
 
 class Cuda:
@@ -141,6 +147,13 @@ class Cuda:
             values = values.long().clamp(*_INT32_RANGE)
         return values.to(self.name, self._torch.int32).contiguous()
 
+    def seeds(self, values: Any) -> Any:
+        if is_on_host(values):
+            return self._upload(Cpu().seeds(values))
+        if values.is_floating_point():
+            raise TypeError(f"expected integers, not {values.dtype}")
+        return values.to(self.name, self._torch.int64).contiguous()
+
     def _upload(self, array: Any) -> Any:
         """Torch keeps a pinned block from reuse until the copies from it are done."""
         if self._is_capturing():
@@ -162,40 +175,58 @@ def open_device(device: Any) -> Cpu | Cuda:
     return Cpu() if match[1] == "cpu" else Cuda(int(match[2]) if match[2] else None)
 
 
-def _layout(logits: Any, writes: bool) -> tuple[str, str, tuple[int, ...]]:
+def _layout(array: Any, name: str, writes: bool) -> tuple[str, str, tuple[int, ...]]:
     """The device, the element type, and the strides in elements."""
-    if _is_tensor(logits):
-        if writes and logits.requires_grad:
+    if _is_tensor(array):
+        if writes and array.requires_grad:
             raise ValueError(
                 "can't mask a tensor that requires a gradient: detach it, or use torch.no_grad()"
             )
-        return str(logits.device), str(logits.dtype).removeprefix("torch."), tuple(logits.stride())
-    if not isinstance(logits, np.ndarray):
-        raise TypeError(f"logits are a NumPy array or a torch tensor, not {type(logits).__name__}")
-    if writes and not logits.flags.writeable:
-        raise ValueError("the logits are read-only")
-    if not logits.flags.aligned:
-        raise ValueError("the logits are not aligned to their element size")
-    return "cpu", str(logits.dtype), tuple(stride // logits.itemsize for stride in logits.strides)
+        return str(array.device), str(array.dtype).removeprefix("torch."), tuple(array.stride())
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"{name} are a NumPy array or a torch tensor, not {type(array).__name__}")
+    if writes and not array.flags.writeable:
+        raise ValueError(f"the {name} are read-only")
+    if not array.flags.aligned:
+        raise ValueError(f"the {name} are not aligned to their element size")
+    return "cpu", str(array.dtype), tuple(stride // array.itemsize for stride in array.strides)
+
+
+def _describe(
+    array: Any, name: str, device: str, writes: bool, elements: Sequence[str]
+) -> tuple[str, int, int, int]:
+    """The element type, and the width, count and stride of the rows."""
+    found_device, element, strides = _layout(array, name, writes)
+    if found_device != device:
+        raise ValueError(f"the {name} are on {found_device}, and the batch is on {device}")
+    if element not in elements:
+        raise TypeError(f"{name} are {', '.join(elements[:-1])} or {elements[-1]}, not {element}")
+    if not strides or (strides[-1] != 1 and array.shape[-1] > 1 and 0 not in array.shape):
+        raise ValueError(f"the last axis of the {name} must be contiguous")
+    width = array.shape[-1]
+    row_count, row_stride = 1, width
+    for length, stride in zip(reversed(array.shape[:-1]), reversed(strides[:-1]), strict=True):
+        if row_count == 1 and length > 1:
+            row_stride = stride
+        if length > 1 and (stride != row_count * row_stride or stride < width):
+            raise ValueError(f"the rows of the {name} must be evenly spaced, in order, and not overlap")
+        row_count *= length
+    return element, width, row_count, row_stride
+
+
+def describe_bitmask(bitmask: Any, device: str, writes: bool) -> _native.Bitmask:
+    """A gm_bitmask over the array's own memory."""
+    _, width, row_count, row_stride = _describe(
+        bitmask, "bitmask's words", device, writes, ("int32", "uint32")
+    )
+    return _native.Bitmask(
+        words=address(bitmask), row_count=row_count, word_count=width, row_stride=row_stride
+    )
 
 
 def describe_logits(logits: Any, device: str, writes: bool, **placement: Any) -> tuple[_native.Logits, int]:
     """A gm_logits over the array's own memory, and its number of rows. The last axis is the vocabulary."""
-    found_device, element, strides = _layout(logits, writes)
-    if found_device != device:
-        raise ValueError(f"the logits are on {found_device}, and the batch is on {device}")
-    if element not in _LOGIT_TYPES:
-        raise TypeError(f"logits are float32, float16 or bfloat16, not {element}")
-    if not strides or (strides[-1] != 1 and logits.shape[-1] > 1 and 0 not in logits.shape):
-        raise ValueError("the last axis of the logits must be contiguous")
-    width = logits.shape[-1]
-    row_count, row_stride = 1, width
-    for length, stride in zip(reversed(logits.shape[:-1]), reversed(strides[:-1]), strict=True):
-        if row_count == 1 and length > 1:
-            row_stride = stride
-        if length > 1 and (stride != row_count * row_stride or stride < width):
-            raise ValueError("the rows of the logits must be evenly spaced, in order, and not overlap")
-        row_count *= length
+    element, width, row_count, row_stride = _describe(logits, "logits", device, writes, tuple(_LOGIT_TYPES))
     described = _native.Logits(
         data=address(logits), type=_LOGIT_TYPES[element], width=width, row_stride=row_stride, **placement
     )

@@ -18,7 +18,7 @@ from ctypes import (
 )
 from importlib import resources
 from numbers import Integral
-from typing import Any, NoReturn
+from typing import Any
 
 from .errors import GramaskError, Status
 
@@ -105,6 +105,17 @@ class Finding(ctypes.Structure):
         ("keyword", c_char_p),
         ("message", c_char_p),
         ("mend", c_char_p),
+    )
+
+
+class CacheStatistics(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("entries", c_size_t),
+        ("bytes", c_size_t),
+        ("hits", c_uint64),
+        ("misses", c_uint64),
+        ("evictions", c_uint64),
     )
 
 
@@ -209,7 +220,10 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_vocab_token_name": (_P, _P, c_int32, _P),
     "gm_vocab_find_token": (c_int32, _P, c_char_p, c_size_t),
     "gm_vocab_stop_tokens": (POINTER(c_int32), _P, _P),
+    "gm_vocab_serialize": (c_size_t, _P, _P, c_size_t),
+    "gm_vocab_deserialize": (c_int, _P, c_size_t, _P, _P),
     "gm_vocab_free": (None, _P),
+    "gm_compile_json_schema": _COMPILE,
     "gm_compile_request": _COMPILE,
     "gm_compile_regex": _COMPILE,
     "gm_compile_gbnf": _COMPILE,
@@ -221,7 +235,13 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_grammar_table_bytes": (c_size_t, _P),
     "gm_grammar_save": (c_int, _P, c_char_p, _P),
     "gm_grammar_load": (c_int, _P, c_char_p, _P, _P),
+    "gm_grammar_serialize": (c_size_t, _P, _P, c_size_t),
+    "gm_grammar_deserialize": (c_int, _P, _P, c_size_t, _P, _P),
     "gm_grammar_free": (None, _P),
+    "gm_cache_create": (c_int, _P, c_size_t, _P, _P),
+    "gm_cache_compile": (c_int, _P, c_int, c_char_p, c_size_t, _P, _P, _P),
+    "gm_cache_get_statistics": (c_int, _P, _P),
+    "gm_cache_free": (None, _P),
     "gm_matcher_create": (c_int, _P, _P),
     "gm_matcher_clone": (c_int, _P, _P),
     "gm_matcher_reset": (None, _P),
@@ -248,10 +268,13 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_report_free": (None, _P),
     "gm_batch_create": (c_int, _P, _P, _P, _P),
     "gm_batch_free": (None, _P),
-    "gm_batch_upload": (c_int, _P, _P, _P, _P),
     "gm_batch_release": (c_int, _P, _P, _P, _P),
     "gm_batch_join": (c_int, _P, c_int32, _P, _P, _P),
     "gm_batch_leave": (c_int, _P, c_int32, _P, _P),
+    "gm_saved_sequence_bytes": (c_size_t,),
+    "gm_batch_save": (c_int, _P, c_int32, _P, _P, _P),
+    "gm_batch_get_grammar": (c_int, _P, c_int32, _P, _P, _P),
+    "gm_batch_restore": (c_int, _P, c_int32, _P, _P, _P, _P),
     "gm_batch_prepare": _STEP,
     "gm_batch_apply_prepared": _STEP,
     "gm_batch_sample_prepared": (*_STEP, _P),
@@ -262,10 +285,12 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_batch_get_status": _STEP,
     "gm_batch_get_narrowed": _STEP,
     "gm_batch_fill_bitmask": _STEP,
+    "gm_batch_apply_bitmask": (*_STEP, _P),
     "gm_batch_check_draft": _STEP,
     "gm_batch_commit_draft": _STEP,
     "gm_batch_rollback": _STEP,
     "gm_batch_fork": (*_STEP, _P),
+    "gm_batch_get_forced_text": (c_int, _P, _P, _P, c_uint32, _P, _P, _P),
     "gm_batch_get_forced_tokens": (*_STEP, _P),
 }
 
@@ -336,11 +361,20 @@ def require(status: int) -> None:
         raise GramaskError(decode(library.gm_status_string(status)), Status(status))
 
 
+class Interruptible:
+    """An argument through which a call runs Python code. What that raises waits here for its end."""
+
+    exception: BaseException | None = None
+
+
 def call(function: Callable[..., int], *arguments: Any) -> None:
     """Calls a function whose last parameter is a gm_error."""
     error = Error()
     status = function(*arguments, ctypes.byref(error))
     if status != Status.OK:
+        for argument in arguments:
+            if isinstance(argument, Interruptible) and argument.exception is not None:
+                raise argument.exception
         message, pointer = decode(error.message), decode(error.pointer)
         raise GramaskError(message, Status(status), pointer, error.line, error.column)
 
@@ -359,6 +393,13 @@ def read_array(function: Callable[..., Any], handle: Any) -> list[Any]:
     return [items[index] for index in range(count.value)]
 
 
+def serialize(function: Callable[..., int], handle: Any) -> bytes:
+    """Calls a function that fills a buffer and returns the length that it needs."""
+    buffer = ctypes.create_string_buffer(function(handle, None, 0))
+    function(handle, buffer, len(buffer))
+    return buffer.raw
+
+
 class Handle:
     """Owns a native object. ctypes passes it as the pointer."""
 
@@ -367,5 +408,5 @@ class Handle:
         self._finalizer = weakref.finalize(self, free, pointer)
         self._finalizer.atexit = False  # a daemon thread may still be inside a call
 
-    def __reduce__(self) -> NoReturn:
+    def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(f"a {type(self).__name__} can't be pickled or copied")

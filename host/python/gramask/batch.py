@@ -6,17 +6,18 @@ import enum
 import math
 import operator
 from collections.abc import Callable, Sequence
-from ctypes import byref
-from dataclasses import dataclass
+from ctypes import byref, c_void_p, create_string_buffer
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _native
-from ._devices import Cpu, address, describe_logits, is_on_host, open_device
+from ._devices import Cpu, address, describe_bitmask, describe_logits, is_on_host, open_device
 from ._native import library
-from .grammar import Grammar
-from .vocabulary import Vocabulary
+from .errors import GramaskError, Status
+from .grammar import Grammar, adopt
+from .vocabulary import Vocabulary, require_vocabulary
 
 # A NumPy array or a torch tensor. Integers may also be a list; int32 on the batch's device is never copied.
 Array: TypeAlias = Any
@@ -64,6 +65,14 @@ class Picks(NamedTuple):
     log_probabilities: Array
 
 
+@dataclass(frozen=True)
+class SavedSequence:
+    """A preempted sequence, with its request's settings and without its rollback history."""
+
+    state: bytes = field(repr=False)
+    grammar: Grammar | None
+
+
 def _share(value: float | None) -> float:
     """For top_p and min_p. A tiny share must not round to 0, which turns the filter off."""
     if value is None or value in (0, -1):
@@ -107,8 +116,7 @@ class Batch(_native.Handle):
         arena_bytes: int = 0,
         max_prepared_rows: int = 0,
     ) -> None:
-        if not isinstance(vocabulary, Vocabulary):
-            raise TypeError(f"expected a gramask.Vocabulary, not {type(vocabulary).__name__}")
+        require_vocabulary(vocabulary)
         if slot_count < 1:
             raise ValueError("a batch has at least one slot")
         self.max_prepared_rows = max_prepared_rows or min(max(slot_count, 1024), 8192)
@@ -123,7 +131,6 @@ class Batch(_native.Handle):
         )
         self.vocabulary = vocabulary
         self.slot_count = slot_count
-        self._grammars: set[Grammar] = set()
         self._prepared: _native.BatchRows | None = None
         opened, pointer = self._device, _native.create(library.gm_batch_create, vocabulary, byref(options))
         super().__init__(pointer, lambda _: opened.free(lambda: library.gm_batch_free(pointer), asked=False))
@@ -158,8 +165,9 @@ class Batch(_native.Handle):
         top_p: float | None = None,
         min_p: float | None = None,
     ) -> None:
-        """Starts a sequence, as gm_batch_join does. A grammar is uploaded on first use; None is free text.
+        """Starts a sequence, as gm_batch_join does. None is free text.
 
+        A grammar is uploaded on first use, and stays until no slot uses it and another needs its room.
         A filter is off at None, 0 or -1, and top_p also at 1.
         """
         if grammar is not None and not isinstance(grammar, Grammar):
@@ -178,19 +186,36 @@ class Batch(_native.Handle):
             top_p=0.0 if top_p == 1 else _share(top_p),
             min_p=_share(min_p),
         )
-        if grammar is not None and grammar not in self._grammars:
-            self._call(library.gm_batch_upload, grammar)
-            self._grammars.add(grammar)
         self._call(library.gm_batch_join, _native.int32(slot), byref(request))
 
     def leave(self, slot: int) -> None:
         self._call(library.gm_batch_leave, _native.int32(slot))
 
     def release(self, grammar: Grammar) -> None:
-        """Frees a grammar's room in the arena, and fails any slot that still uses it."""
-        if grammar in self._grammars:
+        """Frees a grammar's room in the arena at once, and fails any slot that still uses it."""
+        if not isinstance(grammar, Grammar):
+            return
+        try:
             self._call(library.gm_batch_release, grammar)
-            self._grammars.remove(grammar)
+        except GramaskError as error:
+            if error.status != Status.ARGUMENT or "not uploaded" not in str(error):
+                raise
+
+    def save(self, slot: int) -> SavedSequence:
+        """Copies a sequence to the host, which waits for the device. The slot keeps it until `leave`."""
+        state = create_string_buffer(library.gm_saved_sequence_bytes())
+        self._call(library.gm_batch_save, _native.int32(slot), state)
+        pointer = c_void_p()
+        self._call(library.gm_batch_get_grammar, slot, byref(pointer))
+        return SavedSequence(state.raw, adopt(pointer, self.vocabulary) if pointer else None)
+
+    def restore(self, slot: int, saved: SavedSequence) -> None:
+        """Resumes a sequence from any batch of this process, in place of what the slot holds."""
+        if not isinstance(saved, SavedSequence):
+            raise TypeError(f"expected a gramask.SavedSequence, not {type(saved).__name__}")
+        if len(saved.state) != library.gm_saved_sequence_bytes():
+            raise ValueError("the saved sequence is damaged: it has the wrong length")
+        self._call(library.gm_batch_restore, _native.int32(slot), saved.grammar, saved.state)
 
     def prepare(self, slots: Array = None, *, after: Array = None, draft: Draft | None = None) -> None:
         """Advances by `after`, and builds the masks for `apply_prepared` or `sample_prepared`.
@@ -221,9 +246,11 @@ class Batch(_native.Handle):
         """
         self._device.stream()
 
-    def apply_prepared(self, logits: Array, *, shard_start: int | None = None) -> None:
+    def apply_prepared(
+        self, logits: Array, *, shard_start: int | None = None, token_map: Array = None
+    ) -> None:
         """As `mask`, for the rows of the last `prepare`."""
-        described, row_count = self._writable(logits, shard_start)
+        described, row_count = self._writable(logits, shard_start, token_map)
         self._call(library.gm_batch_apply_prepared, byref(self._prepared_rows(row_count)), byref(described))
 
     def sample_prepared(self, logits: Array, *, log_probabilities: bool = False) -> Array:
@@ -244,13 +271,15 @@ class Batch(_native.Handle):
         after: Array = None,
         draft: Draft | None = None,
         shard_start: int | None = None,
+        token_map: Array = None,
     ) -> None:
         """Sets forbidden logits to minus infinity, in place.
 
         `after` holds tokens to advance by first. With a draft there is a row for each node. `shard_start` is
-        the token of column 0 where a row is split between ranks.
+        the token of column 0 where a row is split between ranks. `token_map` has the token of each column,
+        for a draft head.
         """
-        described, row_count = self._writable(logits, shard_start)
+        described, row_count = self._writable(logits, shard_start, token_map)
         rows = self._rows_of_logits(row_count, slots, draft)
         spans = None if after is None else self._spans(after, rows.count)
         if spans is not None and spans.length == 1:
@@ -301,14 +330,52 @@ class Batch(_native.Handle):
         """For each sequence, 1 if `max_tokens` has taken a token out of one of its masks, or ended it."""
         return self._query(library.gm_batch_get_narrowed, self._rows(self._count(slots), slots))
 
-    def bitmask(self, slots: Array = None) -> Array:
-        """The masks as int32 [sequences, words], in XGrammar's and llguidance's layout."""
-        rows = self._rows(self._count(slots), slots)
-        word_count = (len(self.vocabulary) + 31) // 32
-        words = self._device.empty(rows.count, word_count)
-        bitmask = _native.Bitmask(words=address(words), row_count=rows.count, word_count=word_count)
+    def bitmask(self, slots: Array = None, *, draft: Draft | None = None) -> Array:
+        """The masks as int32 [sequences, words], in XGrammar's and llguidance's layout.
+
+        With a draft there is a row for each node, and the shape is its tokens' and then the words.
+        """
+        rows = self._rows(_sequence_count(draft) if draft else self._count(slots), slots, draft)
+        words = self._device.empty(*rows.shape, (len(self.vocabulary) + 31) // 32)
+        bitmask = describe_bitmask(words, self._device.name, True)
         self._call(library.gm_batch_fill_bitmask, byref(rows), byref(bitmask))
         return words
+
+    def fill_bitmask(self, bitmask: Array, slots: Array = None, *, draft: Draft | None = None) -> None:
+        """As `bitmask`, into the first rows of the caller's array. By default it fills them all."""
+        described = describe_bitmask(bitmask, self._device.name, True)
+        count = described.row_count if slots is None else len(slots)
+        rows = self._rows(_sequence_count(draft) if draft else count, slots, draft)
+        self._call(library.gm_batch_fill_bitmask, byref(rows), byref(described))
+
+    def apply_bitmask(
+        self,
+        logits: Array,
+        bitmask: Array,
+        rows: Array = None,
+        *,
+        shard_start: int | None = None,
+        token_map: Array = None,
+    ) -> None:
+        """Masks logits by anyone's bitmask, in place, and touches no sequence.
+
+        Row i of the logits takes row rows[i] of the bitmask, which defaults to i; -1 leaves it as it is.
+        """
+        described, row_count = self._writable(logits, shard_start, token_map)
+        words = describe_bitmask(bitmask, self._device.name, False)
+        if rows is None and words.row_count < row_count:
+            raise ValueError(f"the logits have {row_count} rows, and the bitmask {words.row_count}")
+        column = None if rows is None else self._column(rows, row_count, "rows")
+        chosen = _native.BatchRows(count=row_count, slots=address(column))
+        self._call(library.gm_batch_apply_bitmask, byref(chosen), byref(words), byref(described))
+
+    def forced_text(self, limit: int, slots: Array = None) -> list[bytes]:
+        """Jump-forward: up to `limit` of the bytes that must come next. It waits for the device."""
+        rows = self._rows(self._count(slots), slots)
+        text = self._device.empty(rows.count, _native.int32(limit), dtype="uint8")
+        lengths = self._device.empty(rows.count)
+        self._call(library.gm_batch_get_forced_text, byref(rows), address(text), limit, address(lengths))
+        return [bytes(row[:length]) for row, length in zip(text.tolist(), lengths.tolist(), strict=True)]
 
     def forced_tokens(self, limit: int, slots: Array = None) -> Array:
         """Jump-forward: a draft chain of [sequences, 1 + limit] with the tokens that must come next."""
@@ -330,11 +397,17 @@ class Batch(_native.Handle):
         """Undoes each sequence's last tokens, up to `max_rollback` of them."""
         self._update(library.gm_batch_rollback, counts, slots)
 
-    def fork(self, parents: Array, slots: Array = None) -> None:
-        """Each slot becomes a copy of its parent as it was before the call, seed included; -1 for none."""
+    def fork(self, parents: Array, slots: Array = None, *, seeds: Array = None) -> None:
+        """Each slot becomes a copy of its parent as it was before the call; -1 for none.
+
+        The copies keep their parents' seeds, unless `seeds` has new ones.
+        """
         rows = self._rows(len(parents), slots)
         column = self._column(parents, rows.count, "parents")
-        self._call(library.gm_batch_fork, byref(rows), address(column), None)
+        if seeds is not None and len(seeds) != rows.count:
+            raise ValueError(f"expected {rows.count} seeds, not {len(seeds)}")
+        halves = None if seeds is None else self._device.seeds(seeds)
+        self._call(library.gm_batch_fork, byref(rows), address(column), address(halves))
 
     def _require_open(self) -> None:
         if not self._finalizer.alive:
@@ -368,9 +441,15 @@ class Batch(_native.Handle):
     def _column(self, values: Array, count: int, name: str) -> Array:
         return self._shaped(values, (count,), name)
 
-    def _writable(self, logits: Array, shard_start: int | None) -> tuple[_native.Logits, int]:
+    def _writable(
+        self, logits: Array, shard_start: int | None, token_map: Array
+    ) -> tuple[_native.Logits, int]:
         placement = {} if shard_start is None else {"is_shard": True, "first_token": shard_start}
-        return describe_logits(logits, self._device.name, True, **placement)
+        described, row_count = describe_logits(logits, self._device.name, True, **placement)
+        if token_map is not None:
+            described.array = self._column(token_map, described.width, "token_map")
+            described.token_map = address(described.array)
+        return described, row_count
 
     def _spans(self, given: Array | Spans, count: int) -> _native.TokenSpans:
         if isinstance(given, Spans):

@@ -1,6 +1,5 @@
 """What a schema may be given as, and the options of a compile."""
 
-import ctypes
 import enum
 import json
 import os
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict, TypeVar, get_args, get_origin
 
 from . import _native
+from ._cancel import Cancellable
 
 _Value_co = TypeVar("_Value_co", covariant=True)
 
@@ -116,10 +116,9 @@ def native_options(options: CompileOptions) -> Any:
         values["whitespace"] = get_args(Whitespace).index(options["whitespace"])
     for name in values.keys() & {"tool_trigger", "tool_closer"}:
         values[name] = _native.encode(values[name])
-    if "cancelled" in values:
-        values["cancelled"] = _native.CancelCallback(lambda _: bool(options["cancelled"]()))
+    cancelled = values.pop("cancelled", None)
     texts = {uri.encode(): schema_text(document) for uri, document in values.get("documents", {}).items()}
     values["documents"] = (_native.Document * len(texts))(
         *(_native.Document(uri, text, len(text)) for uri, text in texts.items())
     )
-    return ctypes.byref(_native.CompileOptions(document_count=len(texts), **values))
+    return Cancellable(_native.CompileOptions(document_count=len(texts), **values), cancelled)

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import collections
 import ctypes
 import functools
+import hashlib
 import os
 import tempfile
+import threading
+import weakref
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _native
 from ._native import library
+from .errors import GramaskError, Status
 
 
 def _options(
@@ -45,6 +51,26 @@ class Vocabulary(_native.Handle):
 
     def __init__(self, pointer: ctypes.c_void_p) -> None:
         super().__init__(pointer, library.gm_vocab_free)
+        with _lock:
+            _living.append(weakref.ref(self))
+            _living[:] = [each for each in _living if each() is not None]
+
+    @functools.cached_property
+    def _digest(self) -> bytes:
+        return hashlib.sha256(_native.serialize(library.gm_vocab_serialize, self)).digest()
+
+    @functools.cached_property
+    def _packed(self) -> bytes:
+        return zlib.compress(_native.serialize(library.gm_vocab_serialize, self), 1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self._digest, self._packed)
+
+    def __copy__(self) -> Vocabulary:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Vocabulary:
+        return self
 
     @classmethod
     def load(
@@ -134,3 +160,51 @@ class Vocabulary(_native.Handle):
         encoded = _native.encode(text)
         token = int(library.gm_vocab_find_token(self, encoded, len(encoded)))
         return None if token < 0 else token
+
+
+_lock = threading.RLock()
+_living: list[weakref.ref[Vocabulary]] = []  # the oldest first
+# A worker may hold no grammar between two tasks, and would then build its vocabulary for each.
+_lately_unpickled: collections.deque[Vocabulary] = collections.deque(maxlen=2)
+
+
+def _renew_lock() -> None:
+    """The thread that held it at a fork is gone in the child."""
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
+
+
+def _unpickle(digest: bytes, packed: bytes | None) -> Vocabulary:
+    """Gives the process's own equal vocabulary, where it has one."""
+    with _lock:
+        for reference in list(_living):
+            if (known := reference()) is not None and known._digest == digest:
+                return known
+        if packed is None:
+            raise GramaskError(
+                "the grammar was pickled without its vocabulary, and this process holds no equal one",
+                Status.VOCABULARY,
+            )
+        data = zlib.decompress(packed)
+        vocabulary = Vocabulary(_native.create(library.gm_vocab_deserialize, data, len(data)))
+        _lately_unpickled.append(vocabulary)
+        return vocabulary
+
+
+class VocabularyReference:
+    """Pickles in a few bytes, and unpickles as the receiver's own equal vocabulary."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._digest = vocabulary._digest
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self._digest, None)
+
+
+def require_vocabulary(vocabulary: object) -> Vocabulary:
+    if not isinstance(vocabulary, Vocabulary):
+        raise TypeError(f"expected a gramask.Vocabulary, not {type(vocabulary).__name__}")
+    return vocabulary
