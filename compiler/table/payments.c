@@ -103,14 +103,30 @@ static void pay_after(gm_ledger *ledger, const gm_plan *plan, const gm_changes *
     }
 }
 
+/* As along a key: the plan after has the same charges, and the byte touches nothing that they hang on. */
+static bool pays_nothing(const gm_machine *machine, const gm_plan *plan, const gm_plan *lead,
+                         const gm_changes *changes) {
+    if (plan->charge_count == 0 || lead->charge_count != plan->charge_count)
+        return lead->charge_count == plan->charge_count;
+    if (lead->first_charge != plan->first_charge || changes->pushed || changes->marked != 0 ||
+        changes->recorded || changes->sets_count || changes->counts != 0)
+        return false;
+    const gm_charge *charge = &machine->charges.items[plan->first_charge];
+    for (const gm_charge *end = charge + plan->charge_count; charge < end; charge++)
+        if (charge->kind != GM_CHARGE_MARK && charge->kind != GM_CHARGE_DUE)
+            return false;
+    return true;
+}
+
 gm_range gm_add_payments(gm_ledger *ledger, const gm_plan *plan, const gm_changes *changes,
                          gm_descent *descent) {
     const gm_machine *machine = ledger->machine;
     gm_range drop = {descent->fall, descent->fall};
     descent->first_payment = ledger->found->payments.count;
-    if (machine->charges.count == 0)
-        return drop;
     const gm_plan *lead = &machine->plans.items[descent->plan];
+    if (machine->charges.count == 0 ||
+        (descent->caller_count == 0 && pays_nothing(machine, plan, lead, changes)))
+        return drop;
     const uint32_t *account_of = ledger->found->account_of;
     const uint32_t end = plan->first_charge + plan->charge_count;
     for (uint32_t i = plan->first_charge; i < end; i++) {

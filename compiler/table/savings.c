@@ -226,7 +226,8 @@ static const account *settle_account(speller *self, uint32_t number) {
     for (uint32_t next = own->first_payer; next != 0 && least > 0; next = self->payers.items[next - 1].next) {
         const payer *paying = &self->payers.items[next - 1];
         const gm_descent *descent = &self->ways.descents.items[paying->descent];
-        const int64_t share = saving_after(self, descent, paying->of_site) / times_paid(self, descent);
+        const int64_t times = times_paid(self, descent);
+        const int64_t share = saving_after(self, descent, paying->of_site) / (times > 1 ? times : 1);
         least = share < least ? share : least;
     }
     self->depth--;
