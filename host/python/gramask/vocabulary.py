@@ -109,6 +109,7 @@ class Vocabulary(_native.Handle):
         tokenizer: Any,
         model: Any = None,
         *,
+        size: int = 0,
         special_tokens: Mapping[str, int] | None = None,
         decoded_alone: bool = False,
     ) -> Vocabulary:
@@ -126,6 +127,7 @@ class Vocabulary(_native.Handle):
             return cls.load(
                 path,
                 stop_tokens=sorted(stops - {None}),
+                size=size,
                 special_tokens=special_tokens,
                 decoded_alone=decoded_alone,
             )

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# run.sh ENGINE [PYTEST ARGUMENT]...: installs the engine, and runs the tests that are named after it.
+set -euo pipefail
+cd "$(dirname "$(realpath "$0")")"
+engine=$1
+shift
+./install.sh "$engine"
+# With no bytecode kept, each of an engine's processes would compile its thousands of modules anew.
+PYTHONDONTWRITEBYTECODE='' exec "../../build/engines/$engine/bin/pytest" -q --durations=5 "test_$engine"*.py "$@"
