@@ -85,15 +85,18 @@ class Matcher:
     reset: Callable[[], object]
     idle: Callable[[], object]  # a call that crosses the boundary and does next to nothing
     free: Callable[[], object] = lambda: None
+    states_without_a_row: int = 0
 
 
 @dataclass
 class Engine:
     version: str
     compile: Callable[[str], Matcher]  # raises where it refuses the schema
+    forget: Callable[[], object] = lambda: None  # what it has kept from earlier compiles
 
 
-def open_gramask(shared: Shared) -> Engine:
+def open_gramask(shared: Shared, tags: bool = False) -> Engine:
+    """With `tags`, it compiles structural tags in place of schemas."""
     library, count = shared.library, len(shared.tokens)
     vocab = shared.call(
         "gm_vocab_create",
@@ -107,13 +110,15 @@ def open_gramask(shared: Shared) -> Engine:
     words, word_count = ctypes.c_void_p(shared.mask.ctypes.data), ctypes.c_size_t(shared.mask.size)
     library.gm_matcher_is_complete.restype = ctypes.c_bool
     library.gm_version.restype = ctypes.c_char_p
+    function = "gm_compile_structural_tag" if tags else "gm_compile_json_schema"
 
     def compile_schema(schema: str) -> Matcher:
         text = schema.encode()
-        grammar = shared.call("gm_compile_json_schema", vocab, text, ctypes.c_size_t(len(text)), None)
+        grammar = shared.call(function, vocab, text, ctypes.c_size_t(len(text)), None)
         matcher = ctypes.c_void_p()
         if library.gm_matcher_create(grammar, ctypes.byref(matcher)):
             raise MemoryError
+        states_without_a_row = library.gm_grammar_slow_state_count(grammar)
         library.gm_grammar_free(grammar)
         return Matcher(
             fill=partial(library.gm_matcher_fill_bitmask, matcher, words, word_count),
@@ -122,6 +127,7 @@ def open_gramask(shared: Shared) -> Engine:
             reset=partial(library.gm_matcher_reset, matcher),
             idle=partial(library.gm_vocab_size, vocab),
             free=partial(library.gm_matcher_free, matcher),
+            states_without_a_row=states_without_a_row,
         )
 
     return Engine(library.gm_version().decode(), compile_schema)
@@ -151,7 +157,7 @@ def open_llguidance(shared: Shared) -> Engine:
     return Engine(importlib.metadata.version("llguidance"), compile_schema)
 
 
-def open_xgrammar(shared: Shared, dynamic: bool) -> Engine:
+def open_xgrammar(shared: Shared, dynamic: bool, tags: bool = False) -> Engine:
     import tvm_ffi
     import xgrammar
 
@@ -159,9 +165,13 @@ def open_xgrammar(shared: Shared, dynamic: bool) -> Engine:
     compiler = xgrammar.GrammarCompiler(vocabulary, max_threads=1, enable_dynamic_compilation=dynamic)
     mask = tvm_ffi.from_dlpack(shared.mask)
 
+    # Strict mode would forbid the additional keys that the schema allows.
+    build = (
+        compiler.compile_structural_tag if tags else partial(compiler.compile_json_schema, strict_mode=False)
+    )
+
     def compile_schema(schema: str) -> Matcher:
-        # Strict mode would forbid the additional keys that the schema allows.
-        matcher = xgrammar.GrammarMatcher(compiler.compile_json_schema(schema, strict_mode=False))
+        matcher = xgrammar.GrammarMatcher(build(schema))
         native = matcher._handle
         return Matcher(
             fill=partial(native.fill_next_token_bitmask, mask, 0, False),
@@ -171,7 +181,7 @@ def open_xgrammar(shared: Shared, dynamic: bool) -> Engine:
             idle=matcher.is_terminated,
         )
 
-    return Engine(importlib.metadata.version("xgrammar"), compile_schema)
+    return Engine(importlib.metadata.version("xgrammar"), compile_schema, compiler.clear_cache)
 
 
 def open_outlines(shared: Shared) -> Engine:
