@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Each byte of a gap is a state, since markup may start with whitespace of its own. */
-enum { WIDEST_GAP = 4 };
+enum { WIDEST_GAP = 2 };
 
 /* Returns the widest gap in markup. */
 static uint32_t read_options(gm_context *context, const gm_json *format, gm_compile_options *options) {

@@ -1,10 +1,6 @@
 /* Defines the state of each set of threads: its edges, its call of JSON values and its plans. */
 #include "ir/pushdown/pushdown.h"
 
-#include "core/step.h"
-
-#include <string.h>
-
 uint32_t gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
     p->key.count = 0;
     for (uint32_t i = 0; i <= threads->count; i++)
@@ -68,40 +64,6 @@ static bool takes_capped_space(gm_pushdown *p, const gm_threads *threads) {
     return true;
 }
 
-static gm_target target_of_byte(const gm_edge *edges, uint32_t count, uint32_t byte) {
-    const gm_automaton view = {.edges = edges};
-    const gm_edge *edge = gm_find_edge(&view, &(gm_state){.edge_count = (uint16_t)count}, byte);
-    return edge ? edge->target : GM_DEAD;
-}
-
-/* Free text has a state for each prefix of a marker, and these differ from the plain one in a byte or two.
-   Keeping just those edges, with the plain state as `otherwise`, lets their rows chain to its row. */
-static void fall_back(const gm_machine *machine, gm_state_draft *draft, gm_edge *edges) {
-    enum { PLAIN_BYTE = 0x7F, MOST_OWN = 8 };
-    const gm_target target = target_of_byte(edges, draft->edge_count, PLAIN_BYTE);
-    if (target == GM_DEAD || (target & GM_ACTION) || draft->otherwise != GM_DEAD)
-        return;
-    const gm_state *plain = &machine->states.items[target];
-    const uint8_t inherited = GM_STATE_ACCEPTS | GM_STATE_TOKEN_EDGES;
-    if (plain->edge_count == 0 || plain->otherwise != GM_DEAD || (plain->flags & inherited & ~draft->flags) ||
-        ((plain->flags | draft->flags) & (GM_STATE_SPACE | GM_STATE_TOKEN_SETS)))
-        return;
-    gm_edge own[MOST_OWN];
-    uint32_t count = 0;
-    gm_spend(machine->context, 256);
-    for (uint32_t byte = 0; byte < 256; byte++) {
-        const gm_target wanted = target_of_byte(edges, draft->edge_count, byte);
-        if (wanted == target_of_byte(machine->edges.items + plain->first_edge, plain->edge_count, byte))
-            continue;
-        if (count == MOST_OWN)
-            return;
-        own[count++] = (gm_edge){(uint8_t)byte, (uint8_t)byte, GM_COUNTER_RESET, wanted};
-    }
-    memcpy(edges, own, count * sizeof *own);
-    draft->edge_count = count;
-    draft->otherwise = target;
-}
-
 static void define_state(gm_pushdown *p, uint32_t number) {
     gm_threads threads = gm_interned_threads(&p->states, number);
     const uint32_t scope = (uint32_t)threads.items[--threads.count];
@@ -123,7 +85,6 @@ static void define_state(gm_pushdown *p, uint32_t number) {
     draft.flags |= gm_threads_may_end(&p->paths, &threads) ? GM_STATE_ACCEPTS : 0;
     draft.flags |= takes_capped_space(p, &threads) ? GM_STATE_SPACE : 0;
     draft.flags |= gm_add_token_edges(p, p->state_numbers.items[number], scope, &threads);
-    fall_back(p->machine, &draft, edges);
     list_plans(p, &threads);
     draft.plans = p->plans.items;
     draft.plan_count = p->plans.count;
@@ -154,4 +115,5 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
     gm_define_block_sites(&p);
     gm_define_value_sites(&p);
     gm_machine_sort_token_edges(p.machine);
+    gm_machine_fall_back(p.machine);
 }
