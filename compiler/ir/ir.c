@@ -69,7 +69,7 @@ const gm_expression *gm_ir_graph(gm_ir *ir, const gm_graph_arc *arcs, size_t cou
 }
 
 uint32_t gm_ir_add_rule(gm_ir *ir, const char *name, gm_location place) {
-    GM_PUSH(ir->context, ir->rules, (gm_named_rule){name, place, NULL});
+    GM_PUSH(ir->context, ir->rules, (gm_named_rule){.name = name, .place = place});
     return ir->rules.count - 1;
 }
 

@@ -113,6 +113,9 @@ typedef struct gm_named_rule {
     const char *name; /* for messages */
     gm_location place;
     const gm_expression *body; /* must be set before gm_emit, if anything leads here */
+    /* Only for a rule that is called, and whose body is a DFA and then a literal that the DFA's texts don't
+       hold: the most characters in the text, or 0 for any number. A counter serves it where it can. */
+    uint32_t max_length;
 } gm_named_rule;
 
 /* A schema that the emitter has read. */

@@ -149,6 +149,7 @@ gm_text gm_ir_key(const gm_ir *ir, const gm_expression *root) {
         const gm_named_rule *rule = &ir->rules.items[i];
         add_string(&out, rule->name);
         add_number(&out, rule->place.offset);
+        add_number(&out, rule->max_length);
         add_pointer(&out, rule->place.field);
         if (add_reference(&out, rule->place.source.bytes))
             add_texts(&out, &rule->place.source, 1);

@@ -67,6 +67,24 @@ SCHEMAS = {
         [{"code": "AB </p> 7", "note": "é<", "day": "2024-02-29"}],
         [{"code": "AB7", "note": "x"}, {"code": "AB7", "note": "x" * 19}, {"code": "Ab7", "note": "xx"}],
     ),
+    "long strings": (
+        closed(
+            ["title", "body"],
+            title={"type": ["string", "null"], "minLength": 1, "maxLength": 40},
+            body=TEXT | {"pattern": "^\\w", "maxLength": 45},
+            log=TEXT | {"maxLength": 1_000_000},
+            either={"type": ["string", "array"], "pattern": "^a", "maxLength": 35, "items": INTEGER},
+        ),
+        [
+            {"title": "<" * 39 + "é", "body": "a" * 44 + "]", "log": "z" * 5000},
+            {"title": None, "body": "b", "either": "a" * 35},
+        ],
+        [
+            {"title": "é" * 40 + "<", "body": "b"},
+            {"title": "t", "body": "a" * 46},
+            {"title": "t", "body": "b", "either": "a" * 36},
+        ],
+    ),
     "unions": (
         closed(
             ["size"],
@@ -168,6 +186,26 @@ def test_arguments_obey_their_schema(name, style, vocabulary):
         # In markup an undeclared key may repeat, which the validator would report.
         readings = read(style, text) if name not in ("maps", "anything") else map(reparse, read(style, text))
         assert any(gramask.validate(json.dumps(schema), reading) for reading in readings), text
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_special_token_ends_a_string_only_within_its_length(style):
+    names = ["</arg_value>", "<|close|>", "<|sep|>", '<|"|>', "</parameter>", "</cofl:value>"]
+    vocabulary = make_vocabulary([], names)
+    tag = {"format": {"json_schema": closed(["a"], a=TEXT | {"maxLength": 40}), "style": style}}
+    grammar = gramask.compile_structural_tag(tag, vocabulary)
+    for value, is_valid in (("a" * 39 + "<", True), ("a" * 40 + "<", False), ("a" * 39 + "</", False)):
+        matcher = gramask.Matcher(grammar)
+        pieces = re.split(f"({'|'.join(map(re.escape, names))})", write(style, {"a": value}))
+        tokens = [
+            t
+            for piece in pieces
+            for t in ([vocabulary.find_token(piece)] if piece in names else piece.encode())
+        ]
+        assert (
+            all(t in matcher.allowed_tokens() and matcher.accept_token(t) for t in [*tokens, STOP])
+            == is_valid
+        )
 
 
 def reparse(text):

@@ -27,7 +27,13 @@ typedef struct gm_style {
 /* NULL for "json". */
 const gm_style *gm_find_style(gm_context *context, const gm_json *name);
 
-typedef enum gm_rule_kind { GM_RULE_ELEMENT, GM_RULE_STRING, GM_RULE_OBJECT, GM_RULE_ARRAY } gm_rule_kind;
+typedef enum gm_rule_kind {
+    GM_RULE_ELEMENT,
+    GM_RULE_STRING,
+    GM_RULE_OBJECT,
+    GM_RULE_ARRAY,
+    GM_RULE_COUNTED
+} gm_rule_kind;
 
 typedef struct gm_due_rule {
     gm_rule_kind kind;

@@ -1,4 +1,5 @@
 /* A value in markup. Rules are numbered at first sight and defined from a list, so recursion ends. */
+#include "automata/nfa.h"
 #include "front/tag/markup.h"
 #include "schema/alternative.h"
 #include "schema/languages.h"
@@ -47,19 +48,34 @@ static const gm_dfa *trimmed(gm_normal *normal, const gm_dfa *texts) {
     return kept->state_count ? kept : texts;
 }
 
-static const gm_expression *raw_string(const gm_markup *markup, const gm_alternative *alternative) {
-    gm_ir *ir = markup->ir;
+/* Its greatest length is worth a counter, and leaves room to count its padding too. */
+static bool is_counted(const gm_alternative *alternative) {
+    enum { MOST_UNROLLED = 32 };
     const gm_strings *strings = &alternative->strings;
-    if (is_plain_string(alternative))
+    return alternative->type == GM_JSON_STRING && strings->max != GM_UNBOUNDED &&
+           strings->max - strings->min > MOST_UNROLLED;
+}
+
+/* The texts, with a line break or none on either side. */
+static const gm_dfa *padded(gm_context *context, const gm_dfa *texts) {
+    enum { START, BEFORE, AFTER, END, STATE_COUNT };
+    gm_nfa nfa = {.context = context, .state_count = STATE_COUNT};
+    gm_nfa_add_dfa(&nfa, BEFORE, texts, AFTER);
+    for (uint32_t state = START; state < END; state += 2) {
+        gm_nfa_add_edge(&nfa, state, '\n', '\n', state + 1);
+        gm_nfa_add_epsilon(&nfa, state, state + 1);
+    }
+    return gm_nfa_determinize(&nfa, START, END);
+}
+
+static const gm_expression *raw_string(const gm_markup *markup, gm_strings strings) {
+    gm_ir *ir = markup->ir;
+    if (!strings.dfa && !strings.values && strings.min == 0 && strings.max == GM_UNBOUNDED)
         return gm_ir_dfa(ir, markup->strings, false);
-    const gm_dfa *texts = gm_both(ir->normal, gm_unrolled(ir->normal, strings), markup->strings);
-    if (markup->style->trims && !strings->values && (strings->dfa || strings->min > 0))
+    const gm_dfa *texts = gm_both(ir->normal, gm_unrolled(ir->normal, &strings), markup->strings);
+    if (markup->style->trims && !strings.values && (strings.dfa || strings.min > 0))
         texts = trimmed(ir->normal, texts);
-    const gm_expression *raw = gm_ir_dfa(ir, texts, false);
-    if (!markup->style->pads || markup->gap->max == 0)
-        return raw;
-    const gm_expression *padding = gm_ir_repeat(ir, gm_ir_string(ir, "\n"), 0, 1);
-    return GM_SEQUENCE(ir, padding, raw, padding);
+    return gm_ir_dfa(ir, markup->style->pads && markup->gap->max ? padded(ir->context, texts) : texts, false);
 }
 
 /* A string, or the inside of a container. */
@@ -67,7 +83,7 @@ static const gm_expression *inside(gm_markup *markup, const gm_alternative *alte
     gm_context *context = markup->context;
     context->where = alternative->source ? alternative->source : markup->schema;
     if (alternative->type == GM_JSON_STRING)
-        return raw_string(markup, alternative);
+        return raw_string(markup, alternative->strings);
     return alternative->type == GM_JSON_ARRAY ? gm_markup_items(markup, &alternative->arrays)
                                               : gm_markup_members(markup, &alternative->objects);
 }
@@ -132,6 +148,34 @@ static const gm_expression *element_rule(gm_markup *markup, gm_form form) {
                        gm_ir_choice(ir, options.items, options.count), gm_ir_string(ir, style->close));
 }
 
+/* A string with a counter has a rule to itself, which starts after its label. */
+static const gm_expression *element_value(gm_markup *markup, const char *lead, gm_form form) {
+    gm_ir *ir = markup->ir;
+    const gm_style *style = markup->style;
+    const gm_alternative *counted = NULL;
+    uint32_t string_count = 0;
+    for (uint32_t i = 0; i < form.count; i++) {
+        string_count += form.items[i]->type == GM_JSON_STRING;
+        counted = is_counted(form.items[i]) ? form.items[i] : counted;
+    }
+    if (!counted || string_count > 1) /* equal forms give one term */
+        return call(markup, lead, GM_RULE_ELEMENT, gm_term_of_form(ir->normal, form));
+    const bool spells_bare_values = !style->labels[0] && !counted->strings.dfa && counted->strings.min <= 1;
+    gm_alternatives others = {0};
+    for (uint32_t i = 0; i < form.count; i++)
+        if (form.items[i] != counted && !(spells_bare_values && form.items[i]->type < GM_JSON_STRING))
+            GM_PUSH(ir->context, others, form.items[i]);
+    const bool has_gap = style->gap_before_bridge;
+    const char *opener =
+        gm_format(ir->context, "%s%s%s", has_gap ? "" : lead, style->bridge, label_of(style, counted));
+    const gm_expression *string =
+        call(markup, opener, GM_RULE_COUNTED, gm_term_of_alternative(ir->normal, counted));
+    if (has_gap)
+        string = GM_SEQUENCE(ir, gm_ir_string(ir, lead), markup->gap, string);
+    return others.count ? GM_CHOICE(ir, string, call(markup, lead, GM_RULE_ELEMENT, term_of(markup, others)))
+                        : string;
+}
+
 /* ---- Values in JSON's punctuation ---- */
 
 static const gm_expression *braced_value(gm_markup *markup, gm_form form) {
@@ -145,11 +189,15 @@ static const gm_expression *braced_value(gm_markup *markup, gm_form form) {
     }
     const char *const openers[] = {NULL, markup->style->close, "{", "["};
     gm_expressions options = {0};
-    for (gm_rule_kind kind = 0; kind <= GM_RULE_ARRAY; kind++)
+    if (lists[0].count)
+        GM_PUSH(markup->context, options, json_of(markup, lists[0]));
+    for (gm_rule_kind kind = GM_RULE_STRING; kind <= GM_RULE_ARRAY; kind++) {
+        const bool counted = lists[kind].count == 1 && is_counted(lists[kind].items[0]);
         if (lists[kind].count)
-            GM_PUSH(markup->context, options,
-                    kind ? call(markup, openers[kind], kind, term_of(markup, lists[kind]))
-                         : json_of(markup, lists[kind]));
+            GM_PUSH(
+                markup->context, options,
+                call(markup, openers[kind], counted ? GM_RULE_COUNTED : kind, term_of(markup, lists[kind])));
+    }
     return gm_ir_choice(markup->ir, options.items, options.count);
 }
 
@@ -169,8 +217,8 @@ const gm_expression *gm_markup_value(gm_markup *markup, const char *lead, gm_ter
     const gm_form form = gm_expand(ir->normal, term, 0);
     if (form.count == 0)
         return NULL;
-    if (!markup->style->has_braces) /* equal forms give one term */
-        return call(markup, lead, GM_RULE_ELEMENT, gm_term_of_form(ir->normal, form));
+    if (!markup->style->has_braces)
+        return element_value(markup, lead, form);
     const gm_expression *value = braced_value(markup, form);
     return lead[0] ? GM_SEQUENCE(ir, gm_ir_string(ir, lead), markup->gap, value) : value;
 }
@@ -196,6 +244,22 @@ static const gm_expression *outermost(gm_markup *markup, gm_form form) {
             "this schema has no object that can be written in the style %s", markup->style->name);
 }
 
+static void define_rule(gm_markup *markup, gm_due_rule due) {
+    gm_ir *ir = markup->ir;
+    const gm_form form = gm_expand(ir->normal, due.term, 0);
+    const gm_expression *body = NULL;
+    if (due.kind == GM_RULE_COUNTED) {
+        gm_strings strings = form.items[0]->strings;
+        ir->context->where = form.items[0]->source ? form.items[0]->source : markup->schema;
+        ir->rules.items[due.number].max_length = gm_least(strings.max, INT32_MAX);
+        strings.max = GM_UNBOUNDED;
+        body = GM_SEQUENCE(ir, raw_string(markup, strings), gm_ir_string(ir, markup->style->close));
+    } else {
+        body = due.kind == GM_RULE_ELEMENT ? element_rule(markup, form) : braced_rule(markup, due.kind, form);
+    }
+    ir->rules.items[due.number].body = body;
+}
+
 const gm_expression *gm_markup_arguments(gm_markup *markup) {
     gm_ir *ir = markup->ir;
     gm_context *context = ir->context;
@@ -209,12 +273,7 @@ const gm_expression *gm_markup_arguments(gm_markup *markup) {
         gm_fail(context, GM_ERROR_UNSATISFIABLE, markup->schema, "no document matches: %s",
                 gm_term_conflict(normal, term) ? gm_term_conflict(normal, term) : "it allows no value");
     const gm_expression *arguments = outermost(markup, form);
-    while (markup->defined < markup->rules.count) {
-        const gm_due_rule due = markup->rules.items[markup->defined++];
-        const gm_form values = gm_expand(normal, due.term, 0);
-        const gm_expression *body = due.kind == GM_RULE_ELEMENT ? element_rule(markup, values)
-                                                                : braced_rule(markup, due.kind, values);
-        ir->rules.items[due.number].body = body;
-    }
+    while (markup->defined < markup->rules.count)
+        define_rule(markup, markup->rules.items[markup->defined++]);
     return arguments;
 }

@@ -192,6 +192,16 @@ static gm_element *lower(lowering *l, const gm_expression *expression) {
     return lower_value(l, expression->json);
 }
 
+static void lower_rule(lowering *l, gm_production *rule) {
+    rule->body = lower(l, rule->origin->body);
+    rule->max_length = rule->origin->max_length;
+    if (gm_intern_find(&l->clashes->lengths, (const void *)&rule->origin, sizeof(void *)) == GM_ABSENT)
+        return;
+    gm_element *text = rule->body->parts.items[0];
+    text->dfa = gm_dfa_intersect(l->context, text->dfa, gm_dfa_lengths(l->context, 0, rule->max_length));
+    rule->max_length = 0;
+}
+
 gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values, const gm_clashes *clashes) {
     gm_context *context = ir->context;
     lowering l = {.context = context,
@@ -205,10 +215,8 @@ gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values,
                 (gm_production){.origin = i < ir->rules.count ? &ir->rules.items[i] : nameless});
     GM_PUSH(context, l.grammar.blocks,
             refer_to(&l, root->kind == GM_IR_RULE ? root->rule : ir->rules.count)->rule);
-    while (l.pending.count > 0) {
-        gm_production *rule = &l.grammar.rules.items[l.pending.items[--l.pending.count]];
-        rule->body = lower(&l, rule->origin->body);
-    }
+    while (l.pending.count > 0)
+        lower_rule(&l, &l.grammar.rules.items[l.pending.items[--l.pending.count]]);
     gm_measure_values(values);
     for (uint32_t i = 0; i < l.uses.count; i++)
         fill_value(&l, l.uses.items[i]);

@@ -27,7 +27,7 @@ gm_target gm_branch_on_room(gm_pushdown *p, uint32_t scope, const gm_threads *th
 }
 
 /* For each member, a plan for each amount of room that lowers its cost, the cheapest first. */
-static void list_plans(gm_pushdown *p, const gm_threads *threads) {
+static void list_plans(gm_pushdown *p, const gm_threads *threads, uint32_t limit) {
     p->plans.count = 0;
     for (uint32_t first = 0, end = 0; first < threads->count; first = end) {
         const uint32_t member = gm_thread_member(threads->items[first]);
@@ -39,6 +39,7 @@ static void list_plans(gm_pushdown *p, const gm_threads *threads) {
             const uint64_t with_less = room ? gm_threads_cost(&p->paths, &own, room - 1) : GM_UNREACHED;
             gm_plan plan = gm_plain_plan((uint32_t)cost, room);
             plan.member = member;
+            plan.limit = limit;
             if (with_less > cost)
                 GM_PUSH(p->context, p->plans, plan);
             cost = with_less;
@@ -67,6 +68,7 @@ static bool takes_capped_space(gm_pushdown *p, const gm_threads *threads) {
 static void define_state(gm_pushdown *p, uint32_t number) {
     gm_threads threads = gm_interned_threads(&p->states, number);
     const uint32_t scope = (uint32_t)threads.items[--threads.count];
+    const gm_counting counting = gm_counting_of(p, &threads);
     gm_edge edges[256];
     gm_state_draft draft = {.edges = edges};
     gm_threads_cuts(&p->paths, &threads, 0, GM_FIRST_NAMED, &p->key);
@@ -78,14 +80,16 @@ static void define_state(gm_pushdown *p, uint32_t number) {
         gm_threads_advance(&p->paths, &threads, edges[i].low, &p->moved);
         edges[kept] = edges[i];
         edges[kept].target = gm_pushdown_target(p, scope, &p->moved);
+        edges[kept].counter = edges[kept].target & GM_ACTION ? GM_COUNTER_RESET : counting.counter;
         kept += edges[kept].target != GM_DEAD;
     }
     draft.edge_count = kept;
     draft.otherwise = gm_call_waiting_values(p, scope, &threads);
     draft.flags |= gm_threads_may_end(&p->paths, &threads) ? GM_STATE_ACCEPTS : 0;
     draft.flags |= takes_capped_space(p, &threads) ? GM_STATE_SPACE : 0;
-    draft.flags |= gm_add_token_edges(p, p->state_numbers.items[number], scope, &threads);
-    list_plans(p, &threads);
+    draft.flags |=
+        gm_add_token_edges(p, p->state_numbers.items[number], scope, &threads, counting.max_length);
+    list_plans(p, &threads, counting.limit);
     draft.plans = p->plans.items;
     draft.plan_count = p->plans.count;
     gm_machine_define(p->machine, p->state_numbers.items[number], &draft);

@@ -69,6 +69,17 @@ gm_target gm_pushdown_target(gm_pushdown *p, uint32_t scope, const gm_threads *t
 bool gm_fill_block_sites(gm_pushdown *p);
 void gm_define_block_sites(gm_pushdown *p);
 
+/* ---- lengths.c ---- */
+
+/* What a state does with the counter. */
+typedef struct gm_counting {
+    uint32_t limit;      /* GM_UNBOUNDED where it counts nothing */
+    uint32_t max_length; /* of the text, before its closer */
+    uint16_t counter;    /* for its edges */
+} gm_counting;
+
+gm_counting gm_counting_of(gm_pushdown *p, const gm_threads *threads);
+
 /* ---- value_calls.c ---- */
 
 /* The call of all the JSON values that the threads wait for, or GM_DEAD. */
@@ -82,6 +93,7 @@ void gm_define_value_sites(gm_pushdown *p);
 /* ---- token_edges.c ---- */
 
 /* Returns the flags that the state needs for them. */
-uint8_t gm_add_token_edges(gm_pushdown *p, uint32_t state, uint32_t scope, const gm_threads *threads);
+uint8_t gm_add_token_edges(gm_pushdown *p, uint32_t state, uint32_t scope, const gm_threads *threads,
+                           uint32_t max_length);
 
 #endif

@@ -57,6 +57,7 @@ typedef struct gm_production {
     gm_element *body;            /* NULL if nothing leads here */
     uint32_t component;          /* shared by rules that lead to each other by references */
     uint32_t size;
+    uint32_t max_length; /* the origin's, unless it is unrolled */
     bool solid, nested;
     bool left_linear; /* its component recurs at the start of its rules, not at their end */
 } gm_production;
@@ -75,7 +76,8 @@ typedef struct gm_rules {
 /* What is spelled out in characters, since it would clash with the text around it. An attempt at emitting
    that finds such a clash notes it here, and is followed by another. */
 typedef struct gm_clashes {
-    gm_interner values; /* the addresses of JSON values, whose numbers, booleans and nulls are spelled out */
+    gm_interner values;  /* the addresses of JSON values, whose numbers, booleans and nulls are spelled out */
+    gm_interner lengths; /* the addresses of rules, whose max_length is unrolled */
     bool space;
     bool found; /* by this attempt */
 } gm_clashes;

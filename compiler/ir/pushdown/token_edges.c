@@ -176,7 +176,8 @@ static token_runs list_runs(gm_pushdown *p, const gm_threads *threads) {
 typedef struct edge_writer {
     gm_pushdown *p;
     uint32_t state, scope;
-    uint32_t walked; /* of the latest edge */
+    uint32_t max_length; /* of counted text, which a token ends; or 0 */
+    uint32_t walked;     /* of the latest edge */
     gm_target target;
 } edge_writer;
 
@@ -186,6 +187,9 @@ static void add_edge(edge_writer *out, token_run run) {
     if (run.walked != out->walked) {
         const gm_threads threads = gm_interned_threads(&out->p->walked, run.walked);
         out->target = gm_pushdown_target(out->p, out->scope, &threads);
+        if (out->max_length)
+            out->target = gm_machine_action(out->p->machine, GM_OP_IF_COUNTER_BELOW, out->max_length + 1,
+                                            out->target, GM_DEAD);
         out->walked = run.walked;
     }
     gm_machine_add_token_edge(out->p->machine,
@@ -203,14 +207,15 @@ static uint32_t join(gm_pushdown *p, uint32_t first, uint32_t second) {
     return remember(p, &p->moved);
 }
 
-uint8_t gm_add_token_edges(gm_pushdown *p, uint32_t state, uint32_t scope, const gm_threads *threads) {
+uint8_t gm_add_token_edges(gm_pushdown *p, uint32_t state, uint32_t scope, const gm_threads *threads,
+                           uint32_t max_length) {
     if (!p->paths.grammar->vocab)
         return 0;
     p->hits.count = 0;
     add_name_hits(p, threads);
     token_runs runs = list_runs(p, threads);
     p->hits.count = gm_sort_unique(p->context, p->hits.items, p->hits.count);
-    edge_writer out = {p, state, scope, GM_ABSENT, GM_DEAD};
+    edge_writer out = {p, state, scope, max_length, GM_ABSENT, GM_DEAD};
     uint32_t next = 0;
     for (uint32_t i = 0; i < p->hits.count; i++) {
         const uint32_t token = (uint32_t)(p->hits.items[i] >> 32);
