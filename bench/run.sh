@@ -21,7 +21,7 @@ work=$root/build/bench
 output=$work
 venv=$root/build/bench-venv
 minutes=11
-tokenizer=() sample=() timing=(--benchmark_min_time=0.1)
+tokenizer=() sample=() calls=() timing=(--benchmark_min_time=0.1)
 
 options=$(getopt -n "$0" -o '' -l corpus:,tokenizer:,minutes:,quick,output:,venv:,help -- "$@") || exit 2
 eval "set -- $options"
@@ -32,7 +32,7 @@ while [[ $1 != -- ]]; do
     --minutes) minutes=$2 && shift ;;
     --output) output=$2 && shift ;;
     --venv) venv=$2 && shift ;;
-    --quick) minutes=0 sample=(--sample 100) timing=(--benchmark_min_time=0.001 --max-batch 256 --logit-mib 64) ;;
+    --quick) minutes=0 calls=(--quick) sample=(--sample 100) timing=(--benchmark_min_time=0.001 --max-batch 256 --logit-mib 64) ;;
     --help) usage && exit ;;
     esac
     shift
@@ -74,6 +74,10 @@ announce "Growth, loading and decode steps"
 "$root/build/bin/gramask-bench" "${tokenizer[@]}" "${timing[@]}" --llguidance "$work/libllguidance.so" \
     --benchmark_context="cpu=$(lscpu | sed -n 's/^Model name: *//p' | head -1 | tr -d ,=)" \
     --benchmark_repetitions=3 --benchmark_out="$work/timed.json" "$corpus" | grep --line-buffered _median
+
+announce "Tool calls"
+PYTHONPATH=$root/bench/peers "$venv/bin/python" "$root/bench/tools/calls.py" "${tokenizer[@]}" "${calls[@]}" \
+    --library "$root/build/lib/libgramask.so" "$corpus" >"$work/calls.json"
 
 announce "The peers"
 peer_seconds=$((deadline - SECONDS > 30 ? deadline - SECONDS : 30))

@@ -130,6 +130,37 @@ def peers_section(results: Results) -> Iterator[str]:
             )
 
 
+def calls_section(results: Results) -> Iterator[str]:
+    yield "## Tool calls"
+    yield table(
+        (
+            "template",
+            "tools",
+            "engine",
+            "step, µs: in text",
+            "in a call",
+            "boundary",
+            "compile, ms: first",
+            "repeat",
+        ),
+        (
+            [
+                row["model"],
+                row["tools"],
+                name,
+                *(number(figures[f"{key}_us"]) for key in ("text_step", "call_step", "boundary")),
+                *(number(figures[f"{key}_compile_us"] / 1000) for key in ("first", "repeat")),
+            ]
+            for row in results.calls["rows"]
+            for name, figures in row["engines"].items()
+        ),
+        3,
+    )
+    for model, counts in results.calls["left_out"].items():
+        refusals = ", ".join(f"{count} by {name}" for name, count in counts.items())
+        yield f"Tools left out for {model}, since the tag or the call was refused: {refusals}."
+
+
 def decode_table(results: Results, processor: str) -> str:
     steps = {
         shape: times
@@ -233,7 +264,7 @@ def main() -> None:
     parser.add_argument("output", type=Path, help="the folder for results.md and plots/")
     arguments = parser.parse_args()
     results = Results(arguments.results)
-    sections = (introduction, corpus_section, peers_section, decode_section, compile_sections)
+    sections = (introduction, corpus_section, peers_section, calls_section, decode_section, compile_sections)
     page = "\n\n".join(block for section in sections for block in section(results))
     draw_plots(results, arguments.output / "plots")
     (arguments.output / "results.md").write_text(page + "\n", encoding="utf-8")

@@ -33,6 +33,7 @@ class Results:
             return figures
 
         self.corpus, self.whole_language, self.peers = read("corpus"), read("whole-language"), read("peers")
+        self.calls = read("calls")
         timed = read("timed")
         self.context: Json = timed["context"]
         # Of a benchmark's repetitions, the median.

@@ -66,6 +66,21 @@ def peer_targets(results: Results) -> Iterator[Target]:
         yield Target(f"compile, {point}: Gramask ÷ llguidance", "at most", limit, cases)
 
 
+def call_targets(results: Results) -> Iterator[Target]:
+    pairs = [(row["engines"]["gramask"], row["engines"]["xgrammar"]) for row in results.calls["rows"]]
+    for what, key in (("in free text", "text_step_us"), ("in a call", "call_step_us")):
+        cases = [
+            (theirs[key] - theirs["boundary_us"]) / (ours[key] - ours["boundary_us"])
+            for ours, theirs in pairs
+        ]
+        yield Target(f"tool calls, step {what}, less the boundary: XGrammar ÷ Gramask", "at least", 10, cases)
+    cases = [theirs["first_compile_us"] / ours["first_compile_us"] for ours, theirs in pairs]
+    yield Target("tool calls, first compile: XGrammar ÷ Gramask", "at least", 10, cases)
+    yield Target(
+        "tool calls, states without a row", "at most", 0, [ours["states_without_a_row"] for ours, _ in pairs]
+    )
+
+
 def load_targets(results: Results) -> Iterator[Target]:
     whole, index, peer = (
         results.timed[f"load/{part}"]["real_time"] for part in ("whole", "index", "llguidance")
@@ -118,7 +133,7 @@ def single_step_targets(results: Results) -> Iterator[Target]:
 
 
 def targets_table(results: Results) -> str:
-    parts = (corpus_targets, peer_targets, load_targets, decode_targets, single_step_targets)
+    parts = (corpus_targets, peer_targets, call_targets, load_targets, decode_targets, single_step_targets)
     return table(
         ("what", "target", "measured", "met"), (target.row() for part in parts for target in part(results)), 2
     )

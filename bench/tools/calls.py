@@ -16,10 +16,9 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from traffic import MODELS, PROSE, Tool, make_tag, read_tools
-
 from engines import Engine, Shared, open_gramask, open_xgrammar
 from replay import compile_to_first_mask, replay_tokens, time_boundary
+from traffic import MODELS, PROSE, Tool, make_tag, read_tools
 
 SETS = {1: 15, 10: 5, 100: 3}  # of each number of tools
 CALLS = 10  # for each set

@@ -10,9 +10,9 @@ from typing import Any
 
 FUNCTION_SCHEMAS = "Glaiveai2K*.json"  # in MaskBench
 PROSE = (
-    "That depends on a few things that I can't know from here, so let me look them up first. If the figure is "
-    "below 40 (as it was last week), the usual plan holds; otherwise we'll need the second option, which costs "
-    'about $12.50 more. The note says "check twice", and I will.\n\n'
+    "That depends on a few things that I can't know from here, so let me look them up first. If the figure "
+    "is below 40 (as it was last week), the usual plan holds; otherwise we'll need the second option, which "
+    'costs about $12.50 more. The note says "check twice", and I will.\n\n'
 )
 
 

@@ -103,6 +103,10 @@ void fuzz_gbnf(const char *bytes, size_t length) {
     compile_and_walk(gm_compile_gbnf, bytes, length);
 }
 
+void fuzz_tag(const char *bytes, size_t length) {
+    compile_and_walk(gm_compile_structural_tag, bytes, length);
+}
+
 /* Overwriting a file would wait for the disk. */
 static const char *input_file(const char *name, const char *bytes, size_t length) {
     (void)remove(scratch_path(name));
