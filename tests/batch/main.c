@@ -18,7 +18,9 @@ static const struct {
               {"budgets", run_budgets, false},
               {"faults", run_faults, false},
               {"device_header", run_device_header, false},
-              {"eviction", run_eviction, false}};
+              {"eviction", run_eviction, false},
+              {"replay", run_replay, false},
+              {"corpus", run_corpus, false}};
 
 /* Without a GPU the status must say so, and anything else is a failure. */
 static int probe_device(void) {
@@ -55,10 +57,10 @@ int main(int count, char **arguments) {
         return 2;
     }
     rig.device = strcmp(arguments[1], "cuda") == 0 ? GM_DEVICE_CUDA : GM_DEVICE_CPU;
-    const int unusable = probe_device();
-    if (unusable)
-        return unusable;
-    int failed = 0;
+    /* After a failed self-check, the tests show what is wrong. */
+    int failed = probe_device();
+    if (failed == SKIPPED)
+        return SKIPPED;
     int ran = 0;
     for (size_t group = 0; group < COUNT(groups); group++) {
         if (count == 3 && strcmp(arguments[2], groups[group].name) != 0)

@@ -89,5 +89,7 @@ int run_budgets(void);
 int run_eviction(void);
 int run_faults(void);
 int run_device_header(void);
+int run_replay(void);
+int run_corpus(void); /* in replay.c */
 
 #endif

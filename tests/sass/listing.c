@@ -25,7 +25,8 @@ void sass_fail(const char *format, ...) {
     (void)vfprintf(stderr, format, arguments);
     (void)fputc('\n', stderr);
     va_end(arguments);
-    exit(3);
+    (void)fflush(NULL);
+    _Exit(3);
 }
 
 void *sass_resize(void *items, size_t count, size_t size) {
