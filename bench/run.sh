@@ -21,7 +21,7 @@ work=$root/build/bench
 output=$work
 venv=$root/build/bench-venv
 minutes=11
-tokenizer=() sample=() calls=() timing=(--benchmark_min_time=0.1)
+tokenizer=() sample=() calls=() counted=() timing=(--benchmark_min_time=0.1)
 
 options=$(getopt -n "$0" -o '' -l corpus:,tokenizer:,minutes:,quick,output:,venv:,help -- "$@") || exit 2
 eval "set -- $options"
@@ -32,7 +32,10 @@ while [[ $1 != -- ]]; do
     --minutes) minutes=$2 && shift ;;
     --output) output=$2 && shift ;;
     --venv) venv=$2 && shift ;;
-    --quick) minutes=0 calls=(--quick) sample=(--sample 100) timing=(--benchmark_min_time=0.001 --max-batch 256 --logit-mib 64) ;;
+    --quick)
+        minutes=0 calls=(--quick) sample=(--sample 100) counted=(--documents 100 --rows 256)
+        timing=(--benchmark_min_time=0.001 --max-batch 256 --logit-mib 64)
+        ;;
     --help) usage && exit ;;
     esac
     shift
@@ -69,6 +72,12 @@ announce "The corpus"
 run_corpus --json "$work/corpus.json" --jsonl "$work/corpus.jsonl"
 announce "The corpus, in the whole language"
 run_corpus --json "$work/whole-language.json" --jsonl "$work/whole-language.jsonl" --any-order --open-objects --quick
+
+rm -f "$work/counts.json"
+if [[ -x $root/build/bin/gramask-counts ]]; then
+    announce "Counts from the machine code"
+    "$root/build/bin/gramask-counts" "${tokenizer[@]}" "${counted[@]}" --json "$work/counts.json" "$corpus"
+fi
 
 announce "Growth, loading and decode steps"
 "$root/build/bin/gramask-bench" "${tokenizer[@]}" "${timing[@]}" --llguidance "$work/libllguidance.so" \

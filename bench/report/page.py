@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
+from counts import counts_section
 from markdown import NOT_MEASURED, escape, number, share, table
 from plots import draw_plots
 from results import Json, Results
@@ -264,7 +265,15 @@ def main() -> None:
     parser.add_argument("output", type=Path, help="the folder for results.md and plots/")
     arguments = parser.parse_args()
     results = Results(arguments.results)
-    sections = (introduction, corpus_section, peers_section, calls_section, decode_section, compile_sections)
+    sections = (
+        introduction,
+        corpus_section,
+        peers_section,
+        calls_section,
+        decode_section,
+        counts_section,
+        compile_sections,
+    )
     page = "\n\n".join(block for section in sections for block in section(results))
     draw_plots(results, arguments.output / "plots")
     (arguments.output / "results.md").write_text(page + "\n", encoding="utf-8")

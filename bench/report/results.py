@@ -34,6 +34,8 @@ class Results:
 
         self.corpus, self.whole_language, self.peers = read("corpus"), read("whole-language"), read("peers")
         self.calls = read("calls")
+        # There are none without the CUDA Toolkit.
+        self.counts = read("counts") if (folder / "counts.json").exists() else {}
         timed = read("timed")
         self.context: Json = timed["context"]
         # Of a benchmark's repetitions, the median.

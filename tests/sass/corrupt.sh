@@ -6,7 +6,7 @@ set -euo pipefail
 
 corrupted=$(mktemp)
 trap 'rm "$corrupted"' EXIT
-awk '$1 == ".section" { inside = $2 ~ /^\.text\.gm_apply_16_kernel,/ }
+awk '$1 == ".section" { inside = $2 ~ /^\.text\.gm_apply_bf16_kernel,/ }
      inside && !done { done = sub(/STG\.E(\.[A-Z]+)*\.128/, "STG.E.64") } 1' "$GRAMASK_SASS" >"$corrupted"
 if output=$(GRAMASK_SASS=$corrupted "$1" cuda replay 2>&1); then
     echo "the corrupted listing passed"

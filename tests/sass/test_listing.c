@@ -20,7 +20,7 @@ static unsigned wide_accesses(gm_kernel which, sass_kind kind) {
 /* Four vectors are in flight for each size of element. */
 static void logits_move_16_bytes_at_a_time(void **state) {
     (void)state;
-    for (gm_kernel kernel = GM_KERNEL_APPLY_16; kernel <= GM_KERNEL_APPLY_GENERAL; kernel++) {
+    for (gm_kernel kernel = GM_KERNEL_APPLY_FP32; kernel <= GM_KERNEL_APPLY_GENERAL; kernel++) {
         assert_in_range(wide_accesses(kernel, SASS_LOAD), 4, UINT32_MAX);
         assert_in_range(wide_accesses(kernel, SASS_STORE), 4, UINT32_MAX);
     }
@@ -30,7 +30,7 @@ static void logits_move_16_bytes_at_a_time(void **state) {
 /* It starts with a cold instruction cache, on the critical path. */
 static void the_apply_kernel_is_small(void **state) {
     (void)state;
-    assert_in_range(kernel_of(GM_KERNEL_APPLY_16)->instruction_count * SASS_INSTRUCTION_BYTES, 1, 4096);
+    assert_in_range(kernel_of(GM_KERNEL_APPLY_BF16)->instruction_count * SASS_INSTRUCTION_BYTES, 1, 4096);
 }
 
 int main(void) {
