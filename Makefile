@@ -60,7 +60,7 @@ fuzz:
 bench-programs:
 	@$(NEED) bench
 	$(CONFIGURE) -B build -DGRAMASK_BENCH=ON
-	$(COMPILE) build -j $(JOBS) --target gramask_shared gramask-corpus gramask-bench
+	$(COMPILE) build -j $(JOBS) --target bench-programs
 
 bench: bench-programs
 	bench/run.sh $(BENCH_ARGS)

@@ -10,6 +10,12 @@ add_executable(gramask-corpus corpus/budget.c corpus/judge.c corpus/main.c corpu
 target_link_libraries(gramask-corpus PRIVATE gramask_bench_support)
 
 add_subdirectory(timed)
+add_custom_target(bench-programs)
+add_dependencies(bench-programs gramask_shared gramask-corpus gramask-bench)
+if(TARGET gramask_sass)
+  add_subdirectory(counts)
+  add_dependencies(bench-programs gramask-counts)
+endif()
 
 if(GRAMASK_TESTS)
   set(sample ${CMAKE_CURRENT_SOURCE_DIR}/sample)

@@ -52,10 +52,12 @@ static int run_group(size_t group) {
 }
 
 int main(int count, char **arguments) {
-    if (count < 2 || count > 3 || (strcmp(arguments[1], "cpu") != 0 && strcmp(arguments[1], "cuda") != 0)) {
-        (void)fprintf(stderr, "usage: %s cpu|cuda [GROUP]\n", arguments[0]);
+    if (count < 2 || count > 4 || (strcmp(arguments[1], "cpu") != 0 && strcmp(arguments[1], "cuda") != 0)) {
+        (void)fprintf(stderr, "usage: %s cpu|cuda [GROUP [TEST_TO_LEAVE_OUT]]\n", arguments[0]);
         return 2;
     }
+    if (count == 4)
+        cmocka_set_skip_filter(arguments[3]);
     rig.device = strcmp(arguments[1], "cuda") == 0 ? GM_DEVICE_CUDA : GM_DEVICE_CPU;
     /* After a failed self-check, the tests show what is wrong. */
     int failed = probe_device();
@@ -63,7 +65,7 @@ int main(int count, char **arguments) {
         return SKIPPED;
     int ran = 0;
     for (size_t group = 0; group < COUNT(groups); group++) {
-        if (count == 3 && strcmp(arguments[2], groups[group].name) != 0)
+        if (count >= 3 && strcmp(arguments[2], groups[group].name) != 0)
             continue;
         failed += run_group(group);
         ran++;

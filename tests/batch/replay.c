@@ -76,7 +76,8 @@ static void check_step(uint32_t place, uint32_t nodes) {
     const int32_t *given = to_device(draft, sizeof draft);
     const gm_batch_rows *rows = ROWS(.count = 1, .node_count = nodes, .draft_tokens = given);
     const gm_picks *picks = SIZED(gm_picks, .tokens = INTS(-1, -1, -1, -1));
-    tensor both = make_tensor((gm_logits){.type = GM_BFLOAT16, .width = (rig.size + 63) / 64 * 64}, nodes, 0, ordinary_logit);
+    tensor both = make_tensor((gm_logits){.type = GM_BFLOAT16, .width = (rig.size + 63) / 64 * 64}, nodes, 0,
+                              ordinary_logit);
     int32_t picked[NODES] = {-1, -1, -1, -1};
     for (uint32_t node = 0; node < nodes; node++) {
         const oracle *now = &path.after[place + node];

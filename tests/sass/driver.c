@@ -51,6 +51,8 @@ cudaError_t mock_bind(mock_launch *launch, void **arguments) {
     const sass_kernel *kernel = sass_kernel_at(launch->kernel);
     if (kernel->most_threads > 0 && launch->threads > kernel->most_threads)
         return cudaErrorInvalidValue;
+    if (kernel->parameter_bytes > 0 && kernel->parameter_count == 0)
+        sass_fail("the listing declares the parameters of %s in an unknown way", kernel->name);
     for (uint32_t i = 0; i < kernel->parameter_count; i++)
         memcpy(parameters + kernel->parameters[i].offset, arguments[i], kernel->parameters[i].bytes);
     mock_keep_parameters(launch, parameters, kernel->parameter_bytes);

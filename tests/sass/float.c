@@ -100,7 +100,9 @@ static void round_to_whole(const sass_instruction *restrict op, sass_step step) 
 static inline float from_integer(const sass_instruction *op, sass_step step, unsigned lane) {
     if (HAS(SASS_64))
         return HAS(SASS_UNSIGNED) ? (float)IN64(1) : (float)(int64_t)IN64(1);
-    return HAS(SASS_16) ? (float)(IN(1) & 0xFFFF) : HAS(SASS_UNSIGNED) ? (float)IN(1) : (float)(int32_t)IN(1);
+    const uint32_t unused = HAS(SASS_8) ? 24 : HAS(SASS_16) ? 16 : 0;
+    const uint32_t raised = IN(1) >> op->operands[1].shift << unused;
+    return HAS(SASS_UNSIGNED) ? (float)(raised >> unused) : (float)((int32_t)raised >> unused);
 }
 
 static void convert_integer(const sass_instruction *restrict op, sass_step step) {
@@ -162,7 +164,8 @@ const sass_opcode sass_float_opcodes[] = {
     {"FSETP", "LT EQ GT LE GE NE LTU EQU GTU LEU GEU NEU NUM NAN FTZ AND OR XOR", "qqffp", compare,
      SASS_COMPUTE},
     {"FRND", WHOLE, "df", round_to_whole, SASS_SLOW},
-    {"I2F", ROUNDINGS "U16 U32 U64 S64", "ds", convert_integer, SASS_SLOW},
+    {"I2F", ROUNDINGS "U32 U64 S64", "ds", convert_integer, SASS_SLOW},
+    {"I2F", ROUNDINGS "U8 S8 U16 S16", "db", convert_integer, SASS_SLOW},
     {"I2FP.F32", "RZ U32 S32", "da", convert_integer, SASS_COMPUTE},
     {"F2I", WHOLE "NTZ U32 U64 S64", "vf", convert_float, SASS_SLOW},
     {"HADD2.F32", "", "dhh", add_halves, SASS_COMPUTE},

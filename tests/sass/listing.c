@@ -118,9 +118,11 @@ static void read_attribute(const reader *self, sass_kernel *kernel, size_t first
         kernel->first_parameter = words[2] & 0xFFFF;
         kernel->parameter_bytes = words[2] >> 16;
     }
-    if (strcmp(name, "KPARAM_INFO") == 0 && (words[2] & 0xFFFF) < SASS_MAX_PARAMETERS) {
+    /* Parameters of over 4 KB in all have the second form. */
+    const bool is_large = strcmp(name, "KPARAM_INFO_V2") == 0;
+    if ((is_large || strcmp(name, "KPARAM_INFO") == 0) && (words[2] & 0xFFFF) < SASS_MAX_PARAMETERS) {
         kernel->parameters[words[2] & 0xFFFF].offset = words[2] >> 16;
-        kernel->parameters[words[2] & 0xFFFF].bytes = words[3] >> 18;
+        kernel->parameters[words[2] & 0xFFFF].bytes = is_large ? words[3] & 0xFFFF : words[3] >> 18;
         kernel->parameter_count++;
     }
 }

@@ -198,6 +198,8 @@ bool sass_parse_input(sass_kernel *kernel, const char *text, sass_type type, uns
         out->shift = 16;
     if (type == SASS_BYTE && skip(&text, ".B"))
         out->shift = (uint8_t)(8 * take_number(&text));
+    if (type == SASS_BYTE && skip(&text, ".H1"))
+        out->shift = 16;
     return *text == 0;
 }
 
