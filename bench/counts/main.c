@@ -137,13 +137,14 @@ static gm_counted_step *choose_steps(plan *self, const gm_workload *workload, gm
     self->rows = self->every_step ? all_steps : self->rows;
     gm_counted_step *steps = GM_ZEROED(gm_counted_step, self->rows);
     for (uint32_t turn = 0, count = 0; count < self->rows; turn++) {
-        const gm_replay *replay = &workload->replays[turn % documents];
-        const uint32_t place =
-            self->every_step ? turn / documents
-                             : (uint32_t)(gm_uniform(~self->settings.seed, turn) * replay->tokens.count);
-        if (place < replay->tokens.count)
-            steps[count++] =
-                (gm_counted_step){.replay = replay, .place = place, .max_tokens = budgets[turn % documents]};
+        for (uint32_t i = 0; i < documents && count < self->rows; i++) {
+            const gm_replay *replay = &workload->replays[i];
+            const uint32_t drawn = (uint32_t)(gm_uniform(~self->settings.seed, count) * replay->tokens.count);
+            const uint32_t place = self->every_step ? turn : drawn;
+            if (place < replay->tokens.count)
+                steps[count++] =
+                    (gm_counted_step){.replay = replay, .place = place, .max_tokens = budgets[i]};
+        }
     }
     free(budgets);
     return steps;

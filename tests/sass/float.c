@@ -93,10 +93,6 @@ static inline float rounded(const sass_instruction *op, float value) {
                                 : rintf(value);
 }
 
-static void round_to_whole(const sass_instruction *restrict op, sass_step step) {
-    EACH_LANE(OUT(0) = bits_of(op, rounded(op, FLOAT(1))))
-}
-
 static inline float from_integer(const sass_instruction *op, sass_step step, unsigned lane) {
     if (HAS(SASS_64))
         return HAS(SASS_UNSIGNED) ? (float)IN64(1) : (float)(int64_t)IN64(1);
@@ -124,8 +120,10 @@ static inline uint64_t to_integer(const sass_instruction *op, float value) {
 static void convert_float(const sass_instruction *restrict op, sass_step step) {
     FOR_LANES(step.mask) {
         const uint64_t result = to_integer(op, rounded(op, FLOAT(1)));
-        for (unsigned part = 0; part < op->operands[0].width; part++)
-            sass_row(&op->operands[0], step, part)[lane] = (uint32_t)(result >> 32 * part);
+        if (HAS(SASS_64))
+            OUT64(0, result);
+        else
+            OUT(0) = (uint32_t)result;
     }
 }
 
@@ -152,7 +150,6 @@ static void load_halves(const sass_instruction *restrict op, sass_step step) {
 }
 
 #define ROUNDINGS "FTZ RZ RP RM "
-#define WHOLE "FTZ TRUNC CEIL FLOOR "
 
 const sass_opcode sass_float_opcodes[] = {
     {"FADD", ROUNDINGS, "dff", add, SASS_COMPUTE},
@@ -163,11 +160,10 @@ const sass_opcode sass_float_opcodes[] = {
     {"FMNMX3", "FTZ", "dfffp", extreme_of_three, SASS_COMPUTE},
     {"FSETP", "LT EQ GT LE GE NE LTU EQU GTU LEU GEU NEU NUM NAN FTZ AND OR XOR", "qqffp", compare,
      SASS_COMPUTE},
-    {"FRND", WHOLE, "df", round_to_whole, SASS_SLOW},
     {"I2F", ROUNDINGS "U32 U64 S64", "ds", convert_integer, SASS_SLOW},
     {"I2F", ROUNDINGS "U8 S8 U16 S16", "db", convert_integer, SASS_SLOW},
     {"I2FP.F32", "RZ U32 S32", "da", convert_integer, SASS_COMPUTE},
-    {"F2I", WHOLE "NTZ U32 U64 S64", "vf", convert_float, SASS_SLOW},
+    {"F2I", "FTZ TRUNC CEIL FLOOR NTZ U32 U64 S64", "vf", convert_float, SASS_SLOW},
     {"HADD2.F32", "", "dhh", add_halves, SASS_COMPUTE},
     {"HFMA2", "MMA", "dhhhh", load_halves, SASS_COMPUTE},
     {0}};

@@ -51,18 +51,6 @@ static void shuffle(const sass_instruction *restrict op, sass_step step) {
     }
 }
 
-static void match(const sass_instruction *restrict op, sass_step step) {
-    uint32_t values[SASS_LANES];
-    for (unsigned lane = 0; lane < SASS_LANES; lane++)
-        values[lane] = IN(1);
-    FOR_LANES(step.mask) {
-        uint32_t same = 0;
-        for (unsigned other = 0; other < SASS_LANES; other++)
-            same |= (uint32_t)(values[other] == values[lane]) << other;
-        OUT(0) = same & step.mask;
-    }
-}
-
 static void read_votes(const sass_instruction *restrict op, sass_step step) {
     EACH_LANE(OUT(0) = IN(2); OUT(1) = IN(2) != 0)
 }
@@ -75,6 +63,5 @@ const sass_opcode sass_lane_opcodes[] = {{"R2UR", "", "_da", make_uniform, SASS_
                                          {"REDUX", "OR XOR SUM MIN MAX S32", "da", reduce, SASS_SLOW},
                                          {"CREDUX", "MIN MAX S32", "da", reduce, SASS_SLOW},
                                          {"SHFL", "IDX UP DOWN BFLY", "qdaaa", shuffle, SASS_SLOW},
-                                         {"MATCH.ANY", "", "da", match, SASS_SLOW},
                                          {"B2R.RESULT", "", "dqw", read_votes, SASS_SLOW},
                                          {0}};

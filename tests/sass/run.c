@@ -9,10 +9,10 @@
 enum { LONGEST_TURN = 1024, MOST_THREADS = SASS_MAX_WARPS * SASS_LANES };
 
 static sass_block block;
-static const sass_observer *observer;
+static const sass_observer *watcher;
 
-void sass_observe(const sass_observer *given) {
-    observer = given;
+void sass_observe(const sass_observer *observer) {
+    watcher = observer;
 }
 
 void sass_fault(const sass_instruction *op, sass_step step, unsigned lane, const char *format, ...) {
@@ -42,8 +42,8 @@ static bool take_turn(sass_warp *warp, uint32_t length) {
         const sass_instruction *op = &code[warp->next++];
         sass_step step = {warp, warp->base, warp->active};
         step.mask = warp->suspect_count ? sass_execute_suspiciously(op, step) : sass_execute(op, step);
-        if (observer)
-            observer->step(op, step);
+        if (watcher)
+            watcher->step(op, step);
     }
     return true;
 }
@@ -82,13 +82,13 @@ static void run_block(void) {
     for (uint32_t i = 0; i < block.warp_count; i++)
         start_warp(&block.warps[i], i);
     sass_forget_shared(&block);
-    if (observer)
-        observer->begin_block(&block);
+    if (watcher)
+        watcher->begin_block(&block);
     for (run_to_barrier(); sass_pass_barrier(&block); run_to_barrier())
-        if (observer)
-            observer->pass_barrier(&block);
-    if (observer)
-        observer->end_block(&block);
+        if (watcher)
+            watcher->pass_barrier(&block);
+    if (watcher)
+        watcher->end_block(&block);
 }
 
 static void fill_constants(const sass_kernel *kernel, const void *parameters) {
