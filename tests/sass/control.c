@@ -174,6 +174,7 @@ const sass_opcode sass_control_opcodes[] = {
     {"BAR.RED", "AND OR POPC DEFER_BLOCKING", "ip", wait_for_block, SASS_CONTROL},
     {"MEMBAR", "ALL SC CTA GPU SYS", "", do_nothing, SASS_FENCE},
     {"CCTL.IVALL", "", "", do_nothing, SASS_FENCE},
+    {"DEPBAR.LE", "", "*", do_nothing, SASS_COMPUTE},
     {"ERRBAR", "", "", do_nothing, SASS_COMPUTE},
     {"CGAERRBAR", "", "", do_nothing, SASS_COMPUTE},
     {"ENDCOLLECTIVE", "", "", do_nothing, SASS_COMPUTE},

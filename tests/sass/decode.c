@@ -7,6 +7,7 @@
  *   q      a predicate output, PT if left out;  _  a PT output, if there, which takes no place
  *   p n    a predicate input; true, or false, if left out
  *   m      an address, which takes two places;  l  a label, which takes none;  w  the last barrier's votes
+ *   *      any operands, which are ignored
  * An opcode of the uniform datapath, such as UIADD3, is its namesake run on all lanes. */
 #include "operands.h"
 
@@ -172,6 +173,8 @@ static bool fits_operands(sass_kernel *kernel, sass_instruction *op, const char 
     unsigned used = 0;
     op->operand_count = 0;
     for (const char *letter = signature; *letter; letter++) {
+        if (*letter == '*')
+            return true;
         const char *text = used < given->operands.count ? given->operands.items[used] : "";
         sass_operand *out = &op->operands[op->operand_count];
         if (*letter == 'm' ? parse_address(op, given->mnemonic.items[0], text, out)
