@@ -56,7 +56,7 @@ class Checks:
         assert len({output.text for output in server.outputs(ask, stream=True)}) > 1
 
     def test_a_required_tool_is_called(self, server):
-        function = {"name": "adopt", "parameters": PET, "strict": False}
+        function = {"name": "adopt", "parameters": PET | {"additionalProperties": False}, "strict": True}
         choice = {"type": "function", "function": {"name": "adopt"}}
         ask = Ask(body={"tools": [{"type": "function", "function": function}], "tool_choice": choice})
         (call,) = server.send(ask).choices[0].message.tool_calls

@@ -1,5 +1,6 @@
 """vLLM's own manager and requests, with no model running: what a server reaches only by chance."""
 
+import itertools
 import json
 import random
 import subprocess
@@ -21,6 +22,7 @@ from gramask.engines.vllm.placement import Placement
 from gramask.engines.vllm.sequence import Sequence
 
 END_OF_TEXT, START_OF_TURN, STOP, THINK, END_OF_THOUGHT = range(5)
+STOPS = {END_OF_TEXT, STOP}
 STRIDE = 1 + DRAFTS["num_speculative_tokens"]
 
 
@@ -72,9 +74,13 @@ def test_one_call_fills_what_vllms_own_loop_would(manager):
         ours = manager.grammar_bitmask(requests, names, drafts).copy()
         theirs = StructuredOutputManager.grammar_bitmask(manager, requests, names, drafts)
         for index, name in enumerate(names):
-            rows = slice(index * STRIDE, index * STRIDE + 1 + len(drafts.get(name, ())))
+            live = itertools.takewhile(lambda token: token not in STOPS, drafts.get(name, ()))
+            rows = slice(index * STRIDE, index * STRIDE + 1 + len([*live]))
             assert np.array_equal(ours[rows], theirs[rows])
-            assert manager.accept_tokens(requests[name], [rng.choice(allowed(ours[rows][0]))])
+            token = rng.choice(allowed(ours[rows][0]))
+            assert manager.accept_tokens(requests[name], [token])
+            if token in STOPS:
+                requests[name].structured_output_request.grammar.reset()
 
 
 def test_every_stop_waits_for_the_end_and_no_special_token_is_text(manager):
@@ -86,7 +92,7 @@ def test_every_stop_waits_for_the_end_and_no_special_token_is_text(manager):
     )
     assert not manager.accept_tokens(requests["a"], [*quote, 1000])
     assert manager.accept_tokens(requests["a"], quote)
-    assert {END_OF_TEXT, STOP} <= set(allowed(manager.grammar_bitmask(requests, ["a"], {})[0]))
+    assert STOPS.issubset(allowed(manager.grammar_bitmask(requests, ["a"], {})[0]))
     assert manager.accept_tokens(requests["a"], [STOP, 1000])
 
 

@@ -34,6 +34,8 @@ def test_rows_of_the_callers_bitmask():
     assert first.check_tokens(list(b"xqq")) == 2
     words = len(first.bitmask())
     bitmask = np.zeros((5, words + 3), np.int32)[:, :words]
+    gramask.fill_bitmasks([], bitmask, [], drafts=[])
+    gramask.fill_bitmasks([first], bitmask, [2], drafts=[[]])
     gramask.fill_bitmasks([first, None], bitmask, [2, 0], drafts=[list(b"xy"), []])
     second.fill_bitmask(bitmask, 1)
     assert (bitmask[0] == -1).all()

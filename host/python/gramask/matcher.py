@@ -186,7 +186,9 @@ def fill_bitmasks(
         starts = _tokens([0, *itertools.accumulate(map(len, drafts))])
         spans = ctypes.byref(
             _native.TokenSpans(
-                tokens=tokens.buffer_info()[0], starts=starts.buffer_info()[0], token_count=len(tokens)
+                tokens=tokens.buffer_info()[0] or None,
+                starts=starts.buffer_info()[0],
+                token_count=len(tokens),
             )
         )
     _native.call(
