@@ -1,8 +1,10 @@
 # Thin wrappers over CMake. Each installs the Debian or Ubuntu packages that it lacks.
 #   CMAKE_ARGS  extra settings, such as -DGRAMASK_CUDA=OFF; pip passes them on too
 #   EXTRAS      the Python package's extras: `test`, or `test,model,peers` for the tests that need torch as well
+#   ENGINES     those that engine-test starts; by default, all that tests/engines pins
 export CMAKE_ARGS
 EXTRAS ?= test
+ENGINES ?= $(basename $(notdir $(wildcard tests/engines/*.txt)))
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
 
@@ -13,7 +15,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 VENV := build/venv/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 
-.PHONY: all demo test model-test sanitize install-test fuzz bench-programs bench bench-test gpu-kit lint python clean
+.PHONY: all demo test model-test engine-test sanitize install-test fuzz bench-programs bench bench-test gpu-kit lint python clean
 .NOTPARALLEL:
 
 all:
@@ -37,6 +39,10 @@ test: python
 model-test: EXTRAS = test,model,peers
 model-test: python
 	$(VENV)/pytest -q -m real_model
+
+engine-test:
+	@$(NEED)
+	set -e; for engine in $(ENGINES); do tests/engines/run.sh $$engine; done
 
 sanitize:
 	@$(NEED) test

@@ -12,6 +12,7 @@ usage: make bench BENCH_ARGS='[OPTION]...'
   --minutes N        for the whole run (default 11); the peers' samples grow to fill what the rest leaves
   --quick            a trial run on 100 schemas and batches of up to 256
   --output FOLDER    for results.md and plots/ (default: build/bench); `docs` updates the manual
+  --vllm             also Gramask against XGrammar inside vLLM, which takes 7 GB and some minutes more
   --venv FOLDER      where the peers are installed if they are not yet (default: build/bench-venv)
 END
 }
@@ -21,9 +22,10 @@ work=$root/build/bench
 output=$work
 venv=$root/build/bench-venv
 minutes=11
+with_vllm=false
 tokenizer=() sample=() calls=() counted=() timing=(--benchmark_min_time=0.1)
 
-options=$(getopt -n "$0" -o '' -l corpus:,tokenizer:,minutes:,quick,output:,venv:,help -- "$@") || exit 2
+options=$(getopt -n "$0" -o '' -l corpus:,tokenizer:,minutes:,quick,output:,venv:,vllm,help -- "$@") || exit 2
 eval "set -- $options"
 while [[ $1 != -- ]]; do
     case $1 in
@@ -36,6 +38,7 @@ while [[ $1 != -- ]]; do
         minutes=0 calls=(--quick) sample=(--sample 100) counted=(--documents 100 --rows 256)
         timing=(--benchmark_min_time=0.001 --max-batch 256 --logit-mib 64)
         ;;
+    --vllm) with_vllm=true ;;
     --help) usage && exit ;;
     esac
     shift
@@ -92,6 +95,12 @@ announce "The peers"
 peer_seconds=$((deadline - SECONDS > 30 ? deadline - SECONDS : 30))
 "$venv/bin/python" "$root/bench/peers/compare.py" "${tokenizer[@]}" --seconds "$peer_seconds" \
     --library "$root/build/lib/libgramask.so" "$corpus" >"$work/peers.json"
+
+rm -f "$work/vllm.json"
+if $with_vllm; then
+    announce "vLLM"
+    "$root/bench/engines/run.sh" "$corpus" "$work/vllm.json" "${tokenizer[@]}"
+fi
 
 "$venv/bin/python" "$root/bench/report/page.py" "$work" "$output"
 announce "Wrote $output/results.md"

@@ -13,17 +13,17 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from client import Ask, model_folder
 from transformers import PreTrainedTokenizerFast
 from transformers.convert_slow_tokenizer import TikTokenConverter
 from vllm import EngineArgs, SamplingParams
 from vllm.sampling_params import StructuredOutputsParams
 from vllm.v1.request import Request
 from vllm.v1.structured_output import StructuredOutputManager
-from vllm_server import Vllm
 
+from client import Ask, model_folder
 from gramask.engines.vllm.hooks import verify
 from gramask.engines.vllm.manager import Manager
+from vllm_server import Vllm
 
 BATCHES = (64, 256)
 SPECIAL_TOKENS = 256
@@ -122,7 +122,7 @@ class Replay:
         requests, names = self._requests, [*self._requests]
         tokens = [self._tokens[name][self._places[name]] for name in names]
         start = clock()
-        masks = self._manager.grammar_bitmask(requests, names, {})
+        masks: Any = self._manager.grammar_bitmask(requests, names, {})
         accepted = [self._manager.accept_tokens(requests[n], [t]) for n, t in zip(names, tokens, strict=True)]
         seconds = clock() - start
         if not all(accepted) or not all(masks[row, t >> 5] >> (t & 31) & 1 for row, t in enumerate(tokens)):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from counts import counts_section
+from engines_section import engines_section
 from markdown import NOT_MEASURED, escape, number, share, table
 from plots import draw_plots
 from results import Json, Results
@@ -270,6 +271,7 @@ def main() -> None:
         corpus_section,
         peers_section,
         calls_section,
+        engines_section,
         decode_section,
         counts_section,
         compile_sections,

@@ -36,6 +36,7 @@ class Results:
         self.calls = read("calls")
         # There are none without the CUDA Toolkit.
         self.counts = read("counts") if (folder / "counts.json").exists() else {}
+        self.vllm = read("vllm") if (folder / "vllm.json").exists() else None
         timed = read("timed")
         self.context: Json = timed["context"]
         # Of a benchmark's repetitions, the median.

@@ -132,8 +132,22 @@ def single_step_targets(results: Results) -> Iterator[Target]:
         yield Target(f"GPU, batch {LARGE_BATCH}: {what}", "at most", limit, cases)
 
 
+def engine_targets(results: Results) -> Iterator[Target]:
+    steps = results.vllm["step_ms"].values() if results.vllm else ()
+    cases = [times["xgrammar"]["mean"] / times["gramask"]["mean"] for times in steps]
+    yield Target("a step of vLLM's manager, at batch 64 and 256: XGrammar ÷ Gramask", "at least", 1.5, cases)
+
+
 def targets_table(results: Results) -> str:
-    parts = (corpus_targets, peer_targets, call_targets, load_targets, decode_targets, single_step_targets)
+    parts = (
+        corpus_targets,
+        peer_targets,
+        call_targets,
+        engine_targets,
+        load_targets,
+        decode_targets,
+        single_step_targets,
+    )
     return table(
         ("what", "target", "measured", "met"), (target.row() for part in parts for target in part(results)), 2
     )

@@ -5,6 +5,7 @@ import json
 import jsonschema
 import openai
 import pytest
+
 from client import Ask
 
 CLOSING_BRACE = 109

@@ -2,6 +2,7 @@
 
 import openai
 import pytest
+
 from checks import PET, Checks
 from client import Ask
 from vllm_server import Vllm

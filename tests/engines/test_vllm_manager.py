@@ -3,23 +3,27 @@
 import itertools
 import json
 import random
+import shutil
 import subprocess
 import sys
+from importlib import resources
 
 import numpy as np
 import pytest
-from checks import PET, REFUSED
 from vllm import EngineArgs, SamplingParams
 from vllm.sampling_params import StructuredOutputsParams
+from vllm.tokenizers.mistral import MistralTokenizer
 from vllm.v1.core.sched.output import NewRequestData, SchedulerOutput
 from vllm.v1.request import Request
 from vllm.v1.structured_output import StructuredOutputManager
-from vllm_server import DRAFTS
 
+from checks import PET, REFUSED
 from gramask.engines.constraints import BadRequestError, Compiler
+from gramask.engines.tokenizers import vocabulary_of
 from gramask.engines.vllm.manager import Manager
 from gramask.engines.vllm.placement import Placement
 from gramask.engines.vllm.sequence import Sequence
+from vllm_server import DRAFTS
 
 END_OF_TEXT, START_OF_TURN, STOP, THINK, END_OF_THOUGHT = range(5)
 STOPS = {END_OF_TEXT, STOP}
@@ -154,6 +158,22 @@ def test_tables_are_sent_once_and_never_fill_the_arena(manager):
     assert step("a", "a2", "b", "c") == (["a", "a2", "b"], [0, 1], [])
     assert not requests["c"].structured_output_request.grammar.is_on_device
     assert step("c2", finished=["a", "b"]) == (["c2"], [2], [1])
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("tekken_240911.json", "tekken.json"),
+        ("mistral_instruct_tokenizer_240323.model.v3", "tokenizer.model.v3"),
+    ],
+)
+def test_mistrals_tokenizers_are_read(tmp_path, source, name):
+    shutil.copyfile(resources.files("mistral_common") / "data" / source, tmp_path / name)
+    tokenizer = MistralTokenizer.from_pretrained(tmp_path)
+    vocabulary = vocabulary_of(tokenizer, 140000)
+    tokens = tokenizer.encode("a cat 語", add_special_tokens=False)
+    assert b"".join(map(vocabulary.token_bytes, tokens)).decode().lstrip() == "a cat 語"
+    assert (len(vocabulary), vocabulary.stop_tokens) == (140000, [tokenizer.eos_token_id])
 
 
 def test_the_installed_plugin_is_inert_until_it_is_switched_on():

@@ -35,7 +35,7 @@ class Constraint:
 
     def as_request(self) -> dict[str, Any]:
         value = json.loads(self.text) if self.kind == "choice" else self.text
-        fields = {self.kind: self.kind == "json_object" or value}
+        fields: dict[str, Any] = {self.kind: self.kind == "json_object" or value}
         if self.closed_objects and self.kind == "json":
             fields["disable_additional_properties"] = True
         return {"structured_outputs": fields}
@@ -75,7 +75,7 @@ class Compiler:
         keywords: dict[str, Any] = {"stop_tokens": sorted(stop_tokens or ()) or None}
         keywords["marker_tokens"] = marker_tokens
         if self._settings.close_in_budget and max_tokens > 0:
-            steered = keywords | {"max_tokens": max_tokens}
+            steered: dict[str, Any] = keywords | {"max_tokens": max_tokens}
             with contextlib.suppress(GramaskError):
                 return Matcher(grammar, **steered), steered
         return Matcher(grammar, **keywords), keywords

@@ -4,6 +4,8 @@ from typing import Any
 
 from ..vocabulary import Vocabulary
 
+_PROBE = '{"key": [12, true]}'
+
 
 def vocabulary_of(tokenizer: Any, width: int) -> Vocabulary:
     """Padded to the `width` of the logits, or longer, where the model lacks some of the tokens."""
@@ -16,10 +18,9 @@ def vocabulary_of(tokenizer: Any, width: int) -> Vocabulary:
         raise TypeError(
             f"Gramask can't read the tokens of a {type(tokenizer).__name__}: use a fast tokenizer"
         )
-    added = getattr(tokenizer, "added_tokens_decoder", {})
-    return Vocabulary.load(
-        path,
-        stop_tokens=[tokenizer.eos_token_id],
-        size=width,
-        special_tokens={token.content: index for index, token in added.items() if token.special},
-    )
+    names = {token.content: index for index, token in getattr(tokenizer, "added_tokens_decoder", {}).items()}
+    vocabulary = Vocabulary.load(path, stop_tokens=[tokenizer.eos_token_id], size=width, special_tokens=names)
+    spelled = b"".join(map(vocabulary.token_bytes, tokenizer.encode(_PROBE, add_special_tokens=False)))
+    if spelled.lstrip() != _PROBE.encode():
+        raise ValueError(f"the tokenizer numbers its tokens otherwise than {path} does: use a fast tokenizer")
+    return vocabulary

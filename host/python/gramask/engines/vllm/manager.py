@@ -113,10 +113,10 @@ class Manager(StructuredOutputManager):
         constraint = params.structured_outputs = copy.copy(params.structured_outputs)
         constraint._backend = None
         config = self.vllm_config
+        params._validate_structured_outputs(
+            config.model_config, config.structured_outputs_config, self.tokenizer
+        )
         with self._backend_lock:
-            params._validate_structured_outputs(
-                config.model_config, config.structured_outputs_config, self.tokenizer
-            )
             backend = self._get_backend(constraint._backend)
         key = get_structured_output_key(constraint)
         return backend.compile_grammar(*key, stop_token_ids=params.all_stop_token_ids)

@@ -41,7 +41,7 @@ class Placement:
     """Mirrors the workers. A request whose table finds no room stays with the scheduler's masks."""
 
     def __init__(self, arena_bytes: int) -> None:
-        self._free_bytes = arena_bytes // 2  # tables are never moved, so the rest is for gaps
+        self._free_bytes = arena_bytes // 2  # with room to spare, a join seldom has to move tables
         self._numbers = itertools.count()
         self._tables: dict[Grammar, _Table] = {}  # least recently joined first
         self._users: dict[str, _Table] = {}

@@ -44,7 +44,6 @@ class DeviceMasks:
         self._grammars: dict[int, Grammar] = {}
         self._is_joined = np.zeros(slot_count, bool)
         self._untaken = torch.full((slot_count, self._stride), -1, dtype=torch.int32, device=runner.device)
-        self._positions = torch.arange(self._stride, device=runner.device)
         self._bans: dict[int, Any] = {}  # by token, whether each slot bans it
         self._is_prepared = False
 
@@ -121,7 +120,8 @@ class DeviceMasks:
         # A request in the middle of its prompt has a count of 0.
         tokens, counts = result[0].sampled_token_ids, result[1]
         padded = torch.nn.functional.pad(tokens.int(), (0, self._stride - tokens.shape[1]))
-        self._untaken[inputs.idx_mapping] = padded.masked_fill_(self._positions >= counts[:, None], -1)
+        is_padding = torch.arange(self._stride, device=tokens.device) >= counts[:, None]
+        self._untaken[inputs.idx_mapping] = padded.masked_fill_(is_padding, -1)
         return result
 
 
