@@ -29,12 +29,12 @@ GM_DEVICE bool gm_fails_as_repeated(const gm_call &call) {
     return true;
 }
 
-GM_KERNEL(gm_update_kernel, GM_WARP_THREADS, 16) {
+GM_KERNEL(gm_update_kernel, GM_WARP_THREADS, 8) {
     if (!gm_fails_as_repeated(call) && threadIdx.x == 0)
         gm_run_update(&call, blockIdx.x);
 }
 
-GM_KERNEL(gm_lookahead_kernel, GM_WARP_THREADS, 16) {
+GM_KERNEL(gm_lookahead_kernel, GM_WARP_THREADS, 8) {
     __shared__ gm_lookahead room;
     if (threadIdx.x == 0)
         gm_run_lookahead(&call, blockIdx.x, &room);
@@ -124,8 +124,15 @@ GM_DEVICE void gm_store_tile(const gm_tile &tile, uint32_t *words, uint32_t *fir
                              static_cast<uint32_t>(__ffs(static_cast<int>(tile.words[own]))) - 1);
 }
 
+/* The code for sm_100 and later needs more than the 128 registers that two blocks would leave a thread. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 1000
+enum { GM_PREPARE_BLOCKS = 1 };
+#else
+enum { GM_PREPARE_BLOCKS = 2 };
+#endif
+
 /* Serves GM_PREPARE and GM_FILL_BITMASK, which differ in where the words go. */
-GM_KERNEL(gm_prepare_kernel, GM_BLOCK_THREADS, 2) {
+GM_KERNEL(gm_prepare_kernel, GM_BLOCK_THREADS, GM_PREPARE_BLOCKS) {
     __shared__ gm_masker masker;
     __shared__ uint32_t tile[GM_TILE_WORDS], first;
     const uint32_t index = blockIdx.x + call.pool.first_sequence;
