@@ -4,6 +4,7 @@ It needs bench/peers on PYTHONPATH. The engines take turns on each set of tools,
 """
 
 import argparse
+import ctypes
 import gc
 import itertools
 import json
@@ -62,6 +63,7 @@ class Bench:
     def time_set(self, engine: Engine, tools: list[Tool], other: Tool, samples: Samples) -> None:
         first, repeat = make_tag(self.model, tools), make_tag(self.model, [*tools[:-1], other])
         engine.forget()
+        ctypes.CDLL(None).malloc_trim(0)  # or this engine would pay to tidy what another has freed
         matcher, nanoseconds = compile_to_first_mask(engine, first)
         samples["first_compile_us"].append(nanoseconds / 1e3)
         samples["boundary_us"].append(time_boundary(matcher) / 1e3)

@@ -7,6 +7,7 @@
 enum {
     SHORTEST_SPAN = 6,
     MOST_BITMAPS = 64,
+    MOST_TEXT_BITMAPS = 4,
     MOST_LIMITS = (GM_MAX_PARTS - 5 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_SLICES) /
                   2 /* in one row; tokens under further limits are rare, and checked */
 };
@@ -84,6 +85,33 @@ static void add_slice(gm_packer *packer, const gm_slice *slice) {
         if (words)
             gm_slice_fill(packer->index, &slice->form, words);
     }
+    GM_PUSH(packer->context, packer->parts, part);
+}
+
+/* Most steps of a reply are in free text, whose state has one slice and a long list. The first few such
+   states get one bitmap for both. */
+static void add_free_text(gm_packer *packer, gm_classifier *classifier) {
+    const gm_slice *slice = classifier->slices.items;
+    if (classifier->slices.count != 1 || packer->text_pool.places.count == MOST_TEXT_BITMAPS ||
+        !(slice->form.later & packer->index->control_classes) || slice->longest < GM_LONGEST_LISTED ||
+        slice->limit != GM_UNBOUNDED ||
+        gm_stretch_of(classifier->analysis, classifier->state)->target != classifier->state)
+        return;
+    gm_part part = {GM_PART_BITMAP, GM_MEASURE_COUNTER, 0, 0, GM_UNBOUNDED, 0, 1};
+    uint32_t *words =
+        find_bitmap(packer, &packer->text_pool, &classifier->state, sizeof classifier->state, &part.first);
+    gm_slice_fill(packer->index, &slice->form, words);
+    gm_found_run *runs = classifier->runs.items;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < classifier->runs.count; i++) {
+        if (runs[i].limit != GM_UNBOUNDED)
+            runs[kept++] = runs[i];
+        else
+            for (const gm_item *item = runs[i].items; item < runs[i].items + runs[i].count; item++)
+                words[gm_item_token(*item) / 32] |= 1U << *item % 32;
+    }
+    classifier->runs.count = kept;
+    classifier->slices.count = 0;
     GM_PUSH(packer->context, packer->parts, part);
 }
 
@@ -243,6 +271,7 @@ static gm_row pack_parts(gm_packer *packer, gm_classifier *classifier, const gm_
                 (gm_part){GM_PART_SHARED, GM_MEASURE_SPACE, ' ', 0, GM_UNBOUNDED, GM_BITMAP_SPACE, 1});
     if (classifier->text.count != 0)
         GM_PUSH(packer->context, packer->parts, classifier->text);
+    add_free_text(packer, classifier);
     for (uint32_t i = 0; i < classifier->slices.count; i++)
         add_slice(packer, &classifier->slices.items[i]);
     add_all_runs(packer, classifier);

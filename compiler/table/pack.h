@@ -19,7 +19,7 @@ typedef struct gm_packer {
     gm_rows *rows;
     gm_interner known_findings; /* many states have the same findings, which need packing once */
     GM_VECTOR(gm_row) found_rows;
-    gm_pool part_pool, item_pool, span_pool, guard_pool, bitmap_pool, slice_pool;
+    gm_pool part_pool, item_pool, span_pool, guard_pool, bitmap_pool, slice_pool, text_pool;
 
     /* The row in progress. */
     GM_VECTOR(char) findings;

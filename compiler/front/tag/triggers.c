@@ -46,12 +46,12 @@ static const gm_expression *text_up_to(const triggered *self, uint32_t trigger) 
 static void add_free_part(const triggered *self, gm_graph_arcs *arcs) {
     gm_ir *ir = self->reader->ir;
     gm_token_ids others = self->excluded_tokens;
-    for (uint32_t i = 0; i < self->count; i++) {
+    for (uint32_t i = 0; i < self->texts.count; i++)
+        GM_PUSH(ir->context, *arcs, (gm_graph_arc){TEXT, FIRST_TRIGGER + i, text_up_to(self, i)});
+    for (uint32_t i = 0; i < self->tokens.count; i++) {
         GM_PUSH(ir->context, *arcs,
-                (gm_graph_arc){TEXT, FIRST_TRIGGER + i,
-                               self->by_token ? one_token(ir, self->tokens.items[i]) : text_up_to(self, i)});
-        if (self->by_token)
-            GM_PUSH(ir->context, others, self->tokens.items[i]);
+                (gm_graph_arc){TEXT, FIRST_TRIGGER + i, one_token(ir, self->tokens.items[i])});
+        GM_PUSH(ir->context, others, self->tokens.items[i]);
     }
     if (self->by_token)
         GM_PUSH(ir->context, *arcs,

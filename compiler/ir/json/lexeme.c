@@ -56,13 +56,13 @@ void gm_limit_strings(gm_shapes *shapes, const gm_dfa *quoted) {
     gm_dfa_builder builder = {.context = context};
     for (uint32_t state = 0; state < quoted->state_count; state++) {
         gm_dfa_add_state(&builder, quoted->labels[state]);
-        for (char code = 0; code <= '\\'; code++) { /* no later character has an escape */
-            const gm_text spelling = gm_spell_text(context, (gm_text){&code, 1});
+        for (uint32_t code = 0; code <= '\\'; code++) { /* no later character has an escape */
+            const gm_text spelling = gm_spell_text(context, (gm_text){&(char){(char)code}, 1});
             uint32_t target = state;
             for (size_t i = 0; i < spelling.length && target != GM_NO_STATE; i++)
                 target = gm_dfa_next(quoted, target, (uint8_t)spelling.bytes[i]);
             if (target != GM_NO_STATE)
-                gm_dfa_add_edge(&builder, state, (uint8_t)code, (uint8_t)code, target);
+                gm_dfa_add_edge(&builder, state, code, code, target);
         }
         for (uint32_t i = quoted->first_edge[state]; i < quoted->first_edge[state + 1]; i++) {
             const gm_dfa_edge edge = quoted->edges[i];

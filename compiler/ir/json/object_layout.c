@@ -19,14 +19,20 @@ typedef struct layout {
     gm_field *regions;
 } layout;
 
+static gm_term term_of_name(gm_normal *normal, gm_name name) {
+    gm_name *value = gm_duplicate(normal->context, &name, 1, sizeof name);
+    return gm_term_of_alternative(normal, gm_make_string_list(normal, value, 1));
+}
+
 static gm_field make_key(layout *self, gm_key key) {
     gm_normal *normal = self->shapes->normal;
     const gm_objects *objects = self->objects;
     gm_field slot = {.name = key.name,
                      .spelling = gm_spell_text(normal->context, gm_name_text(normal, key.name)),
                      .required = key.required};
+    /* A required key needs a value to measure, and a name that can't be quoted is an impossible one. */
     if (self->shapes->quotable && !gm_dfa_run(self->shapes->quotable, gm_name_text(normal, key.name)))
-        key.term = GM_NOTHING;
+        key.term = key.required ? term_of_name(normal, key.name) : GM_NOTHING;
     gm_term tests[GM_MAX_OBLIGATIONS];
     for (uint32_t i = 0; i < objects->break_count; i++) {
         const gm_key *theirs = gm_find_key(objects->breaks[i], key.name);
