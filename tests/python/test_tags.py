@@ -68,6 +68,7 @@ BY_TOKEN = form(
 )
 MANY = form("triggered_tags", triggers=[*"12345"], tags=[tag(digit, X, ".") for digit in "12345"])
 FORMATS = [
+    (arguments(keys([], ["", "a,b", "a"]), style="gemma"), ["{a:1}"], ["{:1}", "{a,b:1}"]),
     (form("regex", pattern="a+"), ["aa"], ["", "ab"]),
     (form("grammar", grammar='root ::= "(" root? ")"'), ["(())"], ["(()"]),
     (form("or", elements=[X, form("sequence", elements=[X, const("é")])]), ["x", "xé"], ["é"]),

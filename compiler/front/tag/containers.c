@@ -29,8 +29,10 @@ static bool can_write_key(const gm_markup *markup, gm_text key) {
     const gm_style *style = markup->style;
     if (markup->names && !gm_dfa_run(markup->names, key))
         return false;
-    if (strlen(key.bytes) == key.length && !strstr(key.bytes, style->key_end) &&
-        !(style->repeats_key && key.bytes[0] == '/'))
+    const bool looks_like_markup = (style->repeats_key && key.bytes[0] == '/') ||
+                                   (style->has_braces && (strchr(" \t\r\n", key.bytes[0]) ||
+                                                          strpbrk(key.bytes, ",{}"))); /* or is empty */
+    if (strlen(key.bytes) == key.length && !strstr(key.bytes, style->key_end) && !looks_like_markup)
         return true;
     gm_warn(markup->context, GM_WARNING_NARROWED, NULL, "the style %s can't write the key \"%.100s\"",
             style->name, key.bytes);
