@@ -107,10 +107,11 @@ static void trimmed_masks_agree_with_the_reference(void **state) {
         assert_int_equal(gm_matcher_create(grammar, &matcher), GM_OK);
         assert_int_equal(gm_matcher_accept_text(matcher, cases[i][1], strlen(cases[i][1])),
                          strlen(cases[i][1]));
-        const uint32_t cost = gm_finish_tokens(&grammar->table, gm_cursor_at(&matcher->position, &log));
+        const uint32_t cost =
+            gm_finish_tokens(&grammar->table, gm_cursor_at(&matcher->sequence.position, &log));
         for (uint32_t budget = cost - 1; budget <= cost + 1; budget++) {
-            gm_mask_fill(grammar, &matcher->position, budget, tuned, WORDS);
-            gm_mask_reference(grammar, &matcher->position, budget, plain, WORDS);
+            gm_mask_fill(grammar, &matcher->sequence.position, budget, tuned, WORDS);
+            gm_mask_reference(grammar, &matcher->sequence.position, budget, plain, WORDS);
             assert_memory_equal(tuned, plain, sizeof tuned);
         }
         gm_matcher_free(matcher);

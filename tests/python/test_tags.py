@@ -187,7 +187,7 @@ ERRORS = [
         Status.SCHEMA,
         "/json_schema/properties/a/$ref",
     ),
-    (arguments(keys("a"), excludes=["a"]), Status.UNSATISFIABLE, "/json_schema"),
+    (arguments(keys("a") | {"type": "object"}, excludes=["a"]), Status.UNSATISFIABLE, "/json_schema"),
     (arguments(False, style="glm_xml"), Status.UNSATISFIABLE, "/json_schema"),
     (arguments({"type": "array"}, style="glm_xml"), Status.UNSUPPORTED, "/json_schema"),
     (arguments(SET, style="gemma"), Status.UNSUPPORTED, "/json_schema/properties/a/uniqueItems"),
