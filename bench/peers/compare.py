@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from engines import ENGINES, Engine, Shared
+from engines import ENGINES, Engine, Shared, make_parser
 from replay import Outcome, judge_corpus
 
 # The engines that are compared, each group on the schemas that all of its members pass.
@@ -84,12 +84,7 @@ def compare(names: tuple[str, ...], outcomes: dict[str, list[Outcome]]) -> dict[
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder in MaskBench's layout")
-    parser.add_argument(
-        "--library", type=Path, default=Path("build/lib/libgramask.so"), help="default: %(default)s"
-    )
-    parser.add_argument("--tokenizer", type=Path, help="default: the built-in vocabulary")
+    parser = make_parser(__doc__)
     parser.add_argument(
         "--engines", nargs="+", choices=ENGINES, default=list(SHARE_OF_TIME), help="default: all"
     )

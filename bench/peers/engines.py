@@ -3,6 +3,7 @@
 Arguments are bound beforehand, so that a step goes as straight to native code as each binding allows.
 """
 
+import argparse
 import ctypes
 import importlib.metadata
 from collections.abc import Callable
@@ -75,6 +76,17 @@ class Shared:
 
     def allows(self, token: int) -> bool:
         return bool(self.mask_bytes[token // 8] >> token % 8 & 1)
+
+
+def make_parser(description: str | None) -> argparse.ArgumentParser:
+    """With the corpus, and the arguments of `Shared`."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("corpus", type=Path, help="a folder in MaskBench's layout")
+    parser.add_argument(
+        "--library", type=Path, default=Path("build/lib/libgramask.so"), help="default: %(default)s"
+    )
+    parser.add_argument("--tokenizer", type=Path, help="default: the built-in vocabulary")
+    return parser
 
 
 @dataclass

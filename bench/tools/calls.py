@@ -13,11 +13,10 @@ import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from engines import Engine, Shared, open_gramask, open_xgrammar
+from engines import Engine, Shared, make_parser, open_gramask, open_xgrammar
 from replay import compile_to_first_mask, replay_tokens, time_boundary
 from traffic import MODELS, PROSE, Tool, make_tag, read_tools
 
@@ -98,12 +97,7 @@ def summarise(samples: Samples) -> dict[str, float]:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder in MaskBench's layout")
-    parser.add_argument(
-        "--library", type=Path, default=Path("build/lib/libgramask.so"), help="default: %(default)s"
-    )
-    parser.add_argument("--tokenizer", type=Path, help="default: the built-in vocabulary")
+    parser = make_parser(__doc__)
     parser.add_argument("--quick", action="store_true", help="one set of each size")
     parser.add_argument("--seed", type=int, default=0, help="draws the tools; default: %(default)s")
     return parser.parse_args()
