@@ -135,8 +135,8 @@ static void a_refusal_gives_the_reason_and_the_place(void **state) {
          "without end", ""},
         {"{'type':'array','items':{'type':'boolean'},'uniqueItems':true,'minItems':3}",
          GM_ERROR_UNSATISFIABLE, "more distinct items", ""},
-        {"{'items':{'type':'object'},'uniqueItems':true}", GM_ERROR_UNSUPPORTED, "finite set",
-         "/uniqueItems"},
+        {"{'items':{'type':'object'},'uniqueItems':true,'minItems':2}", GM_ERROR_UNSUPPORTED,
+         "small containers", "/uniqueItems"},
         {"{'type':'array','not':{'uniqueItems':true}}", GM_ERROR_UNSUPPORTED, "narrowed", ""},
         {"{'propertyNames':{'maxLength':9},'minProperties':2}", GM_ERROR_UNSUPPORTED, "distinct", ""},
     };
@@ -151,8 +151,8 @@ static void a_refusal_gives_the_reason_and_the_place(void **state) {
 
 static void lenient_lists_what_it_skips(void **state) {
     (void)state;
-    gm_grammar *grammar =
-        compile("{'items':{'type':'object'},'uniqueItems':true}", (gm_compile_options){.lenient = true});
+    gm_grammar *grammar = compile("{'items':{'type':'object'},'uniqueItems':true,'minItems':2}",
+                                  (gm_compile_options){.lenient = true});
     size_t count = 0;
     const gm_warning *warning = gm_grammar_warnings(grammar, &count);
     assert_int_equal(count, 1);

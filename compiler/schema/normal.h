@@ -80,6 +80,7 @@ typedef struct gm_alternative {
     const gm_json *source;   /* a schema to blame */
     const gm_json *constant; /* a container's only possible value, if known */
     const gm_matched *matched;
+    const struct gm_identity *identity; /* the emitter's, in its copy for an array of unique items */
     union {
         gm_numbers numbers;
         gm_strings strings;

@@ -19,7 +19,7 @@ static gm_chaining *chaining_of(const finder *find, gm_target target) {
 /* A chain's cursor has no log. */
 static bool writes_log(const gm_action *action) {
     return action->op == GM_OP_PUSH || action->op == GM_OP_RECORD || action->op == GM_OP_REMEMBER_KEY ||
-           (action->op == GM_OP_MARK && action->argument >= GM_FRAME_MARKS);
+           action->op == GM_OP_END_ITEM || (action->op == GM_OP_MARK && action->argument >= GM_FRAME_MARKS);
 }
 
 static uint32_t count_links(finder *find, gm_target target, uint32_t hops);

@@ -163,7 +163,10 @@ static bool perform(premise *known, const gm_action *action) {
     case GM_OP_MARK:
         note_mark(known, action->argument);
         return true;
+    case GM_OP_SKIP_RANKS:
+        return true;
     case GM_OP_RECORD:
+    case GM_OP_END_ITEM:
         log_entry(known);
         known->changes.recorded = true;
         return true;

@@ -39,7 +39,8 @@ enum {
     GM_STATE_GATED = 4,   /* `limit` and `height` alone don't show viability: read the plans */
     GM_STATE_HASHED = 8,  /* bytes read here feed the hash that the record and the window keep */
     GM_STATE_TOKEN_EDGES = 16,
-    GM_STATE_TOKEN_SETS = 32 /* some of those edges have no other way beside them, or overrule bytes */
+    GM_STATE_TOKEN_SETS = 32, /* some of those edges have no other way beside them, or overrule bytes */
+    GM_STATE_RANKED = 64      /* a hashed state, but the byte that leads here leaves the hash as it is */
 };
 
 typedef struct gm_state {
@@ -91,12 +92,19 @@ typedef enum gm_op {
                          */
     GM_OP_REMEMBER_KEY, /* put the hashed string in the window */
     GM_OP_SET_COUNT,    /* the frame's count = argument */
-    GM_OP_RESET_COUNTER, /* where a number ends with no edge to do that */
+    GM_OP_RESET_COUNTER,  /* where a number ends with no edge to do that */
+    GM_OP_SKIP_RANKS,     /* add `argument` to the hash; items.h explains this and the next three */
+    GM_OP_END_ITEM,       /* put the hashed scalar in the record; `argument` has the flags below */
+    GM_OP_IF_RANKS_TAKEN, /* `argument` has the flags, and above them how many ranks */
+    GM_OP_IF_LAST_ITEM,
     GM_OP_KINDS
 } gm_op;
 
+enum { GM_ITEM_NESTED = 1, GM_ITEM_LAST = 2, GM_ITEM_FLAG_BITS = 2 };
+
 GM_INLINE bool gm_is_test(uint32_t op) {
-    return op >= GM_OP_IF_COUNTER_BELOW && op <= GM_OP_IF_KEY_TAKEN;
+    return (op >= GM_OP_IF_COUNTER_BELOW && op <= GM_OP_IF_KEY_TAKEN) || op == GM_OP_IF_RANKS_TAKEN ||
+           op == GM_OP_IF_LAST_ITEM;
 }
 
 typedef struct gm_action {
@@ -125,12 +133,15 @@ typedef enum gm_charge_kind {
     GM_CHARGE_LENGTH, /* step that the counter is short of `goal` */
     GM_CHARGE_ITEMS,  /* step that the frame's count is short of `goal` */
     GM_CHARGE_MARK,   /* (once) if mark `goal` is not yet seen */
-    GM_CHARGE_RECORD, /* recorded string that the current one may still come to equal */
+    GM_CHARGE_RECORD, /* recorded string that the current one may still come to equal; `goal` is a gm_rivalry
+                       */
     GM_CHARGE_DUE, /* (once) if the frame's count is in the range that `goal` packs; a plan's are disjoint */
     GM_CHARGE_KEY, /* key in the window that the current one may still come to equal; `goal` is a gm_padding
                     */
     GM_CHARGE_KINDS
 } gm_charge_kind;
+
+typedef enum gm_rivalry { GM_RIVALS_OF_STRING, GM_RIVALS_OF_ITEM, GM_RIVALS_OF_NESTED } gm_rivalry;
 
 /* What is known of a key that may have to be made longer, to differ from those in the window. */
 typedef enum gm_padding {

@@ -9,15 +9,16 @@
 
 /* The recorded strings that the current one may still come to equal. Sets `ahead` to the bytes that would
    take it past them all. */
-GM_INLINE uint32_t gm_rivals(const gm_cursor *cursor, uint32_t *ahead) {
-    const gm_registers *registers = &cursor->registers;
+GM_INLINE uint32_t gm_rivals(const gm_cursor *cursor, uint32_t rivalry, uint32_t *ahead) {
+    const gm_item_scope scope = gm_scope_of_item(cursor, rivalry == GM_RIVALS_OF_NESTED);
+    const uint32_t own = (uint32_t)(scope.entry >> 32) - (rivalry == GM_RIVALS_OF_STRING);
     uint32_t count = 0;
-    for (uint32_t i = registers->top.link & 0xFFU; i < registers->record_count; i++) {
+    for (uint32_t i = scope.first; i < scope.end; i++) {
         const uint32_t length = (uint32_t)(gm_cursor_record(cursor, i) >> 32);
-        if (length == GM_UNBOUNDED || length < registers->hashed_length)
+        if (length == GM_UNBOUNDED || length < own)
             continue;
         count++;
-        *ahead = length - registers->hashed_length < *ahead ? *ahead : length - registers->hashed_length + 1;
+        *ahead = length - own < *ahead ? *ahead : length - own + 1;
     }
     return count;
 }
@@ -54,7 +55,7 @@ GM_INLINE uint64_t gm_charge_cost(const gm_cursor *cursor, const gm_charge *char
     if (charge->kind == GM_CHARGE_LENGTH)
         times = filler = charge->goal > registers->counter ? charge->goal - registers->counter : 0;
     else
-        times = gm_rivals(cursor, &filler);
+        times = gm_rivals(cursor, charge->goal, &filler);
     const uint64_t cost = (uint64_t)times * unit;
     const uint32_t tokens = width != 0 && filler != 0 ? (filler - 1) / width + 1 : GM_UNBOUNDED;
     return tokens < cost && tokens != GM_UNBOUNDED ? tokens : cost;

@@ -3,7 +3,7 @@
 #ifndef GM_STEP_H
 #define GM_STEP_H
 
-#include "position.h"
+#include "items.h"
 
 GM_INLINE bool gm_is_space(uint32_t byte) {
     return byte <= ' ' && (0x100002600ULL >> byte & 1U) != 0;
@@ -84,6 +84,13 @@ GM_INLINE bool gm_add_record(gm_cursor *cursor, uint64_t entry) {
            gm_log_record(cursor, registers->record_count++, entry);
 }
 
+GM_INLINE bool gm_end_item(gm_cursor *cursor, uint32_t flags) {
+    const gm_item_scope scope = gm_scope_of_item(cursor, (flags & GM_ITEM_NESTED) != 0);
+    const uint64_t entry = scope.entry | (flags & GM_ITEM_LAST ? GM_LAST_ITEM_BIT : 0);
+    cursor->registers.hash = cursor->registers.hashed_length = 0;
+    return flags & GM_ITEM_NESTED ? gm_log_record(cursor, scope.end, entry) : gm_add_record(cursor, entry);
+}
+
 GM_INLINE bool gm_remember_key(gm_cursor *cursor) {
     gm_registers *registers = &cursor->registers;
     const uint32_t index = gm_window_index(&registers->top, registers->top.key_count++);
@@ -108,6 +115,22 @@ GM_INLINE bool gm_is_key_taken(const gm_automaton *automaton, const gm_cursor *c
             return true;
     }
     return false;
+}
+
+GM_INLINE gm_target gm_run_item_action(gm_cursor *cursor, const gm_action *action) {
+    switch (action->op) {
+    case GM_OP_SKIP_RANKS:
+        cursor->registers.hash += action->argument;
+        return action->next;
+    case GM_OP_END_ITEM:
+        return gm_end_item(cursor, action->argument) ? action->next : GM_DEAD;
+    case GM_OP_IF_RANKS_TAKEN:
+        return gm_are_ranks_taken(cursor, action->argument) ? action->next : action->other;
+    case GM_OP_IF_LAST_ITEM:
+        return gm_was_last_item(cursor) ? action->next : action->other;
+    default:
+        return GM_DEAD;
+    }
 }
 
 GM_INLINE gm_target gm_run_action(const gm_automaton *automaton, gm_cursor *cursor, const gm_action *action) {
@@ -174,7 +197,7 @@ GM_INLINE gm_target gm_run_action(const gm_automaton *automaton, gm_cursor *curs
         registers->counter = 0;
         break;
     default:
-        return GM_DEAD;
+        return gm_run_item_action(cursor, action);
     }
     return holds ? action->next : action->other;
 }
@@ -205,12 +228,13 @@ GM_INLINE bool gm_step(const gm_automaton *automaton, gm_cursor *cursor, uint32_
             return false;
         registers->counter =
             edge->counter == GM_COUNTER_RESET ? 0 : registers->counter + (edge->counter >> 1);
-        if (state->flags & automaton->states[registers->state].flags & GM_STATE_HASHED) {
-            registers->hash = gm_hash_byte(registers->hash, byte);
-            registers->hashed_length++;
-        } else {
+        const uint32_t flags = automaton->states[registers->state].flags;
+        if (!(state->flags & flags & GM_STATE_HASHED)) {
             registers->hash = 0;
             registers->hashed_length = 0;
+        } else if (!(flags & GM_STATE_RANKED)) {
+            registers->hash = gm_hash_byte(registers->hash, byte);
+            registers->hashed_length++;
         }
         return gm_is_viable(automaton, cursor);
     }

@@ -60,9 +60,9 @@ void gm_start_array(gm_shapes *shapes, gm_shape *shape) {
     shape->counted_min = counted ? arrays->min : 0;
     shape->min = counted ? last + 1 : arrays->min;
     shape->count_cap = gm_most(last, shape->min);
-    if (!array->candidates || arrays->min <= array->distinct_count)
-        gm_thread_at(shapes,
-                     (gm_extent){.shape = shape->id, .left = gm_limit_count(shape, arrays->max, reserve)});
+    const uint32_t max = array->identified ? array->most : arrays->max;
+    if (arrays->min <= (array->candidates ? array->distinct_count : max))
+        gm_thread_at(shapes, (gm_extent){.shape = shape->id, .left = gm_limit_count(shape, max, reserve)});
 }
 
 /* Returns false where an item with these matches is one too many. */
@@ -133,7 +133,12 @@ void gm_explore_array(gm_shapes *shapes, gm_thread *thread) {
     const uint32_t each = slots_per_position(shape);
     const gm_field *slots =
         &shape->slots[(size_t)gm_least(progress.count, shape->array.slot_count - 1) * each];
-    if (!shape->array.tracked && shape->array.candidates) {
+    if (shape->array.identified) {
+        const uint32_t detours = gm_add_costs((uint64_t)shape->array.detour * gm_recorded_at_most(thread), 0);
+        GM_PUSH(shapes->context, shapes->moves,
+                (gm_move){shape->array.identified, gm_thread_at(shapes, gm_count_item(thread)), 0, GM_NO_NOTE,
+                          detours, true, true});
+    } else if (!shape->array.tracked && shape->array.candidates) {
         add_noted_moves(shapes, thread);
     } else {
         for (uint32_t i = 0; i < each; i++) {

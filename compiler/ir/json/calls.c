@@ -85,8 +85,10 @@ static gm_target call_all(gm_emitter *emitter, gm_setting setting, gm_subset ite
         GM_PUSH(context, emitter->unfilled, number);
     }
     const gm_open_site *site = &emitter->sites.items[number];
-    const gm_target entry =
-        site->callee ? site->callee->entry : plain_entry(emitter, gm_item_value(emitter, &items.items[0]));
+    const gm_value *value = gm_item_value(emitter, &items.items[0]);
+    gm_target entry = site->callee ? site->callee->entry : plain_entry(emitter, value);
+    if (value->salt)
+        entry = gm_machine_action(emitter->machine, GM_OP_SKIP_RANKS, value->salt, entry, GM_DEAD);
     return gm_machine_action(emitter->machine, GM_OP_CALL, site->site, entry, GM_DEAD);
 }
 
@@ -149,6 +151,7 @@ static gm_target return_target(gm_emitter *emitter, uint32_t number, uint32_t re
     for (uint32_t i = 0; i < items.count; i++) {
         gm_subset_item item = items.items[i];
         item.value = 0;
+        item.spills &= item.note != GM_NO_NOTE;
         if (!members || bsearch(&site->members[i], members->key, members->bytes / sizeof(uint32_t),
                                 sizeof(uint32_t), gm_compare_u32))
             GM_PUSH(emitter->context, emitter->scratch, item);

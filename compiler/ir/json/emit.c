@@ -45,7 +45,7 @@ gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_subset items)
     return emitter->state_numbers.items[number];
 }
 
-static void insert_edge(gm_emitter *emitter, gm_edge edge) {
+void gm_insert_edge(gm_emitter *emitter, gm_edge edge) {
     GM_PUSH(emitter->context, emitter->edges, edge);
     gm_edge *edges = emitter->edges.items;
     uint32_t at = emitter->edges.count - 1;
@@ -55,7 +55,7 @@ static void insert_edge(gm_emitter *emitter, gm_edge edge) {
 }
 
 void gm_add_edge(gm_emitter *emitter, uint32_t byte, gm_target target) {
-    insert_edge(emitter, (gm_edge){(uint8_t)byte, (uint8_t)byte, GM_COUNTER_RESET, target});
+    gm_insert_edge(emitter, (gm_edge){(uint8_t)byte, (uint8_t)byte, GM_COUNTER_RESET, target});
 }
 
 void gm_add_ray(gm_emitter *emitter, uint32_t low, uint32_t high, gm_subset_item item) {
@@ -65,7 +65,7 @@ void gm_add_ray(gm_emitter *emitter, uint32_t low, uint32_t high, gm_subset_item
 static void add_range(gm_emitter *emitter, gm_edge edge, uint32_t low, uint32_t high) {
     edge.low = (uint8_t)low;
     edge.high = (uint8_t)high;
-    insert_edge(emitter, edge);
+    gm_insert_edge(emitter, edge);
 }
 
 static void fan_out_overlapping(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make,
@@ -145,6 +145,8 @@ static void define_state(gm_emitter *emitter, uint32_t number) {
         gm_define_entry(emitter, setting, items);
     else if (setting.phase == GM_PHASE_SCALAR)
         gm_define_scalar(emitter, setting, items);
+    else if (setting.phase == GM_PHASE_RANKED)
+        gm_define_ranked(emitter, setting, items.items);
     else if (setting.phase == GM_PHASE_KEY)
         gm_define_key(emitter, setting, items);
     else

@@ -12,6 +12,7 @@
 typedef enum gm_phase {
     GM_PHASE_ENTRY,        /* shape, note */
     GM_PHASE_SCALAR,       /* shape, note, state */
+    GM_PHASE_RANKED,       /* shape, state */
     GM_PHASE_OPENED,       /* thread */
     GM_PHASE_AFTER_VALUE,  /* thread */
     GM_PHASE_BEFORE_KEY,   /* as in a key */
@@ -94,6 +95,7 @@ gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_subset items)
 uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_setting setting, gm_subset items,
                          bool *added);
 gm_subset gm_interned_items(const gm_interner *interner, uint32_t number, gm_setting *setting);
+void gm_insert_edge(gm_emitter *emitter, gm_edge edge);
 void gm_add_edge(gm_emitter *emitter, uint32_t byte, gm_target target);
 
 /* An item's way on over a range of bytes. gm_fan_out cuts the rays so far into ranges that have the same
@@ -165,13 +167,16 @@ gm_subset_item gm_move_item(const gm_emitter *emitter, gm_setting setting, uint3
    be taken, for the key in `slot` if any. */
 gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item,
                           gm_completion measure, uint32_t slot, gm_padding padding);
+void gm_set_charge(gm_emitter *emitter, gm_plan *plan, gm_charge charge);
 /* A plan inside a scalar, `extra` bytes before its DFA's `state`. */
 void gm_add_scalar_plan(gm_emitter *emitter, const gm_subset_item *item, uint32_t extra);
 
-/* ---- emit_values.c, emit_containers.c, emit_keys.c ---- */
+/* ---- emit_values.c, emit_ranks.c, emit_containers.c, emit_keys.c ---- */
 
 void gm_define_entry(gm_emitter *emitter, gm_setting setting, gm_subset items);
 void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items);
+/* Also adds its part to an entry. */
+void gm_define_ranked(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item);
 void gm_define_container(gm_emitter *emitter, gm_setting setting, gm_subset items);
 /* Adds the items of these moves to the scratch list, the best first. */
 void gm_add_move_items(gm_emitter *emitter, gm_setting setting, uint32_t member, const gm_move *moves,

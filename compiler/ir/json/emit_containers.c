@@ -142,7 +142,10 @@ static gm_target read_comma(gm_emitter *emitter, gm_setting setting, gm_subset i
         if (thread->tight)
             GM_PUSH(emitter->context, cuts, thread->shape->threshold);
     }
-    return gm_split_at(emitter, setting, items, GM_OP_IF_COUNT_BELOW, cuts, comma_at_count);
+    const gm_target next = gm_split_at(emitter, setting, items, GM_OP_IF_COUNT_BELOW, cuts, comma_at_count);
+    return gm_item_thread(emitter, items.items)->shape->array.identified
+               ? gm_machine_action(emitter->machine, GM_OP_IF_LAST_ITEM, 0, GM_DEAD, next)
+               : next;
 }
 
 static gm_target resume_at(gm_emitter *emitter, gm_setting setting, gm_subset items, uint32_t position) {

@@ -96,11 +96,13 @@ void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items) 
 static void add_opening(gm_emitter *emitter, gm_setting setting, gm_subset items, gm_json_type type,
                         uint32_t byte) {
     gm_subset_builder *opened = &emitter->scratch;
+    bool identified = false;
     opened->count = 0;
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_shape *shape = gm_item_shape(emitter, item);
-        if (gm_shape_type(shape) != type)
+        if (gm_shape_type(shape) != type || shape->ranking)
             continue;
+        identified |= shape->alternative->identity != NULL;
         const gm_subset_item start = {.member = item->member,
                                       .thread = type == GM_JSON_STRING ? 0 : shape->threads.items[0]->id,
                                       .note = GM_NO_NOTE};
@@ -114,13 +116,19 @@ static void add_opening(gm_emitter *emitter, gm_setting setting, gm_subset items
     }
     const gm_setting inside = {GM_PHASE_OPENED, 0, setting.callee, gm_open_frame(emitter, opened)};
     const gm_target state = gm_state_for(emitter, inside, gm_span_of(opened));
-    gm_add_edge(emitter, byte, gm_machine_action(emitter->machine, GM_OP_PUSH, 0, state, GM_DEAD));
+    const gm_target pushed = gm_machine_action(emitter->machine, GM_OP_PUSH, 0, state, GM_DEAD);
+    gm_add_edge(emitter, byte,
+                identified ? gm_machine_action(emitter->machine, GM_OP_RECORD, 0, pushed, GM_DEAD) : pushed);
 }
 
 void gm_define_entry(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     static const uint16_t COUNTER = GM_COUNTER_RESET;
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_shape *shape = gm_item_shape(emitter, item);
+        if (shape->ranking) {
+            gm_define_ranked(emitter, setting, item);
+            continue;
+        }
         if (gm_shape_type(shape) >= GM_JSON_ARRAY) {
             const bool sure = gm_is_sure_to_fit(emitter, shape, shape->measure.height - 1);
             gm_plan plan = gm_plain_plan(shape->measure.cost, sure ? 0 : shape->measure.height);

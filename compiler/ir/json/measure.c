@@ -117,9 +117,10 @@ static void measure_shape(measurer *self, gm_shape *shape) {
     for (uint32_t i = shape->threads.count; i-- > 0;)
         measure_thread(self, shape->threads.items[i]);
     gm_completion measure = deeper(gm_longer(gm_opening_measure(self->shapes, shape), 1), 1);
-    if (shape->ordered) /* which stands in where a frame runs out of marks */
-        measure = (gm_completion){gm_most(measure.height, shape->ordered->measure.height),
-                                  gm_most(measure.cost, shape->ordered->measure.cost)};
+    const gm_shape *stand_in = shape->ordered ? shape->ordered : shape->array.single;
+    if (stand_in) /* for where a frame is crowded */
+        measure = (gm_completion){gm_most(measure.height, stand_in->measure.height),
+                                  gm_most(measure.cost, stand_in->measure.cost)};
     lower(self, &shape->measure, measure);
 }
 

@@ -94,11 +94,34 @@ static bool share_marks(gm_emitter *emitter, gm_mark_table *table, const gm_shap
     return true;
 }
 
+/* The record serves one way of telling items apart at a time, so overlapping arrays do without. */
+static void stand_in_for_arrays(gm_emitter *emitter, gm_subset_builder *items) {
+    const gm_shape *first = gm_item_thread(emitter, items->items)->shape;
+    bool alike = true;
+    for (uint32_t i = 1; i < items->count; i++)
+        alike &=
+            gm_item_thread(emitter, &items->items[i])->shape->array.identified == first->array.identified;
+    for (gm_subset_item *item = items->items; !alike && item < items->items + items->count; item++) {
+        const gm_shape *shape = gm_item_thread(emitter, item)->shape;
+        if (!shape->array.identified)
+            continue;
+        if (!shape->array.single)
+            gm_fail(
+                emitter->context, GM_ERROR_UNSUPPORTED, shape->alternative->arrays.unique,
+                "uniqueItems with a minItems above 1 can't be enforced on such items where another array may "
+                "stand in this one's place");
+        gm_warn(emitter->context, GM_WARNING_NARROWED, shape->alternative->arrays.unique,
+                "this array has one item at most where another array may stand in its place");
+        item->thread = shape->array.single->threads.items[0]->id;
+    }
+}
+
 /* With any_order, marks past the frame's bits go in the record. By default none does, so depth is never
  * spent. */
 uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items) {
     gm_context *context = emitter->context;
     gm_mark_table table = {0};
+    stand_in_for_arrays(emitter, items);
     uint64_t *taken = GM_NEW(context, uint64_t, items->count);
     const bool crowded = emitter->shapes->sparing && items->count > 2;
     for (gm_subset_item *item = items->items; item < items->items + items->count; item++) {

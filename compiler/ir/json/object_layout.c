@@ -40,6 +40,10 @@ static gm_field make_key(layout *self, gm_key key) {
         slot.absent |= (uint64_t)(theirs && theirs->required && !key.required) << i;
     }
     gm_fill_slot(self->shapes, &slot, key.term, tests, objects->break_count);
+    const gm_identifying_key *identifying =
+        gm_find_identifying_key(self->shape->alternative->identity, key.name);
+    if (identifying && slot.value)
+        slot.value = identifying->value;
     return slot;
 }
 
@@ -66,6 +70,14 @@ static void add_declared_keys(layout *self) {
             if (ZONES[key.standing] == zone)
                 add_key(self, key);
         }
+    }
+    /* A key identifies in all of an array's objects, whether they declare it or not. */
+    const gm_identity *identity = self->shape->alternative->identity;
+    for (uint32_t i = 0; identity && !self->shape->object.closed && i < identity->keys.count; i++) {
+        const gm_name name = identity->keys.items[i].name;
+        if (!gm_find_key(objects, name))
+            add_key(self,
+                    (gm_key){name, gm_key_term(self->shapes->normal, objects, name), false, GM_MENTIONED});
     }
 }
 
@@ -171,7 +183,8 @@ static bool declare_region(layout *self, uint32_t region, uint32_t most) {
     const uint32_t declared = self->keys.count;
     for (uint32_t i = 0; i < count; i++) {
         const gm_name name = gm_name_of(normal, names[i]);
-        if (!gm_find_key(self->objects, name))
+        if (!gm_find_key(self->objects, name) &&
+            !gm_find_identifying_key(self->shape->alternative->identity, name))
             add_key(self, (gm_key){name, gm_key_term(normal, self->objects, name), false, GM_MENTIONED});
     }
     if (self->keys.count > declared + 1 && normal->context->options.schema_order)

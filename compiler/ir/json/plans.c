@@ -41,7 +41,7 @@ static uint32_t find_charges(gm_emitter *emitter, charge_key key, bool *fresh) {
     return emitter->first_charges.items[number];
 }
 
-static void set_charge(gm_emitter *emitter, gm_plan *plan, gm_charge charge) {
+void gm_set_charge(gm_emitter *emitter, gm_plan *plan, gm_charge charge) {
     bool fresh = false;
     plan->first_charge = find_charges(emitter, (charge_key){GM_ABSENT, 0, charge}, &fresh);
     plan->charge_count = 1;
@@ -49,7 +49,7 @@ static void set_charge(gm_emitter *emitter, gm_plan *plan, gm_charge charge) {
         GM_PUSH(emitter->context, emitter->machine->charges, charge);
 }
 
-static const gm_charge RECORD_CHARGE = {GM_CHARGE_RECORD, 0, 1};
+static const gm_charge RECORD_CHARGE = {GM_CHARGE_RECORD, GM_RIVALS_OF_STRING, 1};
 
 /* A charge for each run of positions from which the same required keys are left to write. */
 static void list_due_keys(gm_emitter *emitter, const gm_shape *shape) {
@@ -112,11 +112,13 @@ gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, const gm_subs
     gm_plan plan = gm_plain_plan(measure.cost, gm_binding_height(emitter, shape, measure.height));
     plan.member = item->member;
     plan.mark = gm_mark_of(emitter, setting, item->note);
-    const gm_charge charge = own_charge(emitter, shape, item->note, padding);
+    const gm_charge charge = shape->array.identified && setting.phase == GM_PHASE_BEFORE_VALUE
+                                 ? (gm_charge){GM_CHARGE_RECORD, GM_RIVALS_OF_ITEM, shape->array.detour}
+                                 : own_charge(emitter, shape, item->note, padding);
     if (shape->ordered && !known && shape->object.required_count > 0)
         charge_required_keys(emitter, setting, shape, &plan, charge, slot);
     else if (charge.unit)
-        set_charge(emitter, &plan, charge);
+        gm_set_charge(emitter, &plan, charge);
     plan.mark = item->unseen ? GM_NO_MARK : plan.mark;
     return plan;
 }
@@ -132,9 +134,9 @@ void gm_add_scalar_plan(gm_emitter *emitter, const gm_subset_item *item, uint32_
     plan.limit = lexeme->max == GM_UNBOUNDED ? GM_UNBOUNDED : lexeme->max - characters;
     plan.mark = item->note >= GM_RECORD_NOTE ? GM_NO_MARK : item->note;
     if (lexeme->min > characters)
-        set_charge(emitter, &plan, (gm_charge){GM_CHARGE_LENGTH, lexeme->min - characters, 1});
+        gm_set_charge(emitter, &plan, (gm_charge){GM_CHARGE_LENGTH, lexeme->min - characters, 1});
     if (item->note == GM_RECORD_NOTE && plan.charge_count == 0) {
-        set_charge(emitter, &plan, RECORD_CHARGE);
+        gm_set_charge(emitter, &plan, RECORD_CHARGE);
     } else if (item->note == GM_RECORD_NOTE) {
         const gm_charge length = emitter->machine->charges.items[plan.first_charge];
         plan.first_charge = emitter->machine->charges.count;

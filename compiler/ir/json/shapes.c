@@ -46,23 +46,31 @@ static gm_shape *shape_of(gm_shapes *shapes, const gm_alternative *alternative, 
     return shape;
 }
 
-static gm_value *intern_value(gm_shapes *shapes, gm_term term, bool recorded) {
+gm_value *gm_value_of_shapes(gm_shapes *shapes, gm_term term, gm_shape *const *list, uint32_t count,
+                             uint32_t salt) {
     gm_context *context = shapes->context;
-    const gm_form form = gm_expand(shapes->normal, term, 0);
-    gm_shape **list = GM_NEW(context, gm_shape *, form.count);
-    gm_spend(context, 4 + form.count);
-    for (uint32_t i = 0; i < form.count; i++)
-        list[i] = shape_of(shapes, form.items[i], recorded);
-    /* Empty terms stay apart, since each has its own reason. */
-    const void *key = form.count ? (const void *)list : &term;
+    uint32_t *key = GM_NEW(context, uint32_t, (size_t)count + 1);
+    key[0] = count ? salt : term; /* empty terms stay apart, since each has its own reason */
+    for (uint32_t i = 0; i < count; i++)
+        key[i + 1] = list[i]->id;
     bool added = false;
-    const uint32_t id = gm_intern(context, &shapes->value_keys, key,
-                                  form.count ? form.count * sizeof(gm_shape *) : sizeof term, &added);
+    const uint32_t id =
+        gm_intern(context, &shapes->value_keys, key, ((size_t)count + 1) * sizeof *key, &added);
     if (added) {
-        const gm_value value = {id, form.count, list, GM_IMPOSSIBLE, term, 0, form.count, list};
+        gm_shape **own = gm_duplicate(context, (const void *)list, count, sizeof(gm_shape *));
+        const gm_value value = {id, count, own, GM_IMPOSSIBLE, term, 0, count, own, salt};
         GM_PUSH(context, shapes->values, gm_duplicate(context, &value, 1, sizeof value));
     }
     return shapes->values.items[id];
+}
+
+static gm_value *intern_value(gm_shapes *shapes, gm_term term, bool recorded) {
+    const gm_form form = gm_expand(shapes->normal, term, 0);
+    gm_shape **list = GM_NEW(shapes->context, gm_shape *, form.count);
+    gm_spend(shapes->context, 4 + form.count);
+    for (uint32_t i = 0; i < form.count; i++)
+        list[i] = shape_of(shapes, form.items[i], recorded);
+    return gm_value_of_shapes(shapes, term, list, form.count, 0);
 }
 
 gm_value *gm_value_of(gm_shapes *shapes, gm_term term) {

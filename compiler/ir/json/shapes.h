@@ -41,7 +41,18 @@ typedef struct gm_value {
     uint32_t swept; /* the last sweep that measured it */
     uint32_t original_count;
     gm_shape *const *originals; /* one for each alternative, before twins take their place */
+    uint32_t salt;              /* of an identifying key's value: what its hash starts from */
 } gm_value;
+
+typedef struct gm_identifying_key {
+    gm_name name;
+    gm_value *value;
+} gm_identifying_key;
+
+/* What tells a container from the other items of its array; see identity.c. */
+typedef struct gm_identity {
+    GM_VECTOR(gm_identifying_key) keys;
+} gm_identity;
 
 /* What a move must not have seen before in its frame, and then notes there: a name, or the string read, which
    goes in the record or in the window of keys. Names are the numbers below these. */
@@ -129,7 +140,10 @@ typedef struct gm_array_layout {
     uint32_t slot_count; /* the last serves all later positions */
     gm_candidate *candidates;
     uint32_t candidate_count, distinct_count;
-    bool tracked; /* `used` holds the candidates, and notes don't */
+    bool tracked;          /* `used` holds the candidates, and notes don't */
+    gm_value *identified;  /* where there are no candidates: the items, which see to their own differing */
+    gm_shape *single;      /* then stands in beside another array, with one item at most; or NULL */
+    uint32_t most, detour; /* items, and what each earlier one may add to the cost of the next */
 } gm_array_layout;
 
 typedef struct gm_lexeme {
@@ -143,6 +157,8 @@ struct gm_shape {
     const gm_alternative *alternative;
     gm_completion measure;
     gm_lexeme lexeme;
+    const struct gm_ranking *ranking; /* in place of a lexeme */
+    bool nested;                      /* it ranks the values of an identifying key */
 
     GM_VECTOR(gm_thread *) threads; /* the first is the start */
     gm_field *slots;
@@ -170,7 +186,8 @@ typedef struct gm_shapes {
     GM_VECTOR(gm_value *) values;
     GM_VECTOR(gm_value *) by_term;
     GM_VECTOR(gm_move) moves; /* of the thread being explored */
-    gm_interner shape_keys, thread_keys, value_keys, derived_keys, unique_names;
+    gm_interner shape_keys, thread_keys, value_keys, derived_keys, unique_names, nested_keys, identified_keys;
+    GM_VECTOR(gm_shape *) nested, identified;
     GM_VECTOR(const void *) derived; /* what has been worked out from each DFA */
     /* Where strings and keys are limited: the bytes that may stand between quotes, and the texts whose
        shortest spelling may. */
@@ -189,6 +206,8 @@ gm_shapes *gm_shapes_create(gm_normal *normal, bool sparing);
 gm_value *gm_value_of(gm_shapes *shapes, gm_term term);
 /* For a term of strings that will be recorded, which take one spelling. */
 gm_value *gm_recorded_value_of(gm_shapes *shapes, gm_term term);
+gm_value *gm_value_of_shapes(gm_shapes *shapes, gm_term term, gm_shape *const *list, uint32_t count,
+                             uint32_t salt);
 gm_shape *gm_add_shape(gm_shapes *shapes, const gm_alternative *alternative);
 gm_thread *gm_thread_at(gm_shapes *shapes, gm_extent progress);
 /* Builds the threads of every shape that the values so far lead to. */
@@ -212,7 +231,7 @@ void gm_fill_slot(gm_shapes *shapes, gm_field *slot, gm_term term, const gm_term
 /* The cells that tell the `relevant` tests apart. `whole` is storage for a single one. */
 const gm_cell *gm_slot_cells(const gm_field *slot, uint64_t relevant, gm_cell *whole, uint32_t *count);
 
-/* ---- object_layout.c, object_moves.c, arrays.c, unique.c ---- */
+/* ---- object_layout.c, object_moves.c, arrays.c, unique.c, identity.c ---- */
 
 void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape);
 void gm_start_ordered_object(gm_shapes *shapes, gm_shape *shape);
@@ -228,6 +247,10 @@ gm_thread *gm_skip_to(const gm_shapes *shapes, gm_thread *thread, uint32_t posit
 void gm_start_array(gm_shapes *shapes, gm_shape *shape);
 void gm_explore_array(gm_shapes *shapes, gm_thread *thread);
 void gm_list_unique_items(gm_shapes *shapes, gm_shape *shape);
+/* For an array with no prefix or `contains`. Returns false where that leaves no item. */
+bool gm_identify_items(gm_shapes *shapes, gm_shape *shape);
+/* NULL where the name is not one, or there is no identity. */
+const gm_identifying_key *gm_find_identifying_key(const gm_identity *identity, gm_name name);
 
 /* ---- measure.c ---- */
 

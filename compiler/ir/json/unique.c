@@ -1,7 +1,8 @@
 /* uniqueItems: lists the values that an array's items may take.
  *
  * Scalars from a finite set become marks in the frame, and strings that can always be made longer go in the
- * record. A few values of any type, at any position, can instead be tracked by threads. */
+ * record. A few values of any type, at any position, can instead be tracked by threads. identity.c has
+ * the rest. */
 #include "ir/json/lexeme.h"
 #include "schema/alternative.h"
 #include "schema/equality.h"
@@ -143,6 +144,13 @@ static void count_notes(listing *self, gm_array_layout *array) {
     shapes->recording |= self->extendable.count || shapes->unique_names.entries.count > GM_FRAME_MARKS;
 }
 
+static void warn_of_the_record(gm_context *context, const gm_arrays *arrays) {
+    gm_warn(context, GM_WARNING_NARROWED, arrays->unique,
+            "the array ends once its record of earlier items is full: %d entries, and one for each "
+            "unused level of max_depth",
+            GM_FREE_RECORDS);
+}
+
 void gm_list_unique_items(gm_shapes *shapes, gm_shape *shape) {
     const gm_arrays *arrays = &shape->alternative->arrays;
     gm_array_layout *array = &shape->array;
@@ -152,22 +160,24 @@ void gm_list_unique_items(gm_shapes *shapes, gm_shape *shape) {
     const bool tracked = self.containers || arrays->prefix_count > 0 || arrays->contains_count > 0;
     if (self.endless || (tracked && (self.extendable.count || !number_candidates(&self, array)))) {
         array->candidate_count = 0;
-        gm_unenforceable(shapes->context, arrays->unique,
-                         self.endless
-                             ? "uniqueItems needs items from a finite set of at most 4096 values, or "
-                               "strings that can always be made longer"
-                             : "uniqueItems beside a tuple, \"contains\" or listed arrays and objects "
-                               "needs items from a set of at most 10 values");
+        if (arrays->prefix_count > 0 || arrays->contains_count > 0)
+            gm_unenforceable(
+                shapes->context, arrays->unique,
+                "uniqueItems beside a tuple or \"contains\" needs items from a set of at most 10 values");
+        else if (!gm_identify_items(shapes, shape))
+            gm_unenforceable(
+                shapes->context, arrays->unique,
+                "uniqueItems with a minItems above 1 needs items that are scalars, small containers, or "
+                "objects that require a free string or number");
+        else if (array->most > GM_FREE_RECORDS)
+            warn_of_the_record(shapes->context, arrays);
         return;
     }
     if (!tracked)
         count_notes(&self, array);
     if (array->distinct_count > GM_FRAME_MARKS + (self.extendable.count ? 0 : GM_FREE_RECORDS) &&
         arrays->max > GM_FREE_RECORDS)
-        gm_warn(shapes->context, GM_WARNING_NARROWED, arrays->unique,
-                "the array ends once its record of earlier items is full: %d entries, and one for each "
-                "unused level of max_depth",
-                GM_FREE_RECORDS);
+        warn_of_the_record(shapes->context, arrays);
     array->tracked = tracked && array->candidate_count > 0;
     array->candidates = array->candidate_count ? self.candidates.items : NULL;
 }

@@ -24,8 +24,9 @@ static const char *own_reason(const gm_shape *shape) {
     case GM_JSON_STRING:
         return "no string of its patterns and formats has an allowed length";
     case GM_JSON_ARRAY:
-        return shape->array.candidates ? "an array needs more distinct items than there are"
-                                       : "no array meets all its counts and \"contains\" keywords";
+        return shape->array.candidates || shape->array.identified
+                   ? "an array needs more distinct items than there are"
+                   : "no array meets all its counts and \"contains\" keywords";
     default:
         return "no object meets all its counts, dependencies and exclusions";
     }

@@ -1,0 +1,28 @@
+/* The values of some alternatives as a byte DFA in which each has one spelling, so that equal values are
+ * equal texts. Keys come in schema order, and numbers are plain decimals.
+ *
+ * Its one accepting state has no edge. Three bytes that JSON never holds raw stand for other things. */
+#ifndef GM_CANONICAL_H
+#define GM_CANONICAL_H
+
+#include "ir/json/shapes.h"
+
+enum {
+    GM_NUMBER_ENDS = 0,        /* reads nothing */
+    GM_PADDED_NUMBER_ENDS = 1, /* likewise, after zeros that add nothing to a fraction */
+    GM_SPACE_MAY_COME = '\t'   /* a loop */
+};
+
+typedef struct gm_canonical {
+    const gm_dfa *dfa; /* NULL where there is no value */
+    uint32_t max;      /* the length of strings, which the DFA leaves to the counter, or GM_UNBOUNDED */
+    uint32_t height;
+    bool shortened; /* long strings are left out */
+} gm_canonical;
+
+/* Whether the alternative is a container of a few scalars. Undeclared keys are not counted, or spelled. */
+bool gm_is_small(gm_shapes *shapes, const gm_alternative *alternative);
+/* Containers must be small. `counter`: it may be left to bound a string. */
+gm_canonical gm_spell_once(gm_shapes *shapes, gm_form form, bool counter);
+
+#endif
