@@ -90,13 +90,35 @@ python_from_a_wheel() {
     run_python_consumer wheels/gramask-*.whl
 }
 
+# What the loader opens is the C library or lies in the package, whatever else this machine has.
+wheel_needs_only_the_c_library() {
+    local wheel library
+    wheel=$(echo wheels/gramask-*.whl)
+    (($(stat -c %s "$wheel") < 16 << 20))
+    venv/bin/pip install --no-deps --target unpacked "$wheel"
+    for name in cJSON ICU xxHash libstdc++; do
+        grep -qi copyright "unpacked/gramask/licenses/$name.txt"
+    done
+    library=$PWD/unpacked/gramask/libgramask_python.so
+    diff /dev/null <(ldd "$library" | grep -vE "linux-vdso|ld-linux|lib(c|m|dl|rt|pthread)\.so|=> $PWD/unpacked/")
+    diff /dev/null <(nm -D --defined-only --format=just-symbols "$library" | grep -v '^gm_')
+
+    # These come before the system's in the loader's search, and can't be loaded.
+    mkdir spoilt
+    for name in $(ldd "$(library_folder)/libgramask.so" | grep -oP '^\s*\Klib(cjson|icu|cuda)\S+'); do
+        echo spoilt >"spoilt/$name"
+    done
+    LD_LIBRARY_PATH=$PWD/spoilt "$prefix/bin/gramask" --help && return 1
+    LD_LIBRARY_PATH=$PWD/spoilt PYTHONPATH=unpacked venv/bin/python consumer/main.py
+}
+
 python_from_a_git_url() {
     CMAKE_ARGS=-DGRAMASK_CUDA=OFF run_python_consumer "git+file://$source@$commit"
 }
 
 checks=(install_and_move soname exports_match_the_headers static_symbols_have_the_prefix headers_stand_alone
     by_find_package by_pkg_config example_engine by_fetch_content_without_cuda
-    python_from_a_wheel python_from_a_git_url)
+    python_from_a_wheel wheel_needs_only_the_c_library python_from_a_git_url)
 failed=0
 for check in "${checks[@]}"; do
     # A background job, because `set -e` has no effect inside a condition.
