@@ -1,7 +1,7 @@
 # Links the Python package's library so that it needs only the C library of the machine that it runs on.
 #
-# ICU and the C++ runtime are linked statically, and stay hidden: a shared copy of ours would take the place of the
-# newer one that torch needs. A library with no static archive is copied into the package.
+# ICU and the C++ runtime come from their static archives: a copy of ours under their own names would take the place
+# of a newer one that torch needs. A library with no static archive is copied into the package.
 
 # Copies a shared library beside ours, under the name that the loader asks for.
 function(gramask_bundle library)
@@ -53,9 +53,17 @@ find_program(GRAMASK_ICUPKG icupkg)
 find_program(GRAMASK_GENCCODE genccode)
 if(EXISTS "${icu_folder}/libicuuc.a" AND GRAMASK_ICUPKG AND GRAMASK_GENCCODE)
   gramask_trim_icu_data("${icu_folder}/libicudata.a" icu_data)
-  target_sources(gramask_python PRIVATE "${icu_data}" time_zone.c)
+  # The archive needs its library's thread-local data in the loader's small reserve, where CUDA's doesn't fit.
+  add_library(gramask_icu SHARED "${icu_data}" time_zone.c)
+  set(exports "${CMAKE_CURRENT_BINARY_DIR}/icu.map")
+  file(WRITE "${exports}" "{ global: u_*; uset_*; uidna_*; utf8_*; local: *; };\n")
+  target_link_libraries(gramask_icu PRIVATE -Wl,--whole-archive "${icu_folder}/libicuuc.a" -Wl,--no-whole-archive
+                        -l:libstdc++.a Threads::Threads m ${CMAKE_DL_LIBS})
+  target_link_options(gramask_icu PRIVATE -static-libgcc
+                      "LINKER:--version-script=${exports},-Bsymbolic,--gc-sections,--no-undefined,--strip-all")
+  install(TARGETS gramask_icu LIBRARY DESTINATION gramask/libs COMPONENT python EXCLUDE_FROM_ALL)
   list(REMOVE_ITEM libraries "${GRAMASK_libicu_dev_LIBRARY}" stdc++)
-  list(APPEND libraries "${icu_folder}/libicuuc.a" -l:libstdc++.a ${CMAKE_DL_LIBS})
+  list(APPEND libraries gramask_icu -l:libstdc++.a)
   target_link_options(gramask_python PRIVATE -static-libgcc -static-libstdc++)
   gramask_carry_licence(libstdc++ /usr/share/doc/libstdc++6/copyright /usr/share/licenses/libgcc/COPYING.RUNTIME)
 else()
