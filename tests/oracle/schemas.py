@@ -179,7 +179,6 @@ class Generator:
                 lambda: {"contains": self.part(depth)},
                 lambda: {"contains": self.part(depth)} | self.count("minContains", "maxContains")(),
                 lambda: {"uniqueItems": True, "items": self.finite_or_strings()},
-                lambda: {"uniqueItems": True, "items": self.part(depth)},
                 self.rest("unevaluatedItems", depth),
             ]
         )

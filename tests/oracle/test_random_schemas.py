@@ -23,6 +23,22 @@ def test_the_masks_allow_exactly_the_valid_values(driver, first):
     assert tally["walks"] > 5 * SEEDS_PER_TEST
 
 
+def test_unique_items_of_any_schema_differ(driver):
+    tally = collections.Counter()
+    for seed in range(SEEDS_PER_TEST):
+        rng = random.Random(seed)
+        items = Generator(rng).part(2)
+        if "$ref" in dumps(items):
+            continue
+        schema = {"type": "array", "uniqueItems": True, "items": items, "minItems": rng.choice([0, 0, 1, 3])}
+        case = random_case(seed)
+        pairs = [[first, second] for first in case.values[:5] for second in case.values[:5]]
+        case = case._replace(schema=schema, values=pairs)
+        for fault in faults_of(driver, case, tally):
+            pytest.fail(describe(f"seed {seed}", *shrink(driver, case, fault)))
+    assert tally["walks"] > 5 * SEEDS_PER_TEST
+
+
 @pytest.mark.parametrize("choice", ["required", "auto"])
 def test_walks_through_tools_end_in_valid_calls(driver, choice):
     """With `auto`, calls overlap with the values of a format. Refusals overlap with both."""
