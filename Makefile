@@ -82,7 +82,7 @@ gpu-kit:
 
 lint: python
 	@$(NEED) bench lint
-	$(CONFIGURE) -B build -DGRAMASK_BENCH=ON
+	$(CONFIGURE) -B build -DGRAMASK_BENCH=ON -DGRAMASK_PYTHON=ON
 	@clang-format --dry-run --Werror $(call SOURCES,'*.c' '*.h' '*.cu' '*.cuh' '*.cpp' '*.cc')
 	run-clang-tidy -quiet -j $(JOBS) -p build '\.(c|cc|cpp)$$' >build/clang-tidy.log 2>&1 || \
 	    { grep -A3 -E 'error:' build/clang-tidy.log; false; }

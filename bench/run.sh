@@ -61,7 +61,8 @@ fi
 
 announce "Installing the peers"
 [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-"$venv/bin/pip" install --quiet --disable-pip-version-check -r "$root/bench/requirements.txt"
+CMAKE_ARGS=-DGRAMASK_CUDA=OFF "$venv/bin/pip" install --quiet --disable-pip-version-check "$root" \
+    -r "$root/bench/requirements.txt"
 "$root/bench/llguidance-library.sh" "$work" "$venv"
 deadline=$((SECONDS + 60 * minutes))
 
@@ -88,13 +89,11 @@ announce "Growth, loading and decode steps"
     --benchmark_repetitions=3 --benchmark_out="$work/timed.json" "$corpus" | grep --line-buffered _median
 
 announce "Tool calls"
-PYTHONPATH=$root/bench/peers "$venv/bin/python" "$root/bench/tools/calls.py" "${tokenizer[@]}" "${calls[@]}" \
-    --library "$root/build/lib/libgramask.so" "$corpus" >"$work/calls.json"
+PYTHONPATH=$root/bench/peers "$venv/bin/python" "$root/bench/tools/calls.py" "${tokenizer[@]}" "${calls[@]}" "$corpus" >"$work/calls.json"
 
 announce "The peers"
 peer_seconds=$((deadline - SECONDS > 30 ? deadline - SECONDS : 30))
-"$venv/bin/python" "$root/bench/peers/compare.py" "${tokenizer[@]}" --seconds "$peer_seconds" \
-    --library "$root/build/lib/libgramask.so" "$corpus" >"$work/peers.json"
+"$venv/bin/python" "$root/bench/peers/compare.py" "${tokenizer[@]}" --seconds "$peer_seconds" "$corpus" >"$work/peers.json"
 
 rm -f "$work/vllm.json"
 if $with_vllm; then

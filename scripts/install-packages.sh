@@ -5,8 +5,8 @@ set -euo pipefail
 
 declare -A packages=(
     [build]="gcc g++ cmake ninja-build libcjson-dev libxxhash-dev libicu-dev libcmocka-dev"
-    [test]="python3-venv git pkg-config graphviz"
-    [bench]="python3-venv libbenchmark-dev libpcre2-dev"
+    [test]="python3-venv python3-dev git pkg-config graphviz"
+    [bench]="python3-venv python3-dev libbenchmark-dev libpcre2-dev"
     [lint]="python3-venv clang-format clang-tidy shellcheck"
     [fuzz]="clang libclang-rt-dev"
 )

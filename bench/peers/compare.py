@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+import gramask
 from engines import ENGINES, Engine, Shared, make_parser
 from replay import Outcome, judge_corpus
 
@@ -23,10 +24,10 @@ from replay import Outcome, judge_corpus
 GROUPS = (
     ("gramask", "llguidance"),
     ("gramask", "llguidance", "xgrammar", "xgrammar-dynamic"),
-    ("gramask", "outlines-core"),
+    ("gramask", "llguidance", "glrmask"),
 )
 # Time that an engine leaves unused goes to those after it.
-SHARE_OF_TIME = {"gramask": 15, "llguidance": 17, "outlines-core": 10, "xgrammar": 44, "xgrammar-dynamic": 14}
+SHARE_OF_TIME = {"gramask": 15, "llguidance": 17, "glrmask": 24, "xgrammar": 30, "xgrammar-dynamic": 14}
 LEAST_SECONDS = 3
 PERCENTILES = (10, 25, 50, 75, 90, 95, 99, 99.9, 100)
 
@@ -105,8 +106,8 @@ def main() -> None:
         sys.exit(f"{arguments.corpus}: holds no .json file")
     random.Random(arguments.seed).shuffle(paths)
     try:
-        shared = Shared(arguments.library, arguments.tokenizer)
-    except (OSError, ValueError) as error:
+        shared = Shared(arguments.tokenizer)
+    except (OSError, gramask.GramaskError) as error:
         sys.exit(str(error))
 
     versions, outcomes = {}, {}

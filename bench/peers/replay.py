@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from statistics import median
 
+import gramask
 from engines import Engine, Matcher, Shared
 
 # A schema gets the last of these that applies.
@@ -68,7 +69,7 @@ def judge(shared: Shared, engine: Engine, path: Path) -> Outcome:
     schema = json.dumps(entry["schema"], ensure_ascii=False)
     try:
         matcher, compile_ns = compile_to_first_mask(engine, schema)
-    except (ValueError, RuntimeError, TypeError):
+    except (gramask.GramaskError, ValueError, RuntimeError, TypeError):
         return Outcome("refused_schema")
     outcome = Outcome("pass", compile_ns, time_boundary(matcher))
     for test in entry.get("tests", []):
@@ -78,7 +79,6 @@ def judge(shared: Shared, engine: Engine, path: Path) -> Outcome:
             verdict = "accepted_invalid" if accepted else "refused_valid"
             outcome.verdict = max(outcome.verdict, verdict, key=VERDICTS.index)
         matcher.reset()
-    matcher.free()
     return outcome
 
 

@@ -28,7 +28,7 @@ class Target:
 
 def corpus_targets(results: Results) -> Iterator[Target]:
     runs = (results.corpus, results.whole_language)
-    for run, options, limit in zip(runs, ("default options", "the whole language"), (92, 98), strict=True):
+    for run, options, limit in zip(runs, ("default options", "the whole language"), (92, 99.4), strict=True):
         yield Target(
             f"schemas that pass with {options}, %",
             "at least",
@@ -49,16 +49,15 @@ def corpus_targets(results: Results) -> Iterator[Target]:
 
 def peer_targets(results: Results) -> Iterator[Target]:
     groups = [group["engines"] for group in results.groups() if "llguidance" in group["engines"]]
-    for point, limit in (("mean", 20), ("p99.9", 25)):
-        cases = []
-        for engines in groups:
-            net = {
-                name: figures["step_us"][point] - figures["boundary_us"] for name, figures in engines.items()
-            }
-            ours = net.pop("gramask")
-            cases.append(min(net.values()) / ours)
-        yield Target(f"step, {point}, less the boundary: faster peer ÷ Gramask", "at least", limit, cases)
-    for point, limit in (("p50", 1), ("p99", 2)):
+    for point in ("mean", "p99.9"):
+        cases = [
+            figures["step_us"][point] / engines["gramask"]["step_us"][point]
+            for engines in groups
+            for name, figures in engines.items()
+            if name != "gramask"
+        ]
+        yield Target(f"step through Python, {point}: fastest peer ÷ Gramask", "at least", 2, cases)
+    for point, limit in (("p50", 1), ("p99", 1)):
         cases = [
             both["gramask"]["compile_us"][point] / both["llguidance"]["compile_us"][point]
             for both in groups[:1]
@@ -100,7 +99,9 @@ def decode_targets(results: Results) -> Iterator[Target]:
     def ratios(steps: dict[int, dict[str, float]], above: str, below: str) -> list[float]:
         return [times[above] / times[below] for batch, times in steps.items() if batch >= LARGE_BATCH]
 
-    yield Target("CPU, batch 256 and up: mask ÷ memset", "at most", 1.3, ratios(cpu, "mask", "memset"))
+    yield Target(
+        "CPU, batch 256 and up: mask ÷ applying ready masks", "at most", 1.15, ratios(cpu, "mask", "apply")
+    )
     yield Target(
         "CPU, batch 256 and up: greedy ÷ free greedy", "at most", 1, ratios(cpu, "greedy", "free_greedy")
     )

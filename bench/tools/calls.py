@@ -16,6 +16,7 @@ from collections.abc import Iterator
 from statistics import mean, median
 from typing import Any
 
+import gramask
 from engines import Engine, Shared, make_parser, open_gramask, open_xgrammar
 from replay import compile_to_first_mask, replay_tokens, time_boundary
 from traffic import MODELS, PROSE, Tool, make_tag, read_tools
@@ -39,11 +40,10 @@ class Bench:
     def takes(self, name: str, tool: Tool) -> bool:
         try:
             matcher = self.engines[name].compile(make_tag(self.model, [tool]))
-        except (ValueError, RuntimeError):
+        except (gramask.GramaskError, ValueError, RuntimeError):
             taken = False
         else:
             taken = replay_tokens(self.shared, matcher, self.tokens(MODELS[self.model](tool)), array("q"))
-            matcher.free()
         self.left_out[name] += not taken
         return taken
 
@@ -74,10 +74,8 @@ class Bench:
                     sys.exit(f"a reply that calls {tool.name} is refused")
                 samples[part] += [step / 1e3 for step in steps]
             matcher.reset()
-        matcher.free()
-        matcher, nanoseconds = compile_to_first_mask(engine, repeat)
+        _, nanoseconds = compile_to_first_mask(engine, repeat)
         samples["repeat_compile_us"].append(nanoseconds / 1e3)
-        matcher.free()
 
     def time_size(self, tools: Iterator[Tool], size: int, sets: int) -> dict[str, Any]:
         samples: dict[str, Samples] = {name: defaultdict(list) for name in self.engines}
@@ -106,8 +104,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     try:
-        shared = Shared(arguments.library, arguments.tokenizer)
-    except (OSError, ValueError) as error:
+        shared = Shared(arguments.tokenizer)
+    except (OSError, gramask.GramaskError) as error:
         sys.exit(str(error))
     engines = {
         "gramask": open_gramask(shared, tags=True),

@@ -60,7 +60,7 @@ if(EXISTS "${icu_folder}/libicuuc.a" AND GRAMASK_ICUPKG AND GRAMASK_GENCCODE)
   target_link_libraries(gramask_icu PRIVATE -Wl,--whole-archive "${icu_folder}/libicuuc.a" -Wl,--no-whole-archive
                         -l:libstdc++.a Threads::Threads m ${CMAKE_DL_LIBS})
   target_link_options(gramask_icu PRIVATE -static-libgcc
-                      "LINKER:--version-script=${exports},-Bsymbolic,--gc-sections,--no-undefined,--strip-all")
+                      "LINKER:--version-script=${exports},-Bsymbolic,--gc-sections,--strip-all")
   install(TARGETS gramask_icu LIBRARY DESTINATION gramask/libs COMPONENT python EXCLUDE_FROM_ALL)
   list(REMOVE_ITEM libraries "${GRAMASK_libicu_dev_LIBRARY}" stdc++)
   list(APPEND libraries gramask_icu -l:libstdc++.a)

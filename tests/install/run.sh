@@ -101,7 +101,7 @@ wheel_needs_only_the_c_library() {
     done
     library=$PWD/unpacked/gramask/libgramask_python.so
     diff /dev/null <(ldd "$library" | grep -vE "linux-vdso|ld-linux|lib(c|m|dl|rt|pthread)\.so|=> $PWD/unpacked/")
-    diff /dev/null <(nm -D --defined-only --format=just-symbols "$library" | grep -v '^gm_')
+    diff /dev/null <(nm -D --defined-only --format=just-symbols "$library" | grep -vE '^(gm|PyInit)_')
 
     # These come before the system's in the loader's search, and can't be loaded.
     mkdir spoilt

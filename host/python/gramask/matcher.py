@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from . import _native
 from ._native import library
 from .batch import SlotStatus
-from .errors import Status
 from .grammar import Grammar
+from .libgramask_python import Stepper
 
 _STATUSES = tuple(SlotStatus)
 
@@ -43,7 +43,7 @@ def _describe(bitmask: Any) -> _native.Bitmask:
     )
 
 
-class Matcher(_native.Handle):
+class Matcher(_native.Handle, Stepper):
     """Follows one sequence through a grammar. Belongs to one thread at a time.
 
     The options are those of Batch.join. Where a slot would fail, a matcher refuses and stays as it was.
@@ -76,6 +76,7 @@ class Matcher(_native.Handle):
     def _adopt(self, pointer: ctypes.c_void_p, grammar: Grammar) -> None:
         super().__init__(pointer, library.gm_matcher_free)
         self._address = pointer.value or 0
+        self._bind(self._address)
         self.grammar = grammar
 
     def clone(self) -> Matcher:
@@ -91,23 +92,18 @@ class Matcher(_native.Handle):
     def bitmask(self) -> NDArray[np.int32]:
         """Bit t % 32 of word t // 32 is 1 where token t is allowed, as in XGrammar and llguidance."""
         words = np.empty((len(self.grammar.vocabulary) + 31) // 32, np.int32)
-        _native.require(library.gm_matcher_fill_bitmask(self, words.ctypes.data, words.size))
+        self.fill_bitmask(words)
         return words
 
-    def fill_bitmask(self, bitmask: Any, row: int = 0) -> None:
-        """Writes the mask into one row of a NumPy array or a CPU tensor of int32 [rows, words]."""
-        fill_bitmasks([self], bitmask, [row])
+    def _fill_any(self, bitmask: Any, row: int) -> None:
+        """What fill_bitmask does with a tensor, a strided array or a wrong argument."""
+        if hasattr(bitmask, "numpy"):
+            self.fill_bitmask(bitmask.numpy(), row)
+        else:
+            fill_bitmasks([self], bitmask, [row])
 
     def allowed_tokens(self) -> NDArray[np.intp]:
         return np.flatnonzero(np.unpackbits(self.bitmask().view(np.uint8), bitorder="little"))
-
-    def accept_token(self, token: int) -> bool:
-        """False where the grammar forbids the token, and then nothing changes."""
-        status = library.gm_matcher_accept_token(self, _native.int32(token))
-        if status == Status.REFUSED:
-            return False
-        _native.require(status)
-        return True
 
     def accept_tokens(self, tokens: Sequence[int]) -> int:
         """Advances over as many of the tokens as are allowed in a row, and returns how many."""
