@@ -78,7 +78,7 @@ class Checks:
         server.outputs(Ask("choice", ["yes", "no"]))
 
     def test_a_refused_grammar_goes_to_the_engine(self, server):
-        refused, ours = Ask("regex", REFUSED, prompt="Say no."), Ask("regex", "[0-9]{4}")
+        refused, ours = Ask("regex", REFUSED, body={"max_tokens": 3}), Ask("regex", "[0-9]{4}")
         (output,), _ = server.together([refused, ours], may_be_cut=True)
         assert output.text == "no" or set(output.text) <= {"a", "b"}
         assert server.fell_back(refused)

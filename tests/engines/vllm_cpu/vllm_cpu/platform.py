@@ -9,6 +9,14 @@ class Platform(CpuPlatform):
         pass
 
     @classmethod
+    def register_triton_kernel_overrides(cls):
+        """The interpreter's time goes by the number of blocks."""
+        from vllm.triton_utils.dispatcher import override_kernel_heuristics
+
+        kernel = "vllm.v1.worker.gpu.structured_outputs._apply_grammar_bitmask_kernel"
+        override_kernel_heuristics({kernel: {"BLOCK_SIZE": 65536}})
+
+    @classmethod
     def get_attn_backend_cls(cls, *_, **__):
         return "vllm_cpu.attention.Backend"
 
