@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+from vllm.exceptions import VLLMValidationError
 from vllm.sampling_params import SamplingParams, check_json_nesting
 from vllm.v1.structured_output import StructuredOutputManager
 from vllm.v1.worker.worker_base import WorkerWrapperBase
@@ -20,6 +22,10 @@ def verify(original: Any, params: Any, model: Any, speculation: Any, config: Any
         check_json_nesting(constraint.json)
         check_json_nesting(constraint.structural_tag, structural_tag=True)
         constraint.__post_init__()
+        try:
+            msgspec.msgpack.encode(constraint)  # as it will go to the engine core
+        except (UnicodeError, OverflowError) as error:
+            raise VLLMValidationError(f"Invalid structured outputs: {error}") from None
         config = None
     original(params, model, speculation, config, tokenizer)
 
