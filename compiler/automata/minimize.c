@@ -26,6 +26,7 @@ typedef struct minimizer {
     uint32_t block_count;
 
     uint64_t *entering; /* indices of the edges into the splitter */
+    uint64_t *marks;    /* a bit for each edge; zero between sorts */
     uint32_t *keys, *previous;
     uint32_t *slots; /* a hash table of group numbers plus one */
     group *groups;
@@ -57,6 +58,21 @@ static void partition_by_label(minimizer *m) {
     }
 }
 
+/* Many edges are sorted faster by way of a bit for each. */
+static void sort_entering(minimizer *m, uint32_t count) {
+    const uint32_t word_count = m->dfa->first_edge[m->dfa->state_count] / 64 + 1;
+    if (count < 8 + word_count / 32) {
+        gm_sort_unique(m->context, m->entering, count);
+        return;
+    }
+    gm_spend(m->context, count + word_count / 16);
+    for (uint32_t i = 0; i < count; i++)
+        m->marks[m->entering[i] / 64] |= 1ULL << m->entering[i] % 64;
+    for (uint32_t word = 0, filled = 0; filled < count; word++)
+        for (; m->marks[word]; m->marks[word] &= m->marks[word] - 1)
+            m->entering[filled++] = 64 * word + (uint32_t)__builtin_ctzll(m->marks[word]);
+}
+
 /* Sorted, so that each source's edges are together and in order. A source alone in its block is left out. */
 static uint32_t gather_entering(minimizer *m, block splitter) {
     const gm_reversal *reversal = &m->reversal;
@@ -70,7 +86,8 @@ static uint32_t gather_entering(minimizer *m, block splitter) {
                 m->entering[count++] = reversal->into[i];
         }
     }
-    return gm_sort_unique(m->context, m->entering, count);
+    sort_entering(m, count);
+    return count;
 }
 
 static void join_group(minimizer *m, uint32_t state, uint32_t key, uint32_t length, uint32_t slot_mask) {
@@ -170,6 +187,7 @@ const gm_dfa *gm_dfa_minimize(gm_context *context, const gm_dfa *dfa) {
                    .block_of = GM_NEW(context, uint32_t, states),
                    .blocks = GM_NEW(context, block, states),
                    .entering = GM_NEW(context, uint64_t, edges),
+                   .marks = GM_NEW(context, uint64_t, edges / 64 + 1),
                    .keys = GM_NEW(context, uint32_t, states + 2 * edges),
                    .previous = GM_NEW(context, uint32_t, states),
                    .slots = GM_NEW(context, uint32_t, table_size(states)),
