@@ -83,7 +83,7 @@ def combine(members, is_object=True):
 
 def read_value(style, written, text):
     if written is None:
-        raw = text.removeprefix("\n").removesuffix("\n") if style == "qwen_xml" else text.strip()
+        raw = text.removeprefix("\n").removesuffix("\n") if style == "qwen_xml" else text
         return [*as_json(text), json.dumps(raw)]
     if written in ("true", "string"):
         return [json.dumps(text)]

@@ -208,6 +208,32 @@ def test_a_special_token_ends_a_string_only_within_its_length(style):
         )
 
 
+SEPARATORS = TEXT | {"enum": ["\n", " a", "b\n"]}
+FILLED = TEXT | {"minLength": 1}
+BOUNDED = {"type": ["string", "object"], "maxLength": 40}
+
+
+@pytest.mark.parametrize(
+    ("style", "schema", "good", "bad"),
+    [
+        ("qwen_xml", SEPARATORS, ["\n\n\n", " a", "\n a\n", "b\n\n"], ["\n", "\n\n", "b\n", "\nb\n", "a"]),
+        ("qwen_xml", FILLED, ["\n    x = 2\n\n", " ", "\n\n\n"], ["", "\n", "\n\n"]),
+        ("glm_xml", SEPARATORS, ["\n", " a", "b\n"], ["a", "\n a\n"]),
+        ("glm_xml", FILLED, ["    x = 2\n", "\n"], [""]),
+        ("minimax_xml", FILLED, ["    x = 2\n", "\n \n"], ["", "\n"]),
+        ("minimax_xml", TEXT | {"minLength": 2}, ["\nab\n", "a\nb"], ["a\n"]),
+        ("qwen_xml", TEXT, ["<parameter>"], ["x<parameter=b>y"]),
+        ("qwen_xml", {"type": "array"}, ['["<parameter>"]'], ['["<parameter=b>"]']),
+        ("minimax_xml", TEXT, ["<parameter>"], ['x<parameter name="b">y']),
+        *((style, BOUNDED, ["a" * 40, '{"a": 1}'], ["a" * 41]) for style in ("qwen_xml", "glm_xml")),
+    ],
+)
+def test_a_value_is_valid_as_engines_parse_it(style, schema, good, bad, vocabulary):
+    tag = {"format": {"json_schema": closed(["a"], a=schema), "style": style}}
+    grammar = gramask.compile_structural_tag(tag, vocabulary)
+    assert [text for text in good + bad if allows(grammar, write(style, {"a": text}))] == good
+
+
 def reparse(text):
     return json.dumps(json.loads(text, parse_float=len))
 

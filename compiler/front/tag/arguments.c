@@ -45,10 +45,10 @@ static void set_up(gm_markup *markup, uint32_t gap, gm_texts excludes) {
     gm_charset_add(context, &spaces, ' ', ' ');
     markup->gap = gm_ir_repeat(markup->ir, gm_ir_class(markup->ir, spaces), 0, gap);
     markup->names = texts_without(context, excludes);
-    if (style) {
-        const char *forbidden = style->forbidden ? style->forbidden : style->close;
-        GM_PUSH(context, excludes, (gm_text){forbidden, strlen(forbidden)});
-    }
+    if (style)
+        GM_PUSH(context, excludes, (gm_text){style->close, strlen(style->close)});
+    if (style && style->forbidden)
+        GM_PUSH(context, excludes, (gm_text){style->forbidden, strlen(style->forbidden)});
     markup->strings = texts_without(context, excludes);
 }
 

@@ -13,13 +13,13 @@ typedef struct gm_style {
     const char *name;
     const char *open, *key_end, *bridge, *close;
     const char *labels[GM_TYPE_COUNT]; /* NULL where the markup doesn't tell the types apart */
-    const char *forbidden;             /* in a raw string; NULL for `close` */
+    const char *forbidden;             /* in a string, as `close` is, since a reader ends it there */
     const char *entities;              /* the characters of a key that are written as XML's entities */
     const char *item_open;             /* containers are markup too, and an item starts with this */
     const char *names;                 /* a pattern for undeclared keys, where they aren't identifiers */
     bool gap_before_bridge;
-    bool trims;       /* its readers take the whitespace off a string's ends */
-    bool pads;        /* it writes a line break on either side of a value */
+    bool trims;       /* some readers take the line breaks off a string's ends */
+    bool pads;        /* it writes a line break on either side of a value, which readers take off */
     bool repeats_key; /* `close` is followed by the key and key_end */
     bool has_braces;  /* JSON's punctuation, with bare keys and `close` for a quote */
 } gm_style;

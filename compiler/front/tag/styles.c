@@ -10,10 +10,10 @@
 #define MINIMAX "]<]minimax[>["
 
 static const gm_style STYLES[] = {
-    {"qwen_xml", "<parameter=", ">", "", "</parameter>", .trims = true, .pads = true},
-    {"minimax_xml", "<parameter name=\"", "\"", ">", "</parameter>", .trims = true},
-    {"glm_xml", "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>", .gap_before_bridge = true,
-     .trims = true},
+    {"qwen_xml", "<parameter=", ">", "", "</parameter>", .forbidden = "<parameter=", .pads = true},
+    {"minimax_xml", "<parameter name=\"", "\"", ">", "</parameter>",
+     .forbidden = "<parameter name=", .trims = true},
+    {"glm_xml", "<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>", .gap_before_bridge = true},
     {"deepseek_xml", "<｜DSML｜parameter name=\"", "\"", " string=\"", "</｜DSML｜parameter>",
      .labels = STRING_OR_NOT},
     {"deepseek_v4_1_xml", "<｜DSML｜ parameter name=\"", "\"", " string=\"", "</｜DSML｜ parameter>",

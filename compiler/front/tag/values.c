@@ -39,15 +39,6 @@ static bool is_plain_string(const gm_alternative *alternative) {
            strings->max == GM_UNBOUNDED;
 }
 
-/* Those that trimming leaves as they are, unless there are none. */
-static const gm_dfa *trimmed(gm_normal *normal, const gm_dfa *texts) {
-    static const char PATTERN[] = "^([^\\s\\x1c-\\x1f\\x85]([^]*[^\\s\\x1c-\\x1f\\x85])?)?$";
-    gm_strings unchanged = {0};
-    gm_read_pattern(normal, (gm_text){PATTERN, sizeof PATTERN - 1}, NULL, &unchanged);
-    const gm_dfa *kept = gm_both(normal, texts, gm_unrolled(normal, &unchanged));
-    return kept->state_count ? kept : texts;
-}
-
 /* Its greatest length is worth a counter, and leaves room to count its padding too. */
 static bool is_counted(const gm_alternative *alternative) {
     enum { MOST_UNROLLED = 32 };
@@ -56,26 +47,44 @@ static bool is_counted(const gm_alternative *alternative) {
            strings->max - strings->min > MOST_UNROLLED;
 }
 
-/* The texts, with a line break or none on either side. */
-static const gm_dfa *padded(gm_context *context, const gm_dfa *texts) {
-    enum { START, BEFORE, AFTER, END, STATE_COUNT };
-    gm_nfa nfa = {.context = context, .state_count = STATE_COUNT};
-    gm_nfa_add_dfa(&nfa, BEFORE, texts, AFTER);
-    for (uint32_t state = START; state < END; state += 2) {
-        gm_nfa_add_edge(&nfa, state, '\n', '\n', state + 1);
-        gm_nfa_add_epsilon(&nfa, state, state + 1);
-    }
+static const gm_dfa *matching(gm_normal *normal, const gm_dfa *texts, const char *pattern) {
+    gm_strings strings = {0};
+    gm_read_pattern(normal, (gm_text){pattern, strlen(pattern)}, NULL, &strings);
+    return gm_both(normal, texts, gm_unrolled(normal, &strings));
+}
+
+/* What gives one of the texts to a reader that takes a line break off its front, or off its back. */
+static const gm_dfa *padded(gm_normal *normal, const gm_dfa *texts, bool front) {
+    enum { START, BETWEEN, END, STATE_COUNT };
+    gm_nfa nfa = {.context = normal->context, .state_count = STATE_COUNT};
+    gm_nfa_add_edge(&nfa, front ? START : BETWEEN, '\n', '\n', front ? BETWEEN : END);
+    gm_nfa_add_dfa(&nfa, front ? BETWEEN : START, texts, front ? END : BETWEEN);
+    gm_nfa_add_dfa(&nfa, START, matching(normal, texts, front ? "^([^\\n]|$)" : "(^|[^\\n])$"), END);
     return gm_nfa_determinize(&nfa, START, END);
+}
+
+/* The texts that are still among them with no line break at either end, unless there are none. */
+static const gm_dfa *safe_to_trim(gm_normal *normal, const gm_dfa *texts) {
+    enum { START, END, STATE_COUNT };
+    gm_nfa nfa = {.context = normal->context, .state_count = STATE_COUNT};
+    gm_nfa_add_edge(&nfa, START, '\n', '\n', START);
+    gm_nfa_add_dfa(&nfa, START, matching(normal, texts, "^([^\\n]([^]*[^\\n])?)?$"), END);
+    gm_nfa_add_edge(&nfa, END, '\n', '\n', END);
+    const gm_dfa *kept = gm_both(normal, texts, gm_nfa_determinize(&nfa, START, END));
+    return kept->state_count ? kept : texts;
 }
 
 static const gm_expression *raw_string(const gm_markup *markup, gm_strings strings) {
     gm_ir *ir = markup->ir;
+    gm_normal *normal = ir->normal;
     if (!strings.dfa && !strings.values && strings.min == 0 && strings.max == GM_UNBOUNDED)
         return gm_ir_dfa(ir, markup->strings, false);
-    const gm_dfa *texts = gm_both(ir->normal, gm_unrolled(ir->normal, &strings), markup->strings);
+    const gm_dfa *texts = gm_both(normal, gm_unrolled(normal, &strings), markup->strings);
     if (markup->style->trims && !strings.values && (strings.dfa || strings.min > 0))
-        texts = trimmed(ir->normal, texts);
-    return gm_ir_dfa(ir, markup->style->pads && markup->gap->max ? padded(ir->context, texts) : texts, false);
+        texts = safe_to_trim(normal, texts);
+    if (markup->style->pads && (markup->gap->max || matching(normal, texts, "^\\n|\\n$")->state_count))
+        texts = padded(normal, padded(normal, texts, false), true);
+    return gm_ir_dfa(ir, texts, false);
 }
 
 /* A string, or the inside of a container. */
@@ -153,12 +162,13 @@ static const gm_expression *element_value(gm_markup *markup, const char *lead, g
     gm_ir *ir = markup->ir;
     const gm_style *style = markup->style;
     const gm_alternative *counted = NULL;
-    uint32_t string_count = 0;
+    uint32_t rivals = 0; /* strings, and containers that no label tells from them */
     for (uint32_t i = 0; i < form.count; i++) {
-        string_count += form.items[i]->type == GM_JSON_STRING;
+        rivals += form.items[i]->type == GM_JSON_STRING ||
+                  (form.items[i]->type > GM_JSON_STRING && !style->labels[0]);
         counted = is_counted(form.items[i]) ? form.items[i] : counted;
     }
-    if (!counted || string_count > 1) /* equal forms give one term */
+    if (!counted || rivals > 1) /* equal forms give one term */
         return call(markup, lead, GM_RULE_ELEMENT, gm_term_of_form(ir->normal, form));
     const bool spells_bare_values = !style->labels[0] && !counted->strings.dfa && counted->strings.min <= 1;
     gm_alternatives others = {0};
