@@ -1,7 +1,7 @@
 """Python's jsonschema as a second opinion, set to read schemas as Gramask does.
 
-Formats are asserted, patterns are ECMA-262, numbers are exact, and nothing is fetched. A schema that declares
-no draft is 2020-12 with the older forms.
+Formats are asserted unless a pattern contradicts them, patterns are ECMA-262, numbers are exact, and nothing is
+fetched. A schema that declares no draft is 2020-12 with the older forms.
 """
 
 import decimal
@@ -16,6 +16,7 @@ import referencing
 import regress
 from driver import Json, loads
 from jsonschema import _keywords, _legacy_keywords, _utils
+from schemas import PATTERNS
 
 Keyword = Callable[..., Any]
 Peer = Callable[[str], bool | None]
@@ -46,12 +47,36 @@ def multiple_of(validator: Any, step: Json, value: Json, _: Json) -> Iterator[js
         yield jsonschema.ValidationError(f"{value} is not a multiple of {step}")
 
 
+# For each format of the random schemas, enough texts that any of their patterns which can match one does.
+WITNESSES = {
+    "date": ["2024-02-29"],
+    "ipv4": ["1.2.3.4"],
+    "uuid": ["a0000000-0000-0000-0000-00000000000b", "00000000-0000-0000-0000-000000000000"],
+    "json-pointer": ["", "/a1b"],
+}
+
+
+def contradicts(schema: Json, name: str) -> bool:
+    if not isinstance(schema, dict):
+        return False
+    pattern = schema.get("pattern")
+    return (pattern in PATTERNS and not any(map(ecma_regex(pattern).find, WITNESSES[name]))) or any(
+        contradicts(branch, name) for branch in schema.get("allOf", ())
+    )
+
+
+def yielding_format(validator: Any, name: str, value: Json, schema: Json) -> Any:
+    if name in WITNESSES and contradicts(schema, name):
+        return ()
+    return _keywords.format(validator, name, value, schema)
+
+
 def exact(draft: Any) -> Any:
     """Also replaces the draft's registered validator, to which a nested $schema switches."""
     checker = draft.TYPE_CHECKER
     if draft is not jsonschema.Draft4Validator:
         checker = checker.redefine("integer", is_integer)
-    keywords = {"multipleOf": multiple_of}
+    keywords = {"multipleOf": multiple_of, "format": yielding_format}
     if "dependencies" not in draft.VALIDATORS:  # the later drafts let a validator keep it
         keywords["dependencies"] = jsonschema.Draft7Validator.VALIDATORS["dependencies"]
     return jsonschema.validators.extend(draft, keywords, draft.__name__, checker)
