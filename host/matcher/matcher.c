@@ -22,8 +22,6 @@ gm_status gm_matcher_create_for_request(const gm_request *request, gm_matcher **
         return gm_set_error(error, GM_ERROR_MEMORY, "out of memory");
     const gm_vocab *vocab = given.grammar->vocab;
     if (!given.stop_tokens && given.stop_token_count == 0 && vocab->stop_count > GM_MAX_STOP_TOKENS) {
-        given.stop_tokens = vocab->stop_tokens;
-        given.stop_token_count = GM_MAX_STOP_TOKENS;
         matcher->more_stops = vocab->stop_tokens + GM_MAX_STOP_TOKENS;
         matcher->more_stop_count = vocab->stop_count - GM_MAX_STOP_TOKENS;
     }

@@ -112,8 +112,11 @@ static gm_status read_marker(const gm_vocab *vocab, const gm_request *request, g
 }
 
 static gm_status read_terms(const gm_vocab *vocab, gm_request request, gm_terms *terms, gm_error *error) {
-    if (!request.stop_tokens && request.stop_token_count == 0)
-        request.stop_tokens = gm_vocab_stop_tokens(vocab, &request.stop_token_count);
+    if (!request.stop_tokens && request.stop_token_count == 0) {
+        request.stop_tokens = vocab->stop_tokens;
+        request.stop_token_count =
+            vocab->stop_count < GM_MAX_STOP_TOKENS ? vocab->stop_count : GM_MAX_STOP_TOKENS;
+    }
     gm_status status = read_tokens(vocab, request.stop_tokens, request.stop_token_count, "stop", terms->stops,
                                    GM_MAX_STOP_TOKENS, error);
     if (status == GM_OK)

@@ -250,3 +250,13 @@ def test_a_marker_as_text_and_a_budget_that_narrows():
     assert batch.narrowed().tolist() == [0, 1]
     with pytest.raises(gramask.GramaskError, match="not both"):
         batch.join(0, grammar, marker_text="</think>", marker_tokens=[1])
+
+
+def test_a_vocabulary_with_many_stops_joins_with_its_first_eight():
+    tokens = [b"a", *(f"<{number}>".encode() for number in range(11))]
+    vocabulary = gramask.Vocabulary.from_tokens(tokens, stop_tokens=range(11, 0, -1))
+    batch = gramask.Batch(vocabulary, 1)
+    batch.join(0, gramask.compile_regex("a?", vocabulary))
+    logits = np.zeros((1, len(tokens)), np.float32)
+    batch.mask(logits)
+    assert finite(logits[0]) == [0, *range(4, 12)]
