@@ -1,4 +1,5 @@
 /* The fields in which each provider's request constrains the text of the reply. */
+#include "automata/regex/pattern.h"
 #include "base/file.h"
 #include "front/request/dialect.h"
 #include "front/request/edit.h"
@@ -97,12 +98,24 @@ static void read_tag(reader *state, const gm_json *field) {
     read_source(state, field, GM_CONSTRAINT_TAG, GM_JSON_OBJECT);
 }
 
+/* Takes the freest whitespace that the options and the pattern both allow. */
 static void read_whitespace_pattern(reader *state, const gm_json *field) {
-    if (gm_is_string(take(state, field, ""), ""))
-        state->context->options.whitespace = GM_WHITESPACE_COMPACT;
-    else
-        gm_warn(state->context, GM_WARNING_IGNORED, field,
-                "%s has no effect; the compile options set the whitespace", field->key.bytes);
+    gm_context *context = state->context;
+    const gm_json *outer = context->where;
+    context->where = gm_typed_field(context, take(state, field, ""), "", GM_JSON_STRING);
+    const gm_language gaps = gm_pattern_language(context, field->text, true);
+    static const char RUNS[] = "[ \t\n\r]*";
+    const gm_dfa *runs = gm_pattern_language(context, (gm_text){RUNS, sizeof RUNS - 1}, true).dfa;
+    const bool any = gaps.min == 0 && gaps.max >= context->options.max_whitespace &&
+                     gm_dfa_subtract(context, runs, gaps.dfa)->state_count == 0;
+    context->where = outer;
+    if (!gm_language_holds(gaps, (gm_text){"", 0}))
+        gm_refuse_field(context, field,
+                        "only a whitespace pattern that allows no whitespace too can be enforced");
+    else if (!gm_language_holds(gaps, (gm_text){" ", 1}))
+        context->options.whitespace = GM_WHITESPACE_COMPACT;
+    else if (!any && context->options.whitespace == GM_WHITESPACE_FREE)
+        context->options.whitespace = GM_WHITESPACE_SPACED;
 }
 
 static void read_gemini_fields(reader *state, const gm_json *mime_type, const gm_json *openapi,
