@@ -68,7 +68,7 @@ gm_node gm_grammar_node(const gm_grammar *grammar, uint32_t node) {
                           [GM_OP_IF_HIGH_MARKS] = {"if marks 32-63 have the bits of", true},
                           [GM_OP_IF_RECORDED] = {"if recorded", false},
                           [GM_OP_IF_KEY_SEEN] = {"if key seen", false},
-                          [GM_OP_IF_KEY_TAKEN] = {"if key seen with byte", true},
+                          [GM_OP_IF_KEY_TAKEN] = {"if all keys this way are seen", false},
                           [GM_OP_REMEMBER_KEY] = {"remember key", false},
                           [GM_OP_SET_COUNT] = {"set count to", true},
                           [GM_OP_RESET_COUNTER] = {"reset length", false},

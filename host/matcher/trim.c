@@ -109,7 +109,7 @@ static bool ignores_the_text(trimmer *trim, const gm_cursor *cursor) {
         for (uint32_t j = plan->first_charge; j < plan->first_charge + plan->charge_count; j++) {
             const gm_charge *charge = &trim->automaton->charges[j];
             const bool has_keys = charge->kind == GM_CHARGE_KEY && gm_window_size(&registers->top) != 0;
-            if ((has_keys && (charge->goal == GM_PADDING_LATER || !trim->in_key)) ||
+            if ((has_keys && (charge->goal >= GM_PADDING_LATER || !trim->in_key)) ||
                 (charge->kind == GM_CHARGE_RECORD && !trim->counts_bytes &&
                  registers->record_count != (registers->top.link & 0xFFU)))
                 return false;

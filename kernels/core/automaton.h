@@ -87,11 +87,10 @@ typedef enum gm_op {
     GM_OP_IF_LOW_MARKS,  /* marks 0 to 31 include every bit of `argument` */
     GM_OP_IF_HIGH_MARKS, /* the same for marks 32 to 63 */
     GM_OP_IF_RECORDED,
-    GM_OP_IF_KEY_SEEN,  /* the hashed string is in this frame's window */
-    GM_OP_IF_KEY_TAKEN, /* it is with the byte `argument` added, and the state has an edge that would avoid it
-                         */
-    GM_OP_REMEMBER_KEY, /* put the hashed string in the window */
-    GM_OP_SET_COUNT,    /* the frame's count = argument */
+    GM_OP_IF_KEY_SEEN,    /* the hashed string is in this frame's window */
+    GM_OP_IF_KEY_TAKEN,   /* so is every name that goes on by this edge, and another way is open */
+    GM_OP_REMEMBER_KEY,   /* put the hashed string in the window */
+    GM_OP_SET_COUNT,      /* the frame's count = argument */
     GM_OP_RESET_COUNTER,  /* where a number ends with no edge to do that */
     GM_OP_SKIP_RANKS,     /* add `argument` to the hash; items.h explains this and the next three */
     GM_OP_END_ITEM,       /* put the hashed scalar in the record; `argument` has the flags below */
@@ -106,6 +105,19 @@ GM_INLINE bool gm_is_test(uint32_t op) {
     return (op >= GM_OP_IF_COUNTER_BELOW && op <= GM_OP_IF_KEY_TAKEN) || op == GM_OP_IF_RANKS_TAKEN ||
            op == GM_OP_IF_LAST_ITEM;
 }
+
+/* The argument of GM_OP_IF_KEY_TAKEN: the edge's byte, how many names go on by it, the other ways to a name
+   with the same value, and a number for that value. Every edge of those names has such a test but the quote.
+ */
+enum {
+    GM_TAKEN_NAMES_SHIFT = 8,
+    GM_TAKEN_NAMES_MASK = 0x7F,
+    GM_TAKEN_SURE = 1 << 15, /* by an edge that is never refused */
+    GM_TAKEN_ENDS = 1 << 16, /* by ending the name here */
+    GM_TAKEN_REGION_SHIFT = 17,
+    GM_TESTED_REGIONS = 1 << 15,
+    GM_LONGEST_TAIL = 255 /* bytes of a name past a tested edge, with its quote */
+};
 
 typedef struct gm_action {
     uint32_t op, argument;
@@ -145,9 +157,10 @@ typedef enum gm_rivalry { GM_RIVALS_OF_STRING, GM_RIVALS_OF_ITEM, GM_RIVALS_OF_N
 
 /* What is known of a key that may have to be made longer, to differ from those in the window. */
 typedef enum gm_padding {
-    GM_PADDING_LATER, /* it can't end yet */
     GM_PADDING_NOW,   /* it may end here, so it costs nothing unless it is a repeat */
-    GM_PADDING_ONCE   /* likewise, and more bytes can pad it than the window has keys, so one is enough */
+    GM_PADDING_ONCE,  /* likewise, and more bytes can pad it than the window has keys, so one is enough */
+    GM_PADDING_NEVER, /* the plan's cost covers every name, so it has no such charge */
+    GM_PADDING_LATER  /* it can't end yet; plus the bytes that it still needs */
 } gm_padding;
 
 typedef struct gm_charge {

@@ -26,14 +26,15 @@ GM_INLINE uint32_t gm_rivals(const gm_cursor *cursor, uint32_t rivalry, uint32_t
 /* Each round of padding leaves behind the key that it was equal to. */
 GM_INLINE uint32_t gm_padding_rounds(const gm_cursor *cursor, uint32_t padding) {
     const gm_registers *registers = &cursor->registers;
-    if (padding != GM_PADDING_LATER && !gm_cursor_has_key(cursor, registers->hash, registers->hashed_length))
+    if (padding < GM_PADDING_LATER && !gm_cursor_has_key(cursor, registers->hash, registers->hashed_length))
         return 0;
     if (padding == GM_PADDING_ONCE)
         return 1;
+    const uint32_t length =
+        registers->hashed_length + (padding < GM_PADDING_LATER ? 0 : padding - GM_PADDING_LATER);
     uint32_t rounds = 0;
     for (uint32_t i = gm_window_size(&registers->top); i-- > 0;)
-        rounds +=
-            gm_cursor_record(cursor, gm_window_index(&registers->top, i)) >> 32 >= registers->hashed_length;
+        rounds += gm_cursor_record(cursor, gm_window_index(&registers->top, i)) >> 32 >= length;
     return rounds;
 }
 

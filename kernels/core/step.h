@@ -4,6 +4,7 @@
 #define GM_STEP_H
 
 #include "items.h"
+#include "taken_keys.h"
 
 GM_INLINE bool gm_is_space(uint32_t byte) {
     return byte <= ' ' && (0x100002600ULL >> byte & 1U) != 0;
@@ -95,26 +96,6 @@ GM_INLINE bool gm_remember_key(gm_cursor *cursor) {
     gm_registers *registers = &cursor->registers;
     const uint32_t index = gm_window_index(&registers->top, registers->top.key_count++);
     return gm_log_record(cursor, index, gm_key_entry(registers, registers->hash, registers->hashed_length));
-}
-
-GM_INLINE bool gm_has_key_with(const gm_cursor *cursor, uint32_t byte) {
-    return gm_cursor_has_key(cursor, gm_hash_byte(cursor->registers.hash, byte),
-                             cursor->registers.hashed_length + 1);
-}
-
-/* A key's last byte is refused only while another that leads to the same state makes a new key. */
-GM_INLINE bool gm_is_key_taken(const gm_automaton *automaton, const gm_cursor *cursor,
-                               const gm_action *test) {
-    if (!gm_has_key_with(cursor, test->argument))
-        return false;
-    const gm_state *state = &automaton->states[cursor->registers.state];
-    for (uint32_t i = 0; i < state->edge_count; i++) {
-        const gm_edge edge = automaton->edges[state->first_edge + i];
-        if ((edge.target & GM_ACTION) && automaton->actions[edge.target & ~GM_ACTION].other == test->other &&
-            !gm_has_key_with(cursor, edge.low))
-            return true;
-    }
-    return false;
 }
 
 GM_INLINE gm_target gm_run_item_action(gm_cursor *cursor, const gm_action *action) {

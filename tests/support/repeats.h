@@ -1,5 +1,5 @@
-/* The masks let a key repeat where its name has no other way to end; docs/schemas.md lists the cases. The
- * validator reports that, so a test of walks lets it pass where the schema restricts names. */
+/* The masks let a key repeat in a few cases where its name has no other way to end; docs/schemas.md lists
+ * them. The validator reports that, so a test of walks lets it pass where the schema restricts names. */
 #ifndef GM_TEST_REPEATS_H
 #define GM_TEST_REPEATS_H
 

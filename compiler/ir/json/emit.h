@@ -166,7 +166,7 @@ gm_subset_item gm_move_item(const gm_emitter *emitter, gm_setting setting, uint3
 /* A plan inside a container that goes on in the item's thread, with its charges. The item's note is about to
    be taken, for the key in `slot` if any. */
 gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item,
-                          gm_completion measure, uint32_t slot, gm_padding padding);
+                          gm_completion measure, uint32_t slot, uint32_t padding);
 void gm_set_charge(gm_emitter *emitter, gm_plan *plan, gm_charge charge);
 /* A plan inside a scalar, `extra` bytes before its DFA's `state`. */
 void gm_add_scalar_plan(gm_emitter *emitter, const gm_subset_item *item, uint32_t extra);

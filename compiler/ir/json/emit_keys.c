@@ -37,38 +37,42 @@ static void add_moves(gm_emitter *emitter, gm_setting setting, const gm_subset_i
         gm_pass_key(thread->shape, item, slot, &emitter->scratch.items[i]);
 }
 
-/* A repeat is refused at its quote only where the key can be made longer instead. */
-static void end_undeclared_key(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item) {
+/* A repeat is refused at its quote only where the key can be made longer instead. Returns whether the trie is
+   what stands in the way of that. */
+static bool end_undeclared_key(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item) {
     const gm_thread *other = emitter->shapes->threads.items[item->other];
     const gm_object_layout *object = &other->shape->object;
     const uint32_t label = object->index->regions->labels[item->state];
     const uint32_t first = emitter->scratch.count;
     if (label != 0)
         add_moves(emitter, setting, item, other, object->key_count + label - 1);
-    for (uint32_t i = first; i < emitter->scratch.count; i++) {
-        uint32_t *note = &emitter->scratch.items[i].note;
-        emitter->undeclared = true;
-        if (*note == GM_WINDOW_NOTE && gm_detour_bytes(object->index, item->node, item->state) == 0)
-            *note = GM_NO_NOTE;
-    }
+    if (emitter->scratch.count == first)
+        return false;
+    emitter->undeclared = true;
+    if (gm_look_ahead(object->index, label - 1, item->node, item->state).nearest != GM_UNBOUNDED)
+        return false;
+    for (uint32_t i = first; i < emitter->scratch.count; i++)
+        if (emitter->scratch.items[i].note == GM_WINDOW_NOTE)
+            emitter->scratch.items[i].note = GM_NO_NOTE;
+    return item->node != GM_ABSENT;
 }
 
-/* On the trie, the quote needs an edge of its own only where it ends a declared name. That edge may be dead.
- */
+/* On the trie, the quote needs an edge of its own only where the trie changes what it does, as where it ends
+   a declared name. That edge may be dead. */
 static void add_closing_quote(gm_emitter *emitter, gm_setting setting, gm_subset items, bool on_trie) {
-    bool declared = false;
+    bool differs = false;
     emitter->scratch.count = 0;
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_shape *shape = gm_item_shape(emitter, item);
         const uint32_t slot = item->node == GM_ABSENT ? GM_ABSENT : gm_key_node_of(shape, item->node)->ending;
         const gm_thread *reader = slot == GM_ABSENT ? NULL : reader_of(emitter, item, slot);
-        declared |= slot != GM_ABSENT;
+        differs |= slot != GM_ABSENT;
         if (reader)
             add_moves(emitter, setting, item, reader, slot);
         else if (slot == GM_ABSENT && item->other != GM_ABSENT)
-            end_undeclared_key(emitter, setting, item);
+            differs |= end_undeclared_key(emitter, setting, item);
     }
-    if (on_trie ? declared : emitter->scratch.count > 0)
+    if (on_trie ? differs : emitter->scratch.count > 0)
         gm_add_edge(emitter, '"',
                     gm_take_notes(emitter, gm_in_phase(setting, GM_PHASE_BEFORE_COLON),
                                   gm_span_of(&emitter->scratch)));
@@ -122,13 +126,20 @@ static gm_edge key_edge(gm_emitter *emitter, gm_setting setting, gm_subset items
     return (gm_edge){.target = gm_state_for(emitter, setting, gm_span_of(&emitter->scratch))};
 }
 
-static bool is_last_choice(const gm_emitter *emitter, gm_subset items) {
-    return items.count == 1 && items.items[0].other != GM_ABSENT &&
-           gm_item_shape(emitter, items.items)->object.index->last_choice[items.items[0].state];
+/* Overlapping objects are not tested, since a name that one has run out of may be open to another. */
+static bool has_tests(const gm_emitter *emitter, gm_subset items) {
+    if (items.count != 1 || items.items[0].other == GM_ABSENT)
+        return false;
+    const gm_key_index *index = gm_item_shape(emitter, items.items)->object.index;
+    const gm_dfa *dfa = index->regions;
+    const uint32_t state = items.items[0].state;
+    for (uint32_t i = dfa->first_edge[state]; index->has_tails && i < dfa->first_edge[state + 1]; i++)
+        if (gm_is_tested(index, state, dfa->edges[i].target))
+            return true;
+    return false;
 }
 
-/* A name that can't be made longer would be stuck at its quote, so a repeat is refused at its last byte. */
-static void test_last_bytes(gm_emitter *emitter, const gm_subset_item *item, const byte_set *on_trie) {
+static void test_bytes(gm_emitter *emitter, const gm_subset_item *item, const byte_set *on_trie) {
     const gm_key_index *index = gm_item_shape(emitter, item)->object.index;
     const uint32_t count = emitter->edges.count;
     const gm_edge *edges = gm_duplicate(emitter->context, emitter->edges.items, count, sizeof(gm_edge));
@@ -137,12 +148,18 @@ static void test_last_bytes(gm_emitter *emitter, const gm_subset_item *item, con
         gm_spend(emitter->context, (uint64_t)(edge->high - edge->low + 1) * 4);
         for (uint32_t byte = edge->low; byte <= edge->high; byte++) {
             const uint32_t state = gm_dfa_next(index->regions, item->state, byte);
-            const bool last =
-                state != GM_NO_STATE && index->final[state] && !(on_trie->words[byte / 64] >> byte % 64 & 1U);
-            gm_add_edge(
-                emitter, byte,
-                last ? gm_machine_action(emitter->machine, GM_OP_IF_KEY_TAKEN, byte, GM_DEAD, edge->target)
-                     : edge->target);
+            gm_target target = edge->target;
+            if (state != GM_NO_STATE && target != GM_DEAD && gm_is_tested(index, item->state, state) &&
+                !(on_trie->words[byte / 64] >> byte % 64 & 1U)) {
+                const gm_key_tail *tail = &index->tails[state];
+                const gm_key_outlook outlook = gm_look_ahead(index, tail->region, item->node, item->state);
+                const uint32_t argument = byte | (uint32_t)tail->names << GM_TAKEN_NAMES_SHIFT |
+                                          (outlook.nearest_untested != GM_UNBOUNDED ? GM_TAKEN_SURE : 0) |
+                                          (outlook.ends ? GM_TAKEN_ENDS : 0) |
+                                          tail->region << GM_TAKEN_REGION_SHIFT;
+                target = gm_machine_action(emitter->machine, GM_OP_IF_KEY_TAKEN, argument, GM_DEAD, target);
+            }
+            gm_add_edge(emitter, byte, target);
         }
     }
 }
@@ -150,7 +167,7 @@ static void test_last_bytes(gm_emitter *emitter, const gm_subset_item *item, con
 static void add_name_bytes(gm_emitter *emitter, gm_setting setting, gm_subset items, bool on_trie) {
     static const byte_set EVERY_BYTE = {{UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX}};
     const gm_subset_item *end = items.items + items.count;
-    const bool last = is_last_choice(emitter, items); /* whose tests must all lie in one state */
+    const bool tested = has_tests(emitter, items); /* which must all lie in one state */
     byte_set children = {{0}};
     for (const gm_subset_item *item = items.items; item < end; item++)
         if (item->node != GM_ABSENT)
@@ -161,14 +178,14 @@ static void add_name_bytes(gm_emitter *emitter, gm_setting setting, gm_subset it
             add_undeclared_rays(emitter, *item, 0, UINT8_MAX);
             continue;
         }
-        add_trie_rays(emitter, *item, last ? &EVERY_BYTE : &children);
+        add_trie_rays(emitter, *item, tested ? &EVERY_BYTE : &children);
         if (item->other != GM_ABSENT)
             GM_PUSH(emitter->context, emitter->scratch, gm_off_the_trie(gm_item_shape(emitter, item), *item));
     }
     emitter->draft.otherwise = gm_state_for(emitter, setting, gm_span_of(&emitter->scratch));
     gm_fan_out(emitter, setting, key_edge, NULL);
-    if (last)
-        test_last_bytes(emitter, items.items, &children);
+    if (tested)
+        test_bytes(emitter, items.items, &children);
 }
 
 void gm_define_key(gm_emitter *emitter, gm_setting setting, gm_subset items) {

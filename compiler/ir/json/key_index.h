@@ -1,4 +1,13 @@
-/* An object's key names: a trie of the declared ones, and a DFA that sorts the others into regions. */
+/* An object's key names: a trie of the declared ones, and a DFA that sorts the others into regions.
+ *
+ * A repeated undeclared name is refused at its closing quote, if it can be made longer instead. A tail is the
+ * part of the DFA from which so few names go on that the window could hold them all. A byte into a tail, or
+ * within one, is tested: it is refused once all its names are taken. Any other byte is sure to leave a way
+ * on.
+ *
+ * Some allowed byte must lower a distance. Where all bytes are tested, any may be the only one left, so the
+ * distance is that of the longest name. Elsewhere it is that of the shortest, and GM_CHARGE_KEY pays for the
+ * detour by an untested byte. */
 #ifndef GM_KEY_INDEX_H
 #define GM_KEY_INDEX_H
 
@@ -14,17 +23,24 @@ typedef struct gm_key_node {
     uint8_t byte;
 } gm_key_node;
 
+typedef struct gm_key_tail {
+    uint32_t region; /* that of all the names which go on from here, if it is below GM_TESTED_REGIONS */
+    uint8_t names;   /* how many they are, or 0 outside a tail */
+    uint8_t longest;
+    bool final;  /* the state ends a name, and no name goes on from it */
+    bool waived; /* its bytes to a final state are not tested */
+} gm_key_tail;
+
 typedef struct gm_key_index {
     GM_VECTOR(gm_key_node) nodes;
     const gm_dfa *regions; /* over bytes; region r has the label r + 1. NULL where no region has a value */
     const uint64_t **from_state;
     uint32_t **from_node;
-    /* For each state: the fewest bytes that make its name into a longer one of its region, or GM_UNBOUNDED.
-     */
-    uint32_t *detours;
-    uint32_t longest_detour;
-    bool *final;       /* the state ends a name, and no name goes on from it */
-    bool *last_choice; /* a byte from here to a final state is refused if it repeats a key */
+    gm_key_tail *tails; /* for each state */
+    bool has_tails;
+    uint32_t
+        spare_region; /* one that takes any value, so any other's repeat may grow into it; or GM_ABSENT */
+    uint32_t longest_detour; /* the most by which an untested byte lengthens the way */
 } gm_key_index;
 
 const gm_key_index *gm_index_keys(gm_shapes *shapes, const gm_shape *shape, const gm_dfa *regions);
@@ -36,7 +52,19 @@ static inline uint32_t gm_region_distance(const gm_key_index *index, uint32_t re
     return node == GM_ABSENT ? (uint32_t)index->from_state[region][state] : index->from_node[region][node];
 }
 
-/* How many bytes begin the detour from here and leave the trie. With none, a repeat can't be refused here. */
-uint32_t gm_detour_bytes(const gm_key_index *index, uint32_t node, uint32_t state);
+static inline bool gm_is_tested(const gm_key_index *index, uint32_t state, uint32_t target) {
+    return index->tails[target].names != 0 && !(index->tails[state].waived && index->tails[target].final);
+}
+
+/* The longer names of one region, or else of the spare one, that go on from a place, by their distance and
+ * their next byte. */
+typedef struct gm_key_outlook {
+    uint32_t nearest, nearest_untested; /* or GM_UNBOUNDED */
+    uint32_t farthest_tested;           /* or 0 */
+    uint32_t ending_bytes;              /* that leave the trie for a distance of 0 */
+    bool ends;                          /* the text so far is itself an undeclared name of the region */
+} gm_key_outlook;
+
+gm_key_outlook gm_look_ahead(const gm_key_index *index, uint32_t region, uint32_t node, uint32_t state);
 
 #endif

@@ -16,7 +16,7 @@ typedef struct gm_key_ending {
     gm_completion measure;
     uint32_t slack; /* the most that padding adds */
     uint32_t slot;
-    gm_padding padding;
+    uint32_t padding;
     gm_subset_item next;
 } gm_key_ending;
 
@@ -37,6 +37,7 @@ static gm_key_ending *add_ending(gm_emitter *emitter, gm_setting setting, const 
     const gm_shape *shape = thread->shape;
     gm_key_ending ending = {.order = emitter->endings.count,
                             .slot = move->slot,
+                            .padding = GM_PADDING_LATER,
                             .next = gm_move_item(emitter, setting, item->member, move)};
     gm_pass_key(shape, item, move->slot, &ending.next);
     ending.measure =
@@ -148,11 +149,12 @@ static void add_undeclared_endings(gm_emitter *emitter, gm_setting setting, cons
             continue;
         gm_key_ending *ending = add_ending(emitter, setting, item, other, move, distance);
         ending->slack = gm_most_padding(other, move->note == GM_RECORD_NOTE);
-        if (distance == 0)
-            ending->padding = alone && index->detours[item->state] == 1 &&
-                                      gm_detour_bytes(index, item->node, item->state) > GM_KEY_WINDOW
-                                  ? GM_PADDING_ONCE
-                                  : GM_PADDING_NOW;
+        const gm_key_outlook outlook =
+            gm_look_ahead(index, move->slot - object->key_count, item->node, item->state);
+        ending->padding = outlook.nearest_untested == GM_UNBOUNDED        ? GM_PADDING_NEVER
+                          : distance > 0                                  ? GM_PADDING_LATER + distance
+                          : alone && outlook.ending_bytes > GM_KEY_WINDOW ? GM_PADDING_ONCE
+                                                                          : GM_PADDING_NOW;
     }
 }
 

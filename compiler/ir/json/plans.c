@@ -91,10 +91,10 @@ static void charge_required_keys(gm_emitter *emitter, gm_setting setting, const 
 }
 
 static gm_charge own_charge(const gm_emitter *emitter, const gm_shape *shape, uint32_t note,
-                            gm_padding padding) {
+                            uint32_t padding) {
     if (note == GM_RECORD_NOTE)
         return RECORD_CHARGE;
-    if (note == GM_WINDOW_NOTE)
+    if (note == GM_WINDOW_NOTE && padding != GM_PADDING_NEVER)
         return (gm_charge){GM_CHARGE_KEY, padding,
                            padding == GM_PADDING_ONCE ? 1 : shape->object.index->longest_detour};
     if (shape->counted_min)
@@ -104,7 +104,7 @@ static gm_charge own_charge(const gm_emitter *emitter, const gm_shape *shape, ui
 }
 
 gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item,
-                          gm_completion measure, uint32_t slot, gm_padding padding) {
+                          gm_completion measure, uint32_t slot, uint32_t padding) {
     const gm_shape *shape = gm_item_thread(emitter, item)->shape;
     const bool known = shape->sequenced && !item->stored;
     if (known && item->position < shape->object.key_count)
