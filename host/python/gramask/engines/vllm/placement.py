@@ -4,6 +4,7 @@ A request that is on the device looks free to the scheduler, which so never wait
 compiled tables along with the step, and never compile.
 """
 
+import functools
 import itertools
 from dataclasses import dataclass, field
 from typing import Any
@@ -104,6 +105,7 @@ def _needs_host_masks(request: Any) -> bool:
     return structured is not None and not getattr(structured._grammar, "is_on_device", False)
 
 
+@functools.cache  # a process may make several engines
 def place_on_device(arena_bytes: int) -> None:
     from vllm.v1.core.sched.scheduler import Scheduler
     from vllm.v1.request import Request
