@@ -75,7 +75,9 @@ static void print_class(FILE *out, const cli_expected *expected) {
 void cli_print_expected(FILE *out, const gm_matcher *matcher) {
     cli_expected expected;
     cli_expect(matcher, &expected);
-    if (expected.count <= CLI_FEW_BYTES)
+    if (cli_needs_token(&expected))
+        fputs("a token by its ID", out);
+    else if (expected.count <= CLI_FEW_BYTES)
         print_literals(out, matcher, &expected);
     else
         print_class(out, &expected);

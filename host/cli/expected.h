@@ -23,6 +23,10 @@ static inline bool cli_is_forced(const cli_expected *expected) {
     return expected->count == 1 && !expected->may_end;
 }
 
+static inline bool cli_needs_token(const cli_expected *expected) {
+    return expected->count == 0 && !expected->may_end;
+}
+
 /* A new matcher that has also read as much of `text` as the grammar allows. */
 gm_matcher *cli_matcher_after(const gm_matcher *matcher, const char *text, size_t length);
 /* Such as: `true`, `false` or the end of the text */

@@ -173,7 +173,7 @@ static int write_graph(const cli_source *source, const char *path) {
     cli_protect_inputs(source->options, path);
     FILE *out = cli_is_stdin(path) ? stdout : fopen(path, "w");
     if (out)
-        cli_write_graphviz(out, source->grammar);
+        cli_write_graphviz(out, source->grammar, source->vocab);
     if (!out || ferror(out) || (out != stdout && fclose(out) != 0))
         cli_fail("can't write %s: %s", path, strerror(errno));
     return 0;

@@ -11,10 +11,18 @@ enum { LONGEST_CHAIN = 64 };
 typedef struct drawing {
     FILE *out;
     const gm_grammar *grammar;
+    const gm_vocab *vocab;
     uint32_t *entries; /* for each node, how many arcs enter it */
     bool *queued;
     uint32_t *queue, queue_length;
 } drawing;
+
+static gm_token_arc *token_arcs(const drawing *graph, uint32_t node, size_t *count) {
+    *count = gm_grammar_token_arcs(graph->grammar, node, NULL, 0);
+    gm_token_arc *arcs = cli_allocate(*count, sizeof *arcs);
+    gm_grammar_token_arcs(graph->grammar, node, arcs, *count);
+    return arcs;
+}
 
 static void count_entries(const drawing *graph) {
     for (uint32_t node = 1; node < gm_grammar_node_count(graph->grammar); node++) {
@@ -23,6 +31,10 @@ static void count_entries(const drawing *graph) {
         for (size_t i = 0; i < count; i++)
             graph->entries[arcs[i].target]++;
         free(arcs);
+        gm_token_arc *by_id = token_arcs(graph, node, &count);
+        for (size_t i = 0; i < count; i++)
+            graph->entries[by_id[i].target]++;
+        free(by_id);
     }
 }
 
@@ -69,6 +81,7 @@ static uint32_t print_chain(const drawing *graph, FILE *label, gm_arc arc) {
     gm_arc next;
     while (length < LONGEST_CHAIN && graph->entries[arc.target] == 1 &&
            !gm_grammar_node(graph->grammar, arc.target).accepts &&
+           gm_grammar_token_arcs(graph->grammar, arc.target, NULL, 0) == 0 &&
            gm_grammar_arcs(graph->grammar, arc.target, &next, 1) == 1 && next.kind == GM_ARC_BYTES &&
            next.low == next.high) {
         literal[length++] = (char)next.low;
@@ -103,6 +116,22 @@ static void draw_bytes(drawing *graph, uint32_t node, const gm_arc *arcs, size_t
     draw_arrow(graph, node, target, text, "solid");
 }
 
+static void draw_tokens(drawing *graph, uint32_t node) {
+    size_t count = 0;
+    gm_token_arc *arcs = token_arcs(graph, node, &count);
+    for (const gm_token_arc *arc = arcs; arc < arcs + count; arc++) {
+        const char *name = gm_vocab_token_name(graph->vocab, arc->first, NULL);
+        char label[128];
+        if (arc->first < arc->last)
+            (void)snprintf(label, sizeof label, "tokens %d to %d", arc->first, arc->last);
+        else
+            (void)snprintf(label, sizeof label, "token %d%s%.100s", arc->first, name ? " " : "",
+                           name ? name : "");
+        draw_arrow(graph, node, arc->target, label, "bold");
+    }
+    free(arcs);
+}
+
 static void draw_node(drawing *graph, uint32_t node) {
     const gm_node about = gm_grammar_node(graph->grammar, node);
     fprintf(graph->out, "  n%u [", node);
@@ -128,12 +157,14 @@ static void draw_node(drawing *graph, uint32_t node) {
                        arcs[i].kind == GM_ARC_RESUME ? "dashed" : "solid");
     }
     free(arcs);
+    draw_tokens(graph, node);
 }
 
-void cli_write_graphviz(FILE *out, const gm_grammar *grammar) {
+void cli_write_graphviz(FILE *out, const gm_grammar *grammar, const gm_vocab *vocab) {
     const size_t node_count = gm_grammar_node_count(grammar);
     drawing graph = {.out = out,
                      .grammar = grammar,
+                     .vocab = vocab,
                      .entries = cli_allocate(node_count, sizeof(uint32_t)),
                      .queued = cli_allocate(node_count, sizeof(bool)),
                      .queue = cli_allocate(node_count, sizeof(uint32_t))};

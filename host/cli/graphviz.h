@@ -6,6 +6,6 @@
 
 #include <stdio.h>
 
-void cli_write_graphviz(FILE *out, const gm_grammar *grammar);
+void cli_write_graphviz(FILE *out, const gm_grammar *grammar, const gm_vocab *vocab);
 
 #endif

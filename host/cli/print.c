@@ -100,6 +100,8 @@ bool cli_is_stop(const gm_vocab *vocab, int32_t token) {
 void cli_print_token(FILE *out, const gm_vocab *vocab, int32_t token) {
     size_t length = 0;
     const char *bytes = gm_vocab_token(vocab, token, &length);
+    if (!bytes && !cli_is_stop(vocab, token))
+        bytes = gm_vocab_token_name(vocab, token, &length);
     fprintf(out, "%d ", token);
     if (bytes)
         cli_print_literal(out, bytes, length);

@@ -9,16 +9,31 @@
 
 enum { CONTEXT_BYTES = 48 };
 
+/* As in a tokenizer, a special token goes first, and text stops short of its name where it can. */
+static const cli_token *next_token(const cli_spelling *spelling, const cli_spelling *names, const char *text,
+                                   size_t length, const uint32_t *mask) {
+    const cli_token *special = cli_longest_token(names, text, length, mask);
+    const cli_token *token = special ? NULL : cli_longest_token(spelling, text, length, mask);
+    for (size_t i = 1; token && i < token->length; i++) {
+        const cli_token *shorter = cli_longest_token(names, text + i, length - i, NULL)
+                                       ? cli_longest_token(spelling, text, i, mask)
+                                       : NULL;
+        token = shorter ? shorter : token;
+    }
+    return special ? special : token;
+}
+
 cli_replay cli_replay_text(const cli_source *source, cli_text text) {
-    cli_replay replay = {0};
+    cli_replay replay = {.vocab = source->vocab};
     cli_require(gm_matcher_create(source->grammar, &replay.matcher));
     const cli_spelling spelling = cli_spelling_create(source->vocab);
+    const cli_spelling names = cli_spelling_of_names(source->vocab);
     const size_t word_count = cli_mask_words(source->vocab);
     uint32_t *mask = cli_allocate(word_count, sizeof *mask);
     while (replay.bytes < text.length) {
         cli_require(gm_matcher_fill_bitmask(replay.matcher, mask, word_count));
         const cli_token *token =
-            cli_longest_token(&spelling, text.bytes + replay.bytes, text.length - replay.bytes, mask);
+            next_token(&spelling, &names, text.bytes + replay.bytes, text.length - replay.bytes, mask);
         if (!token)
             break;
         cli_require(gm_matcher_accept_token(replay.matcher, token->id));
@@ -27,6 +42,7 @@ cli_replay cli_replay_text(const cli_source *source, cli_text text) {
     }
     free(mask);
     free(spelling.tokens);
+    free(names.tokens);
     return replay;
 }
 
@@ -44,6 +60,21 @@ static size_t character_start(cli_text text, size_t offset) {
     return whole ? start : offset;
 }
 
+static void name_needed_token(const cli_replay *replay) {
+    cli_expected expected;
+    cli_expect(replay->matcher, &expected);
+    uint32_t *mask = cli_allocate(cli_mask_words(replay->vocab), sizeof *mask);
+    cli_require(gm_matcher_fill_bitmask(replay->matcher, mask, cli_mask_words(replay->vocab)));
+    for (int32_t token = 0; cli_needs_token(&expected) && (size_t)token < gm_vocab_size(replay->vocab);
+         token++)
+        if (cli_mask_allows(mask, token)) {
+            fputs(", such as ", stderr);
+            cli_print_token(stderr, replay->vocab, token);
+            break;
+        }
+    free(mask);
+}
+
 static void print_reason(const cli_replay *replay, cli_text text, size_t start) {
     if (replay->bytes == text.length) {
         fputs("the text ends early", stderr);
@@ -58,6 +89,7 @@ static void print_reason(const cli_replay *replay, cli_text text, size_t start) 
     }
     fputs("; expected ", stderr);
     cli_print_expected(stderr, replay->matcher);
+    name_needed_token(replay);
 }
 
 void cli_report_refusal(const cli_replay *replay, const char *name, cli_text text) {

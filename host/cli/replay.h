@@ -5,6 +5,7 @@
 #include "source.h"
 
 typedef struct cli_replay {
+    const gm_vocab *vocab;
     gm_matcher *matcher;  /* where the replay stopped; the caller frees it */
     size_t bytes, tokens; /* how many were accepted */
 } cli_replay;

@@ -1,6 +1,8 @@
 /* Longest-match lookup by narrowing a range of the sorted tokens, a byte at a time. */
 #include "spelling.h"
 
+#include "print.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,16 +15,29 @@ static int compare_tokens(const void *left, const void *right) {
     return a->length != b->length ? (a->length > b->length) - (a->length < b->length) : a->id - b->id;
 }
 
-cli_spelling cli_spelling_create(const gm_vocab *vocab) {
+static cli_spelling list_tokens(const gm_vocab *vocab,
+                                const char *(*spell)(const gm_vocab *, int32_t, size_t *)) {
     cli_spelling spelling = {cli_allocate(gm_vocab_size(vocab), sizeof(cli_token)), 0};
     for (int32_t id = 0; (size_t)id < gm_vocab_size(vocab); id++) {
         cli_token token = {.id = id};
-        token.bytes = gm_vocab_token(vocab, id, &token.length);
+        token.bytes = spell(vocab, id, &token.length);
         if (token.bytes)
             spelling.tokens[spelling.count++] = token;
     }
     qsort(spelling.tokens, spelling.count, sizeof(cli_token), compare_tokens);
     return spelling;
+}
+
+cli_spelling cli_spelling_create(const gm_vocab *vocab) {
+    return list_tokens(vocab, gm_vocab_token);
+}
+
+static const char *name_unless_stop(const gm_vocab *vocab, int32_t token, size_t *length) {
+    return cli_is_stop(vocab, token) ? NULL : gm_vocab_token_name(vocab, token, length);
+}
+
+cli_spelling cli_spelling_of_names(const gm_vocab *vocab) {
+    return list_tokens(vocab, name_unless_stop);
 }
 
 /* The first token of a range whose byte at `index` is at least `byte`. All are longer than `index`. */

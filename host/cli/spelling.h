@@ -17,6 +17,8 @@ typedef struct cli_spelling {
 } cli_spelling;
 
 cli_spelling cli_spelling_create(const gm_vocab *vocab);
+/* The special tokens instead, by their names. */
+cli_spelling cli_spelling_of_names(const gm_vocab *vocab);
 /* The longest token that starts `text`, among those in `mask` unless that is NULL. NULL where none does. */
 const cli_token *cli_longest_token(const cli_spelling *spelling, const char *text, size_t length,
                                    const uint32_t *mask);

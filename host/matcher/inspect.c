@@ -2,6 +2,7 @@
 #include <gramask/inspect.h>
 
 #include "core/cost.h"
+#include "core/token_edges.h"
 #include "matcher/matcher.h"
 #include "table/grammar.h"
 
@@ -95,10 +96,13 @@ typedef struct arc_list {
     uint32_t state_count;
 } arc_list;
 
+static uint32_t node_of(uint32_t state_count, gm_target target) {
+    return target & GM_ACTION ? state_count + (target & ~GM_ACTION) : target;
+}
+
 static void append_arc(arc_list *list, gm_arc_kind kind, gm_target target, uint8_t low, uint8_t high) {
-    const uint32_t node = target & GM_ACTION ? list->state_count + (target & ~GM_ACTION) : target;
     if (list->count < list->capacity)
-        list->arcs[list->count] = (gm_arc){kind, node, low, high};
+        list->arcs[list->count] = (gm_arc){kind, node_of(list->state_count, target), low, high};
     list->count++;
 }
 
@@ -142,4 +146,20 @@ size_t gm_grammar_arcs(const gm_grammar *grammar, uint32_t node, gm_arc *arcs, s
     else
         list_state_arcs(&list, &grammar->table.automaton, node);
     return list.count;
+}
+
+size_t gm_grammar_token_arcs(const gm_grammar *grammar, uint32_t node, gm_token_arc *arcs, size_t capacity) {
+    if (!grammar)
+        return 0;
+    const gm_automaton *automaton = &grammar->table.automaton;
+    const uint32_t state_count = (uint32_t)gm_grammar_state_count(grammar);
+    size_t count = 0;
+    for (uint32_t i = gm_rank_token_edge(automaton, node, 0); gm_is_edge_of(automaton, i, node);
+         i++, count++) {
+        const gm_token_edge *edge = &automaton->token_edges[i];
+        if (arcs && count < capacity)
+            arcs[count] =
+                (gm_token_arc){node_of(state_count, edge->target), (int32_t)edge->first, (int32_t)edge->last};
+    }
+    return count;
 }

@@ -18,7 +18,7 @@
 #include <gramask/detail/cuda/tile.cuh>
 #include <gramask/detail/sequence/ready.h>
 
-/* About 3 KiB. It must be in shared memory, and its fields are private. */
+/* About 5.5 KiB. It must be in shared memory, and its fields are private. */
 struct gm_device_mask {
     gm_masker masker;
     bool has_mask;

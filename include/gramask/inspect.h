@@ -50,6 +50,16 @@ GM_API gm_node gm_grammar_node(const gm_grammar *grammar, uint32_t node);
 /* Returns how many arcs leave the node, and writes as many as fit. */
 GM_API size_t gm_grammar_arcs(const gm_grammar *grammar, uint32_t node, gm_arc *arcs, size_t capacity);
 
+/* A state also reads the tokens from `first` to `last` by their ID. To node 0 where it refuses them. */
+typedef struct gm_token_arc {
+    uint32_t target;
+    int32_t first, last;
+} gm_token_arc;
+
+/* As gm_grammar_arcs. They come in the order of their tokens. */
+GM_API size_t gm_grammar_token_arcs(const gm_grammar *grammar, uint32_t node, gm_token_arc *arcs,
+                                    size_t capacity);
+
 #ifdef __cplusplus
 }
 #endif

@@ -19,3 +19,25 @@ def test_generate(run, root):
     assert len(lines) == 3
     for line in lines:
         run("validate", tag, stdin=json.loads(line)["text"])
+
+
+def test_tokens_are_checked_and_drawn_by_their_names(run, write):
+    vocab = {text: i for i, text in enumerate(["a", "<", ">", "/", "f", "a<"])}
+    added = [
+        {"id": 6 + i, "content": name, "special": True} for i, name in enumerate(["<end>", "<f>", "</f>"])
+    ]
+    tokenizer = {
+        "model": {"type": "BPE", "vocab": vocab},
+        "decoder": {"type": "ByteLevel"},
+        "added_tokens": added,
+    }
+    content = {"type": "regex", "pattern": "a[a<]?"}
+    call = {"type": "tag", "begin": {"token": "<f>"}, "content": content, "end": {"token": "</f>"}}
+    tag = write(json.dumps({"type": "structural_tag", "format": call}), "tag.json")
+    source = (tag, "--tokenizer", write(json.dumps(tokenizer), "tokenizer.json"), "--stop-token", 6)
+    assert "in 3 tokens" in run("check", *source, stdin="<f>a</f>").stdout
+    assert (
+        "expected a token by its ID, such as 8 `</f>`" in run("check", *source, stdin="<f>aaf", code=1).stderr
+    )
+    graph = run("explain", *source, "--dot", "-").stdout
+    assert all(part in graph for part in ("token 7 <f>", "token 8 </f>", "doublecircle"))
