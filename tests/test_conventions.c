@@ -60,6 +60,7 @@ static void a_null_object_reads_as_empty(void **state) {
     assert_int_equal(gm_grammar_slow_state_count(NULL), 0);
     assert_int_equal(gm_grammar_node_count(NULL), 0);
     assert_int_equal(gm_grammar_arcs(NULL, 0, NULL, 0), 0);
+    assert_int_equal(gm_grammar_token_arcs(NULL, 0, NULL, 0), 0);
     assert_false(gm_grammar_node(NULL, 0).accepts);
     assert_int_equal(gm_matcher_place(NULL).state, 0);
     assert_int_equal(gm_matcher_accept_text(NULL, "a", 1), 0);

@@ -30,6 +30,10 @@ static size_t take_run(gm_matcher *matcher, const char *text, size_t length, boo
 static void print_runs(const gm_grammar *grammar, cli_text text) {
     gm_matcher *matcher = NULL;
     cli_require(gm_matcher_create(grammar, &matcher));
+    gm_matcher *ahead = cli_matcher_after(matcher, "", 0);
+    text.length =
+        gm_matcher_accept_text(ahead, text.bytes, text.length); /* up to a token that goes by its ID */
+    gm_matcher_free(ahead);
     size_t forced_bytes = 0;
     bool has_gaps = false;
     printf("\n%7s  %-6s  %-*s  %s\n", "state", "by", TEXT_COLUMN_WIDTH, "text", "the choice begins with");

@@ -41,3 +41,4 @@ def test_tokens_are_checked_and_drawn_by_their_names(run, write):
     )
     graph = run("explain", *source, "--dot", "-").stdout
     assert all(part in graph for part in ("token 7 <f>", "token 8 </f>", "doublecircle"))
+    assert "0 of 0 bytes" in run("explain", tag, write("<f>a</f>"), *source[1:]).stdout
