@@ -92,6 +92,29 @@ static bool has_way(const gm_automaton *automaton, const gm_state *state, gm_tar
     return false;
 }
 
+/* Whether one of `bytes` makes a repeated key longer for the plan, at less than `cost`. */
+static bool pads_for_less(const gm_automaton *automaton, const gm_state *state, const gm_plan *plan,
+                          int32_t cost, const gm_byte_set *bytes) {
+    for (uint32_t i = plan->first_charge; i < plan->first_charge + plan->charge_count; i++) {
+        const uint32_t kind = automaton->charges[i].kind;
+        if (kind != GM_CHARGE_KEY && kind != GM_CHARGE_MARK && kind != GM_CHARGE_DUE)
+            return false;
+    }
+    const gm_edge *edges = automaton->edges + state->first_edge;
+    for (const gm_edge *edge = edges; edge < edges + state->edge_count; edge++) {
+        if ((edge->target & GM_ACTION) || !takes_any(edge, bytes))
+            continue;
+        const gm_state *to = &automaton->states[edge->target];
+        const gm_plan *plans = automaton->plans + to->first_plan;
+        for (const gm_plan *next = plans; (to->flags & GM_STATE_HASHED) && next < plans + to->plan_count;
+             next++)
+            if (next->cost < cost && next->member == plan->member && next->height <= plan->height &&
+                next->mark == GM_NO_MARK)
+                return true;
+    }
+    return false;
+}
+
 /* An edge is a detour if no plan takes it: it lowers no cost, and a loop can pay any charge. */
 bool gm_needs_edge(const gm_automaton *automaton, uint32_t number, const gm_edge *edge,
                    const gm_byte_set *bytes) {
@@ -106,7 +129,8 @@ bool gm_needs_edge(const gm_automaton *automaton, uint32_t number, const gm_edge
         least = automaton->plans[i].cost < least ? automaton->plans[i].cost : least;
     for (uint32_t i = from->first_plan; i < from->first_plan + from->plan_count; i++) {
         const gm_plan *plan = &automaton->plans[i];
-        if (plan->cost > least || (plan->charge_count != 0 && !has_way(automaton, from, number, bytes)))
+        if (plan->cost > least || (plan->charge_count != 0 && !has_way(automaton, from, number, bytes) &&
+                                   !pads_for_less(automaton, from, plan, least, bytes)))
             return true;
     }
     return false;

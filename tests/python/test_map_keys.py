@@ -84,3 +84,12 @@ def test_a_repeat_grows_into_a_name_that_takes_any_value(value):
         for _ in range(budget):
             assert matcher.is_terminated or matcher.accept_token(int(matcher.allowed_tokens()[-1]))
         assert matcher.is_terminated
+
+
+@pytest.mark.parametrize("names", [{"maxLength": 3}, {"minLength": 2}])
+def test_a_vocabulary_of_ascii_pads_keys(names):
+    tokens = [*(bytes([byte]) for byte in range(32, 127)), b"</s>"]
+    vocabulary = gramask.Vocabulary.from_tokens(tokens, stop_tokens=[95])
+    grammar = gramask.compile(map_of(names), vocabulary, whitespace="compact")
+    for budget in range(20, 60, 7):
+        assert set(json.loads(stubborn_text(grammar, random.Random(budget), budget)).values()) == {0}
