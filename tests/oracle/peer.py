@@ -1,7 +1,7 @@
 """Python's jsonschema as a second opinion, set to read schemas as Gramask does.
 
-Formats are asserted unless a pattern contradicts them, patterns are ECMA-262, numbers are exact, and nothing is
-fetched. A schema that declares no draft is 2020-12 with the older forms.
+Formats are asserted unless a pattern contradicts them, patterns are ECMA-262, numbers are exact, and nothing
+is fetched. A schema that declares no draft is 2020-12 with the older forms.
 """
 
 import decimal

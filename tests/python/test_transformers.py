@@ -123,9 +123,12 @@ def test_a_loop_of_ones_own():
     assert allowed(b"aq", b"aj") == [b"z", b"x"]
     assert allowed(b"bbq", b"bbj") == [b"jq", b"jq"]
     assert allowed(b"bbjq", b"bbqj") == [b"z", b"x"]
-    assert allowed(b"bbjq", b"bbqj") == [b"jq", b"jq"]
+    assert allowed(b"bbjq", b"bbqj") == [b"z", b"x"]
+    allowed(b"bbjqz", b"bbqjx")
+    assert allowed(b"bbjj", b"bbqq") == [b"x", b"z"]  # a draft taken back
+    assert allowed(b"ccjq", b"ccqj") == [b"jq", b"jq"]
     processor.reset()
-    assert allowed(b"bbjqq", b"bbqjj") == [b"jq", b"jq"]
+    assert allowed(b"ccjqq", b"ccqjj") == [b"jq", b"jq"]
 
 
 class NoWaiting(torch.overrides.TorchFunctionMode):

@@ -42,6 +42,7 @@ class _Sequences:
             self.batch.join(row_count + index, grammar, **({} if grammar is None else request))
         self._starts = row_count + torch.arange(row_count, device=device) // (row_count // len(grammars))
         self._random = torch.Generator(device).manual_seed(0)
+        self._latest_start = torch.full((), self.prompt_length, device=device)
         self.tokens = prompts
         self.batch.fork(self._starts)
 
@@ -57,9 +58,20 @@ class _Sequences:
         matches = (stems[:, None] == earlier) & (self._starts[:, None] == self._starts)
         found, parents = matches.max(dim=1)
         goes_on = found.amin()
+        self._latest_start = torch.where(goes_on, self._latest_start, tokens.shape[1])
         self.batch.fork(torch.where(goes_on, parents, self._starts))
         self.batch.advance(torch.where(goes_on, tokens[:, -1], _NO_TOKEN if may_be_new else _FORBIDDEN_TOKEN))
         self.tokens = tokens
+
+    def is_step_back(self, tokens: torch.Tensor) -> bool:
+        """Whether each row is an earlier part of itself, plus one token. This alone reads values."""
+        known = tokens.shape[1] - 1
+        self.prompt_length = int(self._latest_start)
+        return (
+            known >= self.prompt_length
+            and tokens.device == self.tokens.device
+            and torch.equal(tokens[:, :known], self.tokens[:, :known])
+        )
 
     def replay(self, tokens: torch.Tensor) -> None:
         self.batch.fork(self._starts)
@@ -129,8 +141,8 @@ class LogitsProcessor(transformers.LogitsProcessor):
         sequences = generation.states.get(self) if generation else self._own_loop
         if sequences and sequences.is_next_step(tokens):
             sequences.step(tokens, may_be_new=not generation)
-        elif sequences and generation:
-            sequences.replay(tokens)  # assisted generation has gone back to before a draft
+        elif sequences and (generation or sequences.is_step_back(tokens)):
+            sequences.replay(tokens)  # a draft was rejected
         elif generation:
             sequences = generation.states[self] = _Sequences(self._grammars, self._request, tokens)
         else:
