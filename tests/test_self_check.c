@@ -22,7 +22,7 @@ static void count(census *seen, const gm_vocab_view *vocab, const gm_sequence *s
     do {
         seen->chains += link.number > 0 && link.row.part_count > 0;
         seen->rowless += !(link.row.flags & GM_ROW_PRESENT);
-        seen->tight += !link.slack;
+        seen->tight += !link.affordable;
         for (uint32_t i = 0; i < link.row.part_count; i++)
             seen->parts[query.table->parts[link.row.first_part + i].kind]++;
     } while (gm_link_next(&query, &link));

@@ -49,6 +49,7 @@ typedef struct gm_facts {
 typedef struct gm_follow_union {
     gm_byte_set live;
     bool live_known;
+    const uint8_t *likes;
     gm_follow_set *next; /* for each byte, 0 or the next follow set plus one */
 } gm_follow_union;
 
@@ -65,6 +66,7 @@ typedef struct gm_analysis {
     gm_interner members;        /* of each set */
     GM_VECTOR(gm_follow_union) sets;
     GM_VECTOR(gm_follow_set) stack;
+    const uint8_t **likes;       /* for each state; made on first use */
     GM_VECTOR(gm_reached) queue; /* of a search for a stretch */
 } gm_analysis;
 
@@ -92,6 +94,8 @@ gm_follow_set gm_follow_set_of(gm_analysis *analysis, gm_target target);
 gm_follow_set gm_follow_set_join(gm_analysis *analysis, gm_follow_set first, gm_follow_set second);
 gm_follow_set gm_follow_set_step(gm_analysis *analysis, gm_follow_set follow_set, uint32_t byte);
 gm_byte_set gm_follow_set_live(gm_analysis *analysis, gm_follow_set follow_set);
+/* For each byte, the least that does just the same to the cursor in every state of the set. */
+const uint8_t *gm_follow_set_likes(gm_analysis *analysis, gm_follow_set follow_set);
 /* Holds every byte that the state's `otherwise` may allow. */
 gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state);
 

@@ -6,10 +6,11 @@
 #include <string.h>
 
 const uint8_t gm_section_strides[GM_SECTIONS] = {
-    sizeof(gm_state), sizeof(gm_edge),      sizeof(gm_action), sizeof(gm_site),        sizeof(gm_target),
-    sizeof(gm_plan),  sizeof(gm_charge),    sizeof(gm_row),    sizeof(gm_part),        sizeof(gm_item),
-    sizeof(gm_span),  sizeof(gm_guard),     sizeof(uint32_t),  sizeof(gm_plan_saving), sizeof(uint32_t),
-    sizeof(uint32_t), sizeof(gm_token_edge)};
+    sizeof(gm_state),      sizeof(gm_edge),        sizeof(gm_action), sizeof(gm_site),
+    sizeof(gm_target),     sizeof(gm_plan),        sizeof(gm_charge), sizeof(gm_row),
+    sizeof(gm_part),       sizeof(gm_item),        sizeof(gm_span),   sizeof(gm_guard),
+    sizeof(uint32_t),      sizeof(gm_plan_saving), sizeof(uint32_t),  sizeof(uint32_t),
+    sizeof(gm_token_edge), sizeof(gm_token_class), sizeof(uint16_t)};
 
 static gm_contents gather(const gm_machine *machine, const gm_savings *savings, const gm_rows *rows) {
     return (gm_contents){{{machine->states.items, machine->states.count},
@@ -28,7 +29,9 @@ static gm_contents gather(const gm_machine *machine, const gm_savings *savings, 
                           {savings->plans, machine->plans.count},
                           {savings->charges, machine->charges.count},
                           {savings->closers.items, savings->closers.count},
-                          {machine->token_edges.items, machine->token_edges.count}}};
+                          {machine->token_edges.items, machine->token_edges.count},
+                          {rows->classes.items, rows->classes.count},
+                          {rows->class_maps.items, rows->class_maps.count}}};
 }
 
 static size_t measure(const gm_contents *all) {

@@ -160,3 +160,70 @@ gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state) {
     return gm_follow_set_live(analysis,
                               gm_follow_set_of(analysis, analysis->automaton.states[state].otherwise));
 }
+
+/* Parts the bytes that are alike so far, but differ in their keys. */
+static void refine(gm_analysis *analysis, uint8_t *likes, const uint64_t *keys) {
+    uint8_t next[256] = {0}; /* the next of the bytes that stand for a part of the same group, or 0 */
+    gm_spend(analysis->context, 100);
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint8_t like = likes[byte];
+        while (keys[like] != keys[byte] && next[like] != 0)
+            like = next[like];
+        if (keys[like] != keys[byte])
+            like = next[like] = (uint8_t)byte;
+        likes[byte] = like;
+    }
+}
+
+/* `later` has the likes of the bytes that no edge takes, or is NULL. */
+static void refine_by_state(gm_analysis *analysis, uint8_t *likes, uint32_t state, const uint8_t *later) {
+    const gm_state *own = &analysis->automaton.states[state];
+    uint64_t keys[256];
+    for (uint32_t byte = 0; byte < 256; byte++)
+        keys[byte] = later ? later[byte] : 0;
+    for (uint32_t i = own->first_edge; i < own->first_edge + own->edge_count; i++) {
+        const gm_edge edge = analysis->automaton.edges[i];
+        for (uint32_t byte = edge.low; byte <= edge.high; byte++)
+            keys[byte] = (uint64_t)edge.target << 32 | (edge.counter + 1U) << 8 |
+                         (own->flags & GM_STATE_HASHED ? byte : 0);
+    }
+    if (own->flags & GM_STATE_SPACE)
+        keys['\t'] = keys['\n'] = keys['\r'] = keys[' '] = UINT64_MAX;
+    refine(analysis, likes, keys);
+}
+
+static const uint8_t *likes_of_state(gm_analysis *analysis, uint32_t state) {
+    if (!analysis->likes)
+        analysis->likes = GM_NEW(analysis->context, const uint8_t *, analysis->machine->states.count);
+    if (!analysis->likes[state]) {
+        uint8_t *likes = GM_NEW(analysis->context, uint8_t, 256);
+        const gm_follow_set later = gm_follow_set_of(analysis, analysis->automaton.states[state].otherwise);
+        refine_by_state(analysis, likes, state,
+                        later == GM_DEAD ? NULL : gm_follow_set_likes(analysis, later));
+        analysis->likes[state] = likes;
+    }
+    return analysis->likes[state];
+}
+
+const uint8_t *gm_follow_set_likes(gm_analysis *analysis, gm_follow_set follow_set) {
+    if (!(follow_set & GM_SEVERAL))
+        return likes_of_state(analysis, follow_set);
+    const uint32_t set = follow_set & ~GM_SEVERAL;
+    if (analysis->sets.items[set].likes)
+        return analysis->sets.items[set].likes;
+    uint8_t *likes = GM_NEW(analysis->context, uint8_t, 256);
+    uint32_t count = 0;
+    const gm_follow_set *members = members_of(analysis, follow_set, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        if (follow_set == GM_RETURNED) {
+            refine_by_state(analysis, likes, members[i], NULL);
+            continue;
+        }
+        const uint8_t *own = gm_follow_set_likes(analysis, members[i]);
+        uint64_t keys[256];
+        for (uint32_t byte = 0; byte < 256; byte++)
+            keys[byte] = own[byte];
+        refine(analysis, likes, keys);
+    }
+    return analysis->sets.items[set].likes = likes;
+}

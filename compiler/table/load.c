@@ -69,7 +69,7 @@ static const char *take_text(gm_context *context, gm_text *rest) {
 static void read_warnings(gm_context *context, gm_text rest) {
     while (rest.length != 0) {
         const uint8_t kind = (uint8_t)rest.bytes[0];
-        if (kind > GM_WARNING_SKIPPED)
+        if (kind > GM_WARNING_SLOW)
             fail_damaged(context, "a warning is of no known kind");
         rest = (gm_text){rest.bytes + 1, rest.length - 1};
         const char *pointer = take_text(context, &rest);

@@ -8,7 +8,7 @@ enum {
     SHORTEST_SPAN = 6,
     MOST_BITMAPS = 64,
     MOST_TEXT_BITMAPS = 4,
-    MOST_LIMITS = (GM_MAX_PARTS - 5 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_SLICES) /
+    MOST_LIMITS = (GM_MAX_PARTS - 6 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_SLICES) /
                   2 /* in one row; tokens under further limits are rare, and checked */
 };
 
@@ -356,5 +356,34 @@ gm_row gm_pack_row(gm_packer *packer, gm_classifier *classifier, const gm_borrow
         text_height = lent_height > text_height ? lent_height : text_height;
     }
     row.relief = (uint8_t)(text_height < row.height ? row.height - text_height : 0);
+    return row;
+}
+
+uint32_t gm_weigh_row(const gm_packer *packer, gm_row row, uint32_t *walks) {
+    const gm_rows *rows = packer->rows;
+    uint32_t tokens = 0;
+    for (uint32_t i = row.first_part; i < row.first_part + row.part_count; i++) {
+        const gm_part *part = &rows->parts.items[i];
+        *walks += part->kind == GM_PART_GUARDS || part->kind == GM_PART_CHECKED ? part->count : 0;
+        tokens += part->kind <= GM_PART_BITMAP ? packer->index->tokens.sorted_count : part->count;
+        for (uint32_t j = 0; part->kind == GM_PART_SPANS && j < part->count; j++)
+            tokens += rows->spans.items[part->first + j].count - 1;
+    }
+    return tokens;
+}
+
+gm_row gm_pack_classes(gm_packer *packer, gm_row row, const gm_part *classes) {
+    uint32_t walks = 0;
+    if ((row.flags & GM_ROW_PRESENT) && gm_weigh_row(packer, row, &walks) < classes->count / 2)
+        return row;
+    if (walks > 2 * classes->count)
+        row = (gm_row){0};
+    packer->parts.count = 0;
+    for (uint32_t i = 0; i < row.part_count; i++)
+        GM_PUSH(packer->context, packer->parts, packer->rows->parts.items[row.first_part + i]);
+    GM_PUSH(packer->context, packer->parts, *classes);
+    STORE(packer, part_pool, parts, row.first_part);
+    row.part_count++;
+    row.flags |= row.flags & GM_ROW_PRESENT ? GM_ROW_SPARE : GM_ROW_PRESENT;
     return row;
 }

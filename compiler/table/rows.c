@@ -1,12 +1,25 @@
-/* Classifies and packs each state in turn, for as long as the allowances of work and space last. */
+/* Classifies and packs each state in turn, for as long as the allowances of work and space last. States whose
+ * rows would be too dear get token classes instead. */
 #include "table/rows.h"
 
 #include "table/chains.h"
+#include "table/families.h"
 #include "table/pack.h"
+#include "table/token_classes.h"
 
 /* In trie nodes visited. Every state may have a few, so that the cheap ones get rows whatever the others
    take; beyond that they draw on a pool. */
 enum { NODES_FOR_EACH = 1 << 12, NODES_IN_POOL = 4 << 20 };
+
+/* In units of work. A family gets token classes once it has taken the first, if at that rate its rows would
+   take the second. The attempts of a compile share the third. */
+enum { WORK_TO_JUDGE = 300000, WORK_FOR_ROWS = 2000000, WORK_FOR_CLASSES = 30000000 };
+/* The trie nodes that the later states of such a family share, and the fewest that are worth a try. */
+enum { NODES_FOR_FAMILY = 1 << 20, FEWEST_NODES = 256 };
+
+/* Of guards and checked tokens. A row with more than the first is slower than classes, and one with more than
+   the second is not worth its space. */
+enum { MOST_WALKS = 3000, HOPELESS_WALKS = 20000 };
 
 typedef struct job {
     const gm_machine *machine;
@@ -14,20 +27,27 @@ typedef struct job {
     const gm_savings *savings;
     size_t most_bytes;
     gm_rows *rows;
-    gm_rows kept; /* as they were after the last whole row */
+    gm_rows kept;   /* as they were after the last whole row */
+    gm_error limit; /* the one that stopped them, if any did */
 } job;
 
-/* With the padding of five sections. */
+/* With the padding of seven sections. */
 static size_t bytes_of(const gm_rows *rows) {
     return rows->parts.count * sizeof(gm_part) + rows->items.count * sizeof(gm_item) +
            rows->spans.count * sizeof(gm_span) + rows->guards.count * sizeof(gm_guard) +
-           rows->bitmaps.count * sizeof(uint32_t) + (size_t)5 * GM_BLOCK_ALIGNMENT;
+           rows->bitmaps.count * sizeof(uint32_t) + rows->classes.count * sizeof(gm_token_class) +
+           rows->class_maps.count * sizeof(uint16_t) + (size_t)7 * GM_BLOCK_ALIGNMENT;
 }
 
 typedef struct builder {
+    job *work;
+    const gm_chaining *chains;
     gm_classifier classifier;
     gm_packer packer;
     int64_t pool;
+    int64_t share;        /* the nodes that a state of a family with classes may have, or 0 for any other */
+    gm_family **families; /* NULL while the compile is cheap */
+    uint64_t first_work, class_work;
     gm_interner branches;
     GM_VECTOR(gm_row) branch_rows;
 } builder;
@@ -36,12 +56,14 @@ typedef struct builder {
 static gm_row make_row(builder *build, bool (*run_classifier)(gm_classifier *classifier),
                        const gm_borrowed *borrowed) {
     gm_classifier *classifier = &build->classifier;
-    classifier->allowance = NODES_FOR_EACH + build->pool;
+    const int64_t allowance = build->share ? build->share : NODES_FOR_EACH + build->pool;
+    classifier->allowance = allowance;
     const bool done = run_classifier(classifier);
-    gm_spend(build->packer.context, (uint64_t)(NODES_FOR_EACH + build->pool - classifier->allowance));
-    if (classifier->allowance < build->pool)
+    gm_spend(build->packer.context, (uint64_t)(allowance - classifier->allowance));
+    if (!build->share && classifier->allowance < build->pool)
         build->pool = classifier->allowance > 0 ? classifier->allowance : 0;
-    return done ? gm_pack_row(&build->packer, classifier, borrowed) : (gm_row){0};
+    const bool is_quick = classifier->guards.count + classifier->checked.count <= HOPELESS_WALKS;
+    return done && is_quick ? gm_pack_row(&build->packer, classifier, borrowed) : (gm_row){0};
 }
 
 static gm_row branch_row(builder *build, const gm_branch *branch) {
@@ -80,28 +102,145 @@ static gm_row row_of(builder *build, uint32_t state, gm_chaining chaining) {
     return make_row(build, gm_classify_state, &borrowed);
 }
 
+static void keep_row(builder *build, uint32_t state, gm_row row) {
+    job *work = build->work;
+    if (bytes_of(work->rows) > work->most_bytes)
+        gm_fail(build->packer.context, GM_ERROR_LIMIT, NULL,
+                "the table needs more than max_table_bytes (%zu)",
+                (size_t)build->packer.context->options.max_table_bytes);
+    work->rows->rows[state] = row;
+    work->kept = *work->rows;
+}
+
+/* Classes know nothing of whitespace that an earlier row of the chain has let pass, so an indented state must
+   do without them. */
+static void try_classes(builder *build, gm_family *family) {
+    gm_analysis *analysis = build->classifier.analysis;
+    gm_rows *rows = build->packer.rows;
+    const uint64_t before = analysis->context->work;
+    family->tried = true;
+    if (family->states.count == 0 || build->class_work >= WORK_FOR_CLASSES)
+        return;
+    family->classes = gm_add_token_classes(analysis, family->states.items, family->states.count,
+                                           WORK_FOR_CLASSES - build->class_work, rows);
+    build->class_work += analysis->context->work - before;
+    if (family->classes.count == 0)
+        return;
+    const gm_row alone = gm_pack_classes(&build->packer, (gm_row){0}, &family->classes);
+    for (uint32_t i = 0; i < family->states.count; i++) {
+        const uint32_t state = family->states.items[i];
+        const gm_row row = rows->rows[state];
+        if (!build->chains[state].indented)
+            keep_row(build, state,
+                     row.flags ? gm_pack_classes(&build->packer, row, &family->classes) : alone);
+    }
+}
+
+/* Gives the state a row, and charges that to its family. */
+static void serve_state(builder *build, uint32_t state) {
+    gm_analysis *analysis = build->classifier.analysis;
+    if (!build->families && analysis->context->work - build->first_work > WORK_TO_JUDGE / 2)
+        build->families = gm_find_families(analysis);
+    gm_family *family = build->families ? build->families[state] : NULL;
+    if (family && !family->tried && family->work > WORK_TO_JUDGE &&
+        family->work / family->done * family->ranged > WORK_FOR_ROWS)
+        try_classes(build, family);
+    if (family && family->classes.count != 0 && !build->chains[state].indented) {
+        build->share = NODES_FOR_FAMILY / family->states.count;
+        const gm_row row =
+            build->share < FEWEST_NODES ? (gm_row){0} : row_of(build, state, build->chains[state]);
+        if (row.flags)
+            keep_row(build, state, gm_pack_classes(&build->packer, row, &family->classes));
+        build->share = 0;
+        return;
+    }
+    const uint64_t before = analysis->context->work;
+    keep_row(build, state, row_of(build, state, build->chains[state]));
+    if (family && gm_takes_a_range(analysis, state)) {
+        family->work += analysis->context->work - before;
+        family->done++;
+    }
+}
+
+/* With `near_budget`, a row is slow if it has many tokens, since those are then walked. */
+static bool is_slow(const builder *build, gm_row row, bool near_budget) {
+    const gm_part *parts = build->packer.rows->parts.items;
+    if (row.part_count != 0 && parts[row.first_part + row.part_count - 1].kind == GM_PART_CLASSES)
+        return false;
+    uint32_t walks = 0;
+    const uint32_t tokens = gm_weigh_row(&build->packer, row, &walks);
+    return !(row.flags & GM_ROW_PRESENT) || (near_budget ? tokens : walks) > MOST_WALKS;
+}
+
+static gm_family try_slow_states(builder *build, bool near_budget) {
+    gm_family slow = {0};
+    for (uint32_t state = 1; state < build->work->machine->states.count; state++)
+        if (build->families[state] && !build->chains[state].indented &&
+            is_slow(build, build->packer.rows->rows[state], near_budget))
+            GM_PUSH(build->packer.context, slow.states, state);
+    try_classes(build, &slow);
+    return slow;
+}
+
+/* Where calls and returns cut a grammar into small families, their slow states may share one set of classes.
+ */
+static void serve_slow_states(builder *build) {
+    const gm_family slow = try_slow_states(build, false);
+    if (slow.classes.count != 0) {
+        try_slow_states(build, true);
+        return;
+    }
+    for (uint32_t i = 0; i < slow.states.count; i++)
+        if (!build->families[slow.states.items[i]]->tried)
+            try_classes(build, build->families[slow.states.items[i]]);
+}
+
 static void build_rows(gm_context *context, void *argument) {
     job *work = argument;
     gm_analysis analysis;
     gm_analysis_start(&analysis, work->machine, work->index, work->savings);
-    const gm_chaining *chains = gm_find_chains(&analysis);
-    builder build = {.classifier = {.analysis = &analysis},
+    builder build = {.work = work,
+                     .chains = gm_find_chains(&analysis),
+                     .classifier = {.analysis = &analysis},
                      .packer = {.context = context, .index = work->index, .rows = work->rows},
-                     .pool = NODES_IN_POOL};
+                     .pool = NODES_IN_POOL,
+                     .first_work = context->work};
+    for (uint32_t state = 1; state < work->machine->states.count; state++)
+        serve_state(&build, state);
+    if (build.families)
+        serve_slow_states(&build);
+}
+
+static void warn_of_slow_states(gm_context *context, const job *work) {
+    uint32_t count = 0;
+    uint32_t hashed = 0;
     for (uint32_t state = 1; state < work->machine->states.count; state++) {
-        const gm_row row = row_of(&build, state, chains[state]);
-        if (bytes_of(work->rows) > work->most_bytes)
-            return;
-        work->rows->rows[state] = row;
-        work->kept = *work->rows;
+        const bool slow = !(work->rows->rows[state].flags & GM_ROW_PRESENT);
+        count += slow;
+        hashed += slow && (work->machine->states.items[state].flags & GM_STATE_HASHED);
     }
+    if (count != 0)
+        gm_warn(context, GM_WARNING_SLOW, NULL, "a step may take milliseconds in %u of %u states: %s", count,
+                work->machine->states.count,
+                work->limit.status != GM_OK ? work->limit.message
+                : hashed > count / 2        ? "keys or unique strings follow a pattern with many states"
+                                            : "they take nearly any text, and tell too many tokens apart");
 }
 
 void gm_rows_build(const gm_machine *machine, const gm_vocab_index *index, const gm_savings *savings,
                    size_t most_bytes, gm_rows *rows) {
-    job work = {machine, index, savings, most_bytes, rows, *rows};
-    const gm_status status = gm_attempt(machine->context, build_rows, &work);
+    gm_context *context = machine->context;
+    job work = {machine, index, savings, most_bytes, rows, *rows, {0}};
+    const gm_status status = gm_attempt(context, build_rows, &work);
     if (status != GM_OK && status != GM_ERROR_LIMIT)
-        gm_fail_again(machine->context);
+        gm_fail_again(context);
+    if (status != GM_OK)
+        work.limit = context->error;
     *rows = work.kept;
+    /* The limits that stopped the rows must not stop the warning. */
+    const gm_compile_options options = context->options;
+    context->options.max_work = UINT64_MAX / 2;
+    context->options.max_memory_bytes = SIZE_MAX / 2;
+    warn_of_slow_states(context, &work);
+    context->options = options;
 }

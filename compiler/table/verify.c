@@ -74,12 +74,16 @@ static bool is_row(const verifier *check, uint32_t index) {
     const gm_row *row = &check->table.rows[index];
     if (!(row->flags & GM_ROW_PRESENT) && (row->flags != 0 || row->part_count != 0))
         return false;
-    return row->part_count <= GM_MAX_PARTS &&
+    return row->part_count <= GM_MAX_PARTS && (row->part_count != 0 || !(row->flags & GM_ROW_SPARE)) &&
            is_range(check, GM_SECTION_PARTS, row->first_part, row->part_count);
 }
 
 static bool is_part(const verifier *check, uint32_t index) {
     const gm_part *part = &check->table.parts[index];
+    if (part->kind == GM_PART_CLASSES)
+        return part->count <= GM_MOST_TOKEN_CLASSES &&
+               is_range(check, GM_SECTION_CLASSES, part->first, part->count) &&
+               part->example < count_of(check, GM_SECTION_CLASS_MAPS) / 32 / check->tokens->word_count;
     /* A classifier may meet a token twice, but no more. */
     if (part->measure > GM_MEASURE_SPACE || part->count > 2 * check->tokens->token_count)
         return false;
@@ -146,6 +150,17 @@ static bool is_token_edge(const verifier *check, uint32_t index) {
             (before->state == edge->state && before->last < edge->first));
 }
 
+/* A walk checks a parent itself, against its own part. */
+static bool is_class(const verifier *check, uint32_t index) {
+    return check->table.classes[index].depth <= GM_LONGEST_LISTED;
+}
+
+static bool is_class_of_token(const verifier *check, uint32_t index) {
+    const uint32_t number = check->table.class_maps[index];
+    return number == 0 ||
+           (number < GM_MOST_TOKEN_CLASSES && has_bytes(check, index % (check->tokens->word_count * 32)));
+}
+
 static const struct {
     const char *name;
     bool (*holds)(const verifier *check, uint32_t index);
@@ -165,7 +180,9 @@ static const struct {
                            {"plan's saving", is_saving},
                            {"charge's saving", is_charge_saving},
                            {"closer", is_closer},
-                           {"token edge", is_token_edge}};
+                           {"token edge", is_token_edge},
+                           {"class", is_class},
+                           {"token's class", is_class_of_token}};
 
 /* Sections follow each other in order, with no gap but padding. */
 static bool is_header(const gm_table_block *block, size_t bytes) {

@@ -119,7 +119,7 @@ static void prefetch_parts(const gm_table *table, const gm_row *row) {
             prefetch(table->guards + part->first, part->count * sizeof(gm_guard));
         else if (part->kind == GM_PART_SPANS)
             prefetch(table->spans + part->first, part->count * sizeof(gm_span));
-        else if (!gm_part_is_bitmap(part))
+        else if (part->kind == GM_PART_LIST || part->kind == GM_PART_CHECKED)
             prefetch(table->items + part->first, part->count * sizeof(gm_item));
     }
 }

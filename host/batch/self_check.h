@@ -15,7 +15,7 @@ typedef struct gm_check_case {
     gm_request request;
 } gm_check_case;
 
-enum { GM_CHECK_GRAMMARS = 4, GM_CHECK_CASES = 14, GM_NO_GRAMMAR = GM_CHECK_GRAMMARS };
+enum { GM_CHECK_GRAMMARS = 5, GM_CHECK_CASES = 15, GM_NO_GRAMMAR = GM_CHECK_GRAMMARS };
 
 /* For the test that the cases hold each kind of row. */
 extern const gm_check_case gm_check_cases[GM_CHECK_CASES];

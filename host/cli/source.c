@@ -174,7 +174,7 @@ static void print_at(FILE *out, const char *pointer, const char *message) {
 }
 
 void cli_print_warnings(FILE *out, const gm_grammar *grammar) {
-    static const char *const kinds[] = {"ignored", "narrowed", "skipped"};
+    static const char *const kinds[] = {"ignored", "narrowed", "skipped", "slow"};
     size_t count = 0;
     const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
     for (size_t i = 0; i < count; i++) {

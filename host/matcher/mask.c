@@ -146,6 +146,34 @@ static void walk_trie(const filler *fill, const gm_trie_node *node, const gm_cur
     }
 }
 
+/* A step for each class, from its parent's cursor, and then a look-up for each token. */
+__attribute__((flatten, noinline)) static void add_classes(const filler *fill, const gm_part *part,
+                                                           const gm_link *link) {
+    const gm_token_class *classes = fill->query.table->classes + part->first;
+    uint8_t allowed[GM_MOST_TOKEN_CLASSES] = {0};
+    gm_cursor steps[GM_LONGEST_LISTED + 1];
+    steps[0] = link->cursor;
+    uint32_t alive = 0;
+    for (uint32_t i = 1; i < part->count; i++) {
+        const uint32_t above = classes[i].depth - 1U;
+        if (above > alive)
+            continue;
+        gm_cursor cursor = steps[alive = above];
+        if (!gm_step(&fill->query.table->automaton, &cursor, classes[i].byte))
+            continue;
+        steps[++alive] = cursor;
+        allowed[i] = classes[i].has_tokens && gm_within_budget(&fill->query, &cursor);
+    }
+    const uint16_t *map = gm_class_map(&fill->query, part);
+    for (uint32_t word = 0; word < fill->word_count; word++, map += 32) {
+        uint32_t bits = 0;
+#pragma GCC unroll 32
+        for (uint32_t bit = 0; bit < 32; bit++)
+            bits = bits * 2 + allowed[map[31 - bit]];
+        fill->words[word] |= bits;
+    }
+}
+
 /* What a bitmap that is not taken whole allows without walks. */
 static void add_judged_layer(const filler *fill, const gm_part *part, const gm_link *link, int32_t reach) {
     if (gm_judge_layer(&fill->query, part, link, reach) != GM_VERDICT_ALL)
@@ -168,6 +196,8 @@ static bool add_part(const filler *fill, const gm_part *part, const gm_link *lin
     }
     if (part->kind == GM_PART_GUARDS) {
         add_guards(fill, part, link, reach);
+    } else if (part->kind == GM_PART_CLASSES) {
+        add_classes(fill, part, link);
     } else if (!gm_part_is_bitmap(part)) {
         for (uint32_t i = 0; i < gm_part_run_count(part); i++) {
             const gm_item_run run = gm_part_run(&fill->query, part, i);

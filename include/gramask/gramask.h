@@ -166,7 +166,8 @@ GM_API gm_status gm_compile_choices(const gm_vocab *vocab, const char *const *ch
 typedef enum gm_warning_kind {
     GM_WARNING_IGNORED = 0,  /* the specification gives this no effect, which may surprise */
     GM_WARNING_NARROWED = 1, /* some valid values are not allowed */
-    GM_WARNING_SKIPPED = 2   /* `lenient` left a keyword unenforced */
+    GM_WARNING_SKIPPED = 2,  /* `lenient` left a keyword unenforced */
+    GM_WARNING_SLOW = 3      /* some steps will take milliseconds */
 } gm_warning_kind;
 
 typedef struct gm_warning {

@@ -141,6 +141,14 @@ GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
         query->budget == GM_NO_BUDGET ||
         gm_stack_cost(query->table, link->cursor) + gm_growth_in(query->table, link->row.growth) <=
             query->budget;
+    if (!(link->row.flags & GM_ROW_SPARE))
+        return;
+    link->row.part_count--;
+    if (!link->roomy_for_text || !link->affordable) {
+        link->row.first_part += link->row.part_count;
+        link->row.part_count = 1;
+        link->row.flags = GM_ROW_PRESENT;
+    }
 }
 
 GM_INLINE gm_link gm_link_first(const gm_query *query, gm_log *log) {
@@ -184,10 +192,12 @@ GM_INLINE bool gm_part_needs_walks(const gm_part *part, const gm_link *link) {
         return !gm_takes_bitmaps(link);
     if (part->kind == GM_PART_GUARDS)
         return !link->roomy_for_text;
+    if (part->kind == GM_PART_CLASSES)
+        return false;
     return part->kind == GM_PART_CHECKED || !link->roomy || !link->affordable;
 }
 
-/* A part other than a bitmap is read as runs of items. */
+/* A part other than a bitmap or classes is read as runs of items. */
 typedef struct gm_item_run {
     const gm_item *items;
     uint32_t count;
@@ -283,6 +293,26 @@ GM_INLINE gm_layer gm_layer_in_doubt(const gm_query *query, const gm_part *part,
     if (gm_judge_layer(query, part, link, reach) != GM_VERDICT_SOME)
         layer.fitting = gm_shared_bitmap(query->tokens, GM_BITMAP_RAGGED);
     return layer;
+}
+
+GM_INLINE const uint16_t *gm_class_map(const gm_query *query, const gm_part *part) {
+    return query->table->class_maps + (size_t)part->example * query->tokens->word_count * 32;
+}
+
+/* A class's text is read backwards, up the tree. */
+GM_OUTLINE bool gm_allows_class(const gm_query *query, const gm_cursor *from, const gm_token_class *classes,
+                                uint32_t number) {
+    uint8_t text[GM_LONGEST_LISTED];
+    const uint32_t length = classes[number].depth;
+    GM_SELDOM_RUN
+    for (uint32_t i = length; i-- > 0;) {
+        text[i] = classes[number].byte;
+        number = classes[number].parent < number ? classes[number].parent : 0;
+    }
+    gm_log log;
+    gm_cursor cursor = *from;
+    cursor.log = &log;
+    return gm_step_bytes(&query->table->automaton, &cursor, text, length) && gm_within_budget(query, &cursor);
 }
 
 /* Where a guard's bytes are read from. */

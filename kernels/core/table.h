@@ -10,9 +10,10 @@ enum {
     GM_BLOCK_ALIGNMENT = 32,
     GM_LONGEST_LISTED = 128, /* no row lists a token of more bytes; those are walked at every step */
     GM_GUARD_BYTES = 12,
-    GM_GUARD_ITEMS = 32, /* the most in one guard, and */
-    GM_SPAN_ITEMS = 256, /* in one span, so that threads get even shares */
-    GM_MAX_PARTS = 80,   /* in one row */
+    GM_GUARD_ITEMS = 32,             /* the most in one guard, and */
+    GM_SPAN_ITEMS = 256,             /* in one span, so that threads get even shares */
+    GM_MAX_PARTS = 80,               /* in one row */
+    GM_MOST_TOKEN_CLASSES = 1 << 14, /* in one part */
     GM_ABSOLUTE_COUNTER = 0x80,
     GM_ANY_LENGTH = 255,
     GM_TOKEN_BITS = 24
@@ -76,9 +77,10 @@ GM_INLINE gm_tokens gm_tokens_open(const gm_token_block *block, const void *base
 /* ---- Rows ---- */
 
 enum {
-    GM_ROW_PRESENT = 1, /* without it the state is rowless, and every token is walked */
-    GM_ROW_CHAINS = 2,  /* add the row of the state that `otherwise` leads to */
-    GM_ROW_INDENTED = 4 /* whitespace may come first, so the counter may be past the state's limit */
+    GM_ROW_PRESENT = 1,  /* without it the state is rowless, and every token is walked */
+    GM_ROW_CHAINS = 2,   /* add the row of the state that `otherwise` leads to */
+    GM_ROW_INDENTED = 4, /* whitespace may come first, so the counter may be past the state's limit */
+    GM_ROW_SPARE = 8     /* its last part is of classes, for where the others would need walks */
 };
 
 /* A state's tokens are the union of its parts. */
@@ -100,6 +102,8 @@ typedef enum gm_part_kind {
     GM_PART_GUARDS,  /* groups of items, each decided by one short walk */
     GM_PART_CHECKED, /* items that are walked, overruling every other part; the length is the count of
                         leading bytes in common with the item before */
+    GM_PART_CLASSES, /* token classes, with the map numbered `example`. It is a row's last part, and says all
+                        that the others and the chain do, at any budget and depth. */
     GM_PART_KINDS
 } gm_part_kind;
 
@@ -130,6 +134,15 @@ typedef struct gm_guard {
     uint8_t common;  /* leading steps in common with the guard before */
     uint8_t counter; /* added to the counter, or with GM_ABSOLUTE_COUNTER put in its place */
 } gm_guard;
+
+/* Tokens that act alike, so that a walk of one text decides them all. A part's classes are a tree of such
+   texts, in depth-first order. The first is the empty text, and stands for the tokens that are never allowed.
+ */
+typedef struct gm_token_class {
+    uint16_t parent;
+    uint8_t byte, depth;
+    uint16_t has_tokens;
+} gm_token_class;
 
 /* ---- Savings: how many fewer tokens than bytes it takes to finish ---- */
 
@@ -173,6 +186,8 @@ typedef enum gm_section_kind {
     GM_SECTION_CHARGE_SAVINGS,
     GM_SECTION_CLOSERS, /* the tokens that the savings count on, by their place among the sorted tokens */
     GM_SECTION_TOKEN_EDGES,
+    GM_SECTION_CLASSES,
+    GM_SECTION_CLASS_MAPS, /* each has a class for every bit of a bitmap */
     GM_SECTIONS
 } gm_section_kind;
 
@@ -195,6 +210,8 @@ typedef struct gm_table {
     const gm_guard *guards;
     const uint32_t *bitmaps;
     gm_savings_view savings;
+    const gm_token_class *classes;
+    const uint16_t *class_maps;
 } gm_table;
 
 /* `base` is where a copy of the block lies; it is not read, so the host may pass a device address. */
@@ -217,7 +234,9 @@ GM_INLINE gm_table gm_table_open(const gm_table_block *block, const void *base) 
                             (const gm_guard *)(bytes + sections[GM_SECTION_GUARDS].offset),
                             (const uint32_t *)(bytes + sections[GM_SECTION_BITMAPS].offset),
                             {(const gm_plan_saving *)(bytes + sections[GM_SECTION_PLAN_SAVINGS].offset),
-                             (const uint32_t *)(bytes + sections[GM_SECTION_CHARGE_SAVINGS].offset)}};
+                             (const uint32_t *)(bytes + sections[GM_SECTION_CHARGE_SAVINGS].offset)},
+                            (const gm_token_class *)(bytes + sections[GM_SECTION_CLASSES].offset),
+                            (const uint16_t *)(bytes + sections[GM_SECTION_CLASS_MAPS].offset)};
     return table;
 }
 

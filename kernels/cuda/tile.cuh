@@ -1,8 +1,8 @@
 /* A thread block builds tiles of a sequence's mask in shared memory.
  *
  * One thread plans: it follows the state's chain of rows. Then all threads fill a tile in up to three passes:
- * bitmaps, lists and guards, and the tokens that must be walked whole. Blocks may have any size, in one
- * dimension. Words past the vocabulary are cleared. */
+ * bitmaps; lists, guards and classes; and the tokens that must be walked whole. Blocks may have any size, in
+ * one dimension. Words past the vocabulary are cleared. */
 #ifndef GM_TILE_CUH
 #define GM_TILE_CUH
 
@@ -140,6 +140,37 @@ GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, 
     }
 }
 
+/* A thread for each class, and then one for each word. The whole block calls it. */
+GM_DEVICE void gm_tile_add_classes(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
+                                   const gm_link &link) {
+    __shared__ uint32_t allowed[GM_MOST_TOKEN_CLASSES / 32];
+    const gm_token_class *classes = masker.sequence.terms.table.classes + part.first;
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x; i < GM_MOST_TOKEN_CLASSES / 32; i += blockDim.x)
+        allowed[i] = 0;
+    __syncthreads();
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x + 1; i < part.count; i += blockDim.x)
+        if (classes[i].has_tokens && gm_allows_class(&masker.query, &link.cursor, classes, i))
+            atomicOr(&allowed[i / 32], 1U << i % 32);
+    __syncthreads();
+    /* A byte of the mask at a time, which is one load of 16 bytes. */
+    const uint4 *map =
+        reinterpret_cast<const uint4 *>(gm_class_map(&masker.query, &part)) + 4 * tile.first_word;
+    const auto pair = [&](uint32_t both) {
+        return (allowed[(both & 0xFFFFU) / 32] >> both % 32 & 1U) |
+               (allowed[both >> 21] >> (both >> 16) % 32 & 1U) << 1;
+    };
+    const uint32_t count = 4 * gm_tile_known_words(masker, tile);
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) {
+        const uint4 eight = map[i];
+        const uint32_t bits = pair(eight.x) | pair(eight.y) << 2 | pair(eight.z) << 4 | pair(eight.w) << 6;
+        atomicOr(&tile.words[i / 4], bits << i % 4 * 8);
+    }
+    __syncthreads(); /* the next part may be of classes too */
+}
+
 /* Returns, alike to every thread, whether some tokens must be walked whole. */
 GM_DEVICE bool gm_tile_add_lists(const gm_masker &masker, const gm_tile &tile) {
     bool unfinished =
@@ -149,6 +180,8 @@ GM_DEVICE bool gm_tile_add_lists(const gm_masker &masker, const gm_tile &tile) {
             unfinished = true;
         else if (part.kind == GM_PART_GUARDS)
             gm_tile_add_guards(masker, tile, part, link, reach);
+        else if (part.kind == GM_PART_CLASSES)
+            gm_tile_add_classes(masker, tile, part, link);
         else if (!gm_part_is_bitmap(&part))
             gm_tile_add_runs(masker, tile, part, reach);
     });

@@ -148,8 +148,19 @@ static void our_own_documents(void **state) {
     }
 }
 
+static void classes_of_tokens(void **state) {
+    (void)state;
+    rig_open(wide_vocab(9001), (gm_batch_options){.arena_bytes = 8 << 20});
+    const gm_grammar *grammar = uploaded("{\"type\":\"string\",\"pattern\":\"^.{1,30}: .{1,20}$\"}");
+    assert_int_not_equal(grammar->block->sections[GM_SECTION_CLASSES].count, 0);
+    assert_true(replay(grammar, "\"a caf\u00e9: so: \u65e5\u672c\"", -1, MAX_STEPS));
+    assert_false(replay(grammar, "\"one two three four five: six seven\"", 2, MAX_STEPS));
+    assert_int_equal(status_of(0), GM_SLOT_FINISHED);
+}
+
 int run_replay(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test_teardown(our_own_documents, report_coverage)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test_teardown(our_own_documents, report_coverage),
+                                       cmocka_unit_test_teardown(classes_of_tokens, rig_close)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
 

@@ -21,8 +21,8 @@ from .vocabulary import Vocabulary, VocabularyReference, require_vocabulary
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_WarningKind = Literal["ignored", "narrowed", "skipped"]
-_WARNING_KINDS: tuple[_WarningKind, ...] = ("ignored", "narrowed", "skipped")
+_WarningKind = Literal["ignored", "narrowed", "skipped", "slow"]
+_WARNING_KINDS: tuple[_WarningKind, ...] = ("ignored", "narrowed", "skipped", "slow")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,277 @@
+/* Two texts with equal moves leave equal cursors, from any state of the family and whatever lies beneath it,
+ * since an effect holds all that a step does but for the state that it reaches. */
+#include "table/moves.h"
+
+#include "core/step.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGE_FRONT = 64, MOST_SLACK = 4, MOST_FALLS = 8 };
+
+typedef enum effect_kind {
+    ADDS,  /* `amount` to the counter, which must be at most `detail` */
+    SETS,  /* likewise, but puts it in the counter's place */
+    TAKES, /* an edge to the target `detail`, which acts or is gated; `amount` is the edge's counter */
+    READS  /* a byte like `amount` in the follow set `detail`, which is not one plain state */
+} effect_kind;
+
+typedef struct effect {
+    uint32_t kind, amount, detail;
+} effect;
+
+enum { PLAIN_RESET = 0 }; /* the commonest effect's number */
+
+static uint32_t number_effect(gm_moves *moves, effect own) {
+    if (own.kind == SETS && own.amount == 0 && own.detail == GM_UNBOUNDED)
+        return PLAIN_RESET;
+    return gm_intern(moves->analysis->context, &moves->effects, &own, sizeof own, NULL);
+}
+
+/* NULL where the member's edges don't tell what a byte does. */
+static const gm_state *plain_state(const gm_analysis *analysis, gm_target member, uint32_t falls) {
+    if ((member & GM_SEVERAL) || falls == MOST_FALLS)
+        return NULL;
+    const gm_state *state = &analysis->automaton.states[member];
+    return state->flags & (GM_STATE_HASHED | GM_STATE_SPACE) ? NULL : state;
+}
+
+/* Marks the bytes at which the member begins to act in another way. */
+static void add_cuts(gm_analysis *analysis, gm_follow_set member, bool *cuts) {
+    gm_target target = member;
+    uint32_t falls = 0;
+    for (const gm_state *state; target != GM_DEAD && (state = plain_state(analysis, target, falls));
+         falls++) {
+        const gm_edge *edge = analysis->automaton.edges + state->first_edge;
+        for (const gm_edge *end = edge + state->edge_count; edge < end; edge++)
+            cuts[edge->low] = cuts[edge->high + 1] = true;
+        target = state->otherwise;
+    }
+    if (target == GM_DEAD)
+        return;
+    const uint8_t *likes = gm_follow_set_likes(analysis, member);
+    for (uint32_t byte = 1; byte < 256; byte++)
+        cuts[byte] |= likes[byte] != likes[byte - 1];
+}
+
+/* The key is moves->targets, which holds `due` and then the members. */
+static uint32_t number_front(gm_moves *moves) {
+    gm_context *context = moves->analysis->context;
+    bool added = false;
+    const uint32_t number = gm_intern(context, &moves->front_keys, moves->targets.items,
+                                      moves->targets.count * sizeof(uint32_t), &added);
+    if (!added)
+        return number;
+    const uint32_t *key = moves->front_keys.entries.items[number].key;
+    gm_front *front = GM_NEW(context, gm_front, 1);
+    *front = (gm_front){.members = key + 1, .count = moves->targets.count - 1, .due = key[0]};
+    bool cuts[257] = {[0] = true, [0x80] = true, [0xC0] = true, [0xE0] = true, [0xF0] = true};
+    gm_spend(context, 100 + 2 * (uint64_t)front->count);
+    for (uint32_t i = 0; i < front->count; i++)
+        add_cuts(moves->analysis, front->members[i], cuts);
+    for (uint32_t byte = 0; byte < 256; byte++)
+        front->run_of[byte] = (uint8_t)((front->run_count += cuts[byte]) - 1);
+    front->passages = GM_NEW(context, gm_passage, front->run_count);
+    for (uint32_t run = 0; run < front->run_count; run++)
+        front->passages[run].move = GM_NO_MOVE;
+    GM_PUSH(context, moves->fronts, front);
+    return number;
+}
+
+/* Returns where the byte leads, and sets its effect unless that is nowhere. */
+static gm_follow_set step(gm_analysis *analysis, gm_follow_set member, uint32_t byte, effect *own) {
+    gm_target target = member;
+    const gm_edge *edge = NULL;
+    for (uint32_t falls = 0; !edge && target != GM_DEAD; falls++) {
+        const gm_state *state = plain_state(analysis, target, falls);
+        if (!state) {
+            *own = (effect){READS, gm_follow_set_likes(analysis, member)[byte], member};
+            return gm_follow_set_step(analysis, member, byte);
+        }
+        edge = gm_find_edge(&analysis->automaton, state, byte);
+        target = edge ? edge->target : state->otherwise;
+    }
+    if (target == GM_DEAD)
+        return GM_DEAD;
+    const gm_state *next = target & GM_ACTION ? NULL : &analysis->automaton.states[target];
+    if (!next || (next->flags & GM_STATE_GATED) || next->height != 0) {
+        *own = (effect){TAKES, edge->counter, target};
+        return gm_follow_set_of(analysis, target);
+    }
+    const uint32_t amount = edge->counter == GM_COUNTER_INCREMENT;
+    const bool sets = edge->counter == GM_COUNTER_RESET;
+    *own = (effect){sets ? SETS : ADDS, amount,
+                    sets || next->limit == GM_UNBOUNDED ? GM_UNBOUNDED : next->limit - amount};
+    return next->limit < amount ? GM_DEAD : target;
+}
+
+static int compare_members(const void *first, const void *second) {
+    const uint32_t a = *(const uint32_t *)first;
+    const uint32_t b = *(const uint32_t *)second;
+    return (a > b) - (a < b);
+}
+
+/* Makes moves->targets the key of the front that the arrows lead to. */
+static void list_targets(gm_moves *moves, uint32_t due) {
+    GM_RESERVE(moves->analysis->context, moves->targets, (size_t)moves->found.count + 1);
+    uint32_t *members = moves->targets.items + 1;
+    uint32_t count = 0;
+    bool sorted = true;
+    for (uint32_t i = 0; i < moves->found.count; i++) {
+        const gm_follow_set target = moves->found.items[i].to;
+        uint32_t *place = &moves->place_of[target & GM_SEVERAL ? GM_DEAD : target];
+        if (*place < count && members[*place] == target)
+            continue;
+        sorted &= count == 0 || members[count - 1] < target;
+        *place = count;
+        members[count++] = target;
+    }
+    if (!sorted)
+        qsort(members, count, sizeof *members, compare_members);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (kept == 0 || members[kept - 1] != members[i])
+            members[kept++] = members[i];
+    moves->targets.items[0] = due;
+    moves->targets.count = kept + 1;
+}
+
+static bool holds_all(const gm_front *front, const uint32_t *members, uint32_t count) {
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < front->count && found < count && front->members[i] <= members[found]; i++)
+        found += front->members[i] == members[found];
+    return found == count;
+}
+
+/* Along a counted repeat each character leaves one state fewer. A somewhat larger front that is already known
+   serves as well, and saves making one for each length. The family's own is too blunt. */
+static uint32_t front_of_targets(gm_moves *moves) {
+    const uint32_t count = moves->targets.count - 1;
+    const bool may_widen = count >= LARGE_FRONT && moves->targets.items[0] == 0;
+    for (uint32_t number = GM_FRONT_EMPTY + 2; may_widen && number < moves->fronts.count; number++) {
+        const gm_front *front = moves->fronts.items[number];
+        gm_spend(moves->analysis->context, 1);
+        if (front->due == 0 && front->count >= count && front->count / MOST_SLACK <= count &&
+            holds_all(front, moves->targets.items + 1, count))
+            return number;
+    }
+    return number_front(moves);
+}
+
+static uint32_t number_move(gm_moves *moves) {
+    return gm_intern(moves->analysis->context, &moves->arrows, moves->found.items,
+                     moves->found.count * sizeof(gm_arrow), NULL);
+}
+
+static gm_passage find_passage(gm_moves *moves, const gm_front *front, uint32_t byte) {
+    gm_context *context = moves->analysis->context;
+    GM_RESERVE(context, moves->found, front->count);
+    moves->found.count = 0;
+    effect last = {SETS, 0, GM_UNBOUNDED};
+    uint32_t number = PLAIN_RESET;
+    for (uint32_t i = 0; i < front->count; i++) {
+        effect own = {0};
+        const gm_follow_set target = step(moves->analysis, front->members[i], byte, &own);
+        if (target == GM_DEAD)
+            continue;
+        if (own.kind != last.kind || own.amount != last.amount || own.detail != last.detail)
+            number = number_effect(moves, last = own);
+        moves->found.items[moves->found.count++] = (gm_arrow){i, target, number};
+    }
+    gm_spend(context, 20 + front->count / 2 + moves->found.count);
+    if (moves->found.count == 0)
+        return (gm_passage){GM_MOVE_DEAD, GM_FRONT_EMPTY};
+    list_targets(moves, gm_is_continuation(byte) ? front->due - (front->due != 0) : gm_sequel_of(byte).count);
+    const uint32_t after = front_of_targets(moves);
+    const gm_front *next = moves->fronts.items[after];
+    for (uint32_t i = 0; i < next->count && !(next->members[i] & GM_SEVERAL); i++)
+        moves->place_of[next->members[i]] = i;
+    for (gm_arrow *arrow = moves->found.items; arrow < moves->found.items + moves->found.count; arrow++)
+        arrow->to = arrow->to & GM_SEVERAL
+                        ? (uint32_t)((const uint32_t *)bsearch(&arrow->to, next->members, next->count,
+                                                               sizeof arrow->to, compare_members) -
+                                     next->members)
+                        : moves->place_of[arrow->to];
+    return (gm_passage){number_move(moves), after};
+}
+
+gm_passage gm_moves_pass(gm_moves *moves, uint32_t front, uint32_t byte) {
+    const gm_front *own = moves->fronts.items[front];
+    gm_passage *passage = &own->passages[own->run_of[byte]];
+    if (passage->move == GM_NO_MOVE)
+        *passage = find_passage(moves, own, byte);
+    return *passage;
+}
+
+/* Returns the effect's number, GM_NO_MOVE where they don't add up, or that less one where they always fail.
+ */
+static uint32_t join_effects(gm_moves *moves, uint32_t first, uint32_t second) {
+    effect sum = *(const effect *)moves->effects.entries.items[first].key;
+    const effect later = *(const effect *)moves->effects.entries.items[second].key;
+    if (sum.kind > SETS || later.kind > SETS)
+        return GM_NO_MOVE;
+    if (sum.amount > later.detail)
+        return GM_NO_MOVE - 1;
+    if (sum.kind == ADDS && later.detail != GM_UNBOUNDED && later.detail - sum.amount < sum.detail)
+        sum.detail = later.detail - sum.amount;
+    sum.amount = later.kind == SETS ? later.amount : sum.amount + later.amount;
+    sum.kind = later.kind == SETS ? SETS : sum.kind;
+    return number_effect(moves, sum);
+}
+
+static uint32_t find_join(gm_moves *moves, uint32_t first, uint32_t second) {
+    gm_context *context = moves->analysis->context;
+    const gm_arrow *arrow = moves->arrows.entries.items[first].key;
+    const gm_arrow *later = moves->arrows.entries.items[second].key;
+    const uint32_t count = gm_arrow_count(moves, first);
+    const uint32_t later_count = gm_arrow_count(moves, second);
+    const uint32_t places = later[later_count - 1].from + 1;
+    gm_spend(context, 10 + (count + places) / 2);
+    GM_RESERVE(context, moves->places, places);
+    GM_RESERVE(context, moves->found, count);
+    memset(moves->places.items, 0, places * sizeof *moves->places.items);
+    for (uint32_t i = 0; i < later_count; i++)
+        moves->places.items[later[i].from] = i + 1;
+    moves->found.count = 0;
+    for (const gm_arrow *end = arrow + count; arrow < end; arrow++) {
+        if (arrow->to >= places || moves->places.items[arrow->to] == 0)
+            continue;
+        const gm_arrow *next = &later[moves->places.items[arrow->to] - 1];
+        const uint32_t sum = arrow->effect == PLAIN_RESET && next->effect == PLAIN_RESET
+                                 ? PLAIN_RESET
+                                 : join_effects(moves, arrow->effect, next->effect);
+        if (sum == GM_NO_MOVE)
+            return GM_NO_MOVE;
+        if (sum != GM_NO_MOVE - 1)
+            moves->found.items[moves->found.count++] = (gm_arrow){arrow->from, next->to, sum};
+    }
+    return number_move(moves);
+}
+
+uint32_t gm_moves_join(gm_moves *moves, uint32_t first, uint32_t second) {
+    gm_context *context = moves->analysis->context;
+    const uint32_t pair[] = {first, second};
+    bool added = false;
+    const uint32_t number = gm_intern(context, &moves->pairs, pair, sizeof pair, &added);
+    if (added)
+        GM_PUSH(context, moves->joined, find_join(moves, first, second));
+    return moves->joined.items[number];
+}
+
+uint32_t gm_moves_start(gm_moves *moves, gm_analysis *analysis, const uint32_t *states, uint32_t count) {
+    gm_context *context = analysis->context;
+    *moves = (gm_moves){.analysis = analysis,
+                        .place_of = GM_NEW(context, uint32_t, analysis->machine->states.count)};
+    gm_spend(context, analysis->machine->states.count / 8);
+    gm_intern(context, &moves->effects, &(effect){SETS, 0, GM_UNBOUNDED}, sizeof(effect), NULL);
+    number_move(moves);
+    GM_PUSH(context, moves->targets, 0);
+    number_front(moves);
+    for (uint32_t i = 0; i < count; i++)
+        GM_PUSH(context, moves->targets, states[i]);
+    const uint32_t front = number_front(moves);
+    /* These have the largest fronts, which others may then use. */
+    for (uint32_t byte = 0; byte < 0x80; byte++)
+        gm_moves_pass(moves, front, byte);
+    return front;
+}
