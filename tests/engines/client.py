@@ -91,7 +91,14 @@ class Server:
 
     def __init__(self, port, log_path):
         self.url, self._log_path = f"http://127.0.0.1:{port}", log_path
-        self.client = openai.OpenAI(base_url=f"{self.url}/v1", api_key="none", max_retries=0, timeout=600)
+        # With no retries, a kept connection that the server has just closed would fail a test.
+        self.client = openai.OpenAI(
+            base_url=f"{self.url}/v1",
+            api_key="none",
+            max_retries=0,
+            timeout=600,
+            default_headers={"Connection": "close"},
+        )
 
     @contextlib.contextmanager
     def running(self, command, environment):
