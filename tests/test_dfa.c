@@ -47,7 +47,7 @@ static void check_products(gm_context *context, void *seed) {
     const gm_dfa *either = gm_dfa_union(context, pair[0], pair[1]);
     const gm_dfa *only_first = gm_dfa_subtract(context, pair[0], pair[1]);
     const gm_dfa *not_first = gm_dfa_complement(context, pair[0]);
-    const gm_byte_classes classes = gm_dfa_classify(context, pair, 2);
+    const gm_dfa *classes = gm_dfa_split(context, gm_dfa_split(context, NULL, pair[0]), pair[1]);
     for (uint32_t n = 0; n < TEXTS; n++) {
         const gm_text text = nth_text(n);
         const bool in[] = {gm_dfa_run(pair[0], text), gm_dfa_run(pair[1], text)};
@@ -55,7 +55,7 @@ static void check_products(gm_context *context, void *seed) {
         assert_int_equal(gm_dfa_run(either, text), in[0] || in[1]);
         assert_int_equal(gm_dfa_run(only_first, text), in[0] && !in[1]);
         assert_int_equal(gm_dfa_run(not_first, text), !in[0]);
-        assert_memory_equal(classes.matched + 2 * (gm_dfa_run(classes.dfa, text) - 1), in, sizeof in);
+        assert_int_equal(gm_dfa_run(classes, text), 1 + 2 * in[0] + in[1]);
     }
     /* One language has one minimal DFA, however it was reached. */
     assert_same_dfa(gm_dfa_union(context, both, only_first), gm_dfa_minimize(context, pair[0]));

@@ -3,21 +3,11 @@
 #include "support/quotes.h"
 #include "support/walks.h"
 
-#include <gramask/validate.h>
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST = 1 << 15, STUBBORN_BYTES = 1500 };
-
-static bool is_valid(const void *schema, const char *text, size_t length) {
-    gm_report *report = NULL;
-    assert_int_equal(gm_validate(schema, strlen(schema), text, length, NULL, &report, NULL), GM_OK);
-    const bool valid = gm_report_outcome(report) == GM_OUTCOME_VALUE;
-    gm_report_free(report);
-    return valid;
-}
 
 /* The first byte from `wanted` on that leaves a cost of at most `most`, or -1. */
 static int choose_byte(const gm_grammar *grammar, gm_position *position, int wanted, uint32_t most,
@@ -68,7 +58,7 @@ static void insist(const gm_grammar *grammar, const char *schema, const char *it
             fail_msg("%s is stuck after <%.*s>", schema, (int)length, text);
         text[length++] = (char)byte;
     }
-    if (!is_valid(schema, text, length))
+    if (!is_valid_under(schema, text, length))
         fail_msg("%s allows <%.*s>", schema, (int)length, text);
 }
 
@@ -90,7 +80,7 @@ static void check(const unique_case *example, gm_compile_options options) {
     for (const char *const *text = example->invalid; *text; text++)
         if (is_document(grammar, with_quotes(*text), strlen(*text)))
             fail_msg("%s allows <%s>", schema, *text);
-    assert_walks_finish(grammar, schema, 12, is_valid, schema);
+    assert_walks_finish(grammar, schema, 12, is_valid_under, schema);
     for (size_t patience = 7; patience <= STUBBORN_BYTES; patience = patience * 3 + 1)
         insist(grammar, schema, with_quotes(example->item), patience);
     gm_grammar_free(grammar);
@@ -227,7 +217,7 @@ static void overlapping_arrays_hold_one_item(void **state) {
     gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, NULL);
     assert_true(is_document(grammar, "[1]", 3));
     assert_true(is_document(grammar, "[0,0]", 5));
-    assert_walks_finish(grammar, schema, 20, is_valid, schema);
+    assert_walks_finish(grammar, schema, 20, is_valid_under, schema);
     gm_grammar_free(grammar);
     free(schema);
 }

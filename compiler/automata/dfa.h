@@ -19,7 +19,7 @@ typedef struct gm_dfa {
     uint32_t state_count;
     const uint32_t *first_edge; /* state_count + 1 offsets; a state's edges are sorted and disjoint */
     const gm_dfa_edge *edges;
-    const uint32_t *labels; /* 0 rejects; 1 accepts, as does any other class from gm_dfa_classify */
+    const uint32_t *labels; /* 0 rejects; 1 accepts, as does any other class from gm_dfa_split */
     const bool *boundaries; /* spelled DFAs only: the state lies between two characters */
 } gm_dfa;
 
@@ -36,14 +36,9 @@ const gm_dfa *gm_dfa_complement(gm_context *context, const gm_dfa *dfa);
 /* Keeps labels apart. Takes byte DFAs too, as the first three do, but may drop `boundaries`. */
 const gm_dfa *gm_dfa_minimize(gm_context *context, const gm_dfa *dfa);
 
-/* Sorts every text by which of `dfas` accept it. Label c, from 1, stands for the class whose row
-   matched[(c - 1) * count ...] says which do. With no DFAs there is one class. */
-typedef struct gm_byte_classes {
-    const gm_dfa *dfa;
-    uint32_t count;
-    const bool *matched;
-} gm_byte_classes;
-gm_byte_classes gm_dfa_classify(gm_context *context, const gm_dfa *const *dfas, uint32_t count);
+/* `classes` gives every text a label, or is NULL for one class. Label c becomes 2c where `dfa` accepts the
+   text, and 2c - 1 where it doesn't. */
+const gm_dfa *gm_dfa_split(gm_context *context, const gm_dfa *classes, const gm_dfa *dfa);
 
 uint32_t gm_dfa_next(const gm_dfa *dfa, uint32_t state, uint32_t symbol); /* or GM_NO_STATE */
 /* The label that a text DFA gives to UTF-8 text. */

@@ -3,9 +3,7 @@
 #include "automata/builder.h"
 #include "base/intern.h"
 
-#include <string.h>
-
-typedef enum operation { INTERSECT, UNITE, SUBTRACT, CLASSIFY } operation;
+typedef enum operation { INTERSECT, UNITE, SUBTRACT, SPLIT } operation;
 
 typedef struct product {
     gm_context *context;
@@ -15,7 +13,7 @@ typedef struct product {
     uint32_t *tuple;
     const gm_dfa_edge **cursors, **ends; /* each DFA's edges that the sweep has yet to pass */
     bool *row;
-    gm_interner tuples, rows;
+    gm_interner tuples;
     gm_dfa_builder builder;
 } product;
 
@@ -38,7 +36,7 @@ static uint32_t label_tuple(product *p) {
     case SUBTRACT:
         return row[0] && !row[1];
     default:
-        return 1 + gm_intern(p->context, &p->rows, row + 1, (p->count - 1) * sizeof *row, NULL);
+        return 2 * p->dfas[0]->labels[p->tuple[0]] - !row[1];
     }
 }
 
@@ -118,16 +116,6 @@ const gm_dfa *gm_dfa_complement(gm_context *context, const gm_dfa *dfa) {
     return combine(context, SUBTRACT, gm_dfa_lengths(context, 0, UINT32_MAX), dfa);
 }
 
-gm_byte_classes gm_dfa_classify(gm_context *context, const gm_dfa *const *dfas, uint32_t count) {
-    /* A leading DFA of all texts keeps alive the tuples in which every other has refused. */
-    const gm_dfa **all = GM_NEW(context, const gm_dfa *, (size_t)count + 1);
-    all[0] = gm_dfa_lengths(context, 0, UINT32_MAX);
-    for (uint32_t i = 0; i < count; i++)
-        all[i + 1] = dfas[i];
-    product p = {.context = context, .operation = CLASSIFY, .dfas = all, .count = count + 1};
-    const gm_dfa *dfa = multiply(&p);
-    bool *matched = GM_NEW(context, bool, (size_t)p.rows.entries.count *count);
-    for (size_t row = 0; row < p.rows.entries.count; row++)
-        memcpy(matched + row * count, p.rows.entries.items[row].key, count * sizeof *matched);
-    return (gm_byte_classes){dfa, p.rows.entries.count, matched};
+const gm_dfa *gm_dfa_split(gm_context *context, const gm_dfa *classes, const gm_dfa *dfa) {
+    return combine(context, SPLIT, classes ? classes : gm_dfa_lengths(context, 0, UINT32_MAX), dfa);
 }

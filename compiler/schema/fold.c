@@ -45,3 +45,28 @@ bool gm_fold_objects(gm_normal *normal, gm_form *form, uint32_t room) {
     *form = (gm_form){list.items, list.count};
     return true;
 }
+
+static bool only_requires_a_key(const gm_alternative *alternative) {
+    const gm_objects *objects = &alternative->objects;
+    if (alternative->type != GM_JSON_OBJECT || alternative->matched || objects->rule_count > 0 ||
+        objects->break_count > 0 || objects->min > 0 || objects->max != GM_UNBOUNDED)
+        return false;
+    return objects->key_count == 1 && objects->keys[0].required && objects->keys[0].term == GM_ANYTHING;
+}
+
+gm_form gm_fold_required_keys(gm_normal *normal, gm_form form) {
+    enum { FEW_BRANCHES = 3 };
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < form.count; i++)
+        count += only_requires_a_key(form.items[i]);
+    if (count <= FEW_BRANCHES)
+        return form;
+    gm_alternatives keyed = {0};
+    gm_alternatives list = {0};
+    for (uint32_t i = 0; i < form.count; i++)
+        gm_add_alternative(normal, only_requires_a_key(form.items[i]) ? &keyed : &list, form.items[i]);
+    gm_form folded = {keyed.items, keyed.count};
+    gm_fold_objects(normal, &folded, 1);
+    gm_add_form(normal, &list, folded);
+    return (gm_form){list.items, list.count};
+}

@@ -191,7 +191,7 @@ static bool has_multiplied(gm_form product, gm_form a, gm_form b) {
     return count > FOLD_ABOVE && count - count / 3 > gm_most(count_objects(a), count_objects(b));
 }
 
-static uint32_t room_for_obligations(gm_form form) {
+uint32_t gm_room_for_obligations(gm_form form) {
     uint32_t most = 0;
     for (uint32_t i = 0; i < form.count; i++)
         if (form.items[i]->type == GM_JSON_OBJECT)
@@ -210,8 +210,9 @@ gm_form gm_form_intersect(gm_normal *normal, gm_form a, gm_form b) {
     if (!has_multiplied(product, a, b))
         return product;
     const bool folded = count_objects(a) < count_objects(b)
-                            ? gm_fold_objects(normal, &a, room_for_obligations(b))
-                            : gm_fold_objects(normal, &b, room_for_obligations(a));
+                            ? gm_fold_objects(normal, &a, gm_room_for_obligations(b))
+                            : gm_fold_objects(normal, &b, gm_room_for_obligations(a));
+    normal->folds += folded;
     return folded ? multiply(normal, a, b, 1) : product;
 }
 
@@ -266,7 +267,7 @@ static gm_form subtract(gm_normal *normal, gm_form form, const gm_alternative *r
 }
 
 gm_form gm_form_without(gm_normal *normal, gm_form form, gm_term term, gm_mode mode) {
-    const gm_form removed = gm_expand(normal, term, (mode ^ GM_SUPERSET) & GM_SUPERSET);
+    const gm_form removed = gm_expand(normal, term, (mode ^ GM_SUPERSET) & ~GM_TRACKED);
     for (uint32_t i = 0; i < removed.count && form.count; i++)
         form = subtract(normal, form, removed.items[i], mode);
     return form;

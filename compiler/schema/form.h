@@ -19,6 +19,8 @@ gm_form gm_form_union(gm_normal *normal, gm_alternatives list);
 /* The keys of `a` come first. */
 const gm_alternative *gm_intersect(gm_normal *normal, const gm_alternative *a, const gm_alternative *b);
 gm_form gm_form_intersect(gm_normal *normal, gm_form a, gm_form b);
+/* How many more each of its objects can take. */
+uint32_t gm_room_for_obligations(gm_form form);
 /* The values of `form` that don't match `term`. */
 gm_form gm_form_without(gm_normal *normal, gm_form form, gm_term term, gm_mode mode);
 

@@ -98,9 +98,10 @@ typedef struct gm_form {
     uint32_t count;
 } gm_form;
 
-/* How to expand. With neither flag: a subset, with no record of what matched. */
+/* How to expand. With no flag: a subset, with no record of what matched. With GM_NAMES only its strings are
+ * right. */
 typedef unsigned gm_mode;
-enum { GM_SUPERSET = 1, GM_TRACKED = 2, GM_MODE_COUNT = 4 };
+enum { GM_SUPERSET = 1, GM_TRACKED = 2, GM_NAMES = 4, GM_MODE_COUNT = 8 };
 
 typedef struct gm_normal {
     gm_context *context;
@@ -111,6 +112,7 @@ typedef struct gm_normal {
     GM_VECTOR(gm_term) expanding;
     const gm_alternative *whole[GM_TYPE_COUNT]; /* every value of a type */
     uint32_t alternative_count;
+    uint32_t folds;       /* of products that kept multiplying */
     bool approximated;    /* the expansion under way depends on GM_SUPERSET */
     bool loose;           /* it lacks a keyword that `lenient` skipped */
     uint32_t probes;      /* expansions under way that only simplify another, and may be given up */

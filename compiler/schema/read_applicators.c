@@ -4,6 +4,8 @@
  * written earlier joins on the left. Where that leaves a choice, conjunctions go first, so that oneOf, if
  * and not subtract from as little as they can. */
 #include "schema/alternative.h"
+#include "schema/constants.h"
+#include "schema/fold.h"
 #include "schema/form.h"
 #include "schema/keywords.h"
 #include "schema/languages.h"
@@ -17,6 +19,7 @@ typedef struct reader {
     const gm_keywords *keywords;
     gm_mode mode;
     bool leading; /* the applicator's keys come before those gathered so far */
+    bool folding; /* each condition becomes obligations before it joins */
 } reader;
 
 static gm_term term_of(const reader *self, const gm_json *schema) {
@@ -30,6 +33,15 @@ static gm_form form_of(const reader *self, const gm_json *schema) {
 static gm_form join(const reader *self, gm_form gathered, gm_form more) {
     return self->leading ? gm_form_intersect(self->normal, more, gathered)
                          : gm_form_intersect(self->normal, gathered, more);
+}
+
+static gm_form join_condition(const reader *self, gm_form gathered, gm_form condition) {
+    uint32_t objects = 0;
+    for (uint32_t i = 0; self->folding && i < condition.count; i++)
+        objects += condition.items[i]->type == GM_JSON_OBJECT;
+    if (objects > 1)
+        gm_fold_objects(self->normal, &condition, gm_room_for_obligations(gathered));
+    return join(self, gathered, condition);
 }
 
 static gm_form unite(gm_normal *normal, gm_form a, gm_form b) {
@@ -56,7 +68,8 @@ static gm_form apply_reference(const reader *self, gm_form form, const gm_json *
 
 static gm_form apply_all_of(const reader *self, gm_form form, const gm_json *branches) {
     for (uint32_t i = 0; i < branches->count && form.count; i++)
-        form = join(self, form, form_of(self, &branches->items[self->leading ? branches->count - 1 - i : i]));
+        form = join_condition(self, form,
+                              form_of(self, &branches->items[self->leading ? branches->count - 1 - i : i]));
     return form;
 }
 
@@ -97,21 +110,40 @@ static gm_form apply_any_of(const reader *self, gm_form form, const gm_json *bra
         gm_add_form(self->normal, &list, form_of(self, &branches->items[i]));
     if (self->mode & GM_TRACKED)
         add_overlaps(self, &list, branches);
-    return join(self, form, gm_form_union(self->normal, list));
+    return join(self, form, gm_fold_required_keys(self->normal, gm_form_union(self->normal, list)));
+}
+
+static bool is_exact(const reader *self, gm_term term) {
+    gm_normal *normal = self->normal;
+    return gm_expand(normal, term, self->mode).items ==
+               gm_expand(normal, term, self->mode ^ GM_SUPERSET).items &&
+           !(normal->context->options.lenient && gm_term_is_loose(normal, term));
 }
 
 static gm_form apply_one_of(const reader *self, gm_form form, const gm_json *branches) {
+    enum { FEW_BRANCHES = 4 };
     gm_normal *normal = self->normal;
     gm_term *terms = GM_NEW(normal->context, gm_term, branches->count);
-    for (uint32_t i = 0; i < branches->count; i++)
+    bool *listed = GM_NEW(normal->context, bool, branches->count);
+    GM_VECTOR(uint32_t) unlisted = {0};
+    gm_tally tally = {0};
+    for (uint32_t i = 0; i < branches->count; i++) {
         terms[i] = term_of(self, &branches->items[i]);
+        listed[i] = branches->count > FEW_BRANCHES && is_exact(self, terms[i]) &&
+                    gm_tally_constants(normal, &tally, gm_expand(normal, terms[i], self->mode), i);
+        if (!listed[i])
+            GM_PUSH(normal->context, unlisted, i);
+    }
     gm_alternatives list = {0};
     normal->conflict = "its oneOf has no branch";
     for (uint32_t i = 0; i < branches->count; i++) {
-        gm_form alone = join(self, form, gm_expand(normal, terms[i], self->mode));
-        for (uint32_t j = 0; j < branches->count && alone.count; j++)
-            if (j != i)
-                alone = without(self, alone, terms[j], branches);
+        gm_form alone = gm_expand(normal, terms[i], self->mode);
+        alone = join(self, form, listed[i] ? gm_unshared_constants(normal, &tally, alone, i) : alone);
+        for (uint32_t j = 0; j < (listed[i] ? unlisted.count : branches->count) && alone.count; j++) {
+            const uint32_t other = listed[i] ? unlisted.items[j] : j;
+            if (other != i)
+                alone = without(self, alone, terms[other], branches);
+        }
         gm_add_form(normal, &list, alone);
     }
     return gm_form_union(normal, list);
@@ -184,7 +216,8 @@ static gm_form apply_dependent_schema(const reader *self, gm_form form, gm_name 
     const gm_alternative *absent = gm_make_keyed(normal, (gm_key){name, GM_NOTHING, false, GM_MENTIONED});
     const gm_alternative *present = gm_make_keyed(normal, (gm_key){name, GM_ANYTHING, true, GM_TESTED});
     const gm_form triggered = gm_form_intersect(normal, (gm_form){&present, 1}, form_of(self, schema));
-    return join(self, form, unite(normal, gm_form_for_type(normal, GM_JSON_OBJECT, &absent, 1), triggered));
+    return join_condition(self, form,
+                          unite(normal, gm_form_for_type(normal, GM_JSON_OBJECT, &absent, 1), triggered));
 }
 
 static gm_form apply_dependencies(const reader *self, gm_form form, const gm_json *members) {
@@ -202,11 +235,26 @@ static gm_form apply_not(const reader *self, gm_form form, const gm_json *schema
     return without(self, form, term_of(self, schema), schema);
 }
 
+/* Conditions are folded only once their product has grown, and by then the first few have multiplied. So
+   where many turn out to be independent, they are all read again, and folded from the start. */
+static gm_form apply_conditions(const reader *self, gm_form form, const gm_json *keyword,
+                                gm_form (*apply_each)(const reader *, gm_form, const gm_json *)) {
+    enum { FEW_FOLDS = 1 };
+    const uint32_t folds = self->normal->folds;
+    const gm_form product = apply_each(self, form, keyword);
+    if (self->normal->folds - folds <= FEW_FOLDS)
+        return product;
+    reader eager = *self;
+    eager.folding = true;
+    const gm_form folded = apply_each(&eager, form, keyword);
+    return folded.count < product.count ? folded : product;
+}
+
 static gm_form apply(const reader *self, gm_form form, gm_keyword keyword) {
     const gm_json *value = self->keywords->values[keyword];
     switch (keyword) {
     case GM_ALL_OF:
-        return apply_all_of(self, form, value);
+        return apply_conditions(self, form, value, apply_all_of);
     case GM_ANY_OF:
         return apply_any_of(self, form, value);
     case GM_ONE_OF:
@@ -218,7 +266,7 @@ static gm_form apply(const reader *self, gm_form form, gm_keyword keyword) {
     case GM_DEPENDENCIES:
     case GM_DEPENDENT_REQUIRED:
     case GM_DEPENDENT_SCHEMAS:
-        return apply_dependencies(self, form, value);
+        return apply_conditions(self, form, value, apply_dependencies);
     default:
         return apply_reference(self, form, value);
     }
@@ -245,9 +293,9 @@ gm_form gm_read_schema(gm_normal *normal, gm_resolver *resolver, const gm_json *
     gm_keywords keywords;
     gm_find_keywords(normal->context, resolver, schema, &keywords);
     const gm_json *const *values = keywords.values;
-    if (values[GM_UNEVALUATED_ITEMS] || values[GM_UNEVALUATED_PROPERTIES])
+    if ((values[GM_UNEVALUATED_ITEMS] || values[GM_UNEVALUATED_PROPERTIES]) && !(mode & GM_NAMES))
         mode |= GM_TRACKED;
-    reader self = {normal, &keywords, mode, false};
+    reader self = {normal, &keywords, mode, false, false};
     gm_form form = gm_read_assertions(normal, &keywords, mode);
     gm_keywords waiting = keywords;
     const gm_json *centre = values[GM_PROPERTIES];

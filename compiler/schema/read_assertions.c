@@ -207,9 +207,9 @@ gm_form gm_read_assertions(gm_normal *normal, const gm_keywords *keywords, gm_mo
         gm_warn(normal->context, GM_WARNING_IGNORED, values[GM_FORMAT],
                 "format \"%.80s\" is not enforced: it is no integer width that the schema's values can have",
                 values[GM_FORMAT]->text.bytes);
-    if (types >> GM_JSON_ARRAY & 1U)
+    if ((types >> GM_JSON_ARRAY & 1U) && !(mode & GM_NAMES))
         gm_add_alternative(normal, &list, gm_read_array_keywords(normal, keywords));
-    if (types >> GM_JSON_OBJECT & 1U)
+    if ((types >> GM_JSON_OBJECT & 1U) && !(mode & GM_NAMES))
         gm_add_alternative(normal, &list, gm_read_object_keywords(normal, keywords, mode));
 
     gm_form form = {list.items, list.count};

@@ -108,7 +108,7 @@ static const gm_alternative *read_required_and_counts(gm_normal *normal, const g
 static const gm_alternative *read_property_names(gm_normal *normal, const gm_keywords *keywords,
                                                  gm_mode mode) {
     const gm_term term = gm_read_subschema(normal, keywords, keywords->values[GM_PROPERTY_NAMES]);
-    const gm_form form = gm_expand(normal, term, mode & GM_SUPERSET);
+    const gm_form form = gm_expand(normal, term, (mode & GM_SUPERSET) | GM_NAMES);
     const gm_dfa *forbidden = NULL;
     for (uint32_t i = 0; i < form.count; i++) {
         if (form.items[i] == normal->whole[GM_JSON_STRING])

@@ -25,7 +25,8 @@ typedef struct gm_term_entry {
     const char *conflict;
     gm_form forms[GM_MODE_COUNT];
     uint8_t known, approximate; /* a bit for each mode */
-    bool expanding, unprobeable, loose;
+    uint8_t expanding;          /* 1, and 2 for GM_NAMES, which may lie inside the other */
+    bool unprobeable, loose;
 } gm_term_entry;
 
 /* `key` starts with the kind. `fresh` is the entry to fill in, or NULL where the term is known. */
@@ -200,7 +201,8 @@ static void give_up_probe(gm_normal *normal) {
 static void expand_afresh(gm_normal *normal, gm_term term, gm_mode mode) {
     gm_context *context = normal->context;
     gm_term_entry *entry = normal->terms.items[term];
-    if (entry->expanding)
+    const uint8_t level = mode & GM_NAMES ? 2 : 1;
+    if (entry->expanding >= level)
         gm_fail(context, GM_ERROR_SCHEMA, entry->source,
                 "a cycle of references leads back to this schema without passing an item or a property");
     if (normal->expanding.count >= MAX_EXPANSION_DEPTH) {
@@ -209,7 +211,7 @@ static void expand_afresh(gm_normal *normal, gm_term term, gm_mode mode) {
                 "references and combinators nest more than %d deep around one value", MAX_EXPANSION_DEPTH);
     }
     GM_PUSH(context, normal->expanding, term);
-    entry->expanding = true;
+    entry->expanding += level;
     const bool outer_approximated = normal->approximated;
     const bool outer_loose = normal->loose;
     const gm_json *outer_where = context->where;
@@ -232,7 +234,7 @@ static void expand_afresh(gm_normal *normal, gm_term term, gm_mode mode) {
     normal->approximated = outer_approximated;
     normal->loose = outer_loose;
     context->where = outer_where;
-    entry->expanding = false;
+    entry->expanding -= level;
     normal->expanding.count--;
 }
 
@@ -271,8 +273,10 @@ static void probe_term(gm_normal *normal, gm_term term) {
     normal->probes = probes;
     normal->approximated = approximated;
     normal->loose = loose;
-    while (normal->expanding.count > depth)
-        normal->terms.items[normal->expanding.items[--normal->expanding.count]]->expanding = false;
+    while (normal->expanding.count > depth) {
+        gm_term_entry *entry = normal->terms.items[normal->expanding.items[--normal->expanding.count]];
+        entry->expanding -= entry->expanding > 1 ? 2 : 1;
+    }
     if (status == GM_ERROR_LIMIT || status == GM_ERROR_MEMORY || status == GM_ERROR_CANCELLED ||
         (status != GM_OK && probes > 0))
         gm_fail_again(normal->context);

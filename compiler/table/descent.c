@@ -50,7 +50,8 @@ static bool has_mark(uint64_t marks, uint32_t mark) {
 
 static bool is_unseen(const finder *find, const premise *known, uint32_t mark) {
     return mark == GM_NO_MARK || has_mark(known->unseen, mark) ||
-           (mark >= GM_FRAME_MARKS && mark == find->plan->mark && known->logged == 0);
+           (mark >= GM_FRAME_MARKS && mark == find->plan->mark && known->logged == 0 &&
+            (!(mark & GM_DEBT_MARK) || known->changes.marked == 0));
 }
 
 static void add_descent(finder *find, gm_descent descent, bool sure) {

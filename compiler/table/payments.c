@@ -57,6 +57,9 @@ static gm_range incurred(const gm_charge *charge, const gm_changes *changes) {
 
 /* For a charge that the plans before and after both have. */
 static gm_range carried(const gm_charge *before, const gm_charge *after, const gm_changes *changes) {
+    if (before->kind == GM_CHARGE_MARK && (before->goal & GM_DEBT_MARK))
+        return (gm_range){-(int64_t)(changes->marked >> (before->goal >> 8) % GM_FRAME_MARKS & 1U),
+                          (int64_t)(changes->marked >> before->goal % GM_FRAME_MARKS & 1U)};
     if (before->kind == GM_CHARGE_MARK) {
         const bool marked =
             before->goal < GM_FRAME_MARKS ? has_goal(changes->marked, before) : changes->recorded;
@@ -148,7 +151,7 @@ gm_range gm_add_payments(gm_ledger *ledger, const gm_plan *plan, const gm_change
         gm_range times = due_before(left, changes);
         /* The lead's own mark is not seen, so it was not before either. */
         times.least |= left->kind == GM_CHARGE_MARK && left->goal == lead->mark && times.most != 0 &&
-                       descent->logged == 0;
+                       descent->logged == 0 && (!(left->goal & GM_DEBT_MARK) || changes->marked == 0);
         pay(ledger, account_of[i], times, &drop);
     }
     descent->payment_count = ledger->found->payments.count - descent->first_payment;

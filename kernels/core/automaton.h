@@ -20,6 +20,8 @@ typedef uint32_t gm_target;
 
 #define GM_UNBOUNDED 0xFFFFFFFFU
 #define GM_NO_MARK 0xFFFFFFFFU
+/* Plus trigger << 8 | key, two of the frame's marks: a mark that counts as seen unless that key is owed. */
+#define GM_DEBT_MARK 0x80000000U
 #define GM_COST_CEILING 0x3FFFFFFF /* costs saturate here; a budget must be lower */
 
 enum {

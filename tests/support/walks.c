@@ -4,6 +4,8 @@
 #include "matcher/matcher.h"
 #include "table/block.h"
 
+#include <gramask/validate.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -74,6 +76,14 @@ void assert_a_closer_lowers_the_cost(const gm_grammar *grammar, const gm_positio
     uint8_t byte = 0;
     if (gm_next_bytes(&query, 1, &byte) == 0)
         fail_msg("%s: no token lowers the cost of %u in state %u", name, cost, position->registers.state);
+}
+
+bool is_valid_under(const void *schema, const char *text, size_t length) {
+    gm_report *report = NULL;
+    assert_int_equal(gm_validate(schema, strlen(schema), text, length, NULL, &report, NULL), GM_OK);
+    const bool valid = gm_report_outcome(report) == GM_OUTCOME_VALUE;
+    gm_report_free(report);
+    return valid;
 }
 
 typedef struct walker {

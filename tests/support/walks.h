@@ -33,6 +33,9 @@ void assert_a_closer_lowers_the_cost(const gm_grammar *grammar, const gm_positio
 /* Says independently whether a text, which is followed by a NUL, is valid. */
 typedef bool text_judge(const void *rules, const char *text, size_t length);
 
+/* The validator as a judge, whose rules are the text of a schema. */
+bool is_valid_under(const void *schema, const char *text, size_t length);
+
 /* Each walk takes some tokens freely, and then must finish within a budget at or just above the cost of
    finishing. So a dead end fails it, and so does a cost that is too low. `judge` may be NULL. */
 void assert_walks_finish(const gm_grammar *grammar, const char *name, uint32_t count, text_judge *judge,

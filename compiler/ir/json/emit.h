@@ -150,6 +150,9 @@ void gm_define_sites(gm_emitter *emitter);
 uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items);
 /* GM_NO_MARK unless the note is a name. */
 uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note);
+/* Counts as seen unless the key is owed. */
+uint32_t gm_debt_mark(const gm_emitter *emitter, gm_setting setting, const gm_shape *shape,
+                      const gm_debt *debt);
 /* Drops the items whose note has been seen, takes the notes of the rest, and goes to their state. */
 gm_target gm_take_notes(gm_emitter *emitter, gm_setting setting, gm_subset items);
 

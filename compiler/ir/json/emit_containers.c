@@ -10,7 +10,7 @@ static bool is_object(const gm_emitter *emitter, gm_subset items) {
     return gm_shape_type(gm_item_thread(emitter, &items.items[0])->shape) == GM_JSON_OBJECT;
 }
 
-static bool has_closing_test(const gm_shape *shape) {
+static bool counts_on_frame(const gm_shape *shape) {
     return shape->counted_min || (shape->ordered && !shape->sequenced && shape->object.required_count > 0);
 }
 
@@ -19,8 +19,12 @@ static gm_target test_closing(gm_emitter *emitter, gm_setting setting, const gm_
     gm_machine *machine = emitter->machine;
     if (shape->counted_min)
         return gm_machine_action(machine, GM_OP_IF_COUNT_BELOW, shape->counted_min - 1, failed, passed);
+    for (uint32_t i = 0; shape->debts && i < shape->debts->count; i++)
+        passed =
+            gm_machine_action(machine, GM_OP_IF_MARKED,
+                              gm_debt_mark(emitter, setting, shape, &shape->debts->items[i]), passed, failed);
     uint64_t required = 0;
-    for (uint32_t i = 0; i < shape->object.key_count; i++)
+    for (uint32_t i = 0; !shape->sequenced && i < shape->object.key_count; i++)
         required |= shape->slots[i].required ? 1ULL << gm_mark_of(emitter, setting, shape->slots[i].name) : 0;
     if (required >> 32)
         passed = gm_machine_action(machine, GM_OP_IF_HIGH_MARKS, (uint32_t)(required >> 32), passed, failed);
@@ -36,14 +40,14 @@ static gm_target close_container(gm_emitter *emitter, gm_setting setting, gm_sub
     gm_spend(emitter->context, 1 + items.count);
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_thread *thread = gm_item_thread(emitter, item);
-        const bool tested = has_closing_test(thread->shape);
+        const bool tested = counts_on_frame(thread->shape);
         const bool due = thread->shape->sequenced &&
                          gm_due_key(thread->shape, item->position) < thread->shape->object.key_count;
         if (!thread->closes || due || (tested && setting.phase == GM_PHASE_OPENED) ||
             (closed->count > 0 && closed->items[closed->count - 1].member == item->member))
             continue;
         GM_PUSH(emitter->context, *closed, *item);
-        if (!tested)
+        if (!tested && !thread->shape->debts)
             continue;
         if (tests == MAX_CLOSING_TESTS)
             gm_fail(

@@ -8,8 +8,8 @@
 
 enum { MAX_SCANNED_KEYS = 4 };
 
-/* A free thread's own completion comes first, then its required keys. */
-typedef enum urgency { COMPLETES, REQUIRED, OPTIONAL } urgency;
+/* A free thread's own completion comes first, then its required keys, then those that are owed. */
+typedef enum urgency { COMPLETES, REQUIRED, OWED, OPTIONAL } urgency;
 
 typedef struct gm_key_ending {
     uint32_t urgency, order;
@@ -17,6 +17,7 @@ typedef struct gm_key_ending {
     uint32_t slack; /* the most that padding adds */
     uint32_t slot;
     uint32_t padding;
+    const gm_debt *debt; /* the ending is only for where this is owed */
     gm_subset_item next;
 } gm_key_ending;
 
@@ -134,6 +135,27 @@ static void add_free_endings(gm_emitter *emitter, gm_setting setting, const gm_s
     }
 }
 
+/* Where a key may be owed, writing it must be the lead, and costs nothing for what it incurs. */
+static void add_owed_endings(gm_emitter *emitter, const gm_shape *shape) {
+    const uint32_t count = emitter->endings.count;
+    gm_spend(emitter->context, (uint64_t)count * shape->debts->count / 4);
+    for (const gm_debt *debt = shape->debts->items; debt < shape->debts->items + shape->debts->count;
+         debt++) {
+        for (uint32_t i = 0; i < count; i++) {
+            gm_key_ending ending = emitter->endings.items[i];
+            const gm_thread *next = gm_item_thread(emitter, &ending.next);
+            if (ending.slot != debt->slot || (count == 1 && !next->paid))
+                continue;
+            if (next->paid && ending.measure.cost < GM_COST_CEILING)
+                ending.measure.cost -= next->measure.cost - next->paid->measure.cost;
+            ending.urgency = gm_least(ending.urgency, OWED);
+            ending.order = emitter->endings.count;
+            ending.debt = debt;
+            GM_PUSH(emitter->context, emitter->endings, ending);
+        }
+    }
+}
+
 /* ---- Undeclared keys ---- */
 
 static void add_undeclared_endings(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item) {
@@ -179,13 +201,18 @@ bool gm_add_key_plans(gm_emitter *emitter, gm_setting setting, const gm_subset_i
         if (item->other != GM_ABSENT)
             add_undeclared_endings(emitter, setting, item);
     }
+    const gm_shape *shape = gm_item_shape(emitter, item);
+    if (shape->debts)
+        add_owed_endings(emitter, shape);
     gm_key_ending *endings = emitter->endings.items;
     const uint32_t count = emitter->endings.count;
     gm_spend(emitter->context, (uint64_t)count * 8);
     rank_endings(endings, count);
-    for (const gm_key_ending *ending = endings; ending < endings + count; ending++)
-        GM_PUSH(emitter->context, emitter->plans,
-                gm_container_plan(emitter, setting, &ending->next, gm_longer(ending->measure, extra),
-                                  ending->slot, ending->padding));
+    for (const gm_key_ending *ending = endings; ending < endings + count; ending++) {
+        gm_plan plan = gm_container_plan(emitter, setting, &ending->next, gm_longer(ending->measure, extra),
+                                         ending->slot, ending->padding);
+        plan.mark = ending->debt ? gm_debt_mark(emitter, setting, shape, ending->debt) : plan.mark;
+        GM_PUSH(emitter->context, emitter->plans, plan);
+    }
     return count == 1 && endings[0].next.note < GM_RECORD_NOTE;
 }

@@ -20,8 +20,36 @@ gm_completion gm_move_measure(const gm_move *move) {
     return deeper(joined(move->value->measure, move->next->measure), move->spills);
 }
 
-uint32_t gm_required_cost(const gm_shapes *shapes, const gm_field *slot) {
-    return gm_longer(slot->value->measure, slot->spelling.length + 2 + 2 * (size_t)shapes->gap).cost;
+static gm_completion with_key(const gm_shapes *shapes, const gm_field *slot, gm_completion value) {
+    return gm_longer(value, slot->spelling.length + 2 + 2 * (size_t)shapes->gap);
+}
+
+static gm_completion with_debts(const gm_shapes *shapes, const gm_shape *shape, uint64_t debts,
+                                gm_completion measure) {
+    for (; debts; debts &= debts - 1) {
+        const gm_field *owed = &shape->slots[shape->debts->items[__builtin_ctzll(debts)].slot];
+        measure = joined(measure, with_key(shapes, owed, owed->value->measure));
+    }
+    return measure;
+}
+
+/* A key that is required pays for what it incurs. One that is owed does not, since that is owed already. */
+static gm_completion required_measure(const gm_shapes *shapes, const gm_shape *shape, const gm_field *slot) {
+    if (!shape->debts || !slot->required)
+        return with_key(shapes, slot, slot->value->measure);
+    gm_cell whole;
+    uint32_t count = 0;
+    const gm_cell *cells = gm_slot_cells(slot, shape->debts->obligations, &whole, &count);
+    gm_completion best = GM_IMPOSSIBLE;
+    for (const gm_cell *cell = cells; cell < cells + count; cell++)
+        best = gm_best(best, with_debts(shapes, shape,
+                                        gm_debts_incurred(shape, (uint32_t)(slot - shape->slots), cell),
+                                        cell->value->measure));
+    return with_key(shapes, slot, best);
+}
+
+uint32_t gm_required_cost(const gm_shapes *shapes, const gm_shape *shape, const gm_field *slot) {
+    return required_measure(shapes, shape, slot).cost;
 }
 
 uint32_t gm_counted_item_cost(const gm_shapes *shapes, const gm_shape *shape) {
@@ -78,6 +106,9 @@ static gm_completion best_move(measurer *self, const gm_move *moves, uint32_t co
 
 static void measure_thread(measurer *self, gm_thread *thread) {
     gm_spend(self->shapes->context, 2 + thread->move_count);
+    if (thread->paid)
+        lower(self, &thread->measure,
+              with_debts(self->shapes, thread->shape, thread->progress.open, thread->paid->measure));
     if (thread->skip) {
         gm_thread *other = thread->other ? thread->other : thread->skip->other;
         const bool closes = thread->closes || thread->skip->closes;
@@ -103,8 +134,7 @@ static gm_completion measure_required(measurer *self, const gm_shape *shape) {
         gm_field *key = &shape->slots[i];
         if (key->required) {
             measure_value(self, key->value);
-            all =
-                joined(all, (gm_completion){key->value->measure.height, gm_required_cost(self->shapes, key)});
+            all = joined(all, required_measure(self->shapes, shape, key));
         }
         key->due_cost = all.cost;
     }

@@ -57,7 +57,8 @@ static void add_other_marks(gm_context *context, gm_mark_table *marks, const gm_
 static void keep_order(gm_emitter *emitter, gm_subset_item *item) {
     const gm_shape *shape = gm_item_thread(emitter, item)->shape;
     gm_warn(emitter->context, GM_WARNING_NARROWED, shape->alternative->source,
-            "this object's keys stay in schema order: the objects that may stand in its place are too many");
+            "this object's keys stay in schema order%s: the objects that may stand in its place are too many",
+            shape->ordered->partial ? ", and its dependencies are settled in advance" : "");
     item->thread = shape->ordered->threads.items[0]->id;
 }
 
@@ -92,6 +93,41 @@ static bool share_marks(gm_emitter *emitter, gm_mark_table *table, const gm_shap
             taken[emitter->key.items[i]] |= 1ULL << mark;
     }
     return true;
+}
+
+/* Whether a trigger has a mark of its own, which no key's is. */
+static bool mark_triggers(gm_context *context, gm_mark_table *table, const gm_shape *shape, uint64_t *used) {
+    for (const gm_debt *debt = shape->debts->items; debt < shape->debts->items + shape->debts->count;
+         debt++) {
+        if (!has_mark(table, debt->trigger) && *used == UINT64_MAX)
+            return false;
+        if (!has_mark(table, debt->trigger))
+            *used |= 1ULL << set_mark(context, table, debt->trigger, (uint32_t)__builtin_ctzll(~*used));
+    }
+    return true;
+}
+
+/* Debts need the frame's own bits and a share of a byte's hops, and no mark may use up the depth that they
+ * need. */
+static void mark_debts(gm_emitter *emitter, gm_mark_table *table, gm_subset_builder *items) {
+    enum { MOST_BESIDE_DEBTS = 24 };
+    uint64_t used = 0;
+    bool fits = items->count <= MOST_BESIDE_DEBTS;
+    for (uint32_t i = 0; i < table->marks.count; i++) {
+        fits &= table->marks.items[i] < GM_FRAME_MARKS;
+        used |= 1ULL << table->marks.items[i] % GM_FRAME_MARKS;
+    }
+    uint32_t count = 0;
+    for (gm_subset_item *item = items->items; item < items->items + items->count; item++) {
+        const gm_shape *shape = gm_item_thread(emitter, item)->shape;
+        if (!shape->debts)
+            continue;
+        if (fits && count + shape->debts->count <= GM_MAX_DEBTS &&
+            mark_triggers(emitter->context, table, shape, &used))
+            count += shape->debts->count;
+        else
+            keep_order(emitter, item);
+    }
 }
 
 /* The record serves one way of telling items apart at a time, so overlapping arrays do without. */
@@ -135,6 +171,7 @@ uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items) {
     for (const gm_subset_item *item = items->items; item < items->items + items->count; item++)
         if (uses_marks(gm_item_thread(emitter, item)->shape))
             add_other_marks(context, &table, gm_item_thread(emitter, item)->shape);
+    mark_debts(emitter, &table, items);
     if (table.marks.count == 0)
         return 0;
     bool added = false;
@@ -152,15 +189,43 @@ uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note
     return table->marks.items[gm_intern_find(&table->names, &note, sizeof note)];
 }
 
+uint32_t gm_debt_mark(const gm_emitter *emitter, gm_setting setting, const gm_shape *shape,
+                      const gm_debt *debt) {
+    return GM_DEBT_MARK | gm_mark_of(emitter, setting, debt->trigger) << 8 |
+           gm_mark_of(emitter, setting, shape->slots[debt->slot].name);
+}
+
+/* Returns the marks that say what the item's thread owes, and moves it on, once it is time to set them. */
+static uint64_t incur_debts(const gm_emitter *emitter, gm_setting setting, gm_subset_item *item) {
+    const gm_thread *thread = gm_item_thread(emitter, item);
+    if (!thread->paid ||
+        (thread->progress.position == GM_OWING_BY_VALUE && setting.phase != GM_PHASE_AFTER_VALUE))
+        return 0;
+    uint64_t marks = 0;
+    for (uint64_t debts = thread->progress.open; debts; debts &= debts - 1)
+        marks |=
+            1ULL << gm_mark_of(emitter, setting, thread->shape->debts->items[__builtin_ctzll(debts)].trigger);
+    item->thread = thread->paid->id;
+    return marks;
+}
+
 /* Two spellings of one number lead to the same thread. */
 static gm_target state_without_repeats(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     gm_subset_builder *kept = &emitter->fanned;
     kept->count = 0;
-    for (const gm_subset_item *item = items.items; item < items.items + items.count; item++)
-        if (item == items.items || item->member != item[-1].member || item->thread != item[-1].thread ||
-            item->value != item[-1].value)
-            GM_PUSH(emitter->context, *kept, *item);
-    return gm_state_for(emitter, setting, gm_span_of(kept));
+    uint64_t marks = 0;
+    for (uint32_t i = 0; i < items.count; i++) {
+        gm_subset_item item = items.items[i];
+        marks |= incur_debts(emitter, setting, &item);
+        const gm_subset_item *last = kept->count ? &kept->items[kept->count - 1] : NULL;
+        if (!last || item.member != last->member || item.thread != last->thread || item.value != last->value)
+            GM_PUSH(emitter->context, *kept, item);
+    }
+    gm_target target = gm_state_for(emitter, setting, gm_span_of(kept));
+    for (; marks; marks &= marks - 1)
+        target = gm_machine_action(emitter->machine, GM_OP_MARK, (uint32_t)__builtin_ctzll(marks), target,
+                                   GM_DEAD);
+    return target;
 }
 
 static gm_target remember_key(gm_emitter *emitter, gm_target next) {

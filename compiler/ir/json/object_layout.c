@@ -3,6 +3,7 @@
 #include "automata/builder.h"
 #include "ir/json/key_index.h"
 #include "ir/json/lexeme.h"
+#include "ir/json/regions.h"
 #include "schema/alternative.h"
 #include "schema/languages.h"
 #include "schema/term.h"
@@ -14,8 +15,7 @@ typedef struct layout {
     gm_shape *shape;
     const gm_objects *objects;
     GM_VECTOR(gm_field) keys;
-    GM_VECTOR(const gm_dfa *) patterns;
-    gm_byte_classes classes;
+    gm_regions classes;
     gm_field *regions;
 } layout;
 
@@ -81,54 +81,13 @@ static void add_declared_keys(layout *self) {
     }
 }
 
-static uint32_t pattern_number(layout *self, const gm_dfa *names) {
-    uint32_t i = 0;
-    gm_spend(self->shapes->context, self->patterns.count);
-    while (i < self->patterns.count && self->patterns.items[i] != names)
-        i++;
-    if (i == self->patterns.count)
-        GM_PUSH(self->shapes->context, self->patterns, names);
-    return i;
-}
-
-static bool covers(layout *self, const gm_dfa *names, uint32_t region) {
-    const bool *matched = self->classes.matched;
-    return !names ||
-           (matched && matched[(size_t)region * self->patterns.count + pattern_number(self, names)]);
-}
-
-static gm_term region_term(layout *self, const gm_objects *objects, uint32_t region) {
-    gm_term term = GM_ANYTHING;
-    for (const gm_key_rule *rule = objects->rules; rule && rule < objects->rules + objects->rule_count;
-         rule++)
-        if (covers(self, rule->names, region))
-            term = gm_term_and(self->shapes->normal, term, rule->term);
-    return term;
-}
-
 static void add_regions(layout *self) {
-    gm_context *context = self->shapes->context;
-    const gm_objects *objects = self->objects;
-    for (uint32_t i = 0; i <= objects->break_count; i++) {
-        const gm_objects *owner = i ? objects->breaks[i - 1] : objects;
-        for (uint32_t j = 0; j < owner->rule_count; j++)
-            if (owner->rules[j].names)
-                pattern_number(self, owner->rules[j].names);
-    }
-    if (self->shapes->quotable)
-        pattern_number(self, self->shapes->quotable);
-    self->classes = self->patterns.count
-                        ? gm_dfa_classify(context, self->patterns.items, self->patterns.count)
-                        : (gm_byte_classes){.count = 1};
-    self->regions = GM_NEW(context, gm_field, self->classes.count);
+    const uint32_t tests = self->objects->break_count;
+    self->classes = gm_find_regions(self->shapes, self->objects);
+    self->regions = GM_NEW(self->shapes->context, gm_field, self->classes.count);
     for (uint32_t region = 0; region < self->classes.count; region++) {
-        if (!covers(self, self->shapes->quotable, region))
-            continue;
-        gm_term tests[GM_MAX_OBLIGATIONS];
-        for (uint32_t i = 0; i < objects->break_count; i++)
-            tests[i] = region_term(self, objects->breaks[i], region);
-        gm_fill_slot(self->shapes, &self->regions[region], region_term(self, objects, region), tests,
-                     objects->break_count);
+        const gm_term *terms = self->classes.terms + (size_t)region * (tests + 1);
+        gm_fill_slot(self->shapes, &self->regions[region], terms[0], terms + 1, tests);
     }
 }
 

@@ -83,14 +83,16 @@ static bool is_too_large(const gm_shapes *shapes, const gm_shape *twin, uint32_t
     return object->key_count >= GM_DUE_MASK || (fixed_optional > 0 && (object->open || twin->min > 0));
 }
 
-gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered) {
+gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered, const gm_debts *debts) {
     gm_context *context = shapes->context;
-    const gm_object_layout *object = &ordered->object;
     if (has_one_order(shapes, ordered))
         return NULL;
-    const uint32_t required = object->required_count;
+    const uint32_t required = ordered->object.required_count;
+    const uint32_t min = ordered->alternative->objects.min;
     const uint32_t max = binding_max(ordered);
-    gm_shape draft = {.object = *object, .min = ordered->min ? ordered->min - required : 0};
+    gm_shape draft = {.object = ordered->object, .min = min ? min - required : 0};
+    const gm_object_layout *object = &draft.object;
+    draft.object.open &= ~(debts ? debts->obligations : 0);
     draft.slots = gm_duplicate(context, ordered->slots, (size_t)object->key_count + object->region_count,
                                sizeof(gm_field));
     draft.partial = context->options.any_order && object->key_count > GM_FRAME_MARKS + GM_FREE_RECORDS;
@@ -114,6 +116,7 @@ gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered) {
     shape->min = shape->count_cap = draft.min;
     shape->partial = draft.partial;
     shape->ordered = ordered;
+    shape->debts = debts;
     shape->sequenced = draft.sequenced;
     shapes->recording |= context->options.any_order;
     const uint32_t left = required == 0         ? gm_limit_count(shape, max, obligation_count(shape))
@@ -141,11 +144,15 @@ static gm_thread *reach(gm_shapes *shapes, const gm_shape *shape, gm_extent prog
 static void add_moves(gm_shapes *shapes, const gm_thread *thread, gm_move move, gm_extent next) {
     gm_cell whole;
     uint32_t count = 0;
-    const gm_cell *cells = gm_slot_cells(&thread->shape->slots[move.slot], next.open, &whole, &count);
+    const gm_debts *debts = thread->shape->debts;
+    const gm_cell *cells = gm_slot_cells(&thread->shape->slots[move.slot],
+                                         next.open | (debts ? debts->obligations : 0), &whole, &count);
     for (uint32_t i = 0; i < count; i++) {
         next.open = thread->progress.open & ~cells[i].failed;
         move.value = cells[i].value;
         move.next = reach(shapes, thread->shape, next);
+        if (move.next && debts)
+            move.next = gm_owing_thread(shapes, move.next, move.slot, &cells[i]);
         if (move.next)
             GM_PUSH(shapes->context, shapes->moves, move);
     }

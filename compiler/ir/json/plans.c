@@ -64,7 +64,7 @@ static void list_marked_keys(gm_emitter *emitter, gm_setting setting, const gm_s
         if (key->required)
             GM_PUSH(emitter->context, emitter->machine->charges,
                     (gm_charge){GM_CHARGE_MARK, gm_mark_of(emitter, setting, key->name),
-                                gm_required_cost(emitter->shapes, key)});
+                                gm_required_cost(emitter->shapes, shape, key)});
 }
 
 /* Loose required keys are listed twice, so that all but any one of them are a run too. A `last` of no unit is
@@ -88,6 +88,33 @@ static void charge_required_keys(gm_emitter *emitter, gm_setting setting, const 
             plan->first_charge++;
         plan->charge_count--;
     }
+}
+
+/* Adds the debts to the plan's charges, but for the key in `slot`, which the plan writes. A last charge stays
+ * last. */
+static void charge_debts(gm_emitter *emitter, gm_setting setting, const gm_shape *shape, gm_plan *plan,
+                         uint32_t slot) {
+    gm_context *context = emitter->context;
+    gm_machine *machine = emitter->machine;
+    const gm_debt *end = shape->debts->items + shape->debts->count;
+    const gm_debt *written = shape->debts->items;
+    while (written < end && written->slot != slot)
+        written++;
+    const charge_key key = {
+        shape->id,
+        setting.frame,
+        {GM_CHARGE_KINDS + (uint32_t)(end - written), plan->first_charge, plan->charge_count}};
+    bool fresh = false;
+    const uint32_t first = find_charges(emitter, key, &fresh);
+    for (const gm_debt *debt = shape->debts->items; fresh && debt < end; debt++)
+        if (debt != written)
+            GM_PUSH(context, machine->charges,
+                    (gm_charge){GM_CHARGE_MARK, gm_debt_mark(emitter, setting, shape, debt),
+                                gm_required_cost(emitter->shapes, shape, &shape->slots[debt->slot])});
+    for (uint32_t i = 0; fresh && i < plan->charge_count; i++)
+        GM_PUSH(context, machine->charges, machine->charges.items[plan->first_charge + i]);
+    plan->first_charge = first;
+    plan->charge_count += (uint16_t)(shape->debts->count - (written < end));
 }
 
 static gm_charge own_charge(const gm_emitter *emitter, const gm_shape *shape, uint32_t note,
@@ -119,6 +146,8 @@ gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, const gm_subs
         charge_required_keys(emitter, setting, shape, &plan, charge, slot);
     else if (charge.unit)
         gm_set_charge(emitter, &plan, charge);
+    if (shape->debts)
+        charge_debts(emitter, setting, shape, &plan, slot);
     plan.mark = item->unseen ? GM_NO_MARK : plan.mark;
     return plan;
 }

@@ -65,7 +65,7 @@ gm_value *gm_value_of_shapes(gm_shapes *shapes, gm_term term, gm_shape *const *l
 }
 
 static gm_value *intern_value(gm_shapes *shapes, gm_term term, bool recorded) {
-    const gm_form form = gm_expand(shapes->normal, term, 0);
+    const gm_form form = gm_join_open_branches(shapes, gm_expand(shapes->normal, term, 0));
     gm_shape **list = GM_NEW(shapes->context, gm_shape *, form.count);
     gm_spend(shapes->context, 4 + form.count);
     for (uint32_t i = 0; i < form.count; i++)
@@ -76,8 +76,10 @@ static gm_value *intern_value(gm_shapes *shapes, gm_term term, bool recorded) {
 gm_value *gm_value_of(gm_shapes *shapes, gm_term term) {
     while (shapes->by_term.count <= term)
         GM_PUSH(shapes->context, shapes->by_term, NULL);
-    if (!shapes->by_term.items[term])
-        shapes->by_term.items[term] = intern_value(shapes, term, false);
+    if (!shapes->by_term.items[term]) {
+        gm_value *value = intern_value(shapes, term, false);
+        shapes->by_term.items[term] = value;
+    }
     return shapes->by_term.items[term];
 }
 
@@ -141,6 +143,8 @@ static void explore_threads(gm_shapes *shapes, gm_shape *shape) {
     for (uint32_t i = 0; i < shape->threads.count; i++) {
         gm_thread *thread = shape->threads.items[i];
         const uint64_t work = shapes->context->work;
+        if (thread->paid)
+            continue;
         shapes->moves.count = 0;
         if (gm_shape_type(shape) == GM_JSON_OBJECT)
             gm_explore_object(shapes, thread);
@@ -174,6 +178,17 @@ static void substitute_twins(gm_shapes *shapes, gm_value *value) {
     value->count = list.count;
 }
 
+static void start_object(gm_shapes *shapes, gm_shape *shape) {
+    gm_lay_out_object(shapes, shape);
+    if (!shapes->context->options.schema_order) {
+        const gm_debts *debts = gm_find_debts(shapes, shape);
+        shape->free = gm_free_object(shapes, shape, debts);
+        if (shape->free && debts)
+            gm_simplify_stand_in(shapes->context, shape, debts);
+    }
+    gm_start_ordered_object(shapes, shape);
+}
+
 void gm_explore(gm_shapes *shapes) {
     gm_context *context = shapes->context;
     const gm_json *outer = context->where;
@@ -183,9 +198,7 @@ void gm_explore(gm_shapes *shapes) {
         if (gm_shape_type(shape) == GM_JSON_ARRAY) {
             gm_start_array(shapes, shape);
         } else if (gm_shape_type(shape) == GM_JSON_OBJECT && !shape->ordered) {
-            gm_lay_out_object(shapes, shape);
-            gm_start_ordered_object(shapes, shape);
-            shape->free = context->options.schema_order ? NULL : gm_free_object(shapes, shape);
+            start_object(shapes, shape);
         }
         explore_threads(shapes, shape);
     }

@@ -87,6 +87,7 @@ struct gm_thread {
     gm_thread *skip;  /* with this position's key left out */
     gm_thread *other; /* whose undeclared moves this thread makes */
     gm_thread *tight; /* this thread once the frame's count reaches the shape's `threshold` */
+    gm_thread *paid;  /* in a thread that stands for the debts in `progress.open`: the one that goes on */
     bool closes;
     gm_completion keyed;   /* the measure if no undeclared key comes next */
     gm_completion measure; /* from the end of a value to the end of the container */
@@ -130,6 +131,24 @@ typedef struct gm_object_layout {
     const struct gm_key_index *index;
 } gm_object_layout;
 
+enum { GM_MAX_DEBTS = 32 }; /* in one frame; each takes a hop to incur, and one to close */
+
+/* The position of a thread that owes, which says when the marks are set. */
+enum { GM_OWING_BY_KEY = 1, GM_OWING_BY_VALUE };
+
+typedef struct gm_debt {
+    uint32_t slot;
+    gm_name trigger; /* whose mark says that the key must come */
+} gm_debt;
+
+typedef struct gm_debts {
+    uint32_t count;
+    gm_debt items[GM_MAX_DEBTS];
+    uint64_t obligations; /* that these stand for; each has a trigger's slot, and a bit for each debt */
+    uint32_t triggers[GM_MAX_OBLIGATIONS];
+    uint64_t incurs[GM_MAX_OBLIGATIONS];
+} gm_debts;
+
 /* One value of an array of unique items. */
 typedef struct gm_candidate {
     gm_term term;
@@ -169,11 +188,12 @@ struct gm_shape {
     uint32_t threshold;     /* or GM_UNBOUNDED; see gm_thread */
     uint32_t reserve;       /* `left` from then on */
     gm_shape *free;         /* its twin with loose keys */
+    const gm_debts *debts;  /* of such a twin, or NULL */
     gm_shape *ordered;      /* in such a twin, the original */
     gm_shape *reopened;     /* takes its place where closing it has left no value */
     bool stays_open;        /* as that one does */
     bool sequenced;         /* a twin in which some keys are fixed in schema order */
-    bool partial;           /* the twin may lack values that the original has */
+    bool partial;           /* it may lack values that its twin has */
     gm_completion required; /* of the twin's required keys, which its threads leave out */
     uint32_t deepest;       /* the greatest depth of its frame; unknown where the record is in use */
 };
@@ -197,6 +217,7 @@ typedef struct gm_shapes {
     uint32_t sweep;
     uint32_t gap;   /* the bytes of a comma or colon with its space */
     bool sparing;   /* overlapping objects stay in schema order, since their states have multiplied */
+    bool joining;   /* gm_join_open_branches is under way */
     bool recording; /* the record may use up depth */
 } gm_shapes;
 
@@ -225,6 +246,18 @@ gm_extent gm_count_item(const gm_thread *thread);
 /* An upper bound on the strings that the thread's frame has recorded. */
 uint32_t gm_recorded_at_most(const gm_thread *thread);
 
+/* ---- debts.c, unions.c ---- */
+
+/* Of a shape that is laid out. NULL where its obligations are left to threads. */
+gm_debts *gm_find_debts(gm_shapes *shapes, const gm_shape *shape);
+/* Where many are pending at once, narrows the ordered shape to objects that meet them whatever else comes. */
+void gm_simplify_stand_in(gm_context *context, gm_shape *shape, const gm_debts *debts);
+/* A bit for each debt. */
+uint64_t gm_debts_incurred(const gm_shape *shape, uint32_t slot, const gm_cell *cell);
+/* `paid` itself where the value incurs none. */
+gm_thread *gm_owing_thread(gm_shapes *shapes, gm_thread *paid, uint32_t slot, const gm_cell *cell);
+gm_form gm_join_open_branches(gm_shapes *shapes, gm_form form);
+
 /* ---- slots.c ---- */
 
 void gm_fill_slot(gm_shapes *shapes, gm_field *slot, gm_term term, const gm_term *tests, uint32_t test_count);
@@ -236,7 +269,7 @@ const gm_cell *gm_slot_cells(const gm_field *slot, uint64_t relevant, gm_cell *w
 void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape);
 void gm_start_ordered_object(gm_shapes *shapes, gm_shape *shape);
 /* The shape with its keys as loose as the options ask, or NULL. */
-gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered);
+gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered, const gm_debts *debts);
 void gm_explore_object(gm_shapes *shapes, gm_thread *thread);
 /* The most bytes that an undeclared key on which a completion relies may need, to differ from earlier ones.
  */
@@ -260,7 +293,7 @@ gm_completion gm_move_measure(const gm_move *move);
 /* From just inside the opening bracket. */
 gm_completion gm_opening_measure(const gm_shapes *shapes, const gm_shape *shape);
 /* A required key with its separator and value, and an item that a counted minimum asks for. */
-uint32_t gm_required_cost(const gm_shapes *shapes, const gm_field *slot);
+uint32_t gm_required_cost(const gm_shapes *shapes, const gm_shape *shape, const gm_field *slot);
 uint32_t gm_counted_item_cost(const gm_shapes *shapes, const gm_shape *shape);
 
 static inline bool gm_fits(const gm_shapes *shapes, gm_completion measure) {

@@ -1,0 +1,173 @@
+/* Schemas whose branches, conditions or patterns overlap in more ways than could each have a state. */
+#include "support/quotes.h"
+#include "support/walks.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const gm_compile_options DEFAULT = {.size = sizeof DEFAULT};
+static const gm_compile_options WHOLE = {.size = sizeof WHOLE, .any_order = true, .open_objects = true};
+
+/* Writes `part` that many times with commas between, and each @ in it as its number. */
+static void repeat(FILE *out, const char *part, unsigned count) {
+    for (unsigned i = 0; i < count; i++) {
+        (void)fputs(i ? "," : "", out);
+        for (const char *at = part; *at; at++)
+            (void)(*at == '@' ? fprintf(out, "%u", i) : fputc(*at, out));
+    }
+}
+
+typedef struct large_case {
+    const char *parts[7]; /* every second one is repeated */
+    unsigned count, most_states;
+    const char *valid[4], *invalid[4];
+} large_case;
+
+static void check_large(const large_case *example, const gm_compile_options *options) {
+    char *quoted = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&quoted, &length);
+    for (size_t i = 0; i < COUNT(example->parts) && example->parts[i]; i++)
+        repeat(out, example->parts[i], i % 2 ? example->count : 1);
+    (void)fclose(out);
+    char *schema = strdup(with_quotes(quoted));
+    gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, options);
+    assert_in_range(gm_grammar_state_count(grammar), 1, example->most_states);
+    for (const char *const *text = example->valid; *text; text++)
+        if (!is_document(grammar, with_quotes(*text), strlen(*text)))
+            fail_msg("%.300s refuses <%s>", schema, *text);
+    for (const char *const *text = example->invalid; *text; text++)
+        if (is_document(grammar, with_quotes(*text), strlen(*text)))
+            fail_msg("%.300s allows <%s>", schema, *text);
+    assert_walks_finish(grammar, example->parts[1], 8, is_valid_under, schema);
+    gm_grammar_free(grammar);
+    free(schema);
+    free(quoted);
+}
+
+#define PAIRS "{'type':'object','properties':{", "'a@':{'type':'string'}", ",", "'b@':{'type':'null'}"
+
+static void states_grow_with_the_schema(void **state) {
+    (void)state;
+    static const large_case CASES[] = {
+        {{PAIRS, "},'anyOf':[", "{'required':['a@']}", "]}"},
+         30,
+         600,
+         {"{'a29':'','a3':''}"},
+         {"{}", "{'b1':null}"}},
+        {{PAIRS, "},'dependentRequired':{", "'a@':['b@']", "}}"},
+         32,
+         600,
+         {"{'b31':null,'a2':'','a31':'','b2':null}", "{}"},
+         {"{'a31':''}", "{'a1':'','b2':null}"}},
+        {{PAIRS, "},'dependentSchemas':{", "'a@':{'required':['b@']}", "}}"},
+         16,
+         600,
+         {"{'b15':null,'a15':''}"},
+         {"{'a0':''}"}},
+        {{PAIRS, "},'allOf':[",
+          "{'if':{'properties':{'a@':{'const':'x'}},'required':['a@']},'then':{'required':['b@']}}", "]}"},
+         20,
+         1000,
+         {"{'b9':null,'a0':'xy','a9':'x'}"},
+         {"{'a19':'x','b0':null}"}},
+        {{"{'anyOf':[", "{'type':'object','properties':{'p@':{'type':'string'},'q@':{'type':'integer'}}}",
+          "]}"},
+         32,
+         1000,
+         {"{'q7':1,'p7':''}"},
+         {"[]"}},
+        {{"{'type':'object','patternProperties':{", "'<@>':{'type':'string','minLength':@}", "}}"},
+         12,
+         2000,
+         {"{'<1>x<3>':'abc','':1}"},
+         {"{'<3><1>':'ab'}"}},
+        {{"{'oneOf':[{'const':'c7'},{'type':'string','pattern':'99'},", "{'const':'c@','title':'@'}", "]}"},
+         5000,
+         6000,
+         {"'c4898'", "'x99'"},
+         {"'c7'", "'c4999'", "'c5000'"}},
+        {{"{'oneOf':[{'const':7.0},", "{'type':'integer','const':@}", "]}"},
+         5000,
+         6000,
+         {"4999", "0"},
+         {"7", "7.0", "5000"}},
+    };
+    for (size_t i = 0; i < COUNT(CASES); i++) {
+        check_large(&CASES[i], &DEFAULT);
+        check_large(&CASES[i], &WHOLE);
+    }
+}
+
+static void names_may_be_described_by_their_own_object(void **state) {
+    (void)state;
+    static const large_case NAMES = {{"{'maxLength':2,'propertyNames':{'$ref':'#'", "", "}}"},
+                                     1,
+                                     1000,
+                                     {"{'ab':1}", "'ab'"},
+                                     {"{'abc':1}"}};
+    check_large(&NAMES, &DEFAULT);
+}
+
+enum { KEYS = 10, DOCUMENTS = 60 };
+
+/* Any key may be asked for, in chains and cycles, but only the first few are tested by value. */
+static char *random_dependencies(unsigned *seed) {
+    char *schema = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&schema, &length);
+    (void)fputs("{\"type\":\"object\",\"properties\":{", out);
+    repeat(out, "\"k@\":{\"enum\":[1,22,[[]]]}", KEYS);
+    (void)fprintf(out, "},\"required\":[%s],\"dependentRequired\":{",
+                  rand_r(seed) % 2 ? "" : "\"k1\",\"k4\"");
+    for (int key = 0; key < KEYS; key++)
+        (void)fprintf(out, "%s\"k%d\":[\"k%d\"]", key ? "," : "", key,
+                      rand_r(seed) % 4 ? 3 + rand_r(seed) % (KEYS - 3) : key);
+    (void)fputs("},\"allOf\":[true", out);
+    for (int i = rand_r(seed) % 2 * 9; i > 0; i--)
+        (void)fprintf(out,
+                      ",{\"if\":{\"properties\":{\"k%d\":{\"const\":%d}},\"required\":[\"k%d\"]},\"then\":{"
+                      "\"required\":[\"k%d\"]}}",
+                      i % 3, i % 2 ? 1 : 22, i % 3, 3 + rand_r(seed) % (KEYS - 3));
+    (void)fputs("]}", out);
+    (void)fclose(out);
+    return schema;
+}
+
+static void check_random_document(const gm_grammar *grammar, const char *schema, unsigned *seed,
+                                  bool any_order) {
+    char text[256] = "{";
+    int length = 1;
+    const int first = any_order ? rand_r(seed) : 0;
+    for (int i = 0; i < KEYS; i++)
+        if (rand_r(seed) % 4)
+            length += snprintf(text + length, sizeof text - (size_t)length, "%s\"k%d\":%d",
+                               length > 1 ? "," : "", (first % KEYS + i) % KEYS, rand_r(seed) % 2 ? 1 : 22);
+    text[length++] = '}';
+    if (is_valid_under(schema, text, (size_t)length) != is_document(grammar, text, (size_t)length))
+        fail_msg("<%s> is misjudged under %s", text, schema);
+}
+
+static void dependencies_agree_with_the_validator(void **state) {
+    (void)state;
+    for (unsigned run = 0; run < 40; run++) {
+        unsigned seed = run;
+        char *schema = random_dependencies(&seed);
+        gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, run % 2 ? &WHOLE : &DEFAULT);
+        size_t warnings = 0;
+        gm_grammar_warnings(grammar, &warnings);
+        for (int i = 0; i < DOCUMENTS; i++)
+            check_random_document(grammar, schema, &seed, run % 2 && warnings == 0);
+        assert_walks_finish(grammar, schema, 10, is_valid_under, schema);
+        gm_grammar_free(grammar);
+        free(schema);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(states_grow_with_the_schema),
+                                       cmocka_unit_test(names_may_be_described_by_their_own_object),
+                                       cmocka_unit_test(dependencies_agree_with_the_validator)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
