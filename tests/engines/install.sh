@@ -9,6 +9,8 @@ if [[ ! -x $engines/uv/bin/uv ]]; then
     "$engines/uv/bin/pip" install --quiet --disable-pip-version-check uv
 fi
 "$engines/uv/bin/uv" venv --quiet --allow-existing --python python3 "$engines/$1"
+excludes=()
+[[ ! -f $1.excludes ]] || excludes=(--excludes "$1.excludes")
 # The engines run on the CPU here, so the CUDA kernels would only slow the build.
 CMAKE_ARGS="${CMAKE_ARGS:-} -DGRAMASK_CUDA=OFF" "$engines/uv/bin/uv" pip install --quiet \
-    --python "$engines/$1/bin/python" --reinstall-package gramask -r "$1.txt" ../..
+    --python "$engines/$1/bin/python" --reinstall-package gramask "${excludes[@]}" -r "$1.txt" ../..

@@ -81,26 +81,39 @@ class Compiler:
         return Matcher(grammar, **keywords), keywords
 
 
-def with_fallback(
-    ours: Callable[[], _Served], theirs: Callable[[], _Served], logger: logging.Logger, request_id: str
-) -> _Served:
+def ours_or_theirs(
+    ours: Callable[[], _Served], theirs: Callable[[], _Served], logger: logging.Logger
+) -> tuple[_Served, str | None]:
     """Calls `ours`, and the engine's own backend where that fails in any way. Else raises BadRequestError.
 
     What Gramask takes for malformed may be a dialect that the engine has always read, so the engine is asked
     then too. It is not asked where no document is valid, since it could only write an invalid one.
+    What the engine serves comes with Gramask's reason.
     """
     try:
-        return ours()
+        return ours(), None
     except GramaskError as error:
         reason = str(error)
         if error.status in (Status.UNSATISFIABLE, Status.CANCELLED):
             raise BadRequestError(reason) from None
     except Exception as error:
         reason = str(error)
-        logger.exception("Gramask failed on request %r", request_id)
+        logger.exception("Gramask failed on a constraint")
     try:
-        served = theirs()
+        return theirs(), reason
     except Exception as error:
         raise BadRequestError(f"{reason} (the engine's own backend: {error})") from None
+
+
+def log_fallback(logger: logging.Logger, request_id: str, reason: str) -> None:
     logger.warning("Gramask leaves request %r to the engine's own backend: %r", request_id, reason)
+
+
+def with_fallback(
+    ours: Callable[[], _Served], theirs: Callable[[], _Served], logger: logging.Logger, request_id: str
+) -> _Served:
+    """For an engine that compiles for each request."""
+    served, reason = ours_or_theirs(ours, theirs, logger)
+    if reason is not None:
+        log_fallback(logger, request_id, reason)
     return served
