@@ -74,7 +74,7 @@ gramask_bundle("${GRAMASK_libcjson_dev_LIBRARY}")
 
 # An RPATH, unlike a RUNPATH, also serves the libraries that it finds.
 set_target_properties(gramask_python PROPERTIES LINK_LIBRARIES "${libraries}" INSTALL_RPATH "$ORIGIN/libs")
-target_link_options(gramask_python PRIVATE LINKER:--disable-new-dtags,--as-needed,--gc-sections,--no-undefined)
+target_link_options(gramask_python PRIVATE LINKER:--disable-new-dtags,--as-needed,--gc-sections)
 
 gramask_carry_licence(cJSON /usr/share/doc/libcjson-dev/copyright /usr/share/licenses/cjson*/LICENSE)
 gramask_carry_licence(ICU /usr/share/doc/libicu-dev/copyright /usr/share/licenses/*icu/LICENSE)
