@@ -1,7 +1,7 @@
 /* Patterns: what they mean, what they cost and how they are refused. tests/oracle compares random ones with
  * another engine. */
 #include "automata/regex/pattern.h"
-#include "support/test.h"
+#include "support/walks.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -202,11 +202,76 @@ static void hostile_patterns_meet_a_limit_on_a_small_stack(void **state) {
     pthread_attr_destroy(&attributes);
 }
 
+/* One character in eight is a hyphen. */
+static void check_narrowing(gm_context *context, void *argument) {
+    (void)argument;
+    const gm_text pattern = text_of("^.+-.{36}$");
+    const gm_language subset = gm_pattern_subset(context, pattern, false);
+    const gm_language judge = gm_pattern_judge(context, pattern, false);
+    assert_true(subset.narrowed && subset.dfa->state_count < 10000 && !judge.dfa);
+    assert_true(gm_language_holds(subset, text_of("my-run-3f2b8c1e-9d4a-4c6b-8a1f-2e7d5c9b0a11")));
+    uint32_t kept = 0;
+    uint32_t lost = 0;
+    for (uint32_t seed = 0, noise = 1; seed < 2000; seed++) {
+        char text[64] = {0};
+        const uint32_t length = 36 + seed % 20;
+        for (uint32_t i = 0; i < length; i++) {
+            noise = noise * 1664525 + 1013904223;
+            text[i] = noise >> 29 ? 'a' : '-';
+        }
+        const bool matches = length >= 38 && text[length - 37] == '-';
+        assert_int_equal(gm_language_holds(judge, text_of(text)), matches);
+        const bool allowed = gm_language_holds(subset, text_of(text));
+        assert_true(matches || !allowed);
+        kept += allowed;
+        lost += matches && !allowed;
+    }
+    assert_true(kept > lost && lost > 0);
+}
+
+static void check_passages(gm_context *context, void *argument) {
+    (void)argument;
+    const gm_text pattern = text_of("[\\s\\S]{3,400}\\n#\\d{2}(?<!00): [\\s\\S]{0,300}");
+    const gm_language subset = gm_pattern_subset(context, pattern, true);
+    const gm_language judge = gm_pattern_judge(context, pattern, true);
+    assert_true(subset.narrowed && !judge.dfa);
+    for (uint32_t i = 0; i < 2; i++) {
+        const gm_language language = i ? judge : subset;
+        assert_true(gm_language_holds(language, text_of("caf\u00e9\n#1 \n#00: \n#12: \U0001F600\n#13: b")));
+        assert_false(gm_language_holds(language, text_of("ab\n#12: c")));
+        assert_false(gm_language_holds(language, text_of("abc\n#00: d")));
+    }
+    assert_false(gm_pattern_subset(context, text_of("^.{1,40}: .{1,80}$"), false).narrowed);
+}
+
+static void counts_that_multiply_are_narrowed_but_judged_exactly(void **state) {
+    (void)state;
+    assert_int_equal(gm_context_run(NULL, check_narrowing, NULL, NULL), GM_OK);
+    assert_int_equal(gm_context_run(NULL, check_passages, NULL, NULL), GM_OK);
+}
+
+static void a_narrowed_pattern_warns_and_is_never_negated(void **state) {
+    (void)state;
+    static const char SCHEMA[] = "{\"type\":\"string\",\"pattern\":\"^[ab]*a[ab]{20}$\"}";
+    static const char NEGATED[] = "{\"type\":\"string\",\"not\":{\"pattern\":\"^[ab]*a[ab]{20}$\"}}";
+    const gm_compile_options options = {.size = sizeof options, .max_work = 30000000};
+    gm_grammar *grammar = must_compile(gm_compile_json_schema, SCHEMA, &options);
+    size_t count = 0;
+    const gm_warning *warning = gm_grammar_warnings(grammar, &count);
+    assert_int_equal(count, 1);
+    assert_int_equal(warning->kind, GM_WARNING_NARROWED);
+    assert_string_equal(warning->pointer, "/pattern");
+    gm_grammar_free(grammar);
+    must_refuse(gm_compile_json_schema, NEGATED, &options, GM_ERROR_LIMIT, "max_work");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(patterns_mean_what_ecma_262_says),
         cmocka_unit_test(forms_from_other_dialects_keep_their_plain_meaning),
         cmocka_unit_test(long_repeats_cost_few_states),
+        cmocka_unit_test(counts_that_multiply_are_narrowed_but_judged_exactly),
+        cmocka_unit_test(a_narrowed_pattern_warns_and_is_never_negated),
         cmocka_unit_test(faults_are_named_and_placed),
         cmocka_unit_test(hostile_patterns_meet_a_limit_on_a_small_stack),
     };

@@ -1,4 +1,6 @@
 /* gm_validate: sorts an output into a value, a refusal, a parse error, a violation or a truncated text. */
+#include "automata/regex/pattern.h"
+#include "base/file.h"
 #include "base/utf8.h"
 #include "core/step.h"
 #include "front/request/strict.h"
@@ -236,7 +238,8 @@ static void judge_by_automaton(const judge *state, gm_text text) {
     gm_context *context = state->context;
     gm_machine *machine = gm_machine_create(context);
     gm_ir ir = {.context = context};
-    gm_emit(&ir, gm_lower_request(&ir, &state->request), machine);
+    const gm_expression *root = gm_lower_request(&ir, &state->request);
+    gm_emit(&ir, root, machine);
     const gm_automaton automaton = gm_machine_view(machine);
     gm_position position;
     gm_log log;
@@ -250,6 +253,10 @@ static void judge_by_automaton(const judge *state, gm_text text) {
         gm_cursor_commit(&cursor, &position);
     }
     if (read == text.length && gm_is_complete(&automaton, gm_cursor_at(&position, &log)))
+        return;
+    /* The automaton of a regex may be narrowed. */
+    if (root->kind == GM_IR_REGEX &&
+        gm_language_holds(gm_pattern_judge(context, gm_input_text(context, root->regex.source), true), text))
         return;
     const gm_json *source = state->request.source;
     state->draft->outcome = read == text.length ? GM_OUTCOME_TRUNCATED : GM_OUTCOME_SCHEMA_VIOLATION;

@@ -49,7 +49,7 @@ typedef struct regex_job {
 
 static void read_regex(gm_context *context, void *argument) {
     regex_job *job = argument;
-    job->language = gm_pattern_language(context, gm_input_text(context, job->pattern), true);
+    job->language = gm_pattern_subset(context, gm_input_text(context, job->pattern), true);
     if (job->language.min > 0)
         job->language.dfa = gm_dfa_intersect(context, job->language.dfa,
                                              gm_dfa_lengths(context, job->language.min, GM_UNBOUNDED));
@@ -60,6 +60,8 @@ gm_language gm_regex_language(gm_context *context, const gm_location *regex) {
     regex_job job = {.pattern = regex->source};
     if (gm_attempt(context, read_regex, &job) != GM_OK)
         gm_fail_within(context, regex->field);
+    if (job.language.narrowed)
+        gm_warn_of_narrowed_pattern(context, regex->field);
     return job.language;
 }
 

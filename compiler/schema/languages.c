@@ -43,11 +43,12 @@ bool gm_enforce(gm_context *context, const gm_json *keyword, gm_task *task, void
 typedef struct pattern_job {
     gm_text pattern;
     gm_language *out;
+    bool may_narrow;
 } pattern_job;
 
 static void compile_pattern(gm_context *context, void *argument) {
     const pattern_job *job = argument;
-    *job->out = gm_pattern_language(context, job->pattern, false);
+    *job->out = (job->may_narrow ? gm_pattern_subset : gm_pattern_language)(context, job->pattern, false);
 }
 
 static gm_strings strings_of(gm_language language) {
@@ -56,23 +57,41 @@ static gm_strings strings_of(gm_language language) {
                         .max = language.max};
 }
 
-static gm_language known_pattern(gm_normal *normal, gm_text pattern, const gm_json *place) {
-    gm_known_language *known = remembered(normal, PATTERN, gm_name_of(normal, pattern), 0);
-    pattern_job job = {pattern, &known->language};
+static gm_language known_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, bool may_narrow) {
+    if (!may_narrow) {
+        const gm_language subset = remembered(normal, PATTERN, gm_name_of(normal, pattern), true)->language;
+        if (subset.dfa && !subset.narrowed)
+            return subset;
+    }
+    gm_known_language *known = remembered(normal, PATTERN, gm_name_of(normal, pattern), may_narrow);
+    pattern_job job = {pattern, &known->language, may_narrow};
     if (!known->language.dfa && !gm_enforce(normal->context, place, compile_pattern, &job))
         normal->loose = true;
     return known->language;
 }
 
 bool gm_read_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, gm_strings *out) {
-    const gm_language language = known_pattern(normal, pattern, place);
+    const gm_language language = known_pattern(normal, pattern, place, false);
     if (language.dfa)
         *out = strings_of(language);
     return language.dfa != NULL;
 }
 
+bool gm_read_pattern_keyword(gm_normal *normal, const gm_json *pattern, gm_mode mode, gm_strings *out) {
+    const gm_language language = known_pattern(normal, pattern->text, pattern, !(mode & GM_SUPERSET));
+    if (language.narrowed) {
+        normal->approximated = true;
+        gm_warn_of_narrowed_pattern(normal->context, pattern);
+    }
+    if (language.dfa)
+        *out = strings_of(language);
+    return language.dfa != NULL;
+}
+
+/* A subset can't show that a format contradicts the pattern. */
 static gm_language language_of_keyword(void *normal, const gm_json *pattern) {
-    return known_pattern(normal, pattern->text, pattern);
+    const gm_language language = known_pattern(normal, pattern->text, pattern, true);
+    return language.narrowed ? (gm_language){0} : language;
 }
 
 static const gm_known_language *known_format(gm_normal *normal, gm_text name, bool superset) {

@@ -1,4 +1,4 @@
-/* Patterns and formats. Each becomes a DFA once, so matching never backtracks. */
+/* Patterns and formats. Each is compiled once, and matching never backtracks. */
 #include "validate/check.h"
 
 #include "validate/hostname.h"
@@ -13,7 +13,7 @@ typedef struct pattern_job {
 static void build_pattern(gm_context *context, void *argument) {
     pattern_job *job = argument;
     context->where = job->where;
-    job->language = gm_pattern_language(context, job->pattern, false);
+    job->language = gm_pattern_judge(context, job->pattern, false);
 }
 
 static gm_language language_of(gm_validator *validator, const gm_json *where, gm_text pattern) {
@@ -31,7 +31,7 @@ static gm_language language_of(gm_validator *validator, const gm_json *where, gm
 bool gm_matches_pattern(const gm_check *check, const gm_json *where, gm_text pattern, gm_text text) {
     gm_spend(check->context, 2 + text.length);
     const gm_language language = language_of(check->validator, where, pattern);
-    return !language.dfa || gm_language_holds(language, text);
+    return (!language.dfa && !language.runner) || gm_language_holds(language, text);
 }
 
 bool gm_check_pattern(const gm_check *check, const gm_json *keyword) {

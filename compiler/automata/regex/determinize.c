@@ -12,6 +12,8 @@ typedef struct explorer {
     gm_numbering roots; /* of the state being numbered */
     gm_interner states;
     gm_dfa_builder builder;
+    uint32_t most_counts;
+    bool narrowed;
 
     gm_numbering sets;
     gm_refinement refinement;
@@ -59,7 +61,7 @@ static void expand(explorer *e, uint32_t state) {
         uint32_t *target = &targets[e->refinement.group_of[symbol]];
         e->refinement.group_of[symbol] = 0;
         if (*target == unknown) {
-            gm_goals_step(e->goals, roots, symbol, e->roots.items);
+            e->narrowed |= gm_goals_step(e->goals, roots, symbol, e->most_counts, e->roots.items);
             *target = number_state(e);
         }
         if (*target != GM_NO_STATE)
@@ -67,13 +69,18 @@ static void expand(explorer *e, uint32_t state) {
     }
 }
 
-const gm_dfa *gm_syntax_determinize(gm_syntax *syntax) {
+const gm_dfa *gm_syntax_determinize(gm_syntax *syntax, uint32_t most_states, uint32_t most_counts,
+                                    bool *narrowed) {
     gm_context *context = syntax->context;
-    explorer e = {.context = context, .builder = {.context = context}};
+    explorer e = {.context = context, .builder = {.context = context}, .most_counts = most_counts};
     e.goals = gm_goals_create(syntax, &e.alphabet, &e.roots);
     e.refinement.group_of = GM_NEW(context, uint32_t, e.alphabet.symbol_count);
     number_state(&e);
-    for (uint32_t state = 0; state < e.states.entries.count; state++)
+    for (uint32_t state = 0; state < e.states.entries.count; state++) {
+        if (e.states.entries.count > most_states)
+            return NULL;
         expand(&e, state);
+    }
+    *narrowed = e.narrowed;
     return gm_alphabet_expand(context, &e.alphabet, gm_dfa_minimize(context, gm_dfa_finish(&e.builder)));
 }

@@ -37,7 +37,7 @@ static void build(gm_context *context, void *argument) {
                          .first_edge = memcpy(words, dfa->first_edge, (states + 1) * sizeof *words),
                          .edges = memcpy(kept->edges, dfa->edges, edges * sizeof(gm_dfa_edge)),
                          .labels = memcpy(words + states + 1, dfa->labels, states * sizeof *words)};
-    kept->language = (gm_language){&kept->dfa, language.min, language.max};
+    kept->language = (gm_language){.dfa = &kept->dfa, .min = language.min, .max = language.max};
     task->result = kept;
 }
 

@@ -257,6 +257,36 @@ static uint32_t step_conditions(gm_goals *g, uint32_t conditions) {
     return g->conditions.facts.items[conditions].stepped.value;
 }
 
+static bool reads_symbol(const gm_goals *g, uint64_t thread) {
+    const gm_regex_node *term = g->places.all.items[place_of(thread)].term;
+    return term ? holds_symbol(&g->alphabet->symbols[term->index], g->symbol)
+                : place_of(thread) == GM_PLACE_ACCEPT;
+}
+
+/* The goal without the threads that would go on with more than `most` counts. */
+static uint32_t thin_out(gm_goals *g, uint32_t goal, uint32_t most) {
+    const uint32_t base = g->found.count;
+    uint32_t count = 0;
+    const uint64_t *threads = members(&g->goals, goal, &count);
+    gm_spend(g->context, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t progress = gm_place_progress(&g->places, place_of(threads[i]));
+        if (progress != 0 && reads_symbol(g, threads[i]))
+            GM_PUSH(g->context, g->found, progress);
+    }
+    const uint32_t counts = gm_sort_unique(g->context, g->found.items + base, g->found.count - base);
+    g->found.count = base;
+    if (counts <= most)
+        return goal;
+    const uint64_t least = g->found.items[base + counts - most];
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t progress = gm_place_progress(&g->places, place_of(threads[i]));
+        if (progress == 0 || progress >= least)
+            GM_PUSH(g->context, g->found, threads[i]);
+    }
+    return pop_goal(g, base);
+}
+
 static uint32_t step_goal(gm_goals *g, uint32_t goal) {
     if (g->goals.facts.items[goal].stepped.round != g->round) {
         const uint32_t base = g->pending.count;
@@ -264,10 +294,9 @@ static uint32_t step_goal(gm_goals *g, uint32_t goal) {
         const uint64_t *threads = members(&g->goals, goal, &count);
         gm_spend(g->context, 2 + count);
         for (uint32_t i = 0; i < count; i++) {
-            const gm_regex_place *place = &g->places.all.items[place_of(threads[i])];
-            const uint32_t next = place->next; /* GM_PLACE_ACCEPT leads to itself */
-            if (place->term ? holds_symbol(&g->alphabet->symbols[place->term->index], g->symbol)
-                            : place_of(threads[i]) == GM_PLACE_ACCEPT)
+            /* GM_PLACE_ACCEPT leads to itself. */
+            const uint32_t next = g->places.all.items[place_of(threads[i])].next;
+            if (reads_symbol(g, threads[i]))
                 GM_PUSH(g->context, g->pending, thread_at(next, step_conditions(g, (uint32_t)threads[i])));
         }
         const uint32_t stepped = close_over(g, base);
@@ -286,7 +315,8 @@ static void settle_lookbehind(gm_goals *g, uint32_t lookaround, uint32_t search)
     g->verdicts[lookaround] = (memo){g->round, pop_goal(g, base)};
 }
 
-void gm_goals_step(gm_goals *goals, const uint32_t *roots, uint32_t symbol, uint32_t *next_roots) {
+bool gm_goals_step(gm_goals *goals, const uint32_t *roots, uint32_t symbol, uint32_t most_counts,
+                   uint32_t *next_roots) {
     goals->round++;
     goals->symbol = symbol;
     goals->visits.count = 0;
@@ -296,7 +326,10 @@ void gm_goals_step(gm_goals *goals, const uint32_t *roots, uint32_t symbol, uint
             *next_roots = step_goal(goals, *roots++);
             settle_lookbehind(goals, i, *next_roots++);
         }
-    *next_roots = step_goal(goals, *roots);
+    const uint32_t kept = most_counts ? thin_out(goals, *roots, most_counts) : *roots;
+    const bool dropped = kept != *roots;
+    *next_roots = step_goal(goals, kept);
+    return dropped;
 }
 
 static void list_sets(gm_goals *g, uint32_t goal, gm_numbering *sets) {

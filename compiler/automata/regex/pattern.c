@@ -2,23 +2,77 @@
 #include "automata/regex/syntax.h"
 #include "base/utf8.h"
 
-gm_language gm_pattern_language(gm_context *context, gm_text pattern, bool whole) {
-    gm_syntax syntax = {.context = context};
-    syntax.root = gm_syntax_parse(&syntax, pattern);
+/* In states before minimizing. A pattern is exact up to the first. Narrowed to one count it may have the
+   second, and it gets more counts for as long as it stays within the third. */
+enum { EXACT_STATES = 25000, NARROWED_STATES = 100000, WIDENED_STATES = 10000, MOST_COUNTS = 8 };
+
+static gm_language read_pattern(gm_syntax *syntax, gm_text pattern, bool whole) {
+    syntax->root = gm_syntax_parse(syntax, pattern);
     if (whole) {
-        gm_regex_node *const parts[] = {gm_term_anchor(&syntax, GM_REGEX_START), syntax.root,
-                                        gm_term_anchor(&syntax, GM_REGEX_END)};
-        syntax.root = gm_term_list(&syntax, GM_REGEX_SEQUENCE, parts, 3);
+        gm_regex_node *const parts[] = {gm_term_anchor(syntax, GM_REGEX_START), syntax->root,
+                                        gm_term_anchor(syntax, GM_REGEX_END)};
+        syntax->root = gm_term_list(syntax, GM_REGEX_SEQUENCE, parts, 3);
     }
     gm_language language = {.max = UINT32_MAX};
-    gm_syntax_lift_counts(&syntax, &language);
-    language.dfa = gm_syntax_determinize(&syntax);
+    gm_syntax_lift_counts(syntax, &language);
     if (language.min > language.max) /* two lookaheads disagree */
-        return (gm_language){gm_dfa_texts(context, NULL, 0), 0, UINT32_MAX};
+        return (gm_language){.dfa = gm_dfa_texts(syntax->context, NULL, 0), .max = UINT32_MAX};
     return language;
+}
+
+/* Unless the language has its DFA by now. */
+static void try_exactly(gm_syntax *syntax, gm_language *language, uint32_t most_states) {
+    if (!language->dfa)
+        language->dfa = gm_syntax_determinize(syntax, most_states, 0, &language->narrowed);
+}
+
+gm_language gm_pattern_language(gm_context *context, gm_text pattern, bool whole) {
+    gm_syntax syntax = {.context = context};
+    gm_language language = read_pattern(&syntax, pattern, whole);
+    try_exactly(&syntax, &language, UINT32_MAX);
+    return language;
+}
+
+/* Each count multiplies the states by about as much as the one before. */
+static void narrow(gm_syntax *syntax, gm_language *language) {
+    const gm_dfa *dfa = gm_syntax_determinize(syntax, NARROWED_STATES, 1, &language->narrowed);
+    for (uint64_t counts = 2, before = 1; dfa && dfa->state_count != 0; counts++) {
+        language->dfa = dfa;
+        const uint64_t states = dfa->state_count;
+        if (!language->narrowed || counts > MOST_COUNTS || states * states / before / 2 > WIDENED_STATES)
+            return;
+        before = states;
+        dfa = gm_syntax_determinize(syntax, WIDENED_STATES, (uint32_t)counts, &language->narrowed);
+    }
+}
+
+gm_language gm_pattern_subset(gm_context *context, gm_text pattern, bool whole) {
+    gm_syntax syntax = {.context = context};
+    gm_language language = read_pattern(&syntax, pattern, whole);
+    try_exactly(&syntax, &language, EXACT_STATES);
+    if (!language.dfa)
+        narrow(&syntax, &language);
+    try_exactly(&syntax, &language, UINT32_MAX);
+    return language;
+}
+
+gm_language gm_pattern_judge(gm_context *context, gm_text pattern, bool whole) {
+    gm_syntax syntax = {.context = context};
+    gm_language language = read_pattern(&syntax, pattern, whole);
+    try_exactly(&syntax, &language, EXACT_STATES);
+    if (!language.dfa)
+        language.runner = gm_syntax_runner(&syntax);
+    return language;
+}
+
+void gm_warn_of_narrowed_pattern(gm_context *context, const gm_json *where) {
+    gm_warn(
+        context, GM_WARNING_NARROWED, where,
+        "the pattern's counted repeats can begin at too many places, so only the first few of those count");
 }
 
 bool gm_language_holds(gm_language language, gm_text text) {
     const size_t length = gm_utf8_count(text.bytes, text.length);
-    return length >= language.min && length <= language.max && gm_dfa_run(language.dfa, text);
+    return length >= language.min && length <= language.max &&
+           (language.dfa ? gm_dfa_run(language.dfa, text) != 0 : gm_runner_matches(language.runner, text));
 }

@@ -4,16 +4,26 @@
 
 #include "automata/dfa.h"
 
+typedef struct gm_runner gm_runner;
+
 /* The texts that `dfa` accepts and that have `min` to `max` code points. Keeping a long repeat in the
    bounds lets a counter serve it instead of states. */
 typedef struct gm_language {
     const gm_dfa *dfa;
     uint32_t min, max; /* UINT32_MAX for no bound */
+    bool narrowed;     /* they are only some of the pattern's */
+    gm_runner *runner; /* stands in for a DFA that is NULL */
 } gm_language;
 
 /* ECMA-262. Unless `whole`, a match anywhere in the text counts. Fails with GM_ERROR_SYNTAX for a
    malformed pattern and GM_ERROR_UNSUPPORTED for one that is not regular. */
 gm_language gm_pattern_language(gm_context *context, gm_text pattern, bool whole);
+/* The same, but where counted repeats would multiply the states, the language is narrowed. */
+gm_language gm_pattern_subset(gm_context *context, gm_text pattern, bool whole);
+/* The same for gm_language_holds alone. It is exact, and has no DFA where that would be large. */
+gm_language gm_pattern_judge(gm_context *context, gm_text pattern, bool whole);
+/* Says how a pattern was narrowed. */
+void gm_warn_of_narrowed_pattern(gm_context *context, const gm_json *where);
 
 bool gm_language_holds(gm_language language, gm_text text);
 

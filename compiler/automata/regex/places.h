@@ -32,5 +32,7 @@ uint32_t gm_places_enter(gm_places *places, const gm_regex_node *term, uint32_t 
 void gm_places_open(gm_places *places, uint32_t place);
 /* For two places of one term: `wide` can go on in every way that `narrow` can. */
 bool gm_place_covers(const gm_places *places, uint32_t wide, uint32_t narrow);
+/* 0 for a place in no repeat with a high count. Others rank by how far into the pattern they are. */
+uint64_t gm_place_progress(const gm_places *places, uint32_t place);
 
 #endif

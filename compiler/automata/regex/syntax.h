@@ -63,7 +63,12 @@ gm_regex_node *gm_term_choice(gm_syntax *syntax, gm_regex_node *const *branches,
 gm_regex_node *gm_syntax_parse(gm_syntax *syntax, gm_text pattern);
 /* Frees long repeats of their counts where bounds on the whole text's length say the same. */
 void gm_syntax_lift_counts(gm_syntax *syntax, gm_language *bounds);
-/* The minimal DFA of the texts in which the root matches somewhere. */
-const gm_dfa *gm_syntax_determinize(gm_syntax *syntax);
+/* The minimal DFA of the texts in which the root matches somewhere, or NULL if it takes more than
+   `most_states` to find. See gm_goals_step for `most_counts`; where it drops any, `narrowed` is set. */
+const gm_dfa *gm_syntax_determinize(gm_syntax *syntax, uint32_t most_states, uint32_t most_counts,
+                                    bool *narrowed);
+/* Instead of that. */
+gm_runner *gm_syntax_runner(gm_syntax *syntax);
+bool gm_runner_matches(gm_runner *runner, gm_text text);
 
 #endif
