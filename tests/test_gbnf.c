@@ -77,6 +77,53 @@ static void linear_and_enclosed_recursion_is_exact(void **state) {
     assert_languages(cases, COUNT(cases));
 }
 
+static void textbook_recursion_compiles(void **state) {
+    (void)state;
+    static const language_case cases[] = {
+        {"root ::= root \"+\" root | \"-\" root | root \"!\" | \"(\" root \")\" | [0-9]",
+         {"--1!+-(2+3)!!", "1+2+3"},
+         {"1+", "1-2", "!1", "(1"}},
+        {"root ::= sum | not | [a-z]\nsum ::= root \"+\" root\nnot ::= \"~\" root",
+         {"~a+~~b+c"},
+         {"a~b", "a+"}},
+        {"root ::= \"i\" root (\"e\" root)? | \"x\"",
+         {"iiiiiiixexexexexexexex", "ixeixeix"},
+         {"ixexex", "xex"}},
+        {"root ::= \"i(\" root \")\" root | \"i(\" root \")\" root \"e\" root | \"x\"",
+         {"i(i(x)xex)i(x)xexex"},
+         {"i(x)i(xex)x", "i(x)xexex"}},
+        {"root ::= root \"b\" root \"&\" root | root \"&\" root | \"x\"", {"xbxbx&x&x&x"}, {"xbxbx&x"}},
+        {"root ::= \"a\" root \"a\" | \"\"", {"aaaaaa"}, {"aaaaa"}},
+        {"root ::= \"[\" rest | \"{\" root \"}\" | \"(\" more\nrest ::= \"]\" | root rest\nmore ::= root "
+         "(\")\" | \",\" more)",
+         {"[[]{([],[])}]"},
+         {"[)", "([]]"}},
+        {"root ::= .* list\nlist ::= \"[\" list* \"]\"",
+         {"see [1] and [[]]", "[[[[[[[[[[[[]]]]]]]]]]]]"},
+         {"[]x"}},
+        {"root ::= .* \"=\" value\n" JSON_RULES, {"a=[[{\"=[\": [[[[[[[[[1]]]]]]]]]}]]", "a=b=1"}, {"=[[]"}},
+    };
+    assert_languages(cases, COUNT(cases));
+}
+
+static void additions_are_those_of_xgrammar(void **state) {
+    (void)state;
+    static const language_case cases[] = {
+        {"root ::= a.b\n  \"c\" |\na.b ::= [\\^\\.]{1, -1} (=\"c\")", {"^.c", ""}, {"^", "ac"}},
+        {"root ::= a.\na ::= \"\\e\" | []", {"\x1Bz"}, {"z"}},
+        {"root ::= Regex(\"a.\") Regex(\"b.\", flags=\"i\", json_string=true)", {"a\nBc"}, {"aab\"", "Aabc"}},
+        {"root ::= Substring(\"ab\", \"c\", \"d\")", {"", "abc", "cd"}, {"b", "abd"}},
+        {"root ::= TagDispatch((\"<a>\", a), excludes=(\"no\",))\na ::= [0-9]",
+         {"x<a>1y<a>2", ""},
+         {"<a>x", "no"}},
+        {"root ::= TagDispatch((\"<a>\", a), loop_after_dispatch=false)\na ::= [0-9]",
+         {"x<a>1", "x"},
+         {"<a>1x"}},
+        {"root[max_chars=3] ::= a \"!\"\na[lazy, capture=\"x\"] ::= .* \";\"", {"x;!"}, {";;!", "xy;!"}},
+    };
+    assert_languages(cases, COUNT(cases));
+}
+
 static bool is_json(const void *rules, const char *text, size_t length) {
     (void)rules;
     cJSON *value = cJSON_ParseWithLengthOpts(text, length + 1, NULL, true);
@@ -171,12 +218,14 @@ static void syntax_errors_have_a_line_and_a_column(void **state) {
         {"root ::= \"\\U00110000\"", "past U+10FFFF", 1, 11},
         {"root ::= \"\\uD83D\\uDE00\"", "surrogate", 1, 11},
         {"root ::= [z-a]", "backwards", 1, 10},
-        {"root ::= []", "empty", 1, 10},
         {"root ::= \"a\"{3,2}", "above the second", 1, 13},
         {"root ::= \"a\"{,2}", "a count", 1, 14},
         {"root ::= \"a\"{2", "'}'", 1, 15},
-        {"root ::= \"a\" |\nb ::= \"b\"", "runs on into the next rule", 2, 3},
-        {"root ::= \"a\"\n  \"b\"", "the name of a rule", 2, 3},
+        {"root ::= \"a\" b ::= \"b\"", "runs on into the next rule", 1, 14},
+        {"\n  \"b\"", "the name of a rule", 2, 3},
+        {"root[eager] ::= \"a\"", "no option of a rule", 1, 6},
+        {"root ::= Regex(\"(\")", "never closed", 1, 16},
+        {"root ::= TagDispatch((\"a\" root))", "expected ','", 1, 27},
         {"root ::= \"\xE9\"", "not UTF-8", 1, 11},
         {"\xFF\xFEr", "UTF-16", 1, 1},
     };
@@ -191,10 +240,7 @@ static void syntax_errors_have_a_line_and_a_column(void **state) {
 static void refusals_name_the_rule(void **state) {
     (void)state;
     static const char *const unsupported[] = {
-        "bad \"+\" bad | [0-9]",
-        "bad \"a\" | \"b\" bad | \"c\"",
-        "\"if \" bad (\" else \" bad)? | \"x\"",
-        "\"a\"? bad \"b\" | \"c\"",
+        "\"a\"? bad \"b\" | \"c\"? bad \"d\" | \"e\"",
         "\"a\" bad \"a\" | \"b\" bad \"b\" | \"\"",
     };
     for (size_t i = 0; i < COUNT(unsupported); i++) {
@@ -292,6 +338,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(syntax_is_that_of_llama_cpp),
         cmocka_unit_test(linear_and_enclosed_recursion_is_exact),
+        cmocka_unit_test(textbook_recursion_compiles),
+        cmocka_unit_test(additions_are_those_of_xgrammar),
         cmocka_unit_test(walks_through_a_json_grammar_give_json),
         cmocka_unit_test(nesting_stops_at_max_depth),
         cmocka_unit_test(counts_within_counts_add_states_and_do_not_multiply_them),

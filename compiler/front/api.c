@@ -68,6 +68,8 @@ const gm_expression *gm_read_source(gm_ir *ir, gm_source source, gm_text text) {
         return gm_ir_regex(ir, text, NULL);
     case GM_SOURCE_GBNF:
         return gm_read_gbnf(ir, text, NULL);
+    case GM_SOURCE_LARK:
+        return gm_read_lark(ir, text, NULL);
     case GM_SOURCE_STRUCTURAL_TAG:
         return gm_read_structural_tag(ir, gm_json_parse(ir->context, text));
     }
@@ -107,6 +109,11 @@ gm_status gm_compile_regex(const gm_vocab *vocab, const char *regex, size_t leng
 gm_status gm_compile_gbnf(const gm_vocab *vocab, const char *gbnf, size_t length,
                           const gm_compile_options *options, gm_grammar **out, gm_error *error) {
     return gm_compile_source(vocab, GM_SOURCE_GBNF, (gm_text){gbnf, length}, options, out, error);
+}
+
+gm_status gm_compile_lark(const gm_vocab *vocab, const char *lark, size_t length,
+                          const gm_compile_options *options, gm_grammar **out, gm_error *error) {
+    return gm_compile_source(vocab, GM_SOURCE_LARK, (gm_text){lark, length}, options, out, error);
 }
 
 gm_status gm_compile_structural_tag(const gm_vocab *vocab, const char *json, size_t length,

@@ -8,6 +8,9 @@
 
 /* `field` is the JSON value that holds the input, or NULL. */
 const gm_expression *gm_read_gbnf(gm_ir *ir, gm_text text, const gm_json *field);
+const gm_expression *gm_read_lark(gm_ir *ir, gm_text text, const gm_json *field);
+/* Either of those, as the text shows. */
+const gm_expression *gm_read_grammar(gm_ir *ir, gm_text text, const gm_json *field);
 const gm_expression *gm_read_choices(gm_ir *ir, const gm_text *choices, size_t count, const gm_json *field);
 /* Strings in it that hold a schema are replaced by what they hold. */
 const gm_expression *gm_read_structural_tag(gm_ir *ir, const gm_json *tag);

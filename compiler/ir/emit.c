@@ -28,6 +28,16 @@ static void emit_lone_value(gm_values *values, const gm_json_value *source) {
     machine->start = gm_add_plain_state(machine, start, values->summaries[value].cost, 0).target;
 }
 
+static void emit_once(gm_context *context, void *argument) {
+    emission *job = argument;
+    *job->machine = *gm_machine_create(context);
+    job->values = (gm_values){.ir = job->ir, .machine = job->machine, .sparing = job->sparing};
+    if (job->root->kind == GM_IR_JSON)
+        emit_lone_value(&job->values, job->root->json);
+    else if (!gm_emit_regular(job->ir, job->machine, job->root))
+        gm_emit_pushdown(job->ir, job->root, &job->values, &job->clashes);
+}
+
 static void emit(gm_context *context, void *argument) {
     emission *job = argument;
     const uint32_t warning_count = context->warnings.count;
@@ -35,12 +45,9 @@ static void emit(gm_context *context, void *argument) {
         context->warnings.count = warning_count;
         job->ir->schemas.count = job->schema_count;
         job->clashes.found = false;
-        *job->machine = *gm_machine_create(context);
-        job->values = (gm_values){.ir = job->ir, .machine = job->machine, .sparing = job->sparing};
-        if (job->root->kind == GM_IR_JSON)
-            emit_lone_value(&job->values, job->root->json);
-        else if (!gm_emit_regular(job->ir, job->machine, job->root))
-            gm_emit_pushdown(job->ir, job->root, &job->values, &job->clashes);
+        const gm_status status = gm_attempt(context, emit_once, job);
+        if (status != GM_OK && (status != GM_ERROR_UNSUPPORTED || !job->clashes.found))
+            gm_fail_again(context);
     } while (job->clashes.found);
 }
 
@@ -73,4 +80,17 @@ void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine) {
         job.sparing = true;
         emit(ir->context, &job);
     }
+}
+
+const gm_dfa *gm_rule_texts(gm_ir *ir, uint32_t rule) {
+    gm_values values = {.ir = ir, .machine = gm_machine_create(ir->context)};
+    const gm_clashes clashes = {0};
+    gm_rules grammar = gm_rules_lower(ir, gm_ir_rule(ir, rule), &values, &clashes);
+    grammar.vocab = NULL;
+    gm_spend(ir->context, 4 * (uint64_t)ir->rules.count);
+    gm_rules_sort_recursion(&grammar, &clashes);
+    const gm_dfa *dfa = grammar.unrolled ? NULL : gm_rules_inline(&grammar)[0];
+    for (uint32_t i = 0; dfa && dfa->state_count && i < dfa->first_edge[dfa->state_count]; i++)
+        dfa = dfa->edges[i].high > GM_LAST_CODE_POINT ? NULL : dfa;
+    return dfa;
 }

@@ -158,6 +158,12 @@ const gm_expression *gm_ir_space(gm_ir *ir) {
     return make(ir, GM_IR_SPACE, NULL, 0);
 }
 
+const gm_expression *gm_ir_terminal_end(gm_ir *ir, bool is_lazy) {
+    gm_expression *made = make(ir, GM_IR_TERMINAL_END, NULL, 0);
+    made->is_lazy = is_lazy;
+    return made;
+}
+
 const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value) {
     gm_expression *made = make(ir, GM_IR_JSON, NULL, 0);
     value.roots = gm_duplicate(ir->context, value.roots, value.root_count, sizeof *value.roots);

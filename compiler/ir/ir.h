@@ -81,6 +81,7 @@ typedef enum gm_expression_kind {
     GM_IR_DISPATCH,
     GM_IR_TOKENS,
     GM_IR_SPACE,
+    GM_IR_TERMINAL_END,
     GM_IR_JSON
 } gm_expression_kind;
 
@@ -93,6 +94,7 @@ struct gm_expression {
         gm_text literal;
         gm_charset class; /* of code points, or of token IDs */
         uint32_t rule;
+        bool is_lazy;
         struct {
             uint32_t min, max; /* GM_UNBOUNDED for no bound */
         };
@@ -167,6 +169,10 @@ const gm_expression *gm_ir_tokens(gm_ir *ir, const int32_t *tokens, size_t count
 /* Up to max_whitespace bytes of JSON's whitespace. It takes one state where nothing else that may come there
    starts with whitespace, and else a state for each byte. Two that meet may share one cap. */
 const gm_expression *gm_ir_space(gm_ir *ir);
+/* Marks the end of a terminal, which is not empty and has no mark inside. It reads nothing, and only narrows:
+   the next character may not be one that makes a longer terminal complete, of those that the same block
+   allows there. The end of a lazy terminal is the end of all that are in progress. */
+const gm_expression *gm_ir_terminal_end(gm_ir *ir, bool is_lazy);
 const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value);
 /* The one normal form for the terms of all JSON values. */
 gm_normal *gm_ir_normal(gm_ir *ir);
@@ -185,6 +191,8 @@ const gm_expression *gm_ir_after(gm_ir *ir, uint32_t rule, gm_text prefix, int32
 
 /* As in: rule "sum" (line 3). */
 const char *gm_rule_place(gm_context *context, const gm_named_rule *rule);
+/* A rule's texts as a DFA over code points, or NULL where it nests or holds tokens or JSON values. */
+const gm_dfa *gm_rule_texts(gm_ir *ir, uint32_t rule);
 /* Replaces the machine by one whose whole output is `root`. */
 void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine);
 /* Equal for two roots only where they compile alike, with the same warnings and errors. */

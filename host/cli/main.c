@@ -36,7 +36,8 @@ static void print_usage(FILE *out) {
           out);
     for (size_t i = 0; i < COUNT(commands); i++)
         fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
-    fputs("\nSCHEMA is a JSON Schema, a provider's request body, a structural tag,\na .gbnf grammar or a "
+    fputs("\nSCHEMA is a JSON Schema, a provider's request body, a structural tag,\na .gbnf or .lark grammar "
+          "or a "
           "saved table; - is "
           "stdin.\n"
           "Every command takes --tokenizer FILE. 'gramask COMMAND --help' lists its options, and\n"

@@ -49,6 +49,7 @@ static const option_spec specs[] = {
     {"regex", "PATTERN", STRING, FIELD(regex), GRAMMAR, EVERY_COMMAND, "an ECMA-262 pattern for the whole text"},
     {"choice", "TEXT", LIST, FIELD(choices), GRAMMAR, EVERY_COMMAND, "one of the allowed texts; repeat for each"},
     {"gbnf", "FILE", STRING, FIELD(gbnf), GRAMMAR, EVERY_COMMAND, "a llama.cpp grammar, whatever its name"},
+    {"lark", "FILE", STRING, FIELD(lark), GRAMMAR, EVERY_COMMAND, "a Lark grammar, whatever its name"},
 
     {"tokenizer", "FILE", STRING, FIELD(tokenizer), VOCABULARY, EVERY_COMMAND, "a model's folder or tokenizer file (default: built in)"},
     {"stop-token", "ID", LIST, FIELD(stop_tokens), VOCABULARY, EVERY_COMMAND, "replaces the file's stops; repeat for each"},
@@ -145,9 +146,10 @@ static void store(cli_options *options, const option_spec *spec, const char *tex
 }
 
 static void take_operands(const cli_command *command, char **operands, int count, cli_options *options) {
-    const int stand_ins = (options->regex != NULL) + (options->gbnf != NULL) + (options->choices.count > 0);
+    const int stand_ins = (options->regex != NULL) + (options->gbnf != NULL) + (options->lark != NULL) +
+                          (options->choices.count > 0);
     if (stand_ins > 1)
-        cli_fail("give only one of --regex, --choice and --gbnf");
+        cli_fail("give only one of --regex, --choice, --gbnf and --lark");
     if (stand_ins == 0 && count == 0)
         cli_fail("%s needs a SCHEMA; see 'gramask %s --help'", command->name, command->name);
     int used = 0;

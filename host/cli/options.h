@@ -22,9 +22,9 @@ typedef struct cli_list {
 typedef enum cli_device { CLI_DEVICE_AUTO, CLI_DEVICE_CPU, CLI_DEVICE_CUDA } cli_device;
 
 typedef struct cli_options {
-    const char *schema; /* NULL where --regex, --gbnf or --choice stands in for it */
+    const char *schema; /* NULL where --regex, --gbnf, --lark or --choice stands in for it */
     const char *text_file;
-    const char *regex, *gbnf;
+    const char *regex, *gbnf, *lark;
     cli_list choices;
 
     const char *tokenizer;

@@ -66,7 +66,9 @@ static void read_grammar_file(cli_source *source, const char *path) {
     source->name = cli_file_name(path);
     source->text = read_input(source->options, path);
     const char *extension = strrchr(path, '.');
-    if (source->options->gbnf || (extension && strcmp(extension, ".gbnf") == 0))
+    if (source->options->lark || (!source->options->gbnf && extension && strcmp(extension, ".lark") == 0))
+        source->kind = CLI_LARK;
+    else if (source->options->gbnf || (extension && strcmp(extension, ".gbnf") == 0))
         source->kind = CLI_GBNF;
     else if (source->text.length > 0 && (uint8_t)source->text.bytes[0] == TABLE_FIRST_BYTE)
         source->kind = CLI_TABLE;
@@ -79,7 +81,7 @@ static bool is_regular_file(const char *path) {
 
 cli_source cli_source_open(const cli_options *options) {
     cli_source source = {.options = options, .kind = CLI_JSON, .compile = options->compile};
-    const char *path = options->gbnf ? options->gbnf : options->schema;
+    const char *path = options->gbnf ? options->gbnf : options->lark ? options->lark : options->schema;
     if (path && options->text_file && cli_is_stdin(path) && cli_is_stdin(options->text_file))
         cli_fail("stdin can't hold both the schema and the text");
     if (path) {
@@ -111,6 +113,8 @@ static gm_status compile(const cli_source *source, gm_grammar **out, gm_error *e
         return gm_compile_regex(source->vocab, options->regex, strlen(options->regex), settings, out, error);
     case CLI_GBNF:
         return gm_compile_gbnf(source->vocab, text.bytes, text.length, settings, out, error);
+    case CLI_LARK:
+        return gm_compile_lark(source->vocab, text.bytes, text.length, settings, out, error);
     case CLI_CHOICES:
         return gm_compile_choices(source->vocab, options->choices.items, NULL, options->choices.count,
                                   settings, out, error);
@@ -147,6 +151,7 @@ static void protect(const char *input, const char *output) {
 void cli_protect_inputs(const cli_options *options, const char *output) {
     protect(options->schema, output);
     protect(options->gbnf, output);
+    protect(options->lark, output);
     protect(options->tokenizer, output);
     for (size_t i = 0; i < options->documents.count; i++)
         protect(document_path(options->documents.items[i]), output);

@@ -7,7 +7,14 @@
 #include <gramask/validate.h>
 #include <stdio.h>
 
-typedef enum cli_source_kind { CLI_JSON, CLI_TABLE, CLI_REGEX, CLI_GBNF, CLI_CHOICES } cli_source_kind;
+typedef enum cli_source_kind {
+    CLI_JSON,
+    CLI_TABLE,
+    CLI_REGEX,
+    CLI_GBNF,
+    CLI_LARK,
+    CLI_CHOICES
+} cli_source_kind;
 
 typedef struct cli_source {
     const cli_options *options;

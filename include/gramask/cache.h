@@ -20,7 +20,8 @@ typedef enum gm_source {
     GM_SOURCE_REQUEST = 1,
     GM_SOURCE_REGEX = 2,
     GM_SOURCE_GBNF = 3,
-    GM_SOURCE_STRUCTURAL_TAG = 4
+    GM_SOURCE_STRUCTURAL_TAG = 4,
+    GM_SOURCE_LARK = 5
 } gm_source;
 
 /* Set `size` before the call. */

@@ -28,7 +28,7 @@ typedef enum gm_status {
     GM_ERROR_ARGUMENT = 1,      /* the call itself is wrong */
     GM_ERROR_MEMORY = 2,        /* an allocation failed */
     GM_ERROR_IO = 3,            /* a file could not be read or written */
-    GM_ERROR_SYNTAX = 4,        /* malformed JSON, regex, GBNF, tokenizer or table file */
+    GM_ERROR_SYNTAX = 4,        /* malformed JSON, regex, grammar, tokenizer or table file */
     GM_ERROR_SCHEMA = 5,        /* well-formed, but not a valid schema or request */
     GM_ERROR_UNSUPPORTED = 6,   /* valid, but it can't be enforced */
     GM_ERROR_UNSATISFIABLE = 7, /* no document matches */
@@ -156,7 +156,11 @@ GM_API gm_status gm_compile_regex(const gm_vocab *vocab, const char *regex, size
 GM_API gm_status gm_compile_structural_tag(const gm_vocab *vocab, const char *json, size_t length,
                                            const gm_compile_options *options, gm_grammar **out,
                                            gm_error *error);
+/* llama.cpp's GBNF, with the additions of XGrammar's EBNF. */
 GM_API gm_status gm_compile_gbnf(const gm_vocab *vocab, const char *gbnf, size_t length,
+                                 const gm_compile_options *options, gm_grammar **out, gm_error *error);
+/* Lark, with llguidance's extensions; see docs/lark.md. */
+GM_API gm_status gm_compile_lark(const gm_vocab *vocab, const char *lark, size_t length,
                                  const gm_compile_options *options, gm_grammar **out, gm_error *error);
 /* `lengths` may be NULL for NUL-terminated choices. */
 GM_API gm_status gm_compile_choices(const gm_vocab *vocab, const char *const *choices, const size_t *lengths,

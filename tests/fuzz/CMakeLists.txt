@@ -7,7 +7,7 @@ target_link_libraries(test_fuzz_inputs PRIVATE gramask_fuzz_targets)
 
 if(GRAMASK_FUZZ)
   add_custom_target(fuzzers)
-  foreach(target schema request regex gbnf tag vocab table)
+  foreach(target schema request regex gbnf lark tag vocab table)
     add_executable(fuzz_${target} entry.c graft.c)
     target_compile_definitions(fuzz_${target} PRIVATE FUZZ_TARGET=fuzz_${target})
     target_link_libraries(fuzz_${target} PRIVATE gramask_fuzz_targets)

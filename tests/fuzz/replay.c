@@ -52,8 +52,9 @@ static void the_table_seeds_load(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        REPLAY(schema), REPLAY(request), REPLAY(regex), REPLAY(gbnf),
-        REPLAY(tag),    REPLAY(vocab),   REPLAY(table), cmocka_unit_test(the_table_seeds_load),
+        REPLAY(schema), REPLAY(request), REPLAY(regex),
+        REPLAY(gbnf),   REPLAY(lark),    REPLAY(tag),
+        REPLAY(vocab),  REPLAY(table),   cmocka_unit_test(the_table_seeds_load),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,7 @@ build=$(realpath "$1")
 seconds=$2
 jobs=$3
 shift 3
-(($#)) || set -- schema request regex gbnf tag vocab table
+(($#)) || set -- schema request regex gbnf lark tag vocab table
 
 fuzz() {
     local work=$build/fuzz/$1

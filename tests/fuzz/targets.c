@@ -99,6 +99,10 @@ void fuzz_regex(const char *bytes, size_t length) {
     compile_and_walk(gm_compile_regex, bytes, length);
 }
 
+void fuzz_lark(const char *bytes, size_t length) {
+    compile_and_walk(gm_compile_lark, bytes, length);
+}
+
 void fuzz_gbnf(const char *bytes, size_t length) {
     compile_and_walk(gm_compile_gbnf, bytes, length);
 }

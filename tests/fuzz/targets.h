@@ -7,6 +7,6 @@
 
 typedef void fuzz_target(const char *bytes, size_t length);
 
-fuzz_target fuzz_schema, fuzz_request, fuzz_regex, fuzz_gbnf, fuzz_tag, fuzz_vocab, fuzz_table;
+fuzz_target fuzz_schema, fuzz_request, fuzz_regex, fuzz_gbnf, fuzz_lark, fuzz_tag, fuzz_vocab, fuzz_table;
 
 #endif

@@ -62,7 +62,7 @@ static gm_regex_node *parse_anchor(parser *p) {
 
 /* The i-s of (?i-s) or (?i-s:...). */
 static void read_modifiers(gm_pattern_reader *reader) {
-    static const char letters[] = "imsxa"; /* in the order of their bits */
+    static const char letters[] = "imsxau"; /* in the order of their bits */
     for (bool removing = false;; reader->offset++) {
         const int next = gm_pattern_peek(reader, 0);
         const char *letter = memchr(letters, next, sizeof letters - 1);

@@ -62,9 +62,17 @@ static gm_charset listed(gm_context *context, const uint32_t *ends) {
     return set;
 }
 
+static bool knows_unicode(const gm_pattern_reader *reader) {
+    return (reader->flags & (GM_UNICODE | GM_ASCII)) == GM_UNICODE;
+}
+
 static gm_charset word_characters(gm_pattern_reader *reader) {
     static const uint32_t word[] = {'0', '9', 'A', 'Z', '_', '_', 'a', 'z', 0};
     gm_charset set = listed(reader->syntax->context, word);
+    if (knows_unicode(reader)) {
+        gm_charset_add_property(reader->syntax->context, &set, "L", NULL);
+        gm_charset_add_property(reader->syntax->context, &set, "N", NULL);
+    }
     apply_case(reader, &set);
     return set;
 }
@@ -75,8 +83,9 @@ uint32_t gm_pattern_word_set(gm_pattern_reader *reader) {
 }
 
 uint32_t gm_pattern_line_set(gm_pattern_reader *reader) {
+    static const uint32_t newline[] = {'\n', '\n', 0};
     static const uint32_t terminators[] = {'\n', '\n', '\r', '\r', 0x2028, 0x2029, 0};
-    gm_charset set = listed(reader->syntax->context, terminators);
+    gm_charset set = listed(reader->syntax->context, reader->flags & GM_UNICODE ? newline : terminators);
     gm_charset_negate(reader->syntax->context, &set);
     return gm_syntax_set(reader->syntax, &set);
 }
@@ -107,11 +116,13 @@ static void add_class_escape(gm_pattern_reader *reader, uint32_t letter, size_t 
                                       0x205F, 0x205F, 0x3000, 0x3000, 0xFEFF, 0xFEFF, 0};
     gm_context *context = reader->syntax->context;
     const uint32_t lower = letter | 0x20;
-    gm_charset set;
+    gm_charset set = {0};
     if (lower == 'p')
         set = read_property(reader, start);
     else if (lower == 'w')
         set = word_characters(reader);
+    else if (knows_unicode(reader))
+        gm_charset_add_property(context, &set, lower == 'd' ? "Nd" : "White_Space", NULL);
     else if (lower == 'd')
         set = listed(context, digits);
     else
@@ -155,6 +166,8 @@ static uint32_t read_letter_escape(gm_pattern_reader *reader, uint32_t letter, s
         return read_unicode_escape(reader, start);
     if (letter == 'c' && is_letter(gm_pattern_peek(reader, 0)))
         return read_literal(reader) % 32;
+    if (letter == 'U' && gm_pattern_read_digits(reader, 16, 8, &code) == 8 && code <= GM_LAST_CODE_POINT)
+        return code;
     if (letter == 'x' && gm_pattern_read_digits(reader, 16, 2, &code) == 2)
         return code;
     gm_pattern_fail(reader, GM_ERROR_SYNTAX, start, "unknown or incomplete escape");

@@ -4,7 +4,7 @@
 
 #include "automata/regex/syntax.h"
 
-enum { GM_IGNORE_CASE = 1, GM_MULTILINE = 2, GM_DOT_ALL = 4, GM_VERBOSE = 8, GM_ASCII = 16 };
+enum { GM_IGNORE_CASE = 1, GM_MULTILINE = 2, GM_DOT_ALL = 4, GM_VERBOSE = 8, GM_ASCII = 16, GM_UNICODE = 32 };
 
 typedef struct gm_pattern_reader {
     gm_syntax *syntax;

@@ -51,7 +51,8 @@ static const gm_expression *only_calls(gm_ir *ir, const gm_request_body *request
 }
 
 static const gm_expression *grammar_of(gm_ir *ir, const gm_request_body *request) {
-    const gm_expression *grammar = gm_read_gbnf(ir, request->source->text, request->source);
+    const gm_expression *grammar =
+        (request->triggers ? gm_read_gbnf : gm_read_grammar)(ir, request->source->text, request->source);
     return request->triggers ? gm_lower_lazy(ir, grammar, request->triggers) : grammar;
 }
 
@@ -77,7 +78,9 @@ const gm_expression *gm_lower_request(gm_ir *ir, const gm_request_body *request)
         return listed_choices(ir, source);
     case GM_CONSTRAINT_TAG:
         return gm_read_structural_tag(ir, source);
-    case GM_CONSTRAINT_GBNF:
+    case GM_CONSTRAINT_LARK:
+        return gm_read_lark(ir, source->text, source);
+    case GM_CONSTRAINT_GRAMMAR:
         return grammar_of(ir, request);
     case GM_CONSTRAINT_JSON:
         break;

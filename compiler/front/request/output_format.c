@@ -75,8 +75,8 @@ static void read_regex(reader *state, const gm_json *field) {
     read_source(state, field, GM_CONSTRAINT_REGEX, GM_JSON_STRING);
 }
 
-static void read_gbnf(reader *state, const gm_json *field) {
-    read_source(state, field, GM_CONSTRAINT_GBNF, GM_JSON_STRING);
+static void read_grammar_text(reader *state, const gm_json *field) {
+    read_source(state, field, GM_CONSTRAINT_GRAMMAR, GM_JSON_STRING);
     const gm_json *lazy = take(state, field->parent, "grammar_lazy");
     const gm_json *triggers = take(state, field->parent, "grammar_triggers");
     if (!gm_flag_is(state->context, lazy, "", true))
@@ -213,7 +213,7 @@ static void read_typed_format(reader *state, const gm_json *format, bool may_be_
     else if (payload && gm_is_string(type, "regex"))
         read_regex(state, payload);
     else if (payload && gm_is_string(type, "grammar"))
-        read_gbnf(state, payload);
+        read_grammar_text(state, payload);
     else if (!type || gm_is_string(type, "json_schema") || gm_is_string(type, "json_object") ||
              gm_is_string(type, "json"))
         read_json_format(state, format, may_be_strict);
@@ -238,7 +238,7 @@ static void read_format_without_rules(reader *state, const gm_json *format) {
 
 /* llama.cpp's is GBNF, and TGI's names its type. */
 static void read_grammar(reader *state, const gm_json *field) {
-    (field->type == GM_JSON_OBJECT ? read_format_without_rules : read_gbnf)(state, field);
+    (field->type == GM_JSON_OBJECT ? read_format_without_rules : read_grammar_text)(state, field);
 }
 
 /* ---- The fields ---- */
@@ -257,18 +257,18 @@ static const struct {
     {"structured_outputs.json_object", read_object_flag, false},
     {"structured_outputs.regex", read_regex, false},
     {"structured_outputs.choice", read_choices, false},
-    {"structured_outputs.grammar", read_gbnf, false},
+    {"structured_outputs.grammar", read_grammar_text, false},
     {"structured_outputs.structural_tag", read_tag, false},
     {"structured_outputs.whitespace_pattern", read_whitespace_pattern, false},
     {"guided_json", read_schema, false},
     {"guided_regex", read_regex, false},
     {"guided_choice", read_choices, false},
-    {"guided_grammar", read_gbnf, false},
+    {"guided_grammar", read_grammar_text, false},
     {"guided_whitespace_pattern", read_whitespace_pattern, false},
     {"json_schema", read_schema, true}, /* llama.cpp and SGLang */
     {"grammar", read_grammar, true},
     {"regex", read_regex, true}, /* SGLang */
-    {"ebnf", read_gbnf, true},
+    {"ebnf", read_grammar_text, true},
     {"structural_tag", read_tag, true},
     {"format", read_ollama_format, true},
 };

@@ -11,8 +11,9 @@ typedef enum gm_constraint {
     GM_CONSTRAINT_FREE_TEXT,  /* tool_choice none */
     GM_CONSTRAINT_REGEX,
     GM_CONSTRAINT_CHOICES,
-    GM_CONSTRAINT_TAG, /* a structural tag */
-    GM_CONSTRAINT_GBNF
+    GM_CONSTRAINT_TAG,     /* a structural tag */
+    GM_CONSTRAINT_GRAMMAR, /* in the dialect that its text shows */
+    GM_CONSTRAINT_LARK
 } gm_constraint;
 
 typedef struct gm_written_schema {

@@ -11,6 +11,7 @@ typedef struct tool {
     const gm_json *schema; /* NULL for a tool that takes no JSON arguments, such as a provider's own */
     const gm_json *group;  /* the name of its namespace, or NULL */
     bool chosen;
+    const gm_json *format; /* the regex or the Lark grammar of a custom tool */
 } tool;
 
 typedef struct toolbox {
@@ -34,7 +35,7 @@ static void add_tool(toolbox *box, const gm_json *name, const gm_json *schema) {
     bool added = false;
     const uint32_t number = gm_intern(box->context, &box->names, name->text.bytes, name->text.length, &added);
     if (added)
-        GM_PUSH(box->context, box->tools, (tool){name, schema, box->group, false});
+        GM_PUSH(box->context, box->tools, (tool){name, schema, box->group, false, NULL});
     else if (box->may_repeat)
         box->tools.items[number].schema = schema;
     else if (schema)
@@ -105,6 +106,27 @@ static bool is_function(const gm_json *entry) {
     return type ? has_schema && gm_field(entry, "name") : has_schema || gm_field(entry, "name");
 }
 
+/* OpenAI's custom tool takes text. Chat Completions nests what the Responses API has flat. */
+static const gm_json *custom_grammar(const gm_json *entry) {
+    const gm_json *format = gm_field(gm_field(entry, "custom") ? gm_field(entry, "custom") : entry, "format");
+    if (!gm_is_string(gm_field(entry, "type"), "custom") ||
+        !gm_is_string(gm_field(format, "type"), "grammar"))
+        return NULL;
+    return gm_field(format, "grammar") ? gm_field(format, "grammar") : format;
+}
+
+static void read_custom_tool(toolbox *box, const gm_json *entry) {
+    gm_context *context = box->context;
+    const gm_json *format = custom_grammar(take(box, entry, "")), *syntax = gm_field(format, "syntax");
+    if (!gm_typed_field(context, format, "definition", GM_JSON_STRING))
+        gm_fail(context, GM_ERROR_SCHEMA, format, "this grammar has no \"definition\"");
+    if (!gm_is_string(syntax, "lark") && !gm_is_string(syntax, "regex"))
+        gm_fail(context, GM_ERROR_SCHEMA, syntax ? syntax : format, "the syntax must be lark or regex");
+    const gm_json *name = name_in(context, entry);
+    add_tool(box, name, NULL);
+    box->tools.items[gm_intern_find(&box->names, name->text.bytes, name->text.length)].format = format;
+}
+
 static void read_tools(toolbox *box, const gm_json *listed);
 
 static void read_tool(toolbox *box, const gm_json *entry) {
@@ -122,6 +144,8 @@ static void read_tool(toolbox *box, const gm_json *entry) {
         box->group = gm_typed_field(context, entry, "name", GM_JSON_STRING);
         read_tools(box, gm_field(entry, "tools"));
         box->group = NULL;
+    } else if (custom_grammar(entry)) {
+        read_custom_tool(box, entry);
     } else if (is_function(entry) && is_called_directly(entry)) {
         read_function(box, function ? function : entry, false);
     } else {
@@ -264,6 +288,30 @@ static uint32_t add_roots(const toolbox *box) {
     return added;
 }
 
+/* The output is a custom tool's input where that tool alone may be called, and must be. */
+static bool call_custom_tool(const toolbox *box) {
+    const gm_json *format = NULL;
+    uint32_t callable = 0;
+    for (const tool *each = box->tools.items; each < box->tools.items + box->tools.count; each++) {
+        const bool allowed = each->chosen || !box->restricted;
+        callable += allowed && (each->schema || each->format);
+        format = allowed && each->format ? each->format : format;
+    }
+    if (!format)
+        return false;
+    if (callable > 1 || box->mode != CALL_REQUIRED) {
+        const char *reason = "a custom tool is called only where tool_choice requires that tool";
+        if (callable == 1)
+            gm_fail(box->context, GM_ERROR_UNSUPPORTED, format, "%s", reason);
+        gm_warn(box->context, GM_WARNING_NARROWED, format, "%s", reason);
+        return false;
+    }
+    box->request->source = gm_field(format, "definition");
+    box->request->constraint =
+        gm_is_string(gm_field(format, "syntax"), "lark") ? GM_CONSTRAINT_LARK : GM_CONSTRAINT_REGEX;
+    return true;
+}
+
 static void use_default_trigger(gm_context *context, const gm_json *tools) {
     gm_compile_options *options = &context->options;
     options->tool_trigger = "<tool_call>";
@@ -293,6 +341,8 @@ static void combine(const toolbox *box, const gm_json *tools, const gm_json *for
         request->source = NULL;
         request->constraint = GM_CONSTRAINT_JSON;
     }
+    if (call_custom_tool(box))
+        return;
     const uint32_t callable = add_roots(box);
     if (box->mode == CALL_REQUIRED ? callable == 0 : request->roots.count == 0 && !format && !box->restricted)
         gm_fail(context, GM_ERROR_UNSUPPORTED, box->restricted ? choice : tools,

@@ -28,6 +28,12 @@ static void write_shape(gm_context *context, const gm_element *element, shape *o
         write_shape(context, element->parts.items[i], out);
 }
 
+uint32_t gm_element_shape(gm_context *context, gm_interner *known, const gm_element *element, bool *added) {
+    shape key = {0};
+    write_shape(context, element, &key);
+    return gm_intern(context, known, key.items, key.count * sizeof *key.items, added);
+}
+
 gm_element *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_element *sequence, uint32_t opener,
                          uint32_t closer) {
     gm_context *context = grammar->context;
@@ -36,12 +42,10 @@ gm_element *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_element *sequence,
     body->kind = GM_ELEMENT_SEQUENCE;
     for (uint32_t i = opener + 1; i <= closer; i++)
         GM_PUSH(context, body->parts, parts[i]);
-    shape key = {0};
-    write_shape(context, body, &key);
     bool added = false;
     call->kind = GM_ELEMENT_CALL;
-    call->block =
-        1 + gm_intern(context, &grammar->block_shapes, key.items, key.count * sizeof *key.items, &added);
+    call->block = 1 + gm_element_shape(context, &grammar->block_shapes, body, &added);
+    GM_PUSH(context, grammar->cuts, (gm_cut){call->block, sequence->source});
 
     uint32_t count = opener + 1;
     parts[count++] = call;

@@ -209,6 +209,6 @@ const gm_dfa **gm_rules_inline(const gm_rules *grammar) {
     }
     const gm_dfa **dfas = GM_NEW(context, const gm_dfa *, grammar->blocks.count);
     for (uint32_t block = 0; block < grammar->blocks.count; block++)
-        dfas[block] = in.usages[blocks[block]].dfa;
+        dfas[block] = gm_end_terminals(grammar, in.usages[blocks[block]].dfa);
     return dfas;
 }

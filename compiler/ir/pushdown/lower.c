@@ -91,9 +91,17 @@ static gm_element *lower_space(const lowering *l) {
     return repeat(l, class, 0, l->context->options.max_whitespace);
 }
 
+static gm_element *lower_terminal_end(lowering *l, uint32_t symbol) {
+    gm_element *mark = make(l, GM_ELEMENT_CLASS);
+    add_symbols(l, mark, symbol, symbol);
+    l->grammar.has_terminals = true;
+    return mark;
+}
+
 static gm_element *lower(lowering *l, const gm_expression *expression);
 
 static gm_element *with_parts(lowering *l, gm_element *element, const gm_expression *expression) {
+    element->source = expression;
     for (uint32_t i = 0; i < expression->part_count; i++)
         GM_PUSH(l->context, element->parts, lower(l, expression->parts[i]));
     return element;
@@ -186,6 +194,8 @@ static gm_element *lower(lowering *l, const gm_expression *expression) {
         return lower_dispatch(l, expression);
     case GM_IR_SPACE:
         return lower_space(l);
+    case GM_IR_TERMINAL_END:
+        return lower_terminal_end(l, expression->is_lazy ? GM_LAZY_END : GM_TERMINAL_END);
     case GM_IR_JSON:
         break;
     }

@@ -84,6 +84,20 @@ static void add_block(draft *graph, uint32_t block, const gm_dfa *text) {
     }
 }
 
+static void add_start_after_word(draft *graph, uint32_t block, uint32_t start) {
+    add_node(graph, block, 0);
+    for (uint32_t i = graph->first_edge.items[start]; i < graph->first_edge.items[start + 1]; i++) {
+        gm_dfa_edge edge = graph->edges.items[i];
+        for (uint32_t code = edge.low; code <= gm_least(edge.high, 'z'); code++) {
+            if (gm_is_word_character(code) && code > edge.low)
+                GM_PUSH(graph->context, graph->edges, (gm_dfa_edge){edge.low, code - 1, edge.target});
+            edge.low = gm_is_word_character(code) ? code + 1 : edge.low;
+        }
+        if (edge.low <= edge.high)
+            GM_PUSH(graph->context, graph->edges, edge);
+    }
+}
+
 /* The fewest bytes that an edge stands for. A name or capped whitespace is never the only way on. */
 static uint64_t step_cost(const gm_rules *grammar, const gm_network *network, uint32_t symbol,
                           uint32_t room) {
@@ -137,11 +151,14 @@ static bool find_costs(const gm_rules *grammar, gm_network *network) {
 gm_network gm_network_build(const gm_rules *grammar) {
     gm_context *context = grammar->context;
     const gm_dfa **texts = gm_rules_inline(grammar);
-    uint32_t *starts = GM_NEW(context, uint32_t, grammar->blocks.count);
+    uint32_t *starts = GM_NEW(context, uint32_t, 2 * (size_t)grammar->blocks.count);
     draft graph = {.context = context, .values = grammar->values};
     for (uint32_t block = 0; block < grammar->blocks.count; block++) {
         starts[block] = graph.labels.count;
         add_block(&graph, block, texts[block]);
+        starts[grammar->blocks.count + block] = graph.labels.count;
+        if (grammar->has_terminals)
+            add_start_after_word(&graph, block, starts[block]);
     }
     GM_PUSH(context, graph.first_edge, graph.edges.count);
     gm_network network = {

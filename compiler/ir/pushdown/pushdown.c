@@ -1,6 +1,8 @@
 /* Defines the state of each set of threads: its edges, its call of JSON values and its plans. */
 #include "ir/pushdown/pushdown.h"
 
+enum { UNROLLED_STATES = 6000 };
+
 uint32_t gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
     p->key.count = 0;
     for (uint32_t i = 0; i <= threads->count; i++)
@@ -10,6 +12,7 @@ uint32_t gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *thr
     if (added) {
         GM_PUSH(p->context, p->state_numbers, gm_machine_add_state(p->machine));
         GM_PUSH(p->context, p->undefined, number);
+        gm_check_patience(&p->paths, number);
     }
     return p->state_numbers.items[number];
 }
@@ -95,10 +98,24 @@ static void define_state(gm_pushdown *p, uint32_t number) {
     gm_machine_define(p->machine, p->state_numbers.items[number], &draft);
 }
 
+/* Recursion that states count is unrolled a few levels at first, and then as far as the states allow. */
+static void deepen(const gm_pushdown *p, const gm_named_rule *rule) {
+    gm_context *context = p->context;
+    if (p->clashes->levels == 0) {
+        const uint32_t affordable = (GM_FEWEST_LEVELS + 1) * UNROLLED_STATES / p->states.entries.count;
+        p->clashes->levels = gm_most(affordable, GM_FEWEST_LEVELS + 1) - 1;
+        p->clashes->found |= gm_least(p->clashes->levels, context->options.max_depth) > GM_FEWEST_LEVELS;
+    }
+    if (p->clashes->levels < context->options.max_depth)
+        gm_warn(context, GM_WARNING_NARROWED, rule->place.field,
+                "%s nests at most %u deep where no closer marks the levels", gm_rule_place(context, rule),
+                p->clashes->levels);
+}
+
 void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, gm_clashes *clashes) {
     gm_context *context = ir->context;
     gm_rules grammar = gm_rules_lower(ir, root, values, clashes);
-    gm_rules_sort_recursion(&grammar);
+    gm_rules_sort_recursion(&grammar, clashes);
     gm_rules_share(&grammar);
     gm_place_values(values, grammar.blocks.count > 1);
     const gm_network network = gm_network_build(&grammar);
@@ -106,7 +123,7 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
                      .machine = values->machine,
                      .values = values,
                      .clashes = clashes,
-                     .paths = {context, &grammar, .network = &network}};
+                     .paths = {context, &grammar, &network, clashes}};
     GM_PUSH(context, p.moved, gm_make_thread(&p.paths, 0, (gm_path){0}, (gm_path){network.starts, 1}));
     p.machine->start = gm_pushdown_state(&p, gm_scope_of(&p, &p.moved), &p.moved);
     for (bool growing = true; growing;) {
@@ -120,4 +137,6 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
     gm_define_value_sites(&p);
     gm_machine_sort_token_edges(p.machine);
     gm_machine_fall_back(p.machine);
+    if (grammar.unrolled)
+        deepen(&p, grammar.unrolled);
 }

@@ -1,4 +1,4 @@
-/* Cuts enclosed recursion out into blocks, and checks that what remains is linear.
+/* Cuts enclosed recursion out into blocks, and has what remains solved unless it is linear.
  *
  * An opener or a closer is any element that is never empty and leads to no call. So a byte is always read
  * between one call or return and the next, which bounds the actions of a single step. */
@@ -35,55 +35,66 @@ static void describe(const gm_rules *grammar, gm_element *element, uint32_t comp
     }
 }
 
+typedef struct cutter {
+    gm_rules *grammar;
+    const gm_clashes *clashes;
+    gm_interner open_ended;  /* the shapes of the component's sequences that end in recursion */
+    uint32_t open_end_count; /* later entries were only looked for */
+} cutter;
+
+static void note_open_ends(cutter *c, const gm_element *element) {
+    if (!element->recursive)
+        return;
+    if (element->kind == GM_ELEMENT_SEQUENCE && element->parts.items[element->parts.count - 1]->recursive)
+        gm_element_shape(c->grammar->context, &c->open_ended, element, NULL);
+    for (uint32_t i = 0; i < element->parts.count; i++)
+        note_open_ends(c, element->parts.items[i]);
+}
+
+/* Whether all that comes before the closer is a sequence of its own elsewhere, as with a dangling else. */
+static bool dangles(cutter *c, const gm_element *sequence, uint32_t closer) {
+    gm_element before = *sequence;
+    before.parts.count = closer;
+    return closer + 1 < sequence->parts.count &&
+           sequence->parts.items[sequence->parts.count - 1]->recursive &&
+           gm_element_shape(c->grammar->context, &c->open_ended, &before, NULL) < c->open_end_count;
+}
+
 /* One block takes in all of a sequence's enclosed recursion, and no more than it must. */
-static void cut_sequence(gm_rules *grammar, uint32_t rule, gm_element *sequence) {
-    uint32_t opener = UINT32_MAX, closer = 0;
+static void cut_sequence(cutter *c, uint32_t rule, gm_element *sequence) {
+    gm_rules *grammar = c->grammar;
+    GM_VECTOR(uint32_t) closers = {0};
+    uint32_t opener = UINT32_MAX;
     bool awaits_closer = false;
     for (uint32_t i = 0; i < sequence->parts.count; i++) {
         const gm_element *part = sequence->parts.items[i];
         if (!gm_element_can_enclose(part)) {
             awaits_closer |= part->recursive && opener != UINT32_MAX;
         } else if (awaits_closer) {
-            closer = i;
+            GM_PUSH(grammar->context, closers, i);
             awaits_closer = false;
-        } else if (closer == 0) {
+        } else if (closers.count == 0) {
             opener = i;
         }
     }
-    if (closer == 0)
+    if (closers.count > 0 && dangles(c, sequence, closers.items[closers.count - 1]))
+        closers.count--;
+    closers.count -= gm_least(closers.count, gm_closers_given_up(c->clashes, sequence));
+    if (closers.count == 0)
         return;
-    const uint32_t first = sequence->parts.items[opener]->size, last = sequence->parts.items[closer]->size;
-    const uint32_t wider = first > last ? first : last;
-    grammar->widest_bracket = wider > grammar->widest_bracket ? wider : grammar->widest_bracket;
+    const uint32_t closer = closers.items[closers.count - 1];
+    grammar->widest_bracket = gm_most(grammar->widest_bracket, gm_most(sequence->parts.items[opener]->size,
+                                                                       sequence->parts.items[closer]->size));
     gm_rules_cut(grammar, rule, sequence, opener, closer);
 }
 
-static void cut_blocks(gm_rules *grammar, uint32_t rule, gm_element *element) {
+static void cut_blocks(cutter *c, uint32_t rule, gm_element *element) {
     if (!element->recursive)
         return;
     if (element->kind == GM_ELEMENT_SEQUENCE)
-        cut_sequence(grammar, rule, element);
+        cut_sequence(c, rule, element);
     for (uint32_t i = 0; i < element->parts.count; i++)
-        cut_blocks(grammar, rule, element->parts.items[i]);
-}
-
-static void cut_component(gm_rules *grammar, const uint32_t *members, uint32_t count) {
-    const uint32_t earlier_blocks = grammar->blocks.count;
-    uint64_t size = 0;
-    bool nested = false;
-    for (uint32_t i = 0; i < count; i++) {
-        const gm_production rule = grammar->rules.items[members[i]];
-        describe(grammar, rule.body, rule.component);
-        cut_blocks(grammar, members[i], rule.body);
-        size += rule.body->size;
-        nested |= rule.body->nested;
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        gm_production *rule = &grammar->rules.items[members[i]];
-        rule->size = gm_capped_size(size);
-        rule->solid = rule->body->solid;
-        rule->nested = nested || grammar->blocks.count > earlier_blocks;
-    }
+        cut_blocks(c, rule, element->parts.items[i]);
 }
 
 /* Where an element stands in its rule. */
@@ -107,32 +118,89 @@ static uint32_t recurring_ends(const gm_rules *grammar, const gm_element *elemen
     return common;
 }
 
-static void check_component(gm_rules *grammar, const uint32_t *members, uint32_t count) {
+/* The ends at which the whole component recurs. Where there is none, `culprit` is the rule that shows it. */
+static uint32_t linear_ends(const gm_rules *grammar, const uint32_t *members, uint32_t count,
+                            uint32_t *culprit) {
     uint32_t ends = AT_BOTH;
-    for (uint32_t i = 0; i < count; i++) {
-        const gm_production *rule = &grammar->rules.items[members[i]];
+    for (uint32_t i = 0; i < count && ends; i++) {
+        const gm_production *rule = &grammar->rules.items[ *culprit = members[i]];
         ends &= recurring_ends(grammar, rule->body, rule->component, AT_BOTH);
-        if (ends == 0)
-            gm_fail_in_rule(grammar, members[i], GM_ERROR_UNSUPPORTED, "",
-                            " has recursion that can't be enforced: it must come between an opening and a "
-                            "closing literal, or always first in its rules, or always last");
     }
-    for (uint32_t i = 0; i < count; i++)
-        grammar->rules.items[members[i]].left_linear = ends == AT_START;
+    return ends;
 }
 
-static void for_each_component(gm_rules *grammar, void (*pass)(gm_rules *, const uint32_t *, uint32_t)) {
+/* A pass over one component. It returns whether the rules must be ordered and passed over again. */
+typedef bool component_pass(gm_rules *grammar, const gm_clashes *clashes, const uint32_t *members,
+                            uint32_t count);
+
+static bool cut_component(gm_rules *grammar, const gm_clashes *clashes, const uint32_t *members,
+                          uint32_t count) {
+    const uint32_t earlier_blocks = grammar->blocks.count;
+    cutter c = {.grammar = grammar, .clashes = clashes};
+    uint64_t size = 0;
+    bool nested = false;
+    for (uint32_t i = 0; i < count; i++) {
+        const gm_production rule = grammar->rules.items[members[i]];
+        describe(grammar, rule.body, rule.component);
+        note_open_ends(&c, rule.body);
+        size += rule.body->size;
+        nested |= rule.body->nested;
+    }
+    c.open_end_count = c.open_ended.entries.count;
+    for (uint32_t i = 0; i < count; i++)
+        cut_blocks(&c, members[i], grammar->rules.items[members[i]].body);
+    uint32_t culprit = 0; /* what is not linear may yet be cut */
+    nested |= grammar->blocks.count > earlier_blocks || !linear_ends(grammar, members, count, &culprit);
+    for (uint32_t i = 0; i < count; i++) {
+        gm_production *rule = &grammar->rules.items[members[i]];
+        rule->size = gm_capped_size(size);
+        rule->solid = rule->body->solid;
+        rule->nested = nested;
+    }
+    return false;
+}
+
+static bool settle_component(gm_rules *grammar, const gm_clashes *clashes, const uint32_t *members,
+                             uint32_t count) {
+    uint32_t culprit = 0;
+    const uint32_t ends = linear_ends(grammar, members, count, &culprit);
+    for (uint32_t i = 0; i < count; i++)
+        grammar->rules.items[members[i]].left_linear = ends == AT_START;
+    if (ends)
+        return false;
+    const uint32_t levels =
+        gm_least(clashes->levels ? clashes->levels : GM_FEWEST_LEVELS, grammar->context->options.max_depth);
+    if (!gm_rules_solve(grammar, members, count, 0) &&
+        !gm_rules_cut_tails(grammar, clashes, members, count) &&
+        !gm_rules_solve(grammar, members, count, levels))
+        gm_refuse_recursion(grammar, culprit, "the text doesn't show where each level of it ends");
+    return true;
+}
+
+static bool for_each_component(gm_rules *grammar, const gm_clashes *clashes, component_pass *pass) {
     gm_rules_order(grammar);
     const uint32_t *order = grammar->order.items;
+    bool again = false;
     for (uint32_t first = 0, end = 0; first < grammar->order.count; first = end) {
         const gm_production *rules = grammar->rules.items;
         while (end < grammar->order.count && rules[order[end]].component == rules[order[first]].component)
             end++;
-        pass(grammar, order + first, end - first);
+        again |= pass(grammar, clashes, order + first, end - first);
     }
+    return again;
 }
 
-void gm_rules_sort_recursion(gm_rules *grammar) {
-    for_each_component(grammar, cut_component);
-    for_each_component(grammar, check_component);
+void gm_rules_sort_recursion(gm_rules *grammar, const gm_clashes *clashes) {
+    for_each_component(grammar, clashes, cut_component);
+    while (for_each_component(grammar, clashes, settle_component))
+        continue;
+}
+
+void gm_refuse_recursion(const gm_rules *grammar, uint32_t rule, const char *cause) {
+    gm_fail_in_rule(
+        grammar, rule, GM_ERROR_UNSUPPORTED, "",
+        gm_format(grammar->context,
+                  " has recursion that can't be enforced: %s; put it between an opening and a closing "
+                  "literal that nothing else there can read, as in \"(\" x \")\"",
+                  cause));
 }

@@ -2,14 +2,14 @@
  *
  * Recursion that lies between an opener and a closer is cut out into a block: a nameless rule that runs
  * from after the opener to the end of the closer, and that is called on the stack. Whatever recursion is
- * left must be left- or right-linear, so that each block is a regular language of characters and calls. */
+ * left is linear or is solved, so that each block is a regular language of characters and calls. */
 #ifndef GM_RULES_H
 #define GM_RULES_H
 
 #include "ir/json/values.h"
 #include "vocab/vocab.h"
 
-enum { GM_HUGE = 1 << 30 };
+enum { GM_HUGE = 1 << 30, GM_FEWEST_LEVELS = 3 };
 
 /* Below these, a symbol is a code point, or a byte once spelled. */
 enum {
@@ -17,7 +17,9 @@ enum {
     GM_FIRST_TOKEN = 2 * GM_FIRST_NAMED,              /* plus t: token t */
     GM_SPACE_SYMBOL = GM_FIRST_TOKEN + GM_MAX_TOKENS, /* a byte of whitespace that the counter caps */
     GM_FIRST_VALUE = GM_SPACE_SYMBOL + 1,             /* plus v: JSON value v */
-    GM_FIRST_CALL = 1 << 30                           /* plus b: block b */
+    GM_TERMINAL_END = (1 << 30) - 4, /* these two are gone from the network, and touch no other symbol */
+    GM_LAZY_END = GM_TERMINAL_END + 2,
+    GM_FIRST_CALL = 1 << 30 /* plus b: block b */
 };
 
 typedef enum gm_element_kind {
@@ -45,11 +47,12 @@ typedef struct gm_element {
             uint32_t min, max; /* UINT32_MAX for no bound */
         };
     };
-    uint32_t size;  /* its characters and classes once unrolled, up to GM_HUGE */
-    bool solid;     /* never empty */
-    bool recursive; /* leads back to the rule that it stands in */
-    bool nested;    /* leads to a call or a JSON value */
-    bool free_text; /* of a DFA */
+    const gm_expression *source; /* of a sequence as it was written, or NULL */
+    uint32_t size;               /* its characters and classes once unrolled, up to GM_HUGE */
+    bool solid;                  /* never empty */
+    bool recursive;              /* leads back to the rule that it stands in */
+    bool nested;                 /* leads to a call or a JSON value */
+    bool free_text;              /* of a DFA */
 } gm_element;
 
 typedef struct gm_production {
@@ -59,8 +62,15 @@ typedef struct gm_production {
     uint32_t size;
     uint32_t max_length; /* the origin's, unless it is unrolled */
     bool solid, nested;
+    bool ends_block;  /* the last byte of a block may be its own, so it can't end with a call */
     bool left_linear; /* its component recurs at the start of its rules, not at their end */
 } gm_production;
+
+/* A block, and one of the sequences that it was cut from. */
+typedef struct gm_cut {
+    uint32_t block;
+    const gm_expression *source;
+} gm_cut;
 
 typedef struct gm_rules {
     gm_context *context;
@@ -71,6 +81,9 @@ typedef struct gm_rules {
     gm_interner block_shapes;   /* entry i is that of block i + 1 */
     GM_VECTOR(uint32_t) order;  /* the rules that blocks lead to, by component, each after those it uses */
     uint32_t widest_bracket;    /* the greatest size of an opener or a closer of recursion */
+    GM_VECTOR(gm_cut) cuts;
+    const gm_named_rule *unrolled; /* the first whose recursion states count, or NULL */
+    bool has_terminals;
 } gm_rules;
 
 /* What is spelled out in characters, since it would clash with the text around it. An attempt at emitting
@@ -78,6 +91,11 @@ typedef struct gm_rules {
 typedef struct gm_clashes {
     gm_interner values;  /* the addresses of JSON values, whose numbers, booleans and nulls are spelled out */
     gm_interner lengths; /* the addresses of rules, whose max_length is unrolled */
+    /* The addresses of sequences whose closers can also be read another way. Each time that one is listed,
+       its last closer ends no block. */
+    GM_VECTOR(const gm_expression *) closers;
+    uint32_t levels;   /* to which recursion is unrolled where it must be; 0 at first */
+    uint32_t patience; /* one more than the calls that may be open beside free text; 0 for no limit */
     bool space;
     bool found; /* by this attempt */
 } gm_clashes;
@@ -86,14 +104,29 @@ typedef struct gm_clashes {
 gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values, const gm_clashes *clashes);
 /* Sets `order`, and the component of each rule in it. */
 void gm_rules_order(gm_rules *grammar);
-/* Cuts out the blocks and refuses any other recursion that is not linear. Leaves the rules ordered. */
-void gm_rules_sort_recursion(gm_rules *grammar);
+/* Cuts out the blocks, and makes all other recursion linear or refuses it. Leaves the rules ordered. */
+void gm_rules_sort_recursion(gm_rules *grammar, const gm_clashes *clashes);
+/* In solve.c. Gives a component's rules bodies that don't recur, and the same texts. With `levels` they may
+   instead have those that nest no deeper. False, with nothing changed, where neither can be done. */
+bool gm_rules_solve(gm_rules *grammar, const uint32_t *members, uint32_t count, uint32_t levels);
+/* In tails.c. Cuts blocks whose closers stand in other rules than their openers. False if there are none. */
+bool gm_rules_cut_tails(gm_rules *grammar, const gm_clashes *clashes, const uint32_t *members,
+                        uint32_t count);
+/* Numbers elements, the same for those that are written alike. */
+uint32_t gm_element_shape(gm_context *context, gm_interner *known, const gm_element *element, bool *added);
 /* Cuts out more blocks, where a large sequence would be copied many times. Leaves the rules ordered. */
 void gm_rules_share(gm_rules *grammar);
 /* Replaces the parts after `opener`, up to and with `closer`, by a call. Returns the block's body, or NULL
    where an equal block was there already. */
 gm_element *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_element *sequence, uint32_t opener,
                          uint32_t closer);
+
+static inline uint32_t gm_closers_given_up(const gm_clashes *clashes, const gm_element *sequence) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < clashes->closers.count; i++)
+        count += clashes->closers.items[i] == sequence->source;
+    return count;
+}
 
 static inline bool gm_element_can_enclose(const gm_element *element) {
     return element->solid && !element->recursive && !element->nested;
@@ -111,6 +144,8 @@ static inline uint32_t gm_capped_size(uint64_t size) {
     return size < GM_HUGE ? (uint32_t)size : GM_HUGE;
 }
 
+/* `cause` says what is wrong with the rule's recursion. The message adds a rewrite to try. */
+_Noreturn void gm_refuse_recursion(const gm_rules *grammar, uint32_t rule, const char *cause);
 /* The message is `before`, the rule's name and line, and `after`. */
 _Noreturn void gm_fail_in_rule(const gm_rules *grammar, uint32_t rule, gm_status status, const char *before,
                                const char *after);

@@ -39,7 +39,8 @@ static void visit(sharer *s, gm_element *element, uint32_t copies) {
     gm_spend(s->grammar->context, 2);
     if (element->kind == GM_ELEMENT_REFERENCE)
         s->copies[element->rule] = gm_capped_size((uint64_t)s->copies[element->rule] + copies);
-    if (element->kind == GM_ELEMENT_SEQUENCE && !element->recursive && copies > 1)
+    if (element->kind == GM_ELEMENT_SEQUENCE && !element->recursive && copies > 1 &&
+        !s->grammar->rules.items[s->rule].ends_block)
         share_sequence(s, element, copies);
     for (uint32_t i = 0; i < element->parts.count; i++)
         visit(s, element->parts.items[i], gm_capped_size((uint64_t)copies * gm_element_copies(element)));

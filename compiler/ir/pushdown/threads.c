@@ -10,20 +10,11 @@ gm_path gm_thread_path(const gm_paths *paths, uint64_t thread) {
     return (gm_path){entry->key, entry->bytes / sizeof(uint32_t)};
 }
 
-static _Noreturn void fail_undecided(const gm_paths *paths, uint32_t node) {
-    const uint32_t rule = paths->grammar->blocks.items[paths->network->block_of[node]];
-    gm_fail_in_rule(paths->grammar, rule, GM_ERROR_UNSUPPORTED, "",
-                    gm_format(paths->context,
-                              " has recursion that can't be enforced: the text that opens or closes it can "
-                              "also be read another way, for more than %d levels",
-                              GM_MAX_PENDING_CALLS));
-}
-
 uint64_t gm_make_thread(gm_paths *paths, uint32_t member, gm_path outer, gm_path inner) {
     uint32_t nodes[GM_MAX_PENDING_CALLS + 1] = {0};
     const uint32_t length = outer.length + inner.length;
     if (length > GM_MAX_PENDING_CALLS + 1)
-        fail_undecided(paths, inner.nodes[inner.length - 1]);
+        gm_fail_undecided(paths, outer, inner);
     for (uint32_t i = 0; i < length; i++)
         nodes[i] = i < outer.length ? outer.nodes[i] : inner.nodes[i - outer.length];
     gm_spend(paths->context, 4);
@@ -74,6 +65,8 @@ void gm_threads_advance(gm_paths *paths, const gm_threads *threads, uint32_t sym
         if (gm_thread_path(paths, threads->items[i]).length > 0)
             gm_thread_advance(paths, threads->items[i], symbol, out);
     gm_threads_tidy(paths, out);
+    if (out->count > 1)
+        gm_end_free_text(paths, threads, out);
 }
 
 void gm_threads_tidy(const gm_paths *paths, gm_threads *threads) {

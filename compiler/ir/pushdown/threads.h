@@ -23,7 +23,9 @@ typedef struct gm_paths {
     gm_context *context;
     const gm_rules *grammar;
     const gm_network *network;
+    gm_clashes *clashes;
     gm_interner known;
+    bool has_ended_text; /* and warned of it */
 } gm_paths;
 
 static inline uint32_t gm_thread_member(uint64_t thread) {
@@ -31,7 +33,7 @@ static inline uint32_t gm_thread_member(uint64_t thread) {
 }
 
 gm_path gm_thread_path(const gm_paths *paths, uint64_t thread);
-/* The thread whose path is `outer` and then `inner`. Refuses the grammar if that has too many calls. */
+/* The thread whose path is `outer` and then `inner`. Ends the attempt if that has too many calls. */
 uint64_t gm_make_thread(gm_paths *paths, uint32_t member, gm_path outer, gm_path inner);
 /* Adds the threads that follow from reading `symbol`, with the calls and returns that come straight after. */
 void gm_thread_advance(gm_paths *paths, uint64_t thread, uint32_t symbol, gm_threads *out);
@@ -49,6 +51,15 @@ typedef struct gm_edge_range {
 
 /* Its node's edges on the symbols from `low` up to `end`. */
 gm_edge_range gm_thread_edges(const gm_paths *paths, uint64_t thread, uint32_t low, uint32_t end);
+
+/* ---- undecided.c ---- */
+
+/* For a path with too many calls. Fails, after noting a clash if another attempt may do better. */
+_Noreturn void gm_fail_undecided(const gm_paths *paths, gm_path outer, gm_path inner);
+/* Drops from `after` the free text that has run beside nested calls for too long, or notes a clash. */
+void gm_end_free_text(gm_paths *paths, const gm_threads *before, gm_threads *after);
+/* Ends the attempt where free text beside calls has taken too many states. */
+void gm_check_patience(const gm_paths *paths, uint32_t state_count);
 
 /* ---- Sets of threads ---- */
 

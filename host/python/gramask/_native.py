@@ -227,6 +227,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gm_compile_request": _COMPILE,
     "gm_compile_regex": _COMPILE,
     "gm_compile_gbnf": _COMPILE,
+    "gm_compile_lark": _COMPILE,
     "gm_compile_structural_tag": _COMPILE,
     "gm_compile_choices": (c_int, _P, _P, _P, c_size_t, _P, _P, _P),
     "gm_grammar_warnings": (POINTER(Warning), _P, _P),

@@ -26,6 +26,7 @@ class Source(enum.IntEnum):
     REGEX = 2
     GBNF = 3
     STRUCTURAL_TAG = 4
+    LARK = 5
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,9 @@ class Cache(_native.Handle):
 
     def compile_gbnf(self, gbnf: str, **options: Unpack[CompileOptions]) -> Grammar:
         return self._compile(Source.GBNF, _native.encode(gbnf), options)
+
+    def compile_lark(self, lark: str, **options: Unpack[CompileOptions]) -> Grammar:
+        return self._compile(Source.LARK, _native.encode(lark), options)
 
     def compile_structural_tag(self, tag: Any, **options: Unpack[CompileOptions]) -> Grammar:
         return self._compile(Source.STRUCTURAL_TAG, tag_text(tag), options)

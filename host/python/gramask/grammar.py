@@ -1,4 +1,4 @@
-"""Compiles schemas, requests, structural tags, regexes, choices and GBNF. A compile releases the GIL."""
+"""Compiles schemas, requests, structural tags, regexes, choices and grammars. A compile releases the GIL."""
 
 from __future__ import annotations
 
@@ -174,6 +174,13 @@ def compile_gbnf(
 ) -> Grammar:
     text = _native.encode(gbnf)
     return _create(library.gm_compile_gbnf, vocabulary, text, len(text), native_options(options))
+
+
+def compile_lark(
+    lark: str, vocabulary: Vocabulary | None = None, **options: Unpack[CompileOptions]
+) -> Grammar:
+    text = _native.encode(lark)
+    return _create(library.gm_compile_lark, vocabulary, text, len(text), native_options(options))
 
 
 def compile_structural_tag(

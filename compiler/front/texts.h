@@ -1,0 +1,14 @@
+/* Regular languages that both Lark and XGrammar's EBNF can name. */
+#ifndef GM_TEXTS_H
+#define GM_TEXTS_H
+
+#include "front/scanner.h"
+
+/* The texts that a pattern matches whole. Its faults are reported at `offset`. */
+const gm_dfa *gm_texts_of_pattern(const gm_scanner *in, size_t offset, gm_text pattern);
+/* Every run of neighbouring chunks, the empty one included. */
+const gm_dfa *gm_runs_of_chunks(gm_context *context, const gm_text *chunks, uint32_t count);
+/* Those texts of which no shorter prefix is one. */
+const gm_dfa *gm_shortest_texts(gm_context *context, const gm_dfa *dfa);
+
+#endif

@@ -1,0 +1,232 @@
+/* Solves rules that recur at both of their ends, such as  e ::= e "+" e | "-" e | n , as equations.
+ *
+ * Each body becomes a DFA over the component's rules and its atoms, which are the elements that don't recur.
+ * Each rule's solution starts empty. A round solves the recursion at one end of the bodies exactly, and puts
+ * the solutions so far in for all other recursion. So a solution never holds a text that its rule doesn't
+ * derive, and a round that changes nothing shows that it holds them all.
+ *
+ * Where the rounds never settle, each allows one more level of nesting. If that adds few states, as for a
+ * dangling else, the solutions of one round stand for the rules. */
+#include "automata/nfa.h"
+#include "ir/pushdown/rules.h"
+
+enum { START, ACCEPT, SETTLING_ROUNDS = 12, STATES_PER_LEVEL = 4, SPARE_STATES = 400 };
+
+typedef struct solver {
+    gm_context *context;
+    gm_rules *grammar;
+    uint32_t component, count;
+    gm_interner members; /* member i is symbol i */
+    gm_interner shapes;  /* atom i is symbol count + i */
+    GM_VECTOR(gm_element *) atoms;
+    const gm_dfa **bodies;
+    uint64_t body_states;
+    bool recurs_first, recurs_last;
+} solver;
+
+static bool recurs(const solver *s, const gm_element *element) {
+    gm_spend(s->context, 1);
+    if (element->kind == GM_ELEMENT_REFERENCE)
+        return s->grammar->rules.items[element->rule].component == s->component;
+    for (uint32_t i = 0; i < element->parts.count; i++)
+        if (recurs(s, element->parts.items[i]))
+            return true;
+    return false;
+}
+
+static uint32_t atom_of(solver *s, gm_element *element) {
+    bool added = false;
+    const uint32_t atom = gm_element_shape(s->context, &s->shapes, element, &added);
+    if (added)
+        GM_PUSH(s->context, s->atoms, element);
+    return s->count + atom;
+}
+
+static bool lay(solver *s, gm_nfa *nfa, gm_element *element, uint32_t from, uint32_t to);
+
+static bool lay_repeat(solver *s, gm_nfa *nfa, const gm_element *repeat, uint32_t from, uint32_t to) {
+    const uint32_t copies = repeat->max ? gm_element_copies(repeat) : 0;
+    for (uint32_t i = 0; i < copies; i++) {
+        const uint32_t before = gm_nfa_add_state(nfa), after = gm_nfa_add_state(nfa);
+        gm_nfa_add_epsilon(nfa, from, before);
+        if (i >= repeat->min)
+            gm_nfa_add_epsilon(nfa, from, to);
+        if (!lay(s, nfa, repeat->parts.items[0], before, after))
+            return false;
+        if (repeat->max == UINT32_MAX && i + 1 == copies)
+            gm_nfa_add_epsilon(nfa, after, before);
+        from = after;
+    }
+    gm_nfa_add_epsilon(nfa, from, to);
+    return true;
+}
+
+/* False for recursion inside a tag or a graph. */
+static bool lay(solver *s, gm_nfa *nfa, gm_element *element, uint32_t from, uint32_t to) {
+    const bool is_sequence = element->kind == GM_ELEMENT_SEQUENCE;
+    const bool is_atom = !is_sequence && !recurs(s, element);
+    if (is_atom || element->kind == GM_ELEMENT_REFERENCE) {
+        const uint32_t symbol =
+            is_atom ? atom_of(s, element) : gm_intern_find(&s->members, &element->rule, sizeof element->rule);
+        gm_nfa_add_edge(nfa, from, symbol, symbol, to);
+        return true;
+    }
+    if (element->kind == GM_ELEMENT_REPEAT)
+        return lay_repeat(s, nfa, element, from, to);
+    for (uint32_t i = 0; i < element->parts.count; i++) {
+        const uint32_t next = is_sequence ? gm_nfa_add_state(nfa) : to;
+        if (!lay(s, nfa, element->parts.items[i], from, next))
+            return false;
+        from = is_sequence ? next : from;
+    }
+    if (is_sequence)
+        gm_nfa_add_epsilon(nfa, from, to);
+    return is_sequence || element->kind == GM_ELEMENT_CHOICE;
+}
+
+static bool read_body(solver *s, uint32_t member, gm_element *element) {
+    gm_nfa nfa = {.context = s->context, .state_count = ACCEPT + 1};
+    if (!lay(s, &nfa, element, START, ACCEPT))
+        return false;
+    const gm_dfa *body = s->bodies[member] = gm_nfa_determinize(&nfa, START, ACCEPT);
+    s->body_states += body->state_count;
+    for (uint32_t i = 0; body->state_count && i < body->first_edge[body->state_count]; i++) {
+        s->recurs_first |= body->edges[i].low < s->count && i < body->first_edge[1];
+        s->recurs_last |= body->edges[i].low < s->count && body->labels[body->edges[i].target];
+    }
+    return true;
+}
+
+/* One round's automaton. A rule that recurs last starts at its joint; one that recurs first ends there. */
+typedef struct round {
+    gm_nfa nfa;
+    const gm_dfa *const *known;
+    bool at_start;
+} round;
+
+static uint32_t joint_of(uint32_t member) {
+    return ACCEPT + 1 + member;
+}
+
+static void add_reference(round *r, const gm_dfa *body, uint32_t base, gm_dfa_arc arc, bool starts_again) {
+    const uint32_t member = arc.edge.low, target = arc.edge.target;
+    const bool solved = r->at_start ? arc.source == 0 : body->labels[target] != 0;
+    if (solved && r->at_start)
+        gm_nfa_add_epsilon(&r->nfa, joint_of(member), base + target);
+    else if (solved)
+        gm_nfa_add_epsilon(&r->nfa, base + arc.source, joint_of(member));
+    if (!solved || (r->at_start ? starts_again : body->first_edge[target] < body->first_edge[target + 1]))
+        gm_nfa_add_dfa(&r->nfa, base + arc.source, r->known[member], base + target);
+}
+
+static void add_body(const solver *s, round *r, uint32_t member) {
+    const gm_dfa *body = s->bodies[member];
+    const uint32_t base = r->nfa.state_count;
+    if (body->state_count == 0)
+        return;
+    r->nfa.state_count += body->state_count;
+    gm_nfa_add_epsilon(&r->nfa, r->at_start ? START : joint_of(member), base);
+    bool starts_again = false;
+    for (uint32_t i = 0; i < body->first_edge[body->state_count]; i++)
+        starts_again |= body->edges[i].target == 0;
+    for (uint32_t state = 0; state < body->state_count; state++) {
+        if (body->labels[state])
+            gm_nfa_add_epsilon(&r->nfa, base + state, r->at_start ? joint_of(member) : ACCEPT);
+        for (uint32_t i = body->first_edge[state]; i < body->first_edge[state + 1]; i++) {
+            gm_dfa_edge edge = body->edges[i];
+            for (; edge.low < s->count && edge.low <= edge.high; edge.low++)
+                add_reference(r, body, base, (gm_dfa_arc){state, edge}, starts_again);
+            if (edge.low <= edge.high)
+                gm_nfa_add_edge(&r->nfa, base + state, edge.low, edge.high, base + edge.target);
+        }
+    }
+}
+
+/* NULL where a solution has more than `most` states. */
+static const gm_dfa **next_solutions(const solver *s, const gm_dfa *const *known, bool at_start,
+                                     uint64_t most) {
+    round r = {{.context = s->context, .state_count = joint_of(s->count)}, known, at_start};
+    for (uint32_t member = 0; member < s->count; member++)
+        add_body(s, &r, member);
+    const gm_dfa **solutions = GM_NEW(s->context, const gm_dfa *, s->count);
+    for (uint32_t i = 0; i < s->count; i++) {
+        solutions[i] =
+            gm_nfa_determinize(&r.nfa, at_start ? START : joint_of(i), at_start ? joint_of(i) : ACCEPT);
+        if (solutions[i]->state_count > most)
+            return NULL;
+    }
+    return solutions;
+}
+
+static bool have_grown(const solver *s, const gm_dfa *const *before, const gm_dfa *const *after) {
+    for (uint32_t i = 0; i < s->count; i++)
+        if (before[i]->state_count != after[i]->state_count ||
+            gm_dfa_subtract(s->context, after[i], before[i])->state_count)
+            return true;
+    return false;
+}
+
+static gm_element *graph_of(const solver *s, const gm_dfa *solution) {
+    gm_element *graph = GM_NEW(s->context, gm_element, 1), *empty = GM_NEW(s->context, gm_element, 1);
+    *graph = (gm_element){.kind = GM_ELEMENT_GRAPH, .nested = true};
+    empty->kind = GM_ELEMENT_SEQUENCE;
+    gm_graph_arcs arcs = {0};
+    GM_PUSH(s->context, arcs, (gm_graph_arc){GM_GRAPH_START, GM_GRAPH_FIRST_FREE, NULL});
+    GM_PUSH(s->context, graph->parts, empty);
+    for (uint32_t state = 0; state < solution->state_count; state++) {
+        const uint32_t node = GM_GRAPH_FIRST_FREE + state;
+        if (solution->labels[state]) {
+            GM_PUSH(s->context, arcs, (gm_graph_arc){node, GM_GRAPH_END, NULL});
+            GM_PUSH(s->context, graph->parts, empty);
+        }
+        for (uint32_t i = solution->first_edge[state]; i < solution->first_edge[state + 1]; i++) {
+            const gm_dfa_edge edge = solution->edges[i];
+            for (uint32_t symbol = edge.low; symbol <= edge.high; symbol++) {
+                GM_PUSH(s->context, arcs, (gm_graph_arc){node, GM_GRAPH_FIRST_FREE + edge.target, NULL});
+                GM_PUSH(s->context, graph->parts, s->atoms.items[symbol - s->count]);
+            }
+        }
+    }
+    graph->arcs = arcs.items;
+    return graph;
+}
+
+/* NULL where the solutions grow too fast, or don't settle though they must. */
+static const gm_dfa **find_solutions(const solver *s, uint32_t levels) {
+    static const gm_dfa NOTHING = {0};
+    const gm_dfa **known = GM_NEW(s->context, const gm_dfa *, s->count), **chosen = NULL;
+    for (uint32_t i = 0; i < s->count; i++)
+        known[i] = &NOTHING;
+    for (uint32_t number = 0; number <= gm_most(SETTLING_ROUNDS, levels); number++) {
+        const bool at_start = s->recurs_first && (number % 2 || !s->recurs_last);
+        const uint64_t most = STATES_PER_LEVEL * s->body_states * (number + 1) + SPARE_STATES;
+        const gm_dfa **next = next_solutions(s, known, at_start, most);
+        if (!next)
+            return NULL;
+        if (!have_grown(s, known, next))
+            return known;
+        known = next;
+        chosen = levels && number == levels ? known : chosen;
+    }
+    return chosen;
+}
+
+bool gm_rules_solve(gm_rules *grammar, const uint32_t *members, uint32_t count, uint32_t levels) {
+    gm_production *rules = grammar->rules.items;
+    solver s = {.context = grammar->context,
+                .grammar = grammar,
+                .component = rules[members[0]].component,
+                .count = count,
+                .bodies = GM_NEW(grammar->context, const gm_dfa *, count)};
+    for (uint32_t i = 0; i < count; i++)
+        gm_intern(s.context, &s.members, &members[i], sizeof *members, NULL);
+    for (uint32_t i = 0; i < count; i++)
+        if (!read_body(&s, i, rules[members[i]].body))
+            return false;
+    const gm_dfa **solutions = find_solutions(&s, levels);
+    for (uint32_t i = 0; solutions && i < count; i++)
+        rules[members[i]].body = graph_of(&s, solutions[i]);
+    if (solutions && levels && !grammar->unrolled)
+        grammar->unrolled = rules[members[count - 1]].origin;
+    return solutions != NULL;
+}
