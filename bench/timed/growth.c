@@ -1,4 +1,4 @@
-/* How a compile's time and memory grow with a schema's keys, enum values, nesting and bounds. */
+/* How a compile's time and memory grow with a schema's keys, enum values, nesting, bounds and overlaps. */
 #include "support/support.h"
 #include "timed/shim.h"
 #include "timed/suites.h"
@@ -80,10 +80,85 @@ static void write_bounds(FILE *schema, FILE *document, uint32_t size) {
     (void)fprintf(document, "[%u, \"%*s\"]", size, (int)size, "");
 }
 
+/* Writes `part` that many times with commas between, and each @ in it as its number. */
+static void repeat(FILE *out, const char *before, const char *part, uint32_t count) {
+    (void)fputs(before, out);
+    for (uint32_t i = 0; i < count; i++) {
+        (void)fputs(i ? ", " : "", out);
+        for (const char *at = part; *at; at++)
+            (void)(*at == '@' ? fprintf(out, "%u", i) : fputc(*at, out));
+    }
+}
+
+static void write_pairs(FILE *schema, FILE *document, uint32_t size) {
+    repeat(schema, "{\"type\": \"object\", \"properties\": {",
+           "\"a@\": {\"type\": \"string\"}, \"b@\": {\"type\": \"string\"}", size);
+    (void)fputs("{\"a1\": \"x\", \"b1\": \"y\"}", document);
+}
+
+static void write_any_key(FILE *schema, FILE *document, uint32_t size) {
+    write_pairs(schema, document, size);
+    repeat(schema, "}, \"anyOf\": [", "{\"required\": [\"a@\"]}", size);
+    (void)fputs("]}", schema);
+}
+
+static void write_dependencies(FILE *schema, FILE *document, uint32_t size) {
+    write_pairs(schema, document, size);
+    repeat(schema, "}, \"dependentRequired\": {", "\"a@\": [\"b@\"]", size);
+    (void)fputs("}}", schema);
+}
+
+static void write_conditions(FILE *schema, FILE *document, uint32_t size) {
+    write_pairs(schema, document, size);
+    repeat(schema, "}, \"allOf\": [",
+           "{\"if\": {\"properties\": {\"a@\": {\"const\": \"x\"}}, \"required\": [\"a@\"]}, "
+           "\"then\": {\"required\": [\"b@\"]}}",
+           size);
+    (void)fputs("]}", schema);
+}
+
+static void write_branches(FILE *schema, FILE *document, uint32_t size) {
+    repeat(schema, "{\"anyOf\": [",
+           "{\"type\": \"object\", \"additionalProperties\": true, "
+           "\"properties\": {\"p@\": {\"type\": \"string\"}, \"q@\": {\"type\": \"integer\"}}}",
+           size);
+    (void)fputs("]}", schema);
+    (void)fputs("{\"q1\": 1}", document);
+}
+
+static void write_patterns(FILE *schema, FILE *document, uint32_t size) {
+    repeat(schema, "{\"type\": \"object\", \"patternProperties\": {",
+           "\"<@>\": {\"type\": \"string\", \"maxLength\": @}", size);
+    (void)fputs("}}", schema);
+    (void)fputs("{\"<1><2>\": \"x\"}", document);
+}
+
+static void write_constants(FILE *schema, FILE *document, uint32_t size) {
+    repeat(schema, "{\"oneOf\": [", "{\"const\": \"c@\", \"title\": \"Choice @\"}", size);
+    (void)fputs("]}", schema);
+    (void)fputs("\"c1\"", document);
+}
+
+static void write_unique(FILE *schema, FILE *document, uint32_t size) {
+    repeat(schema, "{\"type\": \"object\", \"properties\": {",
+           "\"s@\": {\"type\": \"array\", \"uniqueItems\": true, \"items\": {\"type\": \"integer\", "
+           "\"minimum\": @}}",
+           size);
+    (void)fputs("}}", schema);
+    (void)fputs("{\"s1\": [4, 41]}", document);
+}
+
 static const family families[] = {{"keys", write_keys, {50, 500, 5000}},
                                   {"enum", write_enum, {500, 5000, 50000}},
                                   {"nesting", write_nesting, {6, 60}},
-                                  {"bounds", write_bounds, {1000, 10000, 100000}}};
+                                  {"bounds", write_bounds, {1000, 10000, 100000}},
+                                  {"any_key", write_any_key, {14, 140}},
+                                  {"dependencies", write_dependencies, {3, 16, 32}},
+                                  {"conditions", write_conditions, {2, 16, 20}},
+                                  {"branches", write_branches, {16, 160}},
+                                  {"patterns", write_patterns, {3, 12, 30}},
+                                  {"constants", write_constants, {500, 5000, 50000}},
+                                  {"unique", write_unique, {10, 100}}};
 
 static gm_grammar *compile(const gm_vocab *vocab, const char *schema, size_t length) {
     const gm_compile_options options = {.size = sizeof options, .max_depth = DEEPEST};

@@ -1,9 +1,12 @@
 /* Alternatives of strings. A list of values stays a list, so an enum never goes through a DFA product. */
+#include "automata/words.h"
 #include "schema/alternative.h"
 #include "schema/languages.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+enum { SMALL_TRIE = 128 };
 
 const gm_alternative *gm_make_strings(gm_normal *normal, gm_strings strings) {
     if (strings.min > strings.max)
@@ -62,7 +65,8 @@ const gm_dfa *gm_strings_dfa(gm_normal *normal, const gm_strings *strings) {
     gm_text *texts = GM_NEW(normal->context, gm_text, strings->value_count);
     for (uint32_t i = 0; i < strings->value_count; i++)
         texts[i] = gm_name_text(normal, strings->values[i]);
-    return gm_dfa_texts(normal->context, texts, strings->value_count);
+    const gm_dfa *trie = gm_dfa_texts(normal->context, texts, strings->value_count);
+    return trie->state_count > SMALL_TRIE ? gm_share_endings(normal->context, trie) : trie;
 }
 
 const gm_alternative *gm_intersect_strings(gm_normal *normal, const gm_strings *a, const gm_strings *b) {

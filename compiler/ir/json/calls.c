@@ -119,26 +119,51 @@ gm_target gm_call(gm_emitter *emitter, gm_setting setting, gm_subset items, bool
                              gm_call(emitter, setting, gm_span_of(&lower), roomy));
 }
 
-gm_target gm_return(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+static uint32_t result_of(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     gm_context *context = emitter->context;
-    uint32_t result = 0;
-    if (items.count > 0 && setting.callee > 0) {
-        gm_callee *callee = emitter->callees.items[setting.callee - 1];
-        emitter->key.count = 0;
-        gm_spend(context, items.count);
-        for (uint32_t i = 0; i < items.count; i++)
-            if (i == 0 || items.items[i].member != items.items[i - 1].member)
-                GM_PUSH(context, emitter->key, items.items[i].member);
-        bool added = false;
-        result = gm_intern(context, &callee->results, emitter->key.items,
-                           emitter->key.count * sizeof(uint32_t), &added);
-        emitter->key.count = 0;
-        for (uint32_t i = 0; added && i < callee->sites.count; i++)
-            if (emitter->sites.items[callee->sites.items[i]].returns.count == result)
-                GM_PUSH(context, emitter->unfilled, callee->sites.items[i]);
-    }
-    return items.count ? gm_machine_action(emitter->machine, GM_OP_RETURN, result, GM_DEAD, GM_DEAD)
+    if (setting.callee == 0 || (setting.callee & GM_SETTLED))
+        return setting.callee & ~GM_SETTLED;
+    gm_callee *callee = emitter->callees.items[setting.callee - 1];
+    emitter->key.count = 0;
+    gm_spend(context, items.count);
+    for (uint32_t i = 0; i < items.count; i++)
+        if (i == 0 || items.items[i].member != items.items[i - 1].member)
+            GM_PUSH(context, emitter->key, items.items[i].member);
+    bool added = false;
+    const uint32_t result = gm_intern(context, &callee->results, emitter->key.items,
+                                      emitter->key.count * sizeof(uint32_t), &added);
+    emitter->key.count = 0;
+    for (uint32_t i = 0; added && i < callee->sites.count; i++)
+        if (emitter->sites.items[callee->sites.items[i]].returns.count == result)
+            GM_PUSH(context, emitter->unfilled, callee->sites.items[i]);
+    return result;
+}
+
+gm_target gm_return(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    return items.count ? gm_machine_action(emitter->machine, GM_OP_RETURN, result_of(emitter, setting, items),
+                                           GM_DEAD, GM_DEAD)
                        : GM_DEAD;
+}
+
+/* Members that stand at one place in one scalar go on together to its end. */
+static bool are_in_step(gm_setting setting, gm_subset items) {
+    const gm_subset_item *first = items.items;
+    bool alike = setting.phase == GM_PHASE_SCALAR;
+    for (const gm_subset_item *item = first; alike && item < first + items.count; item++)
+        alike = item->shape == first->shape && item->state == first->state && item->note == GM_NO_NOTE;
+    return alike;
+}
+
+gm_setting gm_settle(gm_emitter *emitter, gm_setting setting, gm_subset *items) {
+    if (setting.callee == 0 || (setting.callee & GM_SETTLED))
+        return setting;
+    const bool in_step = are_in_step(setting, *items);
+    if (!in_step && items->items[0].member != items->items[items->count - 1].member)
+        return setting;
+    const uint32_t result = result_of(emitter, setting, *items);
+    setting.callee = result ? GM_SETTLED | result : 0;
+    items->count = in_step ? 1 : items->count;
+    return setting;
 }
 
 static gm_target return_target(gm_emitter *emitter, uint32_t number, uint32_t result) {

@@ -38,6 +38,7 @@ gm_subset gm_interned_items(const gm_interner *interner, uint32_t number, gm_set
 gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     if (items.count == 0)
         return GM_DEAD;
+    setting = gm_settle(emitter, setting, &items);
     bool added = false;
     const uint32_t number = gm_intern_items(emitter, &emitter->state_keys, setting, items, &added);
     if (added)

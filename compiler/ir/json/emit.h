@@ -24,9 +24,12 @@ typedef enum gm_phase {
 typedef struct gm_setting {
     uint16_t phase;
     uint16_t spaced; /* one space comes first */
-    uint32_t callee; /* 0 for any callee of one member and no note */
+    uint32_t callee; /* its number plus one; or 0, plus GM_SETTLED and the result if that isn't 0 */
     uint32_t frame;  /* 0 where no marks are in use */
 } gm_setting;
+
+/* One member is left, so the result is known, and callees that agree on it share their states. */
+#define GM_SETTLED 0x80000000U
 
 enum { GM_POSITION_MASK = (1 << 30) - 1 };
 
@@ -139,6 +142,8 @@ gm_target gm_entry_for(gm_emitter *emitter, gm_subset members, const gm_interner
 gm_target gm_call(gm_emitter *emitter, gm_setting setting, gm_subset items, bool roomy);
 /* Ends the callee, with the members of these items satisfied. */
 gm_target gm_return(gm_emitter *emitter, gm_setting setting, gm_subset items);
+/* Forgets the callee where the items can give only one result. May drop items that are then of no use. */
+gm_setting gm_settle(gm_emitter *emitter, gm_setting setting, gm_subset *items);
 /* Returns false where there was nothing to do. */
 bool gm_fill_sites(gm_emitter *emitter);
 void gm_define_sites(gm_emitter *emitter);

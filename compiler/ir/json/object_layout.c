@@ -24,6 +24,22 @@ static gm_term term_of_name(gm_normal *normal, gm_name name) {
     return gm_term_of_alternative(normal, gm_make_string_list(normal, value, 1));
 }
 
+/* Many obligations that each look at values split those values in many ways, and their parts in turn. Where
+   states have multiplied, an obligation that leaving a key out can meet is no longer met by the value of a
+   key that this object doesn't declare. */
+static bool ignores_values(const layout *self, const gm_objects *broken) {
+    enum { FEW_OBLIGATIONS = 3 };
+    if (!self->shapes->sparing || self->objects->break_count <= FEW_OBLIGATIONS)
+        return false;
+    gm_spend(self->shapes->context, broken->key_count);
+    for (const gm_key *key = broken->keys; key < broken->keys + broken->key_count; key++) {
+        const gm_key *own = key->required ? gm_find_key(self->objects, key->name) : NULL;
+        if (own && !own->required)
+            return true;
+    }
+    return false;
+}
+
 static gm_field make_key(layout *self, gm_key key) {
     gm_normal *normal = self->shapes->normal;
     const gm_objects *objects = self->objects;
@@ -37,6 +53,13 @@ static gm_field make_key(layout *self, gm_key key) {
     for (uint32_t i = 0; i < objects->break_count; i++) {
         const gm_key *theirs = gm_find_key(objects->breaks[i], key.name);
         tests[i] = gm_key_term(normal, objects->breaks[i], key.name);
+        if (key.standing == GM_MENTIONED && !key.required && key.term == GM_ANYTHING &&
+            tests[i] != GM_NOTHING && tests[i] != GM_ANYTHING && ignores_values(self, objects->breaks[i])) {
+            tests[i] = GM_ANYTHING;
+            gm_warn(normal->context, GM_WARNING_NARROWED, normal->context->where,
+                    "this object is told from other branches by the keys that it lacks, and not by "
+                    "undeclared values");
+        }
         slot.absent |= (uint64_t)(theirs && theirs->required && !key.required) << i;
     }
     gm_fill_slot(self->shapes, &slot, key.term, tests, objects->break_count);
@@ -160,6 +183,23 @@ static bool declare_as_loose_keys(layout *self, uint32_t region) {
            declare_region(self, region, GM_FRAME_MARKS - optional);
 }
 
+/* Leaves to the declared keys the obligations that undeclared values could meet, if they can meet them all.
+ */
+static bool rely_on_declared_keys(layout *self) {
+    uint64_t unmet = 0;
+    for (uint32_t region = 0; region < self->classes.count; region++)
+        unmet |= self->regions[region].dependent & self->shape->object.open;
+    for (const gm_field *key = self->keys.items; key < self->keys.items + self->keys.count; key++)
+        unmet &= ~(key->forced | key->dependent | key->absent);
+    if (unmet || self->objects->min > self->shape->object.required_count + 1)
+        return false;
+    for (uint32_t region = 0; region < self->classes.count; region++)
+        self->regions[region].dependent = 0;
+    gm_warn(self->shapes->context, GM_WARNING_NARROWED, self->shapes->context->where,
+            "objects that are valid only by the value of an undeclared key are not allowed");
+    return true;
+}
+
 /* Returns the regions' DFA, unless none of them has a value. */
 static const gm_dfa *settle_regions(layout *self) {
     gm_shapes *shapes = self->shapes;
@@ -176,9 +216,11 @@ static const gm_dfa *settle_regions(layout *self) {
         } else if (!extendable) {
             if (declare_region(self, region, MAX_LISTED_NAMES))
                 continue;
-            gm_unenforceable(shapes->context, shapes->context->where,
-                             "minProperties or an exclusion depends on undeclared keys being distinct, which "
-                             "needs names that are few or can always be made longer");
+            if (!rely_on_declared_keys(self))
+                gm_unenforceable(
+                    shapes->context, shapes->context->where,
+                    "minProperties or an exclusion depends on undeclared keys being distinct, which "
+                    "needs names that are few or can always be made longer");
             object->distinctness = GM_REPEATABLE;
         }
         dfa = spelled;
