@@ -16,6 +16,7 @@ VOCABULARY = gramask.Vocabulary.from_tokens(
     special_tokens={"<open>": OPEN, "<shut>": SHUT, "<other>": OTHER},
 )
 TOKEN_OF = {"⟦": OPEN, "⟧": SHUT, "·": OTHER}  # in the texts below
+SUMS = 'start: term ("+" term)*\nterm: INT | "(" start ")"\nINT: /[0-9]+/\n%ignore " "'
 
 
 def form(kind, **fields):
@@ -71,6 +72,19 @@ FORMATS = [
     (arguments(keys([], ["", "a,b", "a"]), style="gemma"), ["{a:1}"], ["{:1}", "{a,b:1}"]),
     (form("regex", pattern="a+"), ["aa"], ["", "ab"]),
     (form("grammar", grammar='root ::= "(" root? ")"'), ["(())"], ["(()"]),
+    (
+        form("star", content=form("tag", **tag("<f>", form("grammar", grammar=SUMS, syntax="lark"), "</f>"))),
+        ["<f>1 + (20+3)</f><f>4</f>"],
+        ["<f>1 +</f>", "<f>(1</f>", "<f>1 2</f>", "<f>1</f> "],
+    ),
+    (
+        form(
+            "sequence",
+            elements=[form("grammar", grammar=SUMS, syntax="lark"), const("0;"), arguments(keys("a"))],
+        ),
+        ['1+2 0;{"a": 1}'],
+        ['1+0;{"a": 1}', '1+20;{"a": 1}'],
+    ),
     (form("or", elements=[X, form("sequence", elements=[X, const("é")])]), ["x", "xé"], ["é"]),
     (form("optional", content=X), ["", "x"], ["xx"]),
     (form("plus", content=X), ["x", "xxx"], [""]),
@@ -170,6 +184,7 @@ ERRORS = [
     (form("repeat", content=X, min=0, max=1e30), Status.SCHEMA, "/max"),
     (form("regex", pattern="("), Status.SYNTAX, "/pattern"),
     (form("grammar", grammar="root ::= ("), Status.SYNTAX, "/grammar"),
+    (form("grammar", grammar="start: (", syntax="lark"), Status.SYNTAX, "/grammar"),
     (ANY | {"max_tokens": 5}, Status.UNSUPPORTED, "/max_tokens"),
     (ANY | {"excludes": ["a", ""]}, Status.SCHEMA, "/excludes/1"),
     (token("<none>"), Status.VOCABULARY, "/token"),

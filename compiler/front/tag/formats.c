@@ -26,8 +26,10 @@ static const gm_expression *read_regex(gm_tag_reader *reader, const gm_json *for
 static const gm_expression *read_grammar(gm_tag_reader *reader, const gm_json *format) {
     const gm_json *grammar = string_member(reader, format, "grammar");
     const gm_json *syntax = gm_tag_member(format, "syntax");
+    if (syntax && gm_is_string(syntax, "lark"))
+        return gm_read_lark(reader->ir, grammar->text, grammar);
     if (syntax && !gm_is_string(syntax, "ebnf"))
-        gm_fail(reader->context, GM_ERROR_UNSUPPORTED, syntax, "the syntax must be \"ebnf\"");
+        gm_fail(reader->context, GM_ERROR_UNSUPPORTED, syntax, "the syntax must be \"ebnf\" or \"lark\"");
     return gm_read_gbnf(reader->ir, grammar->text, grammar);
 }
 
