@@ -48,6 +48,8 @@ static const struct {
     {"{'type':'object','patternProperties':{'^[a-c]{2}$':{},'^x(-y)?$':{},'^k+$':{}},'additionalProperties':"
      "false}",
      "{'ab':1,'x':2,'k':3,'ac':4,'x-y':5,'kk':6}"},
+    {"{'type':'object','patternProperties':{'^.*$':{'type':'array','minItems':2}}}",
+     "{'température':[1,2],'é':[1,2],'tempo':[1,2]}"},
     {"{'oneOf':[{'required':['a']},{'required':['b']}],'type':'object','properties':{'a':{'$ref':'#'}}}",
      "{'a':{'a':{'b':0}}}"}};
 

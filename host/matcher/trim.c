@@ -26,7 +26,7 @@ typedef struct trimmer {
     uint32_t *words;
     uint32_t word_count;
     bool in_key;         /* the position is in hashed text, which tokens go on with */
-    bool counts_bytes;   /* and the cost hangs on its length, so only characters of one byte go alike */
+    bool counts_bytes;   /* and the cost hangs on its length in bytes */
     bool passed_ragged;  /* a token that ends inside a character may have been taken for a whole one */
     bool passed_repeats; /* and one that repeats a key, for one that does not */
     main_way ways[PLACES];
@@ -46,15 +46,19 @@ static bool is_plain(const gm_edge *edge) {
 /* Whether each character that goes on with one of `bytes`, and `bytes.count` more, is refused or ends where
    `main` does. */
 static bool goes_alike(trimmer *trim, uint32_t number, gm_sequel bytes, bool inside, const gm_edge *main) {
+    /* Where bytes count, one of n bytes must be as good as n of one. */
+    const bool may_be_long = !trim->counts_bytes ||
+                             (inside ? (trim->automaton->states[number].flags & GM_STATE_HASHED) != 0
+                                     : main->target == number && main->counter == GM_COUNTER_RESET);
     const gm_state *state = &trim->automaton->states[number];
     const uint32_t counter = inside && main->counter != GM_COUNTER_RESET ? GM_COUNTER_KEEP : main->counter;
     const gm_edge *edge = trim->automaton->edges + state->first_edge;
-    if (state->otherwise != GM_DEAD || (state->flags & GM_STATE_SPACE))
+    if (state->otherwise != GM_DEAD || (state->flags & GM_STATE_SPACE) || (inside && !may_be_long))
         return false;
     for (const gm_edge *end = edge + state->edge_count; edge < end && edge->low <= bytes.high; edge++) {
         if (edge->high < bytes.low || edge->target == GM_DEAD)
             continue;
-        if (!is_plain(edge) || edge->counter != counter || (bytes.count != 0 && trim->counts_bytes))
+        if (!is_plain(edge) || edge->counter != counter || (bytes.count != 0 && !may_be_long))
             return false;
         trim->passed_ragged |= bytes.count != 0;
         if (bytes.count == 0
@@ -109,11 +113,11 @@ static bool ignores_the_text(trimmer *trim, const gm_cursor *cursor) {
         for (uint32_t j = plan->first_charge; j < plan->first_charge + plan->charge_count; j++) {
             const gm_charge *charge = &trim->automaton->charges[j];
             const bool has_keys = charge->kind == GM_CHARGE_KEY && gm_window_size(&registers->top) != 0;
-            if ((has_keys && (charge->goal >= GM_PADDING_LATER || !trim->in_key)) ||
+            if ((has_keys && ((charge->goal >= GM_PADDING_LATER) != trim->counts_bytes || !trim->in_key)) ||
                 (charge->kind == GM_CHARGE_RECORD && !trim->counts_bytes &&
                  registers->record_count != (registers->top.link & 0xFFU)))
                 return false;
-            trim->passed_repeats |= has_keys;
+            trim->passed_repeats |= has_keys && !trim->counts_bytes;
         }
     }
     return true;
@@ -160,6 +164,22 @@ static void clear_run(const trimmer *trim, uint32_t first, uint32_t end, uint64_
     }
 }
 
+/* As clear_run, where `fits` is by the bytes beyond those of the node. */
+static void clear_by_bytes(const trimmer *trim, const gm_trie_node *node, uint64_t fits, uint32_t depth) {
+    const gm_tokens *tokens = &trim->index->tokens;
+    for (uint32_t rank = node->first; rank < node->end; rank++) {
+        const uint32_t token = gm_item_token(tokens->sorted[rank]);
+        if (~fits >> (tokens->offsets[token + 1] - tokens->offsets[token] - depth) % LENGTHS & 1U)
+            set_token(trim, token, false);
+    }
+}
+
+/* The most bytes that a token has beyond a node that ends a character. */
+static uint32_t bytes_below(const gm_vocab_index *index, const gm_trie_node *node) {
+    const bool is_ascii = !(node->below >> index->class_of[0xC2]) && !(node->below & 1U << GM_CLASS_INVALID);
+    return is_ascii ? node->height : node->below & 1U << GM_CLASS_INVALID ? GM_LONGEST_LISTED : 4U * node->height;
+}
+
 /* For a byte that the state allows. */
 static bool runs_no_action(const gm_automaton *automaton, gm_target target, uint32_t byte) {
     while (!(target & GM_ACTION)) {
@@ -176,7 +196,7 @@ static bool runs_no_action(const gm_automaton *automaton, gm_target target, uint
 
 /* `plain` says that no action has run on the way to the node. */
 static void trim_below(trimmer *trim, const gm_trie_node *node, const gm_cursor *cursor, uint32_t characters,
-                       bool plain) {
+                       uint32_t depth, bool plain) {
     const gm_vocab_index *index = trim->index;
     for (uint32_t number = node->first_child; number < node->first_child + node->child_count; number++) {
         const gm_trie_node *child = &index->nodes[number];
@@ -188,15 +208,18 @@ static void trim_below(trimmer *trim, const gm_trie_node *node, const gm_cursor 
                                  (!trim->in_key || next.registers.hashed_length != 0);
         const uint32_t begun = characters + !gm_is_continuation(byte);
         const prospect ahead = stays_plain && !child->ragged ? prospect_of(trim, next, 0) : (prospect){0};
-        const bool settled = child->height < ahead.lengths && !(child->below & ~ahead.classes);
-        const uint64_t wanted = (2ULL << child->height % LENGTHS) - 1;
-        if (settled && (~ahead.fits & wanted))
+        const uint32_t height = trim->counts_bytes ? bytes_below(index, child) : child->height;
+        const bool settled = height < ahead.lengths && !(child->below & ~ahead.classes);
+        const uint64_t wanted = (2ULL << height % LENGTHS) - 1;
+        if (settled && (~ahead.fits & wanted) && (ahead.fits & wanted) && height != child->height)
+            clear_by_bytes(trim, child, ahead.fits, depth + 1);
+        else if (settled && (~ahead.fits & wanted))
             clear_run(trim, child->first, child->end, ahead.fits, begun);
         if (settled)
             continue;
         if (child->has_tokens && !(ahead.lengths ? ahead.fits & 1U : gm_within_budget(trim->query, &next)))
             clear_run(trim, child->first, gm_trie_own_end(index, child), 0, begun);
-        trim_below(trim, child, &next, begun, stays_plain);
+        trim_below(trim, child, &next, begun, depth + 1, stays_plain);
     }
 }
 
@@ -213,7 +236,7 @@ static void trim_repeats(const trimmer *trim, const gm_trie_node *node, gm_curso
                 const uint32_t token = gm_item_token(index->tokens.sorted[rank]);
                 set_token(trim, token, gm_allows_token(trim->query, token));
             }
-        if (child->child_count != 0 && lengths > 1)
+        if (lengths > 1 && (child->ragged || bytes_below(index, child) >= (uint32_t)__builtin_ctzll(lengths >> 1) + 1))
             trim_repeats(trim, child, key, lengths >> 1 | (lengths & 1ULL << 63));
     }
     key->registers.hashed_length--;
@@ -247,6 +270,15 @@ static bool stack_ignores_the_text(const gm_automaton *automaton, gm_cursor curs
     return true;
 }
 
+/* Whether a key can't end after a common letter, so that its cost hangs on the keys that it has not outgrown. */
+static bool stays_unfinished(const gm_automaton *automaton, gm_cursor cursor) {
+    const gm_plan *plan = gm_step(automaton, &cursor, 'e') ? gm_lead_plan(automaton, &cursor) : NULL;
+    if (!plan || plan->charge_count == 0)
+        return false;
+    const gm_charge *last = &automaton->charges[plan->first_charge + plan->charge_count - 1];
+    return last->kind == GM_CHARGE_KEY && last->goal >= GM_PADDING_LATER;
+}
+
 void gm_mask_trim(const gm_vocab_index *index, const gm_query *query, uint32_t *words, uint32_t word_count) {
     trimmer trim = {
         .index = index, .query = query, .automaton = &query->table->automaton, .word_count = word_count};
@@ -254,9 +286,9 @@ void gm_mask_trim(const gm_vocab_index *index, const gm_query *query, uint32_t *
     gm_log log;
     gm_cursor cursor = gm_cursor_at(query->position, &log);
     trim.in_key = trim.automaton->states[cursor.registers.state].flags & GM_STATE_HASHED;
-    trim.counts_bytes = trim.in_key && gm_window_size(&cursor.registers.top) == 0 &&
-                        cursor.registers.record_count != (cursor.registers.top.link & 0xFFU);
-    trim_below(&trim, index->nodes, &cursor, 0, stack_ignores_the_text(trim.automaton, cursor));
+    trim.counts_bytes = trim.in_key && (gm_window_size(&cursor.registers.top) == 0 ?
+                        cursor.registers.record_count != (cursor.registers.top.link & 0xFFU) : stays_unfinished(trim.automaton, cursor));
+    trim_below(&trim, index->nodes, &cursor, 0, 0, stack_ignores_the_text(trim.automaton, cursor));
     if (trim.passed_repeats)
         trim_repeats(&trim, index->nodes, &cursor, repeat_lengths(&cursor));
     const uint32_t *ragged = gm_shared_bitmap(&index->tokens, GM_BITMAP_RAGGED);
