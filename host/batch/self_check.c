@@ -125,7 +125,7 @@ static gm_status run_on(const gm_vocab *vocab, gm_batch_options options, gm_gram
     options.slot_count = CASES;
     options.max_rollback = 1;
     options.max_prepared_rows = ROWS;
-    options.arena_bytes = 256 << 10;
+    options.arena_bytes = 1 << 20;
     gm_status status = gm_batch_open(vocab, &options, &batch, error);
     if (status != GM_OK)
         return status;
