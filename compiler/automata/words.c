@@ -1,5 +1,5 @@
-/* Works from the leaves up. Two states are equal where their labels and edges are, and a state that leads to
- * one that no other has turned out to equal need not be looked up until one does. */
+/* Works from the leaves up. Two states are equal where their labels and edges are. Most have a child that no
+ * other state has, so a state is looked up only where its last child already has a different parent. */
 #include "automata/words.h"
 
 #include "automata/builder.h"
@@ -14,7 +14,7 @@ typedef struct sharer {
     uint32_t *equals;       /* for each state, the one that stands for it */
     uint32_t *first_parent; /* for each such state, the first whose last edge led to it, plus one */
     gm_interner known;      /* the later ones */
-    GM_VECTOR(uint32_t) owners, key;
+    GM_VECTOR(uint32_t) owners;
 } sharer;
 
 static bool are_alike(const sharer *self, uint32_t a, uint32_t b) {
@@ -34,10 +34,10 @@ static uint32_t find_equal(sharer *self, uint32_t state) {
             return *parent - 1;
     }
     const size_t bytes = sizeof(uint32_t) + count * sizeof(gm_dfa_edge);
-    GM_RESERVE(self->context, self->key, bytes / sizeof(uint32_t));
-    self->key.items[0] = self->trie->labels[state];
-    memcpy(self->key.items + 1, self->edges + begin, count * sizeof(gm_dfa_edge));
-    const uint32_t number = gm_intern(self->context, &self->known, self->key.items, bytes, NULL);
+    uint32_t *key = GM_NEW(self->context, uint32_t, bytes / sizeof(uint32_t));
+    key[0] = self->trie->labels[state];
+    memcpy(key + 1, self->edges + begin, count * sizeof(gm_dfa_edge));
+    const uint32_t number = gm_intern(self->context, &self->known, key, bytes, NULL);
     if (number == self->owners.count)
         GM_PUSH(self->context, self->owners, state);
     return self->owners.items[number];

@@ -4,7 +4,7 @@
 
 #include "automata/dfa.h"
 
-/* The minimal DFA of one that has no cycle and whose edges lead to later states, as a trie's do. */
+/* The minimal DFA of a trie from gm_dfa_texts. */
 const gm_dfa *gm_share_endings(gm_context *context, const gm_dfa *trie);
 
 #endif

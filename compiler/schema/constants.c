@@ -27,7 +27,7 @@ static uint64_t key_of(gm_normal *normal, const gm_alternative *alternative, uin
         ->id;
 }
 
-bool gm_tally_constants(gm_normal *normal, gm_tally *tally, gm_form form, uint32_t branch) {
+bool gm_tally_constants(gm_normal *normal, gm_constant_owners *tally, gm_form form, uint32_t branch) {
     for (uint32_t i = 0; i < form.count; i++)
         if (!is_listed(form.items[i]))
             return false;
@@ -44,7 +44,7 @@ bool gm_tally_constants(gm_normal *normal, gm_tally *tally, gm_form form, uint32
     return true;
 }
 
-gm_form gm_unshared_constants(gm_normal *normal, const gm_tally *tally, gm_form form, uint32_t branch) {
+gm_form gm_unshared_constants(gm_normal *normal, const gm_constant_owners *tally, gm_form form, uint32_t branch) {
     gm_alternatives list = {0};
     for (uint32_t i = 0; i < form.count; i++) {
         const gm_alternative *alternative = form.items[i];

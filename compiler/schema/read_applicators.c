@@ -126,7 +126,7 @@ static gm_form apply_one_of(const reader *self, gm_form form, const gm_json *bra
     gm_term *terms = GM_NEW(normal->context, gm_term, branches->count);
     bool *listed = GM_NEW(normal->context, bool, branches->count);
     GM_VECTOR(uint32_t) unlisted = {0};
-    gm_tally tally = {0};
+    gm_constant_owners tally = {0};
     for (uint32_t i = 0; i < branches->count; i++) {
         terms[i] = term_of(self, &branches->items[i]);
         listed[i] = branches->count > FEW_BRANCHES && is_exact(self, terms[i]) &&

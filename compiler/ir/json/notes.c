@@ -95,7 +95,7 @@ static bool share_marks(gm_emitter *emitter, gm_mark_table *table, const gm_shap
     return true;
 }
 
-/* Whether a trigger has a mark of its own, which no key's is. */
+/* Gives a free bit to each trigger that is not a key. Returns false where they run out. */
 static bool mark_triggers(gm_context *context, gm_mark_table *table, const gm_shape *shape, uint64_t *used) {
     for (const gm_debt *debt = shape->debts->items; debt < shape->debts->items + shape->debts->count;
          debt++) {
@@ -202,9 +202,10 @@ static uint64_t incur_debts(const gm_emitter *emitter, gm_setting setting, gm_su
         (thread->progress.position == GM_OWING_BY_VALUE && setting.phase != GM_PHASE_AFTER_VALUE))
         return 0;
     uint64_t marks = 0;
-    for (uint64_t debts = thread->progress.open; debts; debts &= debts - 1)
-        marks |=
-            1ULL << gm_mark_of(emitter, setting, thread->shape->debts->items[__builtin_ctzll(debts)].trigger);
+    for (uint64_t debts = thread->progress.open; debts; debts &= debts - 1) {
+        const gm_debt *debt = &thread->shape->debts->items[__builtin_ctzll(debts)];
+        marks |= 1ULL << gm_mark_of(emitter, setting, debt->trigger) % GM_FRAME_MARKS;
+    }
     item->thread = thread->paid->id;
     return marks;
 }

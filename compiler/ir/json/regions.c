@@ -71,7 +71,7 @@ static gm_regions split(splitter *self, gm_regions regions, const gm_dfa *names,
         const uint32_t region = half % regions.count;
         const bool inside = half >= regions.count;
         uint32_t *label = &new_labels[2 * region + 1 + inside];
-        gm_term terms[GM_MAX_OBLIGATIONS + 1];
+        gm_term terms[GM_MAX_OBLIGATIONS + 1] = {GM_ANYTHING};
         for (uint32_t i = 0; i < width; i++)
             terms[i] = regions.terms[(size_t)region * width + i];
         if (inside)
