@@ -44,7 +44,8 @@ bool gm_tally_constants(gm_normal *normal, gm_constant_owners *tally, gm_form fo
     return true;
 }
 
-gm_form gm_unshared_constants(gm_normal *normal, const gm_constant_owners *tally, gm_form form, uint32_t branch) {
+gm_form gm_unshared_constants(gm_normal *normal, const gm_constant_owners *tally, gm_form form,
+                              uint32_t branch) {
     gm_alternatives list = {0};
     for (uint32_t i = 0; i < form.count; i++) {
         const gm_alternative *alternative = form.items[i];

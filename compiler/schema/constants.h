@@ -14,6 +14,7 @@ typedef struct gm_constant_owners {
 /* Returns false, and adds nothing, unless the form only lists scalars. */
 bool gm_tally_constants(gm_normal *normal, gm_constant_owners *tally, gm_form form, uint32_t branch);
 /* Of a form that lists scalars which were tallied for `branch`, those that no other branch has. */
-gm_form gm_unshared_constants(gm_normal *normal, const gm_constant_owners *tally, gm_form form, uint32_t branch);
+gm_form gm_unshared_constants(gm_normal *normal, const gm_constant_owners *tally, gm_form form,
+                              uint32_t branch);
 
 #endif

@@ -31,7 +31,7 @@ static const gm_thread *reader_of(const gm_emitter *emitter, const gm_subset_ite
 static void add_moves(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item,
                       const gm_thread *thread, uint32_t slot) {
     const uint32_t first = emitter->scratch.count;
-    const gm_moves moves = gm_moves_of_slot(thread, slot);
+    const gm_slot_moves moves = gm_moves_of_slot(thread, slot);
     gm_add_move_items(emitter, setting, item->member, moves.items, moves.count);
     for (uint32_t i = first; i < emitter->scratch.count; i++)
         gm_pass_key(thread->shape, item, slot, &emitter->scratch.items[i]);

@@ -10,7 +10,7 @@
  */
 #include "ir/json/keys.h"
 
-gm_moves gm_moves_of_slot(const gm_thread *thread, uint32_t slot) {
+gm_slot_moves gm_moves_of_slot(const gm_thread *thread, uint32_t slot) {
     uint32_t low = 0;
     for (uint32_t high = thread->move_count; low < high;) {
         const uint32_t middle = (low + high) / 2;
@@ -22,11 +22,11 @@ gm_moves gm_moves_of_slot(const gm_thread *thread, uint32_t slot) {
     uint32_t end = low;
     while (end < thread->move_count && thread->moves[end].slot == slot)
         end++;
-    return (gm_moves){thread->moves + low, end - low};
+    return (gm_slot_moves){thread->moves + low, end - low};
 }
 
 const gm_move *gm_best_move(const gm_shapes *shapes, const gm_thread *thread, uint32_t slot) {
-    const gm_moves some = gm_moves_of_slot(thread, slot);
+    const gm_slot_moves some = gm_moves_of_slot(thread, slot);
     const gm_move *best = NULL;
     gm_spend(shapes->context, 1 + some.count);
     for (uint32_t i = 0; i < some.count; i++)

@@ -19,12 +19,12 @@
 
 /* ---- key_items.c ---- */
 
-typedef struct gm_moves {
+typedef struct gm_slot_moves {
     const gm_move *items;
     uint32_t count;
-} gm_moves;
+} gm_slot_moves;
 
-gm_moves gm_moves_of_slot(const gm_thread *thread, uint32_t slot);
+gm_slot_moves gm_moves_of_slot(const gm_thread *thread, uint32_t slot);
 /* NULL where no move for the slot fits max_depth. */
 const gm_move *gm_best_move(const gm_shapes *shapes, const gm_thread *thread, uint32_t slot);
 bool gm_has_key(const gm_key_node *node, uint32_t slot);
