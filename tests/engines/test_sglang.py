@@ -86,7 +86,8 @@ class TestSglang(Checks):
             assert 0 < len(output.reasoning.split()) <= 3
 
     def test_the_server_s_flag_forbids_whitespace(self, server):
-        (output,) = server.outputs(Ask("json", DISTINCT, body={"logit_bias": {SPACE: 100}}))
+        ask = Ask("json", DISTINCT, body={"logit_bias": {SPACE: 100}, "max_tokens": 4})
+        (output,) = server.outputs(ask, may_be_cut=True)
         assert (" " not in output.text) == (server.setup == "llguidance")
 
     def test_a_request_s_own_stop_waits_for_the_end(self, server):
