@@ -134,6 +134,8 @@ void gm_vocab_index_free(struct gm_vocab_index *index) {
     free(index->block);
     free(index->nodes);
     free(index->labels);
+    free(index->steps);
+    free(index->step_nodes);
     free(index->later);
     free(index->tailed);
     free(index->indents);

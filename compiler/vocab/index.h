@@ -30,7 +30,10 @@ typedef struct gm_vocab_index {
 
     gm_trie_node *nodes; /* the root is 0 */
     uint8_t *labels;     /* each node's own byte */
-    gm_classes *later;   /* for each of `tokens.sorted`, the classes of its bytes after the first */
+    uint16_t *steps; /* the first trie's nodes below the root in depth-first order, as depth << 8 | byte, */
+    uint32_t *step_nodes; /* and their numbers */
+    uint32_t step_count;
+    gm_classes *later; /* for each of `tokens.sorted`, the classes of its bytes after the first */
     /* A second trie holds each token that starts as plain text but is not plain text, under its tail: the
        bytes from its first character that isn't. Its nodes' runs lie in `tailed`. */
     uint32_t tail_root;

@@ -2,7 +2,7 @@
  * holds no others, its tokens differ in length alone, and one walk along that way settles every length. */
 #include "matcher/trim.h"
 
-enum { PLACES = 512, FARTHEST = 96, LENGTHS = 64 };
+enum { PLACES = 512, FARTHEST = 96, LENGTHS = 64, SUSPECTS = 1 << 13 };
 
 /* The characters that a state sends one way or refuses. */
 typedef struct main_way {
@@ -47,9 +47,9 @@ static bool is_plain(const gm_edge *edge) {
    `main` does. */
 static bool goes_alike(trimmer *trim, uint32_t number, gm_sequel bytes, bool inside, const gm_edge *main) {
     /* Where bytes count, one of n bytes must be as good as n of one. */
-    const bool may_be_long = !trim->counts_bytes ||
-                             (inside ? (trim->automaton->states[number].flags & GM_STATE_HASHED) != 0
-                                     : main->target == number && main->counter == GM_COUNTER_RESET);
+    const bool may_be_long =
+        !trim->counts_bytes || (inside ? (trim->automaton->states[number].flags & GM_STATE_HASHED) != 0
+                                       : main->target == number && main->counter == GM_COUNTER_RESET);
     const gm_state *state = &trim->automaton->states[number];
     const uint32_t counter = inside && main->counter != GM_COUNTER_RESET ? GM_COUNTER_KEEP : main->counter;
     const gm_edge *edge = trim->automaton->edges + state->first_edge;
@@ -177,7 +177,9 @@ static void clear_by_bytes(const trimmer *trim, const gm_trie_node *node, uint64
 /* The most bytes that a token has beyond a node that ends a character. */
 static uint32_t bytes_below(const gm_vocab_index *index, const gm_trie_node *node) {
     const bool is_ascii = !(node->below >> index->class_of[0xC2]) && !(node->below & 1U << GM_CLASS_INVALID);
-    return is_ascii ? node->height : node->below & 1U << GM_CLASS_INVALID ? GM_LONGEST_LISTED : 4U * node->height;
+    return is_ascii                               ? node->height
+           : node->below & 1U << GM_CLASS_INVALID ? GM_LONGEST_LISTED
+                                                  : 4U * node->height;
 }
 
 /* For a byte that the state allows. */
@@ -223,37 +225,28 @@ static void trim_below(trimmer *trim, const gm_trie_node *node, const gm_cursor 
     }
 }
 
-/* Walks the tokens of plain text that would repeat a key, found by their hashes alone. */
-static void trim_repeats(const trimmer *trim, const gm_trie_node *node, gm_cursor *key, uint64_t lengths) {
+/* Walks the tokens of plain text that would repeat a key, found by their hashes alone. Every node of the trie
+   is hashed, in a loop whose only branch is seldom taken. */
+static void trim_repeats(const trimmer *trim, const gm_cursor *key) {
     const gm_vocab_index *index = trim->index;
-    const uint32_t hash = key->registers.hash;
-    const uint32_t length = ++key->registers.hashed_length;
-    for (uint32_t number = node->first_child; number < node->first_child + node->child_count; number++) {
-        const gm_trie_node *child = &index->nodes[number];
-        key->registers.hash = gm_hash_byte(hash, index->labels[number]);
-        if ((lengths & 1U) && child->has_tokens && gm_cursor_has_key(key, key->registers.hash, length))
-            for (uint32_t rank = child->first; rank < gm_trie_own_end(index, child); rank++) {
-                const uint32_t token = gm_item_token(index->tokens.sorted[rank]);
-                set_token(trim, token, gm_allows_token(trim->query, token));
-            }
-        if (lengths > 1 && (child->ragged || bytes_below(index, child) >= (uint32_t)__builtin_ctzll(lengths >> 1) + 1))
-            trim_repeats(trim, child, key, lengths >> 1 | (lengths & 1ULL << 63));
-    }
-    key->registers.hashed_length--;
-}
-
-/* Bit n: some key in the window is n + 1 bytes longer than the text so far. The top bit stands for all above.
- */
-static uint64_t repeat_lengths(const gm_cursor *cursor) {
-    const gm_registers *registers = &cursor->registers;
-    uint64_t lengths = 0;
+    const gm_registers *registers = &key->registers;
+    bool suspect[SUSPECTS] = {false};
     for (uint32_t i = 0; i < gm_window_size(&registers->top); i++) {
-        const uint32_t length =
-            (uint32_t)(gm_cursor_record(cursor, gm_window_index(&registers->top, i)) >> 32);
-        const uint32_t more = length - registers->hashed_length - 1;
-        lengths |= (uint64_t)(length > registers->hashed_length) << (more < 63 ? more : 63);
+        const uint64_t entry = gm_cursor_record(key, gm_window_index(&registers->top, i));
+        suspect[(entry ^ gm_key_entry(registers, 0, 0)) % SUSPECTS] |= entry >> 32 > registers->hashed_length;
     }
-    return lengths;
+    uint32_t hashes[GM_LONGEST_LISTED + 1] = {registers->hash};
+    for (uint32_t i = 0; i < index->step_count; i++) {
+        const uint32_t depth = index->steps[i] >> 8;
+        const uint32_t hash = hashes[depth] = gm_hash_byte(hashes[depth - 1], index->steps[i] & 0xFFU);
+        if (!suspect[hash % SUSPECTS] || !gm_cursor_has_key(key, hash, registers->hashed_length + depth))
+            continue;
+        const gm_trie_node *node = &index->nodes[index->step_nodes[i]];
+        for (uint32_t rank = node->first; rank < gm_trie_own_end(index, node); rank++) {
+            const uint32_t token = gm_item_token(index->tokens.sorted[rank]);
+            set_token(trim, token, gm_allows_token(trim->query, token));
+        }
+    }
 }
 
 /* No front end makes a caller's cost hang on the text of its callee, but a table may. */
@@ -270,7 +263,8 @@ static bool stack_ignores_the_text(const gm_automaton *automaton, gm_cursor curs
     return true;
 }
 
-/* Whether a key can't end after a common letter, so that its cost hangs on the keys that it has not outgrown. */
+/* Whether a key can't end after a common letter, so that its cost hangs on the keys that it has not outgrown.
+ */
 static bool stays_unfinished(const gm_automaton *automaton, gm_cursor cursor) {
     const gm_plan *plan = gm_step(automaton, &cursor, 'e') ? gm_lead_plan(automaton, &cursor) : NULL;
     if (!plan || plan->charge_count == 0)
@@ -286,11 +280,13 @@ void gm_mask_trim(const gm_vocab_index *index, const gm_query *query, uint32_t *
     gm_log log;
     gm_cursor cursor = gm_cursor_at(query->position, &log);
     trim.in_key = trim.automaton->states[cursor.registers.state].flags & GM_STATE_HASHED;
-    trim.counts_bytes = trim.in_key && (gm_window_size(&cursor.registers.top) == 0 ?
-                        cursor.registers.record_count != (cursor.registers.top.link & 0xFFU) : stays_unfinished(trim.automaton, cursor));
+    trim.counts_bytes =
+        trim.in_key && (gm_window_size(&cursor.registers.top) == 0
+                            ? cursor.registers.record_count != (cursor.registers.top.link & 0xFFU)
+                            : stays_unfinished(trim.automaton, cursor));
     trim_below(&trim, index->nodes, &cursor, 0, 0, stack_ignores_the_text(trim.automaton, cursor));
     if (trim.passed_repeats)
-        trim_repeats(&trim, index->nodes, &cursor, repeat_lengths(&cursor));
+        trim_repeats(&trim, &cursor);
     const uint32_t *ragged = gm_shared_bitmap(&index->tokens, GM_BITMAP_RAGGED);
     for (uint32_t word = 0; trim.passed_ragged && word < word_count; word++)
         for (uint32_t left = ragged[word]; left; left &= left - 1) {
