@@ -8,6 +8,7 @@ usage() {
 usage: make bench BENCH_ARGS='[OPTION]...'
 
   --corpus PATH      a folder in MaskBench's layout, or a tar archive of one (default: bench/sample)
+  --grammars PATH    a folder of .gbnf and .lark files, or a tar archive of one (default: bench/grammars/sample)
   --tokenizer FILE   the vocabulary (default: the built-in one)
   --minutes N        for the whole run (default 11); the peers' samples grow to fill what the rest leaves
   --quick            a trial run on 100 schemas and batches of up to 256
@@ -18,6 +19,7 @@ END
 }
 
 corpus=$root/bench/sample
+grammars=$root/bench/grammars/sample
 work=$root/build/bench
 output=$work
 venv=$root/build/bench-venv
@@ -25,11 +27,12 @@ minutes=11
 with_vllm=false
 tokenizer=() sample=() calls=() counted=() timing=(--benchmark_min_time=0.1)
 
-options=$(getopt -n "$0" -o '' -l corpus:,tokenizer:,minutes:,quick,output:,venv:,vllm,help -- "$@") || exit 2
+options=$(getopt -n "$0" -o '' -l corpus:,grammars:,tokenizer:,minutes:,quick,output:,venv:,vllm,help -- "$@") || exit 2
 eval "set -- $options"
 while [[ $1 != -- ]]; do
     case $1 in
     --corpus) corpus=$2 && shift ;;
+    --grammars) grammars=$2 && shift ;;
     --tokenizer) tokenizer=(--tokenizer "$2") && shift ;;
     --minutes) minutes=$2 && shift ;;
     --output) output=$2 && shift ;;
@@ -90,6 +93,14 @@ announce "Growth, loading and decode steps"
 
 announce "Tool calls"
 PYTHONPATH=$root/bench/peers "$venv/bin/python" "$root/bench/tools/calls.py" "${tokenizer[@]}" "${calls[@]}" "$corpus" >"$work/calls.json"
+
+announce "GBNF and Lark"
+if [[ ! -d $grammars ]]; then
+    rm -rf "$work/grammars" && mkdir "$work/grammars"
+    tar -xf "$grammars" -C "$work/grammars"
+    grammars=$work/grammars
+fi
+PYTHONPATH=$root/bench/peers "$venv/bin/python" "$root/bench/grammars/measure.py" "${tokenizer[@]}" "$grammars" >"$work/grammars.json"
 
 announce "The peers"
 peer_seconds=$((deadline - SECONDS > 30 ? deadline - SECONDS : 30))

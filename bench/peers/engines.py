@@ -68,7 +68,18 @@ class Matcher:
 class Engine:
     version: str
     compile: Callable[[str], Matcher]  # raises where it refuses the schema
+    compile_grammar: Callable[[str], Matcher]  # GBNF or Lark
     forget: Callable[[], object] = lambda: None  # what it has kept from earlier compiles
+
+
+def is_gbnf(grammar: str) -> bool:
+    return "::=" in grammar
+
+
+def as_lark(grammar: str) -> str:
+    from llguidance.gbnf_to_lark import gbnf_to_lark
+
+    return str(gbnf_to_lark(grammar)) if is_gbnf(grammar) else grammar
 
 
 def gramask_matcher(shared: Shared, grammar: gramask.Grammar) -> Matcher:
@@ -91,7 +102,11 @@ def open_gramask(shared: Shared, tags: bool = False) -> Engine:
     def compile_schema(schema: str) -> Matcher:
         return gramask_matcher(shared, build(schema, vocabulary))
 
-    return Engine(gramask.__version__, compile_schema)
+    def compile_grammar(text: str) -> Matcher:
+        read = gramask.compile_gbnf if is_gbnf(text) else gramask.compile_lark
+        return gramask_matcher(shared, read(text, vocabulary))
+
+    return Engine(gramask.__version__, compile_schema, compile_grammar)
 
 
 def open_llguidance(shared: Shared) -> Engine:
@@ -103,8 +118,8 @@ def open_llguidance(shared: Shared) -> Engine:
     )
     address = shared.mask.ctypes.data
 
-    def compile_schema(schema: str) -> Matcher:
-        matcher = LLMatcher(tokenizer, LLMatcher.grammar_from_json_schema(schema), log_level=0)
+    def start(grammar: str) -> Matcher:
+        matcher = LLMatcher(tokenizer, grammar, log_level=0)
         if matcher.is_error():
             raise ValueError(matcher.get_error())
         return Matcher(
@@ -115,7 +130,11 @@ def open_llguidance(shared: Shared) -> Engine:
             idle=matcher.is_error,
         )
 
-    return Engine(importlib.metadata.version("llguidance"), compile_schema)
+    return Engine(
+        importlib.metadata.version("llguidance"),
+        lambda schema: start(LLMatcher.grammar_from_json_schema(schema)),
+        lambda text: start(as_lark(text)),
+    )
 
 
 def open_xgrammar(shared: Shared, dynamic: bool, tags: bool = False) -> Engine:
@@ -131,8 +150,11 @@ def open_xgrammar(shared: Shared, dynamic: bool, tags: bool = False) -> Engine:
         compiler.compile_structural_tag if tags else partial(compiler.compile_json_schema, strict_mode=False)
     )
 
-    def compile_schema(schema: str) -> Matcher:
-        matcher = xgrammar.GrammarMatcher(build(schema))
+    def compile_grammar(text: str) -> Matcher:
+        return start(compiler.compile_grammar(text if is_gbnf(text) else xgrammar.Grammar.from_lark(text)))
+
+    def start(compiled: Any) -> Matcher:
+        matcher = xgrammar.GrammarMatcher(compiled)
         native = matcher._handle
         return Matcher(
             fill=partial(native.fill_next_token_bitmask, mask, 0, False),
@@ -142,7 +164,12 @@ def open_xgrammar(shared: Shared, dynamic: bool, tags: bool = False) -> Engine:
             idle=matcher.is_terminated,
         )
 
-    return Engine(importlib.metadata.version("xgrammar"), compile_schema, compiler.clear_cache)
+    return Engine(
+        importlib.metadata.version("xgrammar"),
+        lambda schema: start(build(schema)),
+        compile_grammar,
+        compiler.clear_cache,
+    )
 
 
 def glrmask_matcher(shared: Shared, constraint: Any) -> Matcher:
@@ -169,7 +196,11 @@ def open_glrmask(shared: Shared) -> Engine:
     def compile_schema(schema: str) -> Matcher:
         return glrmask_matcher(shared, glrmask.Grammar.from_json_schema(schema).compile(vocabulary))
 
-    return Engine(glrmask.__version__, compile_schema)
+    def compile_grammar(text: str) -> Matcher:
+        lark = as_lark(text).replace("%llguidance {}", "")
+        return glrmask_matcher(shared, glrmask.Grammar.from_lark(lark).compile(vocabulary))
+
+    return Engine(glrmask.__version__, compile_schema, compile_grammar)
 
 
 ENGINES: dict[str, Callable[[Shared], Engine]] = {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from counts import counts_section
 from engines_section import engines_section
+from grammars_section import grammars_section
 from markdown import NOT_MEASURED, escape, number, share, table
 from plots import draw_plots
 from results import Json, Results
@@ -271,6 +272,7 @@ def main() -> None:
         corpus_section,
         peers_section,
         calls_section,
+        grammars_section,
         engines_section,
         decode_section,
         counts_section,

@@ -36,6 +36,7 @@ class Results:
         self.calls = read("calls")
         # There are none without the CUDA Toolkit.
         self.counts = read("counts") if (folder / "counts.json").exists() else {}
+        self.grammars = read("grammars") if (folder / "grammars.json").exists() else None
         self.vllm = read("vllm") if (folder / "vllm.json").exists() else None
         timed = read("timed")
         self.context: Json = timed["context"]

@@ -38,17 +38,42 @@ static void emit_once(gm_context *context, void *argument) {
         gm_emit_pushdown(job->ir, job->root, &job->values, &job->clashes);
 }
 
+/* Runs a task with one part in `share` of what is left of the limits. */
+static gm_status attempt_share(gm_context *context, uint32_t share, gm_task *task, void *argument) {
+    const gm_compile_options options = context->options;
+    gm_poll(context);
+    context->options.max_work = context->work + (options.max_work - context->work) / share;
+    context->options.max_memory_bytes =
+        context->memory + (options.max_memory_bytes - context->memory) / share;
+    const gm_status status = gm_attempt(context, task, argument);
+    context->options = options;
+    return status;
+}
+
+/* An attempt that a smaller one can follow has a share of the limits. */
 static void emit(gm_context *context, void *argument) {
     emission *job = argument;
+    gm_clashes *clashes = &job->clashes;
     const uint32_t warning_count = context->warnings.count;
     do {
         context->warnings.count = warning_count;
         job->ir->schemas.count = job->schema_count;
-        job->clashes.found = false;
-        const gm_status status = gm_attempt(context, emit_once, job);
-        if (status != GM_OK && (status != GM_ERROR_UNSUPPORTED || !job->clashes.found))
+        clashes->found = false;
+        const bool is_deep = clashes->levels > GM_FEWEST_LEVELS;
+        const bool may_shrink = is_deep || (job->ir->has_keywords && !clashes->reserves_keywords);
+        const gm_status status =
+            may_shrink ? attempt_share(context, 6, emit_once, job) : gm_attempt(context, emit_once, job);
+        if (status == GM_ERROR_LIMIT && may_shrink) {
+            clashes->levels = is_deep ? gm_most(clashes->levels / 2, GM_FEWEST_LEVELS) : clashes->levels;
+            clashes->reserves_keywords |= !is_deep;
+            clashes->found = true;
+        } else if (status != GM_OK && (status != GM_ERROR_UNSUPPORTED || !clashes->found)) {
             gm_fail_again(context);
-    } while (job->clashes.found);
+        }
+    } while (clashes->found);
+    if (clashes->reserves_keywords)
+        gm_warn(context, GM_WARNING_NARROWED, NULL,
+                "the grammar is large, so a word is read as a keyword wherever that keyword may stand");
 }
 
 /* Overlapping objects with loose keys can take a state for each set of them. The first try has a share of the
@@ -57,14 +82,8 @@ static bool try_every_order(emission *job) {
     const uint32_t share =
         job->ir->has_any_order ? 6 : 1; /* in the default order, the emitter gives up early */
     gm_context *context = job->ir->context;
-    const gm_compile_options options = context->options;
     const uint32_t warning_count = context->warnings.count;
-    gm_poll(context);
-    context->options.max_work = context->work + (options.max_work - context->work) / share;
-    context->options.max_memory_bytes =
-        context->memory + (options.max_memory_bytes - context->memory) / share;
-    const gm_status status = gm_attempt(context, emit, job);
-    context->options = options;
+    const gm_status status = attempt_share(context, share, emit, job);
     if (status == GM_ERROR_LIMIT)
         context->warnings.count = warning_count;
     else if (status != GM_OK)

@@ -158,9 +158,10 @@ const gm_expression *gm_ir_space(gm_ir *ir) {
     return make(ir, GM_IR_SPACE, NULL, 0);
 }
 
-const gm_expression *gm_ir_terminal_end(gm_ir *ir, bool is_lazy) {
+const gm_expression *gm_ir_terminal_end(gm_ir *ir, gm_terminal_kind kind) {
     gm_expression *made = make(ir, GM_IR_TERMINAL_END, NULL, 0);
-    made->is_lazy = is_lazy;
+    made->terminal = kind;
+    ir->has_keywords |= kind == GM_TERMINAL_KEYWORD;
     return made;
 }
 

@@ -67,6 +67,10 @@ typedef GM_VECTOR(gm_graph_arc) gm_graph_arcs;
 
 enum { GM_GRAPH_START, GM_GRAPH_END, GM_GRAPH_FIRST_FREE };
 
+/* Where a keyword and another terminal match alike, a grammar that is too large otherwise reads the keyword.
+ */
+typedef enum gm_terminal_kind { GM_TERMINAL_PLAIN, GM_TERMINAL_KEYWORD, GM_TERMINAL_LAZY } gm_terminal_kind;
+
 typedef enum gm_expression_kind {
     GM_IR_LITERAL,
     GM_IR_CLASS,
@@ -94,7 +98,7 @@ struct gm_expression {
         gm_text literal;
         gm_charset class; /* of code points, or of token IDs */
         uint32_t rule;
-        bool is_lazy;
+        gm_terminal_kind terminal;
         struct {
             uint32_t min, max; /* GM_UNBOUNDED for no bound */
         };
@@ -132,7 +136,7 @@ typedef struct gm_ir {
     const gm_vocab *vocab; /* NULL where only text is judged */
     GM_VECTOR(gm_named_rule) rules;
     gm_normal *normal;
-    bool has_any_order, has_loose_keys;
+    bool has_any_order, has_loose_keys, has_keywords;
     GM_VECTOR(gm_read_schema) schemas; /* a front end adds those that it reads itself, and gm_emit the rest */
 } gm_ir;
 
@@ -172,7 +176,7 @@ const gm_expression *gm_ir_space(gm_ir *ir);
 /* Marks the end of a terminal, which is not empty and has no mark inside. It reads nothing, and only narrows:
    the next character may not be one that makes a longer terminal complete, of those that the same block
    allows there. The end of a lazy terminal is the end of all that are in progress. */
-const gm_expression *gm_ir_terminal_end(gm_ir *ir, bool is_lazy);
+const gm_expression *gm_ir_terminal_end(gm_ir *ir, gm_terminal_kind kind);
 const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value);
 /* The one normal form for the terms of all JSON values. */
 gm_normal *gm_ir_normal(gm_ir *ir);

@@ -128,7 +128,7 @@ static void add_expression(key_writer *out, const gm_expression *expression) {
         add_texts(out, expression->dispatch->excludes, expression->dispatch->exclude_count);
         break;
     case GM_IR_TERMINAL_END:
-        add_number(out, expression->is_lazy);
+        add_number(out, expression->terminal);
         break;
     case GM_IR_JSON:
         add_json_value(out, expression->json);

@@ -77,7 +77,9 @@ static const gm_expression *read_regex(gm_gbnf *p) {
     if (strspn(flags.bytes, "isu") < flags.length)
         GM_FAIL_AT(in, start, "the flags of a Regex are i, s and u");
     gm_writer whole = {0};
-    gm_write_literal(in->context, &whole, gm_format(in->context, "(?ua%s)", flags.bytes));
+    gm_write_literal(in->context, &whole,
+                     gm_format(in->context, "(?%s%s-x)", strchr(flags.bytes, 'i') ? "ia" : "",
+                               strchr(flags.bytes, 's') ? "s" : ""));
     gm_write(in->context, &whole, pattern.bytes, pattern.length);
     const gm_dfa *dfa = gm_texts_of_pattern(in, start, gm_written(in->context, &whole));
     static const char UNESCAPED[] = "[^\\x00-\\x1F\"\\\\]*";

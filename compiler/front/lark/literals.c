@@ -73,7 +73,7 @@ static uint32_t only_character(const gm_scanner *in, size_t offset, gm_text text
     return code;
 }
 
-static const gm_lark_node *pattern_node(const gm_lark *lark, size_t offset, const char *flags, gm_text body) {
+static gm_lark_node *pattern_node(const gm_lark *lark, size_t offset, const char *flags, gm_text body) {
     gm_context *context = lark->in.context;
     gm_lark_node *node = gm_lark_node_at(lark, GM_LARK_PATTERN, offset);
     gm_writer out = {0};
@@ -88,8 +88,11 @@ const gm_lark_node *gm_lark_read_string(gm_lark *lark) {
     gm_scanner *in = &lark->in;
     const size_t start = in->at;
     const gm_text text = read_quoted(in);
-    if (gm_skip(in, "i"))
-        return pattern_node(lark, start, "i", gm_lark_quote(in->context, text));
+    if (gm_skip(in, "i")) {
+        gm_lark_node *blind = pattern_node(lark, start, "i", gm_lark_quote(in->context, text));
+        blind->is_keyword = true;
+        return blind;
+    }
     gm_skip_blanks(in);
     if (gm_skip(in, "..")) {
         gm_skip_blanks(in);
@@ -102,6 +105,7 @@ const gm_lark_node *gm_lark_read_string(gm_lark *lark) {
     }
     gm_lark_node *node = gm_lark_node_at(lark, GM_LARK_STRING, start);
     node->text = text;
+    node->is_keyword = true;
     return node;
 }
 

@@ -52,13 +52,14 @@ static const gm_expression *without_empty(gm_ir *ir, const gm_dfa *dfa) {
     return gm_ir_dfa(ir, dfa, false);
 }
 
-static const gm_expression *marked(lowering *l, const gm_expression *text, bool lazy) {
-    return l->ignored || lazy ? after_ignored(l, GM_SEQUENCE(l->ir, text, gm_ir_terminal_end(l->ir, lazy)))
-                              : text;
+static const gm_expression *marked(lowering *l, const gm_expression *text, gm_terminal_kind kind) {
+    if (!l->ignored && kind != GM_TERMINAL_LAZY)
+        return text;
+    return after_ignored(l, GM_SEQUENCE(l->ir, text, gm_ir_terminal_end(l->ir, kind)));
 }
 
-static const gm_expression *terminal_of(lowering *l, const gm_dfa *dfa, bool lazy) {
-    const gm_expression *terminal = marked(l, without_empty(l->ir, dfa), lazy);
+static const gm_expression *terminal_of(lowering *l, const gm_dfa *dfa, gm_terminal_kind kind) {
+    const gm_expression *terminal = marked(l, without_empty(l->ir, dfa), kind);
     return dfa->state_count && dfa->labels[0] ? gm_ir_repeat(l->ir, terminal, 0, 1) : terminal;
 }
 
@@ -73,9 +74,10 @@ static const gm_expression *lower_terminal(lowering *l, const gm_lark_node *node
                               : slot_of(l, GM_LARK_DFA, (const void *)&body, sizeof(void *));
     if (l->made.items[slot])
         return l->made.items[slot];
+    const gm_terminal_kind kind = body->is_keyword ? GM_TERMINAL_KEYWORD : GM_TERMINAL_PLAIN;
     const gm_expression *terminal = body->kind == GM_LARK_STRING
-                                        ? marked(l, gm_ir_literal(l->ir, body->text), false)
-                                        : terminal_of(l, gm_lark_terminal(&l->lark, node), false);
+                                        ? marked(l, gm_ir_literal(l->ir, body->text), kind)
+                                        : terminal_of(l, gm_lark_terminal(&l->lark, node), kind);
     if (terminal->kind != GM_IR_LITERAL)
         terminal = as_rule(l, (is_named ? defined : &l->lark.definitions.items[l->current.name])->rule.name,
                            body->offset, terminal);
@@ -179,7 +181,7 @@ static const gm_expression *lower_with_options(lowering *l, const gm_lark_defini
         dfa = gm_shortest_texts(context, dfa);
     if (defined->max_characters != GM_UNBOUNDED)
         dfa = gm_dfa_intersect(context, dfa, gm_dfa_lengths(context, 0, defined->max_characters));
-    return terminal_of(l, dfa, defined->is_lazy);
+    return terminal_of(l, dfa, defined->is_lazy ? GM_TERMINAL_LAZY : GM_TERMINAL_PLAIN);
 }
 
 static void lower_ignored(lowering *l) {
@@ -190,7 +192,7 @@ static void lower_ignored(lowering *l) {
     if (ways.count == 0)
         return;
     const gm_expression *one =
-        GM_SEQUENCE(ir, gm_ir_choice(ir, ways.items, ways.count), gm_ir_terminal_end(ir, false));
+        GM_SEQUENCE(ir, gm_ir_choice(ir, ways.items, ways.count), gm_ir_terminal_end(ir, GM_TERMINAL_PLAIN));
     l->ignored = as_rule(l, "%ignore", l->lark.ignored.items[0]->offset,
                          gm_ir_repeat(ir, one, 0, l->lark.ignores_once ? 1 : GM_UNBOUNDED));
 }

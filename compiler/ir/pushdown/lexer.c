@@ -10,8 +10,10 @@ static const gm_dfa_edge *end_of_edges(const gm_dfa *dfa, uint32_t state) {
 }
 
 static bool lengthens(const gm_dfa *dfa, const gm_dfa_edge *edge) {
-    return edge->low < GM_FIRST_TOKEN && (gm_dfa_next(dfa, edge->target, GM_TERMINAL_END) != GM_NO_STATE ||
-                                          gm_dfa_next(dfa, edge->target, GM_LAZY_END) != GM_NO_STATE);
+    for (uint32_t mark = GM_TERMINAL_END; edge->low < GM_FIRST_TOKEN && mark <= GM_LAZY_END; mark += 2)
+        if (gm_dfa_next(dfa, edge->target, mark) != GM_NO_STATE)
+            return true;
+    return false;
 }
 
 static bool takes_every_word_character(const gm_dfa *dfa, uint32_t state) {
@@ -41,21 +43,9 @@ static void add_start(gm_nfa *nfa, const gm_dfa *dfa, uint32_t state, gm_dfa_edg
         gm_nfa_add_edge(nfa, state, next.low, next.high, next.target);
 }
 
-static void add_state(gm_nfa *nfa, const gm_dfa *dfa, uint32_t state, uint32_t block_count) {
-    const uint32_t accept = dfa->state_count, after_lazy = gm_dfa_next(dfa, state, GM_LAZY_END),
-                   after = gm_dfa_next(dfa, state, GM_TERMINAL_END);
-    if (dfa->labels[state] || (after != GM_NO_STATE && dfa->labels[after]))
-        gm_nfa_add_epsilon(nfa, state, accept);
-    if (after_lazy != GM_NO_STATE) {
-        gm_nfa_add_epsilon(nfa, state, after_lazy);
-        return;
-    }
-    for (const gm_dfa_edge *edge = dfa->edges + dfa->first_edge[state]; edge < end_of_edges(dfa, state);
-         edge++)
-        if (edge->low != GM_TERMINAL_END)
-            gm_nfa_add_edge(nfa, state, edge->low, edge->high, edge->target);
-    if (after == GM_NO_STATE)
-        return;
+static void add_starts(gm_nfa *nfa, const gm_dfa *dfa, uint32_t state, uint32_t after, uint32_t block_count) {
+    if (dfa->labels[after])
+        gm_nfa_add_epsilon(nfa, state, dfa->state_count);
     for (const gm_dfa_edge *edge = dfa->edges + dfa->first_edge[after]; edge < end_of_edges(dfa, after);
          edge++) {
         const uint32_t shift =
@@ -64,11 +54,30 @@ static void add_state(gm_nfa *nfa, const gm_dfa *dfa, uint32_t state, uint32_t b
     }
 }
 
+static void add_state(gm_nfa *nfa, const gm_dfa *dfa, uint32_t state, const gm_rules *grammar) {
+    if (dfa->labels[state])
+        gm_nfa_add_epsilon(nfa, state, dfa->state_count);
+    const uint32_t after_lazy = gm_dfa_next(dfa, state, GM_LAZY_END);
+    if (after_lazy != GM_NO_STATE) {
+        gm_nfa_add_epsilon(nfa, state, after_lazy);
+        return;
+    }
+    const bool is_reserved =
+        grammar->reserves_keywords && gm_dfa_next(dfa, state, GM_KEYWORD_END) != GM_NO_STATE;
+    for (const gm_dfa_edge *edge = dfa->edges + dfa->first_edge[state]; edge < end_of_edges(dfa, state);
+         edge++) {
+        if (edge->low != GM_TERMINAL_END && edge->low != GM_KEYWORD_END)
+            gm_nfa_add_edge(nfa, state, edge->low, edge->high, edge->target);
+        else if (edge->low == GM_KEYWORD_END || !is_reserved)
+            add_starts(nfa, dfa, state, edge->target, grammar->blocks.count);
+    }
+}
+
 const gm_dfa *gm_end_terminals(const gm_rules *grammar, const gm_dfa *dfa) {
     if (!grammar->has_terminals || dfa->state_count == 0)
         return dfa;
     gm_nfa nfa = {.context = grammar->context, .state_count = dfa->state_count + 1};
     for (uint32_t state = 0; state < dfa->state_count; state++)
-        add_state(&nfa, dfa, state, grammar->blocks.count);
+        add_state(&nfa, dfa, state, grammar);
     return gm_nfa_determinize(&nfa, 0, dfa->state_count);
 }

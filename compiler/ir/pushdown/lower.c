@@ -195,7 +195,7 @@ static gm_element *lower(lowering *l, const gm_expression *expression) {
     case GM_IR_SPACE:
         return lower_space(l);
     case GM_IR_TERMINAL_END:
-        return lower_terminal_end(l, expression->is_lazy ? GM_LAZY_END : GM_TERMINAL_END);
+        return lower_terminal_end(l, GM_TERMINAL_END + 2 * expression->terminal);
     case GM_IR_JSON:
         break;
     }
@@ -215,7 +215,10 @@ static void lower_rule(lowering *l, gm_production *rule) {
 gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values, const gm_clashes *clashes) {
     gm_context *context = ir->context;
     lowering l = {.context = context,
-                  .grammar = {.context = context, .vocab = ir->vocab, .values = values},
+                  .grammar = {.context = context,
+                              .vocab = ir->vocab,
+                              .values = values,
+                              .reserves_keywords = clashes->reserves_keywords},
                   .clashes = clashes,
                   .reached = GM_NEW(context, bool, ir->rules.count + 1)};
     gm_named_rule *nameless = GM_NEW(context, gm_named_rule, 1);

@@ -103,8 +103,9 @@ static void deepen(const gm_pushdown *p, const gm_named_rule *rule) {
     gm_context *context = p->context;
     if (p->clashes->levels == 0) {
         const uint32_t affordable = (GM_FEWEST_LEVELS + 1) * UNROLLED_STATES / p->states.entries.count;
-        p->clashes->levels = gm_most(affordable, GM_FEWEST_LEVELS + 1) - 1;
-        p->clashes->found |= gm_least(p->clashes->levels, context->options.max_depth) > GM_FEWEST_LEVELS;
+        p->clashes->levels =
+            gm_least(gm_most(affordable, GM_FEWEST_LEVELS + 1) - 1, context->options.max_depth);
+        p->clashes->found |= p->clashes->levels > GM_FEWEST_LEVELS;
     }
     if (p->clashes->levels < context->options.max_depth)
         gm_warn(context, GM_WARNING_NARROWED, rule->place.field,

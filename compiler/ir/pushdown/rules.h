@@ -17,8 +17,10 @@ enum {
     GM_FIRST_TOKEN = 2 * GM_FIRST_NAMED,              /* plus t: token t */
     GM_SPACE_SYMBOL = GM_FIRST_TOKEN + GM_MAX_TOKENS, /* a byte of whitespace that the counter caps */
     GM_FIRST_VALUE = GM_SPACE_SYMBOL + 1,             /* plus v: JSON value v */
-    GM_TERMINAL_END = (1 << 30) - 4, /* these two are gone from the network, and touch no other symbol */
-    GM_LAZY_END = GM_TERMINAL_END + 2,
+    /* These three are gone from the network, and touch no other symbol. */
+    GM_TERMINAL_END = (1 << 30) - 6,
+    GM_KEYWORD_END = GM_TERMINAL_END + 2 * GM_TERMINAL_KEYWORD,
+    GM_LAZY_END = GM_TERMINAL_END + 2 * GM_TERMINAL_LAZY,
     GM_FIRST_CALL = 1 << 30 /* plus b: block b */
 };
 
@@ -83,7 +85,7 @@ typedef struct gm_rules {
     uint32_t widest_bracket;    /* the greatest size of an opener or a closer of recursion */
     GM_VECTOR(gm_cut) cuts;
     const gm_named_rule *unrolled; /* the first whose recursion states count, or NULL */
-    bool has_terminals;
+    bool has_terminals, reserves_keywords;
 } gm_rules;
 
 /* What is spelled out in characters, since it would clash with the text around it. An attempt at emitting
@@ -96,7 +98,7 @@ typedef struct gm_clashes {
     GM_VECTOR(const gm_expression *) closers;
     uint32_t levels;   /* to which recursion is unrolled where it must be; 0 at first */
     uint32_t patience; /* one more than the calls that may be open beside free text; 0 for no limit */
-    bool space;
+    bool space, reserves_keywords;
     bool found; /* by this attempt */
 } gm_clashes;
 

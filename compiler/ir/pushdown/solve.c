@@ -10,7 +10,14 @@
 #include "automata/nfa.h"
 #include "ir/pushdown/rules.h"
 
-enum { START, ACCEPT, SETTLING_ROUNDS = 12, STATES_PER_LEVEL = 4, SPARE_STATES = 400 };
+enum {
+    START,
+    ACCEPT,
+    SETTLING_ROUNDS = 12,
+    STATES_PER_LEVEL = 4,
+    SPARE_STATES = 400,
+    SETTLING_WORK = 500000
+};
 
 typedef struct solver {
     gm_context *context;
@@ -21,7 +28,7 @@ typedef struct solver {
     GM_VECTOR(gm_element *) atoms;
     const gm_dfa **bodies;
     uint64_t body_states;
-    bool recurs_first, recurs_last;
+    bool is_unrolled;
 } solver;
 
 static bool recurs(const solver *s, const gm_element *element) {
@@ -88,12 +95,8 @@ static bool read_body(solver *s, uint32_t member, gm_element *element) {
     gm_nfa nfa = {.context = s->context, .state_count = ACCEPT + 1};
     if (!lay(s, &nfa, element, START, ACCEPT))
         return false;
-    const gm_dfa *body = s->bodies[member] = gm_nfa_determinize(&nfa, START, ACCEPT);
-    s->body_states += body->state_count;
-    for (uint32_t i = 0; body->state_count && i < body->first_edge[body->state_count]; i++) {
-        s->recurs_first |= body->edges[i].low < s->count && i < body->first_edge[1];
-        s->recurs_last |= body->edges[i].low < s->count && body->labels[body->edges[i].target];
-    }
+    s->bodies[member] = gm_nfa_determinize(&nfa, START, ACCEPT);
+    s->body_states += s->bodies[member]->state_count;
     return true;
 }
 
@@ -191,23 +194,38 @@ static gm_element *graph_of(const solver *s, const gm_dfa *solution) {
     return graph;
 }
 
+/* Solves the recursion at the start once and for all, by a round in which each rule stands for itself. Rounds
+   at the end alone then add whole levels, which take far fewer states than the half levels of both kinds. */
+static bool remove_first_recursion(solver *s) {
+    const gm_dfa **symbols = GM_NEW(s->context, const gm_dfa *, s->count);
+    for (uint32_t i = 0; i < s->count; i++) {
+        gm_nfa nfa = {.context = s->context, .state_count = ACCEPT + 1};
+        gm_nfa_add_edge(&nfa, START, i, i, ACCEPT);
+        symbols[i] = gm_nfa_determinize(&nfa, START, ACCEPT);
+    }
+    s->bodies = next_solutions(s, symbols, true, STATES_PER_LEVEL * s->body_states + SPARE_STATES);
+    return s->bodies != NULL;
+}
+
 /* NULL where the solutions grow too fast, or don't settle though they must. */
-static const gm_dfa **find_solutions(const solver *s, uint32_t levels) {
+static const gm_dfa **find_solutions(solver *s, uint32_t levels) {
     static const gm_dfa NOTHING = {0};
+    const uint64_t last_work = s->context->work + SETTLING_WORK + SETTLING_WORK / 100 * s->body_states;
     const gm_dfa **known = GM_NEW(s->context, const gm_dfa *, s->count), **chosen = NULL;
     for (uint32_t i = 0; i < s->count; i++)
         known[i] = &NOTHING;
-    for (uint32_t number = 0; number <= gm_most(SETTLING_ROUNDS, levels); number++) {
-        const bool at_start = s->recurs_first && (number % 2 || !s->recurs_last);
+    for (uint32_t number = 0; number <= (levels ? levels + 1 : SETTLING_ROUNDS); number++) {
+        const bool at_start = levels == 0 && number % 2;
         const uint64_t most = STATES_PER_LEVEL * s->body_states * (number + 1) + SPARE_STATES;
         const gm_dfa **next = next_solutions(s, known, at_start, most);
-        if (!next)
+        if (!next || (levels == 0 && s->context->work > last_work))
             return NULL;
         if (!have_grown(s, known, next))
             return known;
         known = next;
         chosen = levels && number == levels ? known : chosen;
     }
+    s->is_unrolled = true;
     return chosen;
 }
 
@@ -223,10 +241,12 @@ bool gm_rules_solve(gm_rules *grammar, const uint32_t *members, uint32_t count, 
     for (uint32_t i = 0; i < count; i++)
         if (!read_body(&s, i, rules[members[i]].body))
             return false;
+    if (levels && !remove_first_recursion(&s))
+        return false;
     const gm_dfa **solutions = find_solutions(&s, levels);
     for (uint32_t i = 0; solutions && i < count; i++)
         rules[members[i]].body = graph_of(&s, solutions[i]);
-    if (solutions && levels && !grammar->unrolled)
+    if (solutions && s.is_unrolled && !grammar->unrolled)
         grammar->unrolled = rules[members[count - 1]].origin;
     return solutions != NULL;
 }

@@ -1,0 +1,59 @@
+"""The page's section on GBNF and Lark, from the figures of bench/grammars/measure.py."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from markdown import NOT_MEASURED, number, table
+from results import Json, Results
+
+
+def compared(grammars: list[Json], name: str) -> list[object]:
+    """Gramask and one peer, on the grammars that both compile and the walks that both allow."""
+    pairs = [(each, each["runs"]["gramask"], each["runs"][name]) for each in grammars]
+    pairs = [(each, ours, theirs) for each, ours, theirs in pairs if ours and theirs]
+    walks = [
+        walk
+        for each, ours, theirs in pairs
+        for walk in zip(each["steps"], ours["walk_ns"], theirs["walk_ns"], strict=True)
+        if None not in walk
+    ]
+    steps = sum(walk[0] for walk in walks)
+    if not steps:
+        return [name, len(pairs), *[NOT_MEASURED] * 5]
+    return [
+        name,
+        len(pairs),
+        *(number(sum(walk[side] for walk in walks) / steps / 1000) for side in (1, 2)),
+        number(median(ours["compile_ms"] for _, ours, _ in pairs)),
+        number(median(theirs["compile_ms"] for _, _, theirs in pairs)),
+        sum(ours["compile_ms"] > theirs["compile_ms"] for _, ours, theirs in pairs),
+    ]
+
+
+def coverage(grammars: list[Json], name: str) -> list[object]:
+    runs = [each["runs"][name] for each in grammars if each["runs"][name]]
+    slowest = number(max(run["compile_ms"] for run in runs)) if runs else NOT_MEASURED
+    return [name, len(runs), sum(None not in run["walk_ns"] for run in runs), slowest]
+
+
+def grammars_section(results: Results) -> Iterator[str]:
+    if results.grammars is None:
+        return
+    grammars, names = list(results.grammars["grammars"].values()), list(results.grammars["versions"])
+    yield f"## GBNF and Lark: {len(grammars)} grammars that llguidance takes"
+    yield table(
+        ("engine", "compiles", "allows every walk", "slowest compile, ms"),
+        (coverage(grammars, name) for name in names),
+    )
+    yield table(
+        (
+            "Gramask beside",
+            "grammars",
+            "our mean step, µs",
+            "theirs",
+            "our median compile, ms",
+            "theirs",
+            "compiles where we are slower",
+        ),
+        (compared(grammars, name) for name in names if name != "gramask"),
+    )

@@ -1,0 +1,81 @@
+"""Lark grammars against the Earley parser of the lark package."""
+
+import itertools
+import random
+from pathlib import Path
+
+import lark
+import pytest
+
+import gramask
+
+SAMPLES = Path(__file__).parent.parent.parent / "bench/grammars/sample"
+STOP = 128
+VOCABULARY = gramask.Vocabulary.from_tokens(
+    [bytes([byte]) for byte in range(STOP)] + [b""], stop_tokens=[STOP]
+)
+WALKED = [
+    *(path.read_text() for path in sorted(SAMPLES.glob("*.lark"))),
+    'start: "do" start "od" | N ";" | "if" start ["else" start]\nN: /[a-f]+/\n'
+    '%ignore " "\n%ignore /#[a-f]*\\n/',
+    'start: /./* "=" v\nv: "[" [v ("," v)*] "]" | S\nS: /\'.*?\'/',
+    "start: (SIGNED_NUMBER | ESCAPED_STRING | C_COMMENT)+\n"
+    "%import common (SIGNED_NUMBER, ESCAPED_STRING, C_COMMENT)",
+]
+
+
+def derives(parser, text):
+    try:
+        parser.parse(text)
+    except lark.UnexpectedInput:
+        return False
+    return True
+
+
+def earley(source):
+    return lark.Lark(source, lexer="dynamic_complete", ambiguity="forest")
+
+
+def walk(grammar, rng, budget):
+    matcher, text = gramask.Matcher(grammar, max_tokens=budget), ""
+    while True:
+        mask = matcher.bitmask()
+        allowed = [token for token in range(STOP + 1) if int(mask[token // 32]) >> token % 32 & 1]
+        token = rng.choices(allowed, [1 if chr(each).isalnum() else 3 for each in allowed])[0]
+        if token == STOP:
+            return text
+        assert matcher.accept_token(token)
+        text += chr(token)
+
+
+@pytest.mark.parametrize("source", WALKED, ids=range(len(WALKED)))
+def test_walks_are_derived(source):
+    grammar, parser, rng = gramask.compile_lark(source, VOCABULARY), earley(source), random.Random(1)
+    texts = [walk(grammar, rng, 30) for _ in range(25)]
+    assert [text for text in texts if not derives(parser, text)] == []
+
+
+def random_grammar(rng):
+    symbols = ['"a"', '"b"', '"c"', "start", "start", "x"]
+
+    def alternatives():
+        return " | ".join(" ".join(rng.choices(symbols, k=rng.randint(2, 3))) for _ in range(2))
+
+    return f'start: {alternatives()} | "c"\nx: {alternatives()} | "b"'
+
+
+def test_short_texts_of_random_grammars():
+    compiled = 0
+    for seed in range(30):
+        source = random_grammar(random.Random(seed))
+        try:
+            grammar = gramask.compile_lark(source, VOCABULARY, max_work=3_000_000)
+        except gramask.GramaskError:
+            continue
+        compiled += 1
+        parser = earley(source)
+        for text in ("".join(each) for size in range(5) for each in itertools.product("abc", repeat=size)):
+            matcher = gramask.Matcher(grammar)
+            allowed = all(map(matcher.accept_token, text.encode())) and matcher.is_complete
+            assert allowed == derives(parser, text), (source, text)
+    assert compiled >= 8
