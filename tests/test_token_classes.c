@@ -22,6 +22,7 @@ static const costly COSTLY[] = {
      "{'type':'array','items':{'type':'object','properties':{'k':{'type':'string',"
      "'maxLength':40,'pattern':'^.{1,25}: .{1,30}$'}}}}",
      "[{'k':'a: b'}]"},
+    {gm_compile_json_schema, "{'type':'string','pattern':'the|name'}", "'a th\u00e9 name.'"},
     {gm_compile_gbnf, "root ::= item{1,6}\nitem ::= '- ' [^\\n]{1,90} '\\n' | '(' root ')'",
      "- a b\n(- \u00e9\n)"}};
 

@@ -112,6 +112,11 @@ static void keep_row(builder *build, uint32_t state, gm_row row) {
     work->kept = *work->rows;
 }
 
+static bool has_classes(const gm_rows *rows, gm_row row) {
+    return row.part_count != 0 &&
+           rows->parts.items[row.first_part + row.part_count - 1].kind == GM_PART_CLASSES;
+}
+
 /* Classes know nothing of whitespace that an earlier row of the chain has let pass, so an indented state must
    do without them. */
 static void try_classes(builder *build, gm_family *family) {
@@ -130,7 +135,7 @@ static void try_classes(builder *build, gm_family *family) {
     for (uint32_t i = 0; i < family->states.count; i++) {
         const uint32_t state = family->states.items[i];
         const gm_row row = rows->rows[state];
-        if (!build->chains[state].indented)
+        if (!build->chains[state].indented && !has_classes(rows, row))
             keep_row(build, state,
                      row.flags ? gm_pack_classes(&build->packer, row, &family->classes) : alone);
     }
@@ -164,8 +169,7 @@ static void serve_state(builder *build, uint32_t state) {
 
 /* With `near_budget`, a row is slow if it has many tokens, since those are then walked. */
 static bool is_slow(const builder *build, gm_row row, bool near_budget) {
-    const gm_part *parts = build->packer.rows->parts.items;
-    if (row.part_count != 0 && parts[row.first_part + row.part_count - 1].kind == GM_PART_CLASSES)
+    if (has_classes(build->packer.rows, row))
         return false;
     uint32_t walks = 0;
     const uint32_t tokens = gm_weigh_row(&build->packer, row, &walks);
@@ -209,6 +213,12 @@ static void build_rows(gm_context *context, void *argument) {
         serve_state(&build, state);
     if (build.families)
         serve_slow_states(&build);
+    /* Their rows are cheap, but near a budget each token that may begin a word would be walked. */
+    gm_family searching = {0};
+    for (uint32_t state = 1; state < work->machine->states.count; state++)
+        if (gm_searches_for_words(&analysis, state) && !has_classes(work->rows, work->rows->rows[state]))
+            GM_PUSH(context, searching.states, state);
+    try_classes(&build, &searching);
 }
 
 static void warn_of_slow_states(gm_context *context, const job *work) {
