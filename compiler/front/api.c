@@ -33,7 +33,10 @@ typedef struct reading {
 static void read_and_emit(gm_machine *machine, const void *input) {
     const reading *job = input;
     gm_ir ir = {.context = machine->context, .vocab = job->vocab};
-    gm_emit(&ir, job->read(&ir, job->input), machine);
+    const gm_expression *root = job->read(&ir, job->input);
+    gm_emit(&ir, root, machine);
+    if (root->kind == GM_IR_JSON)
+        machine->states.items[machine->start].flags |= GM_STATE_OPENS_JSON;
     for (uint32_t i = 0; i < ir.schemas.count; i++)
         warn_of_unread_fault(ir.context, ir.schemas.items[i]);
 }

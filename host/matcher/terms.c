@@ -98,6 +98,8 @@ static gm_status read_marker_text(const gm_vocab *vocab, gm_text text, gm_marker
 
 static gm_status read_marker(const gm_vocab *vocab, const gm_request *request, gm_marker *marker,
                              gm_error *error) {
+    const gm_automaton *automaton = request->grammar ? &request->grammar->table.automaton : NULL;
+    marker->is_tight = automaton && !(automaton->states[automaton->start].flags & GM_STATE_OPENS_JSON);
     if (request->marker_text_length == 0 && !request->marker_text) {
         marker->length = (uint32_t)request->marker_token_count;
         return read_tokens(vocab, request->marker_tokens, request->marker_token_count, "marker",

@@ -71,7 +71,7 @@ typedef struct gm_request {
     const int32_t *stop_tokens;
     size_t stop_token_count;
     /* The sequence reasons freely until it has produced these tokens in a row. The grammar holds after, but
-       for a few bytes of whitespace. */
+       for a few bytes of whitespace before a JSON value. */
     const int32_t *marker_tokens;
     size_t marker_token_count;
     uint32_t max_reasoning_tokens; /* after this many, the masks force the marker; 0 for no cap */

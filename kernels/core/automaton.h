@@ -42,7 +42,8 @@ enum {
     GM_STATE_HASHED = 8,  /* bytes read here feed the hash that the record and the window keep */
     GM_STATE_TOKEN_EDGES = 16,
     GM_STATE_TOKEN_SETS = 32, /* some of those edges have no other way beside them, or overrule bytes */
-    GM_STATE_RANKED = 64      /* a hashed state, but the byte that leads here leaves the hash as it is */
+    GM_STATE_RANKED = 64,     /* a hashed state, but the byte that leads here leaves the hash as it is */
+    GM_STATE_OPENS_JSON = 128 /* the start of a document that is one JSON value */
 };
 
 typedef struct gm_state {

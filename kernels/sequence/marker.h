@@ -12,6 +12,7 @@
 typedef struct gm_marker {
     uint32_t length; /* in tokens, or in bytes of text; 0 for no marker */
     bool is_text;
+    bool is_tight; /* the document is taken verbatim, so no whitespace may come before it */
     uint8_t text[GM_MAX_MARKER_BYTES];
     int32_t tokens[GM_MAX_MARKER_BYTES]; /* the one that goes on with the marker, from each place in it */
 } gm_marker;
@@ -32,8 +33,8 @@ GM_INLINE uint32_t gm_match_marker(const gm_marker *marker, uint32_t matched, in
     return 0;
 }
 
-/* The same after a token. GM_OVERRUN is for one that goes past the marker's text with more than whitespace,
-   since the grammar would not have seen that. */
+/* The same after a token. GM_OVERRUN is for one that goes past the marker's text with more than a gap's
+   whitespace, since the grammar would not have seen that. */
 GM_OUTLINE uint32_t gm_marker_after(const gm_marker *marker, const gm_tokens *tokens, uint32_t matched,
                                     uint32_t token) {
     if (!marker->is_text)
@@ -43,7 +44,7 @@ GM_OUTLINE uint32_t gm_marker_after(const gm_marker *marker, const gm_tokens *to
     for (uint32_t i = tokens->offsets[token]; i < tokens->offsets[token + 1]; i++) {
         if (matched < marker->length)
             matched = gm_match_marker(marker, matched, tokens->text[i]);
-        else if (!gm_is_space(tokens->text[i]))
+        else if (marker->is_tight || !gm_is_space(tokens->text[i]))
             return GM_OVERRUN;
     }
     return matched;

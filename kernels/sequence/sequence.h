@@ -236,7 +236,8 @@ GM_INLINE bool gm_sequence_reason(const gm_vocab_view *vocab, gm_sequence *seque
     if (matched == GM_OVERRUN)
         return false;
     progress->matched = (uint16_t)matched;
-    progress->gap = gm_sequence_is_reasoning(sequence) || !sequence->terms.grammar ? 0 : GM_LONGEST_GAP;
+    const bool has_gap = sequence->terms.grammar && !sequence->terms.marker.is_tight;
+    progress->gap = has_gap && !gm_sequence_is_reasoning(sequence) ? GM_LONGEST_GAP : 0;
     return true;
 }
 

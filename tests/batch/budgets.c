@@ -122,27 +122,38 @@ static void narrowed_is_set_where_the_budget_ends_the_text_or_the_reasoning(void
 static void whitespace_may_follow_the_marker(void **state) {
     (void)state;
     rig_open(NULL, (gm_batch_options){0});
-    JOIN(0, .grammar = uploaded("re:yes|no"), .marker_tokens = (int32_t[]){'>'}, .marker_token_count = 1);
+    JOIN(0, .grammar = uploaded("{\"enum\":[null,7]}"), .marker_tokens = (int32_t[]){'>'},
+         .marker_token_count = 1);
     write_tokens(0, "x|>|\n\n|    |\n");
     assert_true(allows(0, '\n') && !allows(0, token_of("\n\n")));
     write_tokens(0, "n");
-    assert_int_equal(allowed_count(0), 1);
+    assert_false(allows(0, '\n'));
     roll_back(0, 2);
     write_tokens(0, "\n\n");
     assert_false(allows(0, ' '));
-    write_tokens(0, "y|es");
+    write_tokens(0, "7");
     assert_int_equal(status_of(0), GM_SLOT_MUST_STOP);
+}
+
+static void a_verbatim_document_starts_right_after_the_marker(void **state) {
+    (void)state;
+    rig_open(NULL, (gm_batch_options){0});
+    JOIN(0, .grammar = uploaded("re:7"), MARKER("<end}"));
+    write_tokens(0, "<|en|d");
+    assert_true(allows(0, '}') && !allows(0, token_of("}\n")));
+    write_tokens(0, "}");
+    assert_int_equal(allowed_count(0), 1);
 }
 
 static void a_marker_may_be_text_in_any_tokens(void **state) {
     (void)state;
     static const char *const spellings[] = {"a|<|<|e|n|d|}", "<|en|d|}\n", "<|e|<|e|nd|}"};
     rig_open(NULL, (gm_batch_options){0});
-    const gm_grammar *grammar = uploaded("re:yes");
+    const gm_grammar *grammar = uploaded("{\"const\":7}");
     for (uint32_t i = 0; i < COUNT(spellings); i++) {
         JOIN(0, .grammar = grammar, MARKER("<end}"));
         write_tokens(0, spellings[i]);
-        assert_true(allows(0, 'y') && allows(0, '\n') && !allows(0, 'x'));
+        assert_true(allows(0, '7') && allows(0, '\n') && !allows(0, 'x'));
     }
     JOIN(0, .grammar = grammar, MARKER("<end}"));
     assert_true(allows(0, token_of("},")));
@@ -187,6 +198,7 @@ int run_budgets(void) {
         RIG_TEST(narrowed_is_set_by_the_first_mask_that_differs),
         RIG_TEST(narrowed_is_set_where_the_budget_ends_the_text_or_the_reasoning),
         RIG_TEST(whitespace_may_follow_the_marker),
+        RIG_TEST(a_verbatim_document_starts_right_after_the_marker),
         RIG_TEST(a_marker_may_be_text_in_any_tokens),
         RIG_TEST(reasoning_leaves_room_for_an_answer)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -59,6 +59,10 @@ static bool allows_by_id(const oracle *self, uint32_t room) {
     return (self->request.max_tokens == 0 || room > 0) && gm_allows_a_token_edge(&query);
 }
 
+static bool is_json(const gm_grammar *grammar) {
+    return grammar && (grammar->table.automaton.states[grammar->block->start].flags & GM_STATE_OPENS_JSON);
+}
+
 /* The length of a token that may come between the marker and the document, or 0. */
 static uint32_t gap_bytes(const oracle *self, int32_t token) {
     size_t length = 0;
@@ -184,7 +188,7 @@ void oracle_accept(oracle *self, int32_t token) {
         memmove(self->recent + 1, self->recent, sizeof self->recent - sizeof *self->recent);
         self->recent[0] = token;
         self->is_reasoning = marker_tokens_seen(self) < self->request.marker_token_count;
-        self->gap = grammar && !self->is_reasoning ? 8 : 0;
+        self->gap = !self->is_reasoning && is_json(grammar) ? 8 : 0;
     } else if (grammar) {
         gm_log log;
         gm_cursor cursor = gm_cursor_at(&self->position, &log);

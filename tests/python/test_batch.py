@@ -117,10 +117,17 @@ def test_reasoning_is_free_until_the_marker():
     batch.mask(logits[0], after=list(b"<"))
     batch.mask(logits[1], after=list(b">"))
     assert ord("x") in finite(logits[0])
-    assert [token for token in finite(logits[1]) if WORDS.vocabulary.token_bytes(token).strip()] == allowed(
-        WORDS
+    assert finite(logits[1]) == allowed(WORDS)
+
+
+def test_only_json_may_have_whitespace_after_the_marker():
+    schema, verbatim = (
+        gramask.compile({"const": 7}),
+        [gramask.compile_choices(["7"]), gramask.compile_gbnf('root ::= "7"')],
     )
-    assert ord("\n") in finite(logits[1])
+    for grammar in [schema, gramask.Grammar.from_bytes(schema.to_bytes()), *verbatim]:
+        matcher = gramask.Matcher(grammar, marker_tokens=list(b">"))
+        assert matcher.accept_tokens(list(b">\n7")) == (1 if grammar in verbatim else 3)
 
 
 def test_prepared_masks_follow_the_slots_and_the_tokens():
@@ -243,7 +250,7 @@ def test_a_marker_as_text_and_a_budget_that_narrows():
     batch = gramask.Batch(grammar.vocabulary, slot_count=2)
     for slot, budget in enumerate([0, 20]):
         batch.join(slot, grammar, marker_text="</think>", max_tokens=budget, min_answer_tokens=2)
-    for count, byte in enumerate(b"hm</think>\n12345678"):
+    for count, byte in enumerate(b"hmm</think>12345678"):
         assert batch.narrowed().tolist() == [0, 0], count
         batch.advance([byte, byte])
     assert batch.statuses().tolist() == [gramask.SlotStatus.MAY_STOP, gramask.SlotStatus.MUST_STOP]

@@ -165,7 +165,7 @@ def test_a_step_reads_no_tensor_on_the_host(model, strategy):
 def test_reasoning_is_free_up_to_its_marker(model, marker):
     processor = LogitsProcessor(gramask.compile_regex("yes|no"), max_reasoning_tokens=6, **marker)
     for text in decode(model, processor, PROMPTS, suppress_tokens=[STOP]):
-        assert re.fullmatch(r".+@#\s*(yes|no)", text, re.DOTALL)
+        assert re.fullmatch(r".+@#(yes|no)", text, re.DOTALL)
 
 
 def byte_tokenizer(pieces):
