@@ -295,7 +295,7 @@ static void apply_vllm_switches(reader *state) {
     gm_typed_field(context, switches, "", GM_JSON_OBJECT);
     if (gm_flag_is(context, take(state, switches, "disable_any_whitespace"), "", true) &&
         context->options.whitespace == GM_WHITESPACE_FREE)
-        context->options.whitespace = GM_WHITESPACE_SPACED;
+        context->options.whitespace = GM_WHITESPACE_COMPACT;
     if (gm_flag_is(context, take(state, switches, "disable_additional_properties"), "", true) &&
         request->roots.count)
         gm_close_objects(context, request->roots.items[0].schema);

@@ -69,11 +69,25 @@ static bool is_request(gm_context *context, const gm_json *root) {
            (has_prompt || has_constraint || gm_json_get(root, "messages") || gm_is_bare_tool(root));
 }
 
+/* A line of a batch file, which a stray keyword makes look like a schema. */
+static void refuse_wrapped_request(gm_context *context, const gm_json *root) {
+    static const char *const WRAPPERS[] = {"body", "params", "request", "model_input"};
+    for (size_t i = 0; i < sizeof WRAPPERS / sizeof *WRAPPERS; i++) {
+        const gm_json *inner = gm_field(root, WRAPPERS[i]);
+        const gm_json *model = gm_field(inner, "model");
+        if (inner && (has_list(inner, "messages") || has_list(inner, "contents") ||
+                      (model && model->type == GM_JSON_STRING && is_request(context, inner))))
+            gm_refuse_field(context, inner, "this is a request inside a schema: pass the request by itself");
+    }
+}
+
 /* A schema without keywords may be a request of some unknown shape. */
 static void check_bare_schema(gm_context *context, const gm_request_body *request) {
     const gm_json *root = request->document;
-    if (gm_looks_like_schema(root))
+    if (gm_looks_like_schema(root)) {
+        refuse_wrapped_request(context, root);
         return;
+    }
     if (!gm_json_get(root, "$schema"))
         gm_refuse_unread(context, request);
     const gm_json *unknown = NULL;
