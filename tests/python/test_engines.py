@@ -107,6 +107,6 @@ def test_what_neither_reads_has_both_reasons():
         serve(Constraint("json", '{"properties": {"a": {"type": "strng"}}}'), lambda: 1 / 0)
 
 
-def test_the_engine_is_not_asked_for_a_document_that_cannot_exist():
-    with pytest.raises(BadRequestError):
-        serve(Constraint("json", "false"), lambda: "theirs")
+def test_a_schema_that_only_gramasks_rules_leave_empty_goes_to_the_engine():
+    schema = '{"type": "string", "format": "uuid", "maxLength": 32}'
+    assert serve(Constraint("json", schema), lambda: "theirs") == "theirs"

@@ -70,7 +70,7 @@ class _Sequences:
         return (
             known >= self.prompt_length
             and tokens.device == self.tokens.device
-            and torch.equal(tokens[:, :known], self.tokens[:, :known])
+            and bool(torch.equal(tokens[:, :known], self.tokens[:, :known]))
         )
 
     def replay(self, tokens: torch.Tensor) -> None:

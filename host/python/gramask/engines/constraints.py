@@ -87,14 +87,14 @@ def ours_or_theirs(
     """Calls `ours`, and the engine's own backend where that fails in any way. Else raises BadRequestError.
 
     What Gramask takes for malformed may be a dialect that the engine has always read, so the engine is asked
-    then too. It is not asked where no document is valid, since it could only write an invalid one.
-    What the engine serves comes with Gramask's reason.
+    then too. So it is where no document matches, which may be true only under Gramask's formats and output
+    rules. What the engine serves comes with Gramask's reason.
     """
     try:
         return ours(), None
     except GramaskError as error:
         reason = str(error)
-        if error.status in (Status.UNSATISFIABLE, Status.CANCELLED):
+        if error.status == Status.CANCELLED:
             raise BadRequestError(reason) from None
     except Exception as error:
         reason = str(error)

@@ -23,6 +23,7 @@ from .placement import Join, Orders
 
 logger = init_logger("vllm.gramask")
 
+_LONGEST_DRAFT = 63  # GM_MAX_DRAFT_NODES, less the root
 _NO_HOST_MASKS = GrammarOutput([], np.empty((0, 0), np.int32))
 
 
@@ -137,6 +138,8 @@ def _obstacle(runner: Any) -> str | None:
         return "batch-sharded sampling"
     if runner.pcp_manager is not None:
         return "prefill context parallelism"
+    if runner.vllm_config.num_spec_tokens_for_verification > _LONGEST_DRAFT:
+        return f"drafts of more than {_LONGEST_DRAFT} tokens"
     return None
 
 
