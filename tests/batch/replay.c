@@ -109,12 +109,16 @@ static bool replay(const gm_grammar *grammar, const char *text, int32_t spare, u
     return is_whole;
 }
 
+static int forget_coverage(void **state) {
+    memset(&met, 0, sizeof met);
+    return rig_close(state);
+}
+
 static int report_coverage(void **state) {
     print_message("%u rows: %u chained, %u parts of guards; a budget steered %u documents\n", met.rows,
                   met.chained, met.guarded, met.steered);
     const bool is_covered = met.rows == 0 || (met.chained > 0 && met.guarded > 0 && met.steered > 0);
-    memset(&met, 0, sizeof met);
-    return rig_close(state) || !is_covered;
+    return forget_coverage(state) || !is_covered;
 }
 
 static void our_own_documents(void **state) {
@@ -160,7 +164,7 @@ static void classes_of_tokens(void **state) {
 
 int run_replay(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test_teardown(our_own_documents, report_coverage),
-                                       cmocka_unit_test_teardown(classes_of_tokens, rig_close)};
+                                       cmocka_unit_test_teardown(classes_of_tokens, forget_coverage)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
 

@@ -25,8 +25,8 @@ TAG = {
         "end": "</pet>",
     },
 }
-# Its automaton has 2^25 states, which Gramask refuses and a parser needs none of.
-REFUSED = "(no|[ab]*a[ab]{24})"
+# Its automaton has millions of states, which Gramask refuses and a parser needs none of.
+REFUSED = "(no|[ab]*a" + "[ab][abc]" * 12 + ")"
 INVALID = [
     ("json", {"type": "object", "properties": {"a": {"type": "strng"}}}, "/properties/a"),
     ("json", {"$ref": "#/missing"}, "missing"),
@@ -80,7 +80,7 @@ class Checks:
     def test_a_refused_grammar_goes_to_the_engine(self, server):
         refused, ours = Ask("regex", REFUSED, body={"max_tokens": 3}), Ask("regex", "[0-9]{4}")
         (output,), _ = server.together([refused, ours], may_be_cut=True)
-        assert output.text == "no" or set(output.text) <= {"a", "b"}
+        assert output.text == "no" or set(output.text) <= {"a", "b", "c"}
         assert server.fell_back(refused)
         assert not server.fell_back(ours)
 

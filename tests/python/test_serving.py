@@ -22,7 +22,7 @@ DIGITS = gramask.compile_regex("[0-9]{2}")
 WORDS = gramask.compile_choices(["yes", "no"])
 # It runs until it is stopped.
 ENDLESS = {"max_work": 2**62, "max_states": 2**30, "max_memory_bytes": 2**30}
-EXPLOSIVE = "[ab]*a[ab]{24}"
+EXPLOSIVE = "[ab]*a" + "[ab][abc]" * 12  # a counted repeat would be narrowed
 
 
 def own_vocabulary(**options):
