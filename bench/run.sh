@@ -102,6 +102,9 @@ if [[ ! -d $grammars ]]; then
 fi
 PYTHONPATH=$root/bench/peers "$venv/bin/python" "$root/bench/grammars/measure.py" "${tokenizer[@]}" "$grammars" >"$work/grammars.json"
 
+announce "The slowest steps"
+"$venv/bin/python" "$root/bench/peers/worst.py" "${tokenizer[@]}" "$corpus" | tee "$work/worst.md"
+
 announce "The peers"
 peer_seconds=$((deadline - SECONDS > 30 ? deadline - SECONDS : 30))
 "$venv/bin/python" "$root/bench/peers/compare.py" "${tokenizer[@]}" --seconds "$peer_seconds" "$corpus" >"$work/peers.json"

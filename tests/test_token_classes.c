@@ -94,8 +94,7 @@ static void classes_hold_in_any_state(void **state) {
         "{'type':'array','uniqueItems':true,'items':{'type':'string'}}",
         "{'type':'string','maxLength':12,'not':{'pattern':'ab|the|n.m'}}",
         "{'type':'object','properties':{'a':{'$ref':'#'},'name':{'type':'number'}},'required':['name']}",
-        "{'type':'array','items':{'anyOf':[{'type':'string','maxLength':3},{'type':'string','minLength':9}]}"
-        "}"};
+        "{'items':{'anyOf':[{'type':'string','maxLength':3},{'type':'string','minLength':9}]}}"};
     const gm_compile_options options = {.size = sizeof options, .max_depth = 3, .max_whitespace = 3};
     gm_vocab *vocab = awkward_vocab(2, 1000);
     for (uint32_t i = 0; i < COUNT(schemas); i++) {
