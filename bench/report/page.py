@@ -261,6 +261,11 @@ def compile_sections(results: Results) -> Iterator[str]:
     )
 
 
+def worst_section(results: Results) -> Iterator[str]:
+    yield "## The slowest steps"
+    yield results.worst_steps
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="the folder of JSON files that bench/run.sh leaves")
@@ -271,6 +276,7 @@ def main() -> None:
         introduction,
         corpus_section,
         peers_section,
+        worst_section,
         calls_section,
         grammars_section,
         engines_section,

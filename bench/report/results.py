@@ -34,6 +34,7 @@ class Results:
 
         self.corpus, self.whole_language, self.peers = read("corpus"), read("whole-language"), read("peers")
         self.calls = read("calls")
+        self.worst_steps = (folder / "worst.md").read_text(encoding="utf-8").strip()
         # There are none without the CUDA Toolkit.
         self.counts = read("counts") if (folder / "counts.json").exists() else {}
         self.grammars = read("grammars") if (folder / "grammars.json").exists() else None

@@ -82,8 +82,9 @@ static bool is_stop(const oracle *self, int32_t token) {
 
 static void allow_gap(oracle *self, uint32_t room) {
     gm_log log;
-    if (self->request.max_tokens &&
-        gm_finish_tokens(&self->request.grammar->table, gm_cursor_at(&self->position, &log)) >= room)
+    const gm_grammar *grammar = self->request.grammar;
+    if (!grammar || (self->request.max_tokens &&
+                     gm_finish_tokens(&grammar->table, gm_cursor_at(&self->position, &log)) >= room))
         return;
     for (int32_t token = 0; token < (int32_t)rig.size; token++)
         if (gap_bytes(self, token) != 0 && !is_stop(self, token))
@@ -271,11 +272,14 @@ static uint32_t kept_count(const oracle *self, const float *sorted, uint32_t cou
     for (uint32_t i = 0; i < count; i++)
         total += weight_of(self, sorted[i], sorted[0]);
     uint32_t kept = 1;
-    for (double before = 1; kept < count; before += weight_of(self, sorted[kept++], sorted[0]))
+    double before = 1;
+    for (; kept < count; kept++) {
         if (sorted[kept] < sorted[kept - 1] &&
             ((request->top_p > 0 && request->top_p < 1 && before >= request->top_p * total) ||
              weight_of(self, sorted[kept], sorted[0]) < request->min_p))
             break;
+        before += weight_of(self, sorted[kept], sorted[0]);
+    }
     return kept;
 }
 

@@ -32,7 +32,9 @@ class TestSglang(Checks):
             assert server.fell_back(ask)
 
     def test_a_grammar_may_be_lark(self, server):
-        server.outputs(Ask("grammar", 'start: "x=" NUMBER\nNUMBER: /[0-9]{2}/', "x=[0-9]{2}"))
+        ask = Ask("grammar", 'start: "x=" NUMBER\nNUMBER: /[0-9]{2}/', "x=[0-9]{2}")
+        server.outputs(ask)
+        assert not server.fell_back(ask)
 
     def test_a_tag_may_have_the_older_form(self, server):
         structure = {"begin": "<pet>", "schema": DISTINCT, "end": "</pet>"}
