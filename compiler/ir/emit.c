@@ -73,7 +73,7 @@ static void emit(gm_context *context, void *argument) {
     } while (clashes->found);
     if (clashes->reserves_keywords)
         gm_warn(context, GM_WARNING_NARROWED, NULL,
-                "the grammar is large, so a word is read as a keyword wherever that keyword may stand");
+                "the grammar is large, so its keywords are reserved, and no word runs on from one");
 }
 
 /* Overlapping objects with loose keys can take a state for each set of them. The first try has a share of the

@@ -161,7 +161,7 @@ const gm_expression *gm_ir_space(gm_ir *ir) {
 const gm_expression *gm_ir_terminal_end(gm_ir *ir, gm_terminal_kind kind) {
     gm_expression *made = make(ir, GM_IR_TERMINAL_END, NULL, 0);
     made->terminal = kind;
-    ir->has_keywords |= kind == GM_TERMINAL_KEYWORD;
+    ir->has_keywords |= kind == GM_TERMINAL_KEYWORD || kind == GM_TERMINAL_WORD;
     return made;
 }
 

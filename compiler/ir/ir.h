@@ -67,9 +67,18 @@ typedef GM_VECTOR(gm_graph_arc) gm_graph_arcs;
 
 enum { GM_GRAPH_START, GM_GRAPH_END, GM_GRAPH_FIRST_FREE };
 
-/* Where a keyword and another terminal match alike, a grammar that is too large otherwise reads the keyword.
- */
-typedef enum gm_terminal_kind { GM_TERMINAL_PLAIN, GM_TERMINAL_KEYWORD, GM_TERMINAL_LAZY } gm_terminal_kind;
+/* A keyword is a string, and a word is one that ends with a word character. A grammar that is too large
+   otherwise reads a keyword where another terminal matches alike, and no word character after a word. */
+typedef enum gm_terminal_kind {
+    GM_TERMINAL_PLAIN,
+    GM_TERMINAL_KEYWORD,
+    GM_TERMINAL_WORD,
+    GM_TERMINAL_LAZY
+} gm_terminal_kind;
+
+static inline bool gm_is_word_character(uint32_t code) {
+    return code == '_' || (code >= '0' && code <= '9') || ((code | 0x20) >= 'a' && (code | 0x20) <= 'z');
+}
 
 typedef enum gm_expression_kind {
     GM_IR_LITERAL,
@@ -175,7 +184,8 @@ const gm_expression *gm_ir_tokens(gm_ir *ir, const int32_t *tokens, size_t count
 const gm_expression *gm_ir_space(gm_ir *ir);
 /* Marks the end of a terminal, which is not empty and has no mark inside. It reads nothing, and only narrows:
    the next character may not be one that makes a longer terminal complete, of those that the same block
-   allows there. The end of a lazy terminal is the end of all that are in progress. */
+   allows there, nor after a keyword one that continues any. The end of a lazy terminal is the end of all that
+   are in progress. */
 const gm_expression *gm_ir_terminal_end(gm_ir *ir, gm_terminal_kind kind);
 const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value);
 /* The one normal form for the terms of all JSON values. */

@@ -10,7 +10,7 @@ import pytest
 import gramask
 
 SAMPLES = Path(__file__).parent.parent.parent / "bench/grammars/sample"
-STOP = 128
+STOP = 256
 VOCABULARY = gramask.Vocabulary.from_tokens(
     [bytes([byte]) for byte in range(STOP)] + [b""], stop_tokens=[STOP]
 )
@@ -40,7 +40,7 @@ def walk(grammar, rng, budget):
     matcher, text = gramask.Matcher(grammar, max_tokens=budget), ""
     while True:
         mask = matcher.bitmask()
-        allowed = [token for token in range(STOP + 1) if int(mask[token // 32]) >> token % 32 & 1]
+        allowed = [token for token in (*range(128), STOP) if int(mask[token // 32]) >> token % 32 & 1]
         token = rng.choices(allowed, [1 if chr(each).isalnum() else 3 for each in allowed])[0]
         if token == STOP:
             return text
@@ -53,6 +53,24 @@ def test_walks_are_derived(source):
     grammar, parser, rng = gramask.compile_lark(source, VOCABULARY), earley(source), random.Random(1)
     texts = [walk(grammar, rng, 30) for _ in range(25)]
     assert [text for text in texts if not derives(parser, text)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "sql",
+            "select a, count(*) from (select b from t) u left join v on a in (1, 2) -- )\nwhere not (a < 2);",
+        ),
+        ("c", "int f(char *s) { /* } */ if (s[0]) if (g((int) s, 1)) do i++; while (i); else return -1; }"),
+    ],
+)
+def test_languages_of_ordinary_size_compile(name, text):
+    grammar = gramask.compile_lark((SAMPLES / f"{name}.lark").read_text(), VOCABULARY)
+    matcher = gramask.Matcher(grammar)
+    assert all(map(matcher.accept_token, text.encode()))
+    assert matcher.is_complete
+    assert grammar.state_count < 30_000
 
 
 def random_grammar(rng):

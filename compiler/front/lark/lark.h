@@ -20,7 +20,7 @@ typedef enum gm_lark_kind {
 
 typedef struct gm_lark_node {
     gm_lark_kind kind;
-    bool is_keyword; /* it was written as a string */
+    gm_terminal_kind terminal;
     size_t offset;
     GM_VECTOR(const struct gm_lark_node *) parts;
     union {

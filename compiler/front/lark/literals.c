@@ -88,9 +88,13 @@ const gm_lark_node *gm_lark_read_string(gm_lark *lark) {
     gm_scanner *in = &lark->in;
     const size_t start = in->at;
     const gm_text text = read_quoted(in);
+    const bool is_word = text.length > 0 && gm_is_word_character((uint8_t)text.bytes[text.length - 1]);
+    const gm_terminal_kind kind = is_word ? GM_TERMINAL_WORD : GM_TERMINAL_KEYWORD;
     if (gm_skip(in, "i")) {
-        gm_lark_node *blind = pattern_node(lark, start, "i", gm_lark_quote(in->context, text));
-        blind->is_keyword = true;
+        const bool is_ascii = gm_utf8_count(text.bytes, text.length) == text.length;
+        gm_lark_node *blind =
+            pattern_node(lark, start, is_ascii ? "ia" : "i", gm_lark_quote(in->context, text));
+        blind->terminal = kind;
         return blind;
     }
     gm_skip_blanks(in);
@@ -105,7 +109,7 @@ const gm_lark_node *gm_lark_read_string(gm_lark *lark) {
     }
     gm_lark_node *node = gm_lark_node_at(lark, GM_LARK_STRING, start);
     node->text = text;
-    node->is_keyword = true;
+    node->terminal = kind;
     return node;
 }
 

@@ -74,7 +74,7 @@ static const gm_expression *lower_terminal(lowering *l, const gm_lark_node *node
                               : slot_of(l, GM_LARK_DFA, (const void *)&body, sizeof(void *));
     if (l->made.items[slot])
         return l->made.items[slot];
-    const gm_terminal_kind kind = body->is_keyword ? GM_TERMINAL_KEYWORD : GM_TERMINAL_PLAIN;
+    const gm_terminal_kind kind = body->terminal;
     const gm_expression *terminal = body->kind == GM_LARK_STRING
                                         ? marked(l, gm_ir_literal(l->ir, body->text), kind)
                                         : terminal_of(l, gm_lark_terminal(&l->lark, node), kind);

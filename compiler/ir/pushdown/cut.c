@@ -44,8 +44,9 @@ gm_element *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_element *sequence,
         GM_PUSH(context, body->parts, parts[i]);
     bool added = false;
     call->kind = GM_ELEMENT_CALL;
+    call->nested = true;
     call->block = 1 + gm_element_shape(context, &grammar->block_shapes, body, &added);
-    GM_PUSH(context, grammar->cuts, (gm_cut){call->block, sequence->source});
+    GM_PUSH(context, grammar->cuts, (gm_block_source){call->block, sequence->source});
 
     uint32_t count = opener + 1;
     parts[count++] = call;

@@ -16,6 +16,9 @@ typedef struct lowering {
     GM_VECTOR(uint32_t) pending; /* rules that something leads to */
     bool *reached;
     GM_VECTOR(value_use) uses;
+    GM_VECTOR(gm_element *)
+    names; /* the DFAs of plain terminals, and the union of the words, to reserve them */
+    const gm_dfa *words;
 } lowering;
 
 static gm_element *make(const lowering *l, gm_element_kind kind) {
@@ -107,6 +110,32 @@ static gm_element *with_parts(lowering *l, gm_element *element, const gm_express
     return element;
 }
 
+static gm_element *lower_sequence(lowering *l, const gm_expression *expression) {
+    gm_element *sequence = with_parts(l, make(l, GM_ELEMENT_SEQUENCE), expression);
+    if (!l->clashes->reserves_keywords || expression->part_count != 2 ||
+        expression->parts[1]->kind != GM_IR_TERMINAL_END)
+        return sequence;
+    const gm_expression *text = expression->parts[0];
+    if (expression->parts[1]->terminal == GM_TERMINAL_PLAIN && text->kind == GM_IR_DFA)
+        GM_PUSH(l->context, l->names, sequence->parts.items[0]);
+    if (expression->parts[1]->terminal == GM_TERMINAL_WORD) {
+        const gm_dfa *word =
+            text->kind == GM_IR_DFA ? text->dfa : gm_dfa_texts(l->context, &text->literal, 1);
+        l->words = l->words ? gm_dfa_union(l->context, l->words, word) : word;
+    }
+    return sequence;
+}
+
+/* Only a terminal that has long texts too, as a name has, gives up the reserved ones. */
+static void reserve_words(const lowering *l) {
+    for (uint32_t i = 0; l->words && i < l->names.count; i++) {
+        gm_element *name = l->names.items[i];
+        const gm_dfa *longer = gm_dfa_lengths(l->context, l->words->state_count, GM_UNBOUNDED);
+        if (gm_dfa_intersect(l->context, name->dfa, longer)->state_count)
+            name->dfa = gm_dfa_subtract(l->context, name->dfa, l->words);
+    }
+}
+
 static gm_element *lower_dispatch(lowering *l, const gm_expression *expression) {
     const gm_dispatch *dispatch = expression->dispatch;
     const bool may_end = !dispatch->repeats && !dispatch->required;
@@ -175,7 +204,7 @@ static gm_element *lower(lowering *l, const gm_expression *expression) {
     case GM_IR_TOKENS:
         return lower_class(l, expression->class, GM_FIRST_TOKEN);
     case GM_IR_SEQUENCE:
-        return with_parts(l, make(l, GM_ELEMENT_SEQUENCE), expression);
+        return lower_sequence(l, expression);
     case GM_IR_CHOICE:
         return with_parts(l, make(l, GM_ELEMENT_CHOICE), expression);
     case GM_IR_REPEAT:
@@ -230,6 +259,7 @@ gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values,
             refer_to(&l, root->kind == GM_IR_RULE ? root->rule : ir->rules.count)->rule);
     while (l.pending.count > 0)
         lower_rule(&l, &l.grammar.rules.items[l.pending.items[--l.pending.count]]);
+    reserve_words(&l);
     gm_measure_values(values);
     for (uint32_t i = 0; i < l.uses.count; i++)
         fill_value(&l, l.uses.items[i]);

@@ -23,10 +23,6 @@ const gm_dfa *gm_end_terminals(const gm_rules *grammar, const gm_dfa *dfa);
 /* Fails where the root has no text within max_depth. */
 gm_network gm_network_build(const gm_rules *grammar);
 
-static inline bool gm_is_word_character(uint32_t code) {
-    return code == '_' || (code >= '0' && code <= '9') || ((code | 0x20) >= 'a' && (code | 0x20) <= 'z');
-}
-
 static inline uint64_t gm_network_cost(const gm_network *network, uint32_t node, uint32_t room) {
     return network->costs.items[room < network->costs.count ? room : network->costs.count - 1][node];
 }

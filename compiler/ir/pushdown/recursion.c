@@ -8,6 +8,8 @@
 static void describe(const gm_rules *grammar, gm_element *element, uint32_t component) {
     gm_spend(grammar->context, 1);
     uint32_t solid_parts = 0;
+    element->size = 0;
+    element->recursive = false;
     for (uint32_t i = 0; i < element->parts.count; i++) {
         gm_element *part = element->parts.items[i];
         describe(grammar, part, component);
@@ -60,6 +62,19 @@ static bool dangles(cutter *c, const gm_element *sequence, uint32_t closer) {
            gm_element_shape(c->grammar->context, &c->open_ended, &before, NULL) < c->open_end_count;
 }
 
+static bool is_word(const gm_rules *grammar, const gm_element *element) {
+    while (element->kind == GM_ELEMENT_REFERENCE ||
+           (element->kind == GM_ELEMENT_SEQUENCE && element->parts.count)) {
+        gm_spend(grammar->context, 1);
+        element = element->kind == GM_ELEMENT_REFERENCE ? grammar->rules.items[element->rule].body
+                                                        : element->parts.items[element->parts.count - 1];
+        if (element->recursive)
+            return false;
+    }
+    return element->kind == GM_ELEMENT_CLASS && element->class.count &&
+           gm_range_low(element->class.items[0]) == GM_WORD_END;
+}
+
 /* One block takes in all of a sequence's enclosed recursion, and no more than it must. */
 static void cut_sequence(cutter *c, uint32_t rule, gm_element *sequence) {
     gm_rules *grammar = c->grammar;
@@ -83,6 +98,9 @@ static void cut_sequence(cutter *c, uint32_t rule, gm_element *sequence) {
     if (closers.count == 0)
         return;
     const uint32_t closer = closers.items[closers.count - 1];
+    if (grammar->spares_words && is_word(grammar, sequence->parts.items[opener]) &&
+        is_word(grammar, sequence->parts.items[closer]))
+        return;
     grammar->widest_bracket = gm_most(grammar->widest_bracket, gm_most(sequence->parts.items[opener]->size,
                                                                        sequence->parts.items[closer]->size));
     gm_rules_cut(grammar, rule, sequence, opener, closer);
@@ -191,6 +209,12 @@ static bool for_each_component(gm_rules *grammar, const gm_clashes *clashes, com
 }
 
 void gm_rules_sort_recursion(gm_rules *grammar, const gm_clashes *clashes) {
+    /* A word such as SELECT may also be a name, so it opens a block only if brackets leave its rule
+     * recursive. */
+    grammar->spares_words = grammar->has_terminals;
+    if (grammar->spares_words)
+        for_each_component(grammar, clashes, cut_component);
+    grammar->spares_words = false;
     for_each_component(grammar, clashes, cut_component);
     while (for_each_component(grammar, clashes, settle_component))
         continue;

@@ -17,9 +17,10 @@ enum {
     GM_FIRST_TOKEN = 2 * GM_FIRST_NAMED,              /* plus t: token t */
     GM_SPACE_SYMBOL = GM_FIRST_TOKEN + GM_MAX_TOKENS, /* a byte of whitespace that the counter caps */
     GM_FIRST_VALUE = GM_SPACE_SYMBOL + 1,             /* plus v: JSON value v */
-    /* These three are gone from the network, and touch no other symbol. */
-    GM_TERMINAL_END = (1 << 30) - 6,
+    /* These four are gone from the network, and touch no other symbol. */
+    GM_TERMINAL_END = (1 << 30) - 8,
     GM_KEYWORD_END = GM_TERMINAL_END + 2 * GM_TERMINAL_KEYWORD,
+    GM_WORD_END = GM_TERMINAL_END + 2 * GM_TERMINAL_WORD,
     GM_LAZY_END = GM_TERMINAL_END + 2 * GM_TERMINAL_LAZY,
     GM_FIRST_CALL = 1 << 30 /* plus b: block b */
 };
@@ -69,10 +70,10 @@ typedef struct gm_production {
 } gm_production;
 
 /* A block, and one of the sequences that it was cut from. */
-typedef struct gm_cut {
+typedef struct gm_block_source {
     uint32_t block;
     const gm_expression *source;
-} gm_cut;
+} gm_block_source;
 
 typedef struct gm_rules {
     gm_context *context;
@@ -83,8 +84,9 @@ typedef struct gm_rules {
     gm_interner block_shapes;   /* entry i is that of block i + 1 */
     GM_VECTOR(uint32_t) order;  /* the rules that blocks lead to, by component, each after those it uses */
     uint32_t widest_bracket;    /* the greatest size of an opener or a closer of recursion */
-    GM_VECTOR(gm_cut) cuts;
+    GM_VECTOR(gm_block_source) cuts;
     const gm_named_rule *unrolled; /* the first whose recursion states count, or NULL */
+    bool spares_words;             /* no block is cut between two words for now */
     bool has_terminals, reserves_keywords;
 } gm_rules;
 

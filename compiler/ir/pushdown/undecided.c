@@ -31,7 +31,7 @@ void gm_fail_undecided(const gm_paths *paths, gm_path outer, gm_path inner) {
     gm_clashes *clashes = paths->clashes;
     const bool may_retry = clashes->closers.count < MOST_CLOSERS;
     for (uint32_t i = 0; may_retry && i < paths->grammar->cuts.count; i++) {
-        const gm_cut cut = paths->grammar->cuts.items[i];
+        const gm_block_source cut = paths->grammar->cuts.items[i];
         if (cut.block == commonest && cut.source) {
             GM_PUSH(paths->context, clashes->closers, cut.source);
             clashes->found = true;
