@@ -22,7 +22,7 @@ static uint32_t roll(dice *d, uint32_t sides) {
 static gm_target random_target(dice *d, uint32_t bound) {
     if (roll(d, 3) != 0)
         return roll(d, bound);
-    const gm_op op = roll(d, GM_OP_KINDS);
+    const gm_op op = roll(d, GM_OP_FORGET); /* which can't stand beside charges on marks */
     if (op == GM_OP_RETURN)
         return gm_machine_action(d->machine, op, roll(d, 2), GM_DEAD, GM_DEAD);
     const bool marks = op == GM_OP_MARK || op == GM_OP_IF_MARKED;

@@ -165,6 +165,16 @@ const gm_expression *gm_ir_terminal_end(gm_ir *ir, gm_terminal_kind kind) {
     return made;
 }
 
+const gm_expression *gm_ir_object(gm_ir *ir, const gm_expression *body, const gm_expression *plain) {
+    return make(ir, GM_IR_OBJECT, GM_PARTS(body, plain));
+}
+
+const gm_expression *gm_ir_once(gm_ir *ir, const gm_expression *key, uint32_t mark) {
+    gm_expression *made = make(ir, GM_IR_ONCE, GM_PARTS(key));
+    made->mark = mark;
+    return made;
+}
+
 const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value) {
     gm_expression *made = make(ir, GM_IR_JSON, NULL, 0);
     value.roots = gm_duplicate(ir->context, value.roots, value.root_count, sizeof *value.roots);

@@ -80,6 +80,9 @@ static inline bool gm_is_word_character(uint32_t code) {
     return code == '_' || (code >= '0' && code <= '9') || ((code | 0x20) >= 'a' && (code | 0x20) <= 'z');
 }
 
+/* In place of a mark: see gm_ir_once. */
+enum { GM_FIRST_UNDECLARED = GM_FRAME_MARKS, GM_LATER_UNDECLARED };
+
 typedef enum gm_expression_kind {
     GM_IR_LITERAL,
     GM_IR_CLASS,
@@ -95,6 +98,8 @@ typedef enum gm_expression_kind {
     GM_IR_TOKENS,
     GM_IR_SPACE,
     GM_IR_TERMINAL_END,
+    GM_IR_OBJECT,
+    GM_IR_ONCE,
     GM_IR_JSON
 } gm_expression_kind;
 
@@ -106,7 +111,7 @@ struct gm_expression {
     union {
         gm_text literal;
         gm_charset class; /* of code points, or of token IDs */
-        uint32_t rule;
+        uint32_t rule, mark;
         gm_terminal_kind terminal;
         struct {
             uint32_t min, max; /* GM_UNBOUNDED for no bound */
@@ -187,6 +192,13 @@ const gm_expression *gm_ir_space(gm_ir *ir);
    allows there, nor after a keyword one that continues any. The end of a lazy terminal is the end of all that
    are in progress. */
 const gm_expression *gm_ir_terminal_end(gm_ir *ir, gm_terminal_kind kind);
+/* An object in markup, whose `body` holds gm_ir_once. `plain` holds none, and stands for it, with a warning,
+   where two readings of the text would need the same frame. */
+const gm_expression *gm_ir_object(gm_ir *ir, const gm_expression *body, const gm_expression *plain);
+/* A key that comes at most once in its object. A literal must follow it. The mark is its own, or for a DFA of
+   undeclared names says whether one has come before; each later name must be one byte short of another.
+   Except for a first undeclared one, the key must never be needed, nor make the object shorter. */
+const gm_expression *gm_ir_once(gm_ir *ir, const gm_expression *key, uint32_t mark);
 const gm_expression *gm_ir_json(gm_ir *ir, gm_json_value value);
 /* The one normal form for the terms of all JSON values. */
 gm_normal *gm_ir_normal(gm_ir *ir);

@@ -133,6 +133,10 @@ static void add_expression(key_writer *out, const gm_expression *expression) {
     case GM_IR_JSON:
         add_json_value(out, expression->json);
         break;
+    case GM_IR_ONCE:
+        add_number(out, expression->mark);
+        break;
+    case GM_IR_OBJECT:
     case GM_IR_SEQUENCE:
     case GM_IR_CHOICE:
     case GM_IR_SPACE:

@@ -164,6 +164,10 @@ static bool perform(premise *known, const gm_action *action) {
     case GM_OP_MARK:
         note_mark(known, action->argument);
         return true;
+    case GM_OP_FORGET:
+        known->seen = 0;
+        known->unseen = ~0ULL;
+        return true;
     case GM_OP_SKIP_RANKS:
         return true;
     case GM_OP_RECORD:

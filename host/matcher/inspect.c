@@ -76,7 +76,8 @@ gm_node gm_grammar_node(const gm_grammar *grammar, uint32_t node) {
                           [GM_OP_SKIP_RANKS] = {"skip ranks", true},
                           [GM_OP_END_ITEM] = {"end item", true},
                           [GM_OP_IF_RANKS_TAKEN] = {"if ranks taken", true},
-                          [GM_OP_IF_LAST_ITEM] = {"if last item", false}};
+                          [GM_OP_IF_LAST_ITEM] = {"if last item", false},
+                          [GM_OP_FORGET] = {"forget keys", false}};
     gm_node about = {0};
     if (node >= gm_grammar_node_count(grammar))
         return about;

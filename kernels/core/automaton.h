@@ -99,6 +99,7 @@ typedef enum gm_op {
     GM_OP_END_ITEM,       /* put the hashed scalar in the record; `argument` has the flags below */
     GM_OP_IF_RANKS_TAKEN, /* `argument` has the flags, and above them how many ranks */
     GM_OP_IF_LAST_ITEM,
+    GM_OP_FORGET, /* empty the frame's marks and window; never where a charge hangs on a mark */
     GM_OP_KINDS
 } gm_op;
 

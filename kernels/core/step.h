@@ -171,6 +171,9 @@ GM_INLINE gm_target gm_run_action(const gm_automaton *automaton, gm_cursor *curs
         break;
     case GM_OP_REMEMBER_KEY:
         return gm_remember_key(cursor) ? action->next : GM_DEAD;
+    case GM_OP_FORGET:
+        registers->top.seen = registers->top.key_count = 0;
+        break;
     case GM_OP_SET_COUNT:
         registers->top.count = argument;
         break;

@@ -49,6 +49,8 @@ TOOLS = [
     for name, schema in (("tide", TIDE), ("route", ROUTE))
 ]
 
+OPTIONS = ["a", "b", "ab", "abc", "limit", "line", "lines", "x", "y", "z"]
+
 # Each with arguments that must be allowed, and some that must not.
 SCHEMAS = {
     "plain": (TIDE, [{"unit": "feet", "port": "a < b", "days": 2}], [{"port": "a", "days": 0}, {"days": 1}]),
@@ -134,6 +136,16 @@ SCHEMAS = {
         [{"id": 1, "x-a": True, "x-b": False}],
         [{"id": 1, "x-a": 2}, {"id": 1, "y": True}, {"id": 1, "x-a": True, "x-b": True, "x-c": True}],
     ),
+    "options": (
+        closed(
+            ["id"], id=INTEGER, **dict.fromkeys(OPTIONS, INTEGER), boat=closed([], a=TEXT, b=TEXT, ab=TEXT)
+        ),
+        [
+            dict.fromkeys([*OPTIONS[::-1], "id"], 1),
+            {"limit": 1, "boat": {"ab": "", "b": "", "a": ""}, "id": 2, "b": 3, "a": 4},
+        ],
+        [{"a": 1}],
+    ),
     "anything": (True, [{}, {"a": [1, {"b": None}], "c": "d"}], []),
 }
 
@@ -183,8 +195,7 @@ def test_arguments_obey_their_schema(name, style, vocabulary):
     assert [value for value in bad if allows(grammar, write(style, value))] == []
     for tokens in walk(grammar, 300):
         text = b"".join(map(vocabulary.token_bytes, tokens)).decode()
-        # In markup an undeclared key may repeat, which the validator would report.
-        readings = read(style, text) if name not in ("maps", "anything") else map(reparse, read(style, text))
+        readings = read(style, text)
         assert any(gramask.validate(json.dumps(schema), reading) for reading in readings), text
 
 
@@ -232,10 +243,6 @@ def test_a_value_is_valid_as_engines_parse_it(style, schema, good, bad, vocabula
     tag = {"format": {"json_schema": closed(["a"], a=schema), "style": style}}
     grammar = gramask.compile_structural_tag(tag, vocabulary)
     assert [text for text in good + bad if allows(grammar, write(style, {"a": text}))] == good
-
-
-def reparse(text):
-    return json.dumps(json.loads(text, parse_float=len))
 
 
 MODELS = [

@@ -158,8 +158,8 @@ def test_formats(format, good, bad):
     assert [text for text in bad if allows(grammar, text)] == []
 
 
-def test_many_optional_keys_keep_schema_order_with_a_warning():
-    grammar = compile_format(arguments(keys("a", "bcdefghijk"), style="qwen_xml"))
+def test_many_optional_keys_that_a_count_needs_keep_schema_order_with_a_warning():
+    grammar = compile_format(arguments(keys("a", "bcdefghijk") | {"minProperties": 2}, style="qwen_xml"))
     assert [(each.kind, each.pointer) for each in grammar.warnings] == [("narrowed", "/format/json_schema")]
     assert allows(grammar, xml("abcdefghijk"))
     assert allows(grammar, xml("hkab"))

@@ -1,4 +1,5 @@
 /* An object's keys and an array's items, as the entries of a listing. */
+#include "automata/nfa.h"
 #include "front/tag/markup.h"
 #include "schema/alternative.h"
 #include "schema/languages.h"
@@ -39,13 +40,13 @@ static bool can_write_key(const gm_markup *markup, gm_text key) {
     return false;
 }
 
+/* What follows the key. */
 static const gm_expression *keyed_value(gm_markup *markup, gm_text key, gm_term term) {
     gm_ir *ir = markup->ir;
     const gm_expression *value = gm_markup_value(markup, markup->style->key_end, term);
-    const gm_expression *name = gm_ir_literal(ir, key);
     if (value && markup->style->repeats_key)
-        return GM_SEQUENCE(ir, name, value, name, gm_ir_string(ir, markup->style->key_end));
-    return value ? GM_SEQUENCE(ir, name, value) : NULL;
+        return GM_SEQUENCE(ir, value, gm_ir_literal(ir, key), gm_ir_string(ir, markup->style->key_end));
+    return value;
 }
 
 typedef struct cell {
@@ -88,6 +89,7 @@ static gm_listed_entry entry_of_key(gm_markup *markup, const gm_objects *objects
         wanted |= theirs && theirs->term != GM_ANYTHING;
     }
     const gm_text spelling = spell_key(markup, gm_name_text(markup->ir->normal, key->name));
+    entry.key = gm_ir_literal(markup->ir, spelling);
     if (wanted && key->term != GM_NOTHING && can_write_key(markup, spelling))
         add_variants(markup, objects, key, spelling, &entry);
     return entry;
@@ -119,18 +121,83 @@ static const gm_dfa *undeclared_names(const gm_markup *markup, const gm_objects 
                            gm_dfa_texts(markup->context, declared, objects->key_count));
 }
 
-static const gm_expression *undeclared_member(gm_markup *markup, const gm_objects *objects) {
+/* The names that one more ASCII character always makes into another of them, as a repeat must be made. */
+static const gm_dfa *extendable(gm_context *context, const gm_dfa *names) {
+    const uint32_t end = names->state_count;
+    bool *dropped = GM_NEW(context, bool, end);
+    for (bool changed = true; changed;) {
+        changed = false;
+        gm_spend(context, names->first_edge[end]);
+        for (uint32_t state = end; state-- > 0;) {
+            bool goes_on = false;
+            for (uint32_t i = names->first_edge[state]; i < names->first_edge[state + 1]; i++)
+                goes_on |= names->edges[i].low < 0x80 && !dropped[names->edges[i].target];
+            if (!dropped[state] && !(goes_on && names->labels[state]))
+                dropped[state] = changed = true;
+        }
+    }
+    gm_nfa nfa = {.context = context, .state_count = end + 1};
+    for (uint32_t state = 0; state < end; state++) {
+        for (uint32_t i = names->first_edge[state]; i < names->first_edge[state + 1]; i++)
+            gm_nfa_add_edge(&nfa, state, names->edges[i].low, names->edges[i].high, names->edges[i].target);
+        if (!dropped[state])
+            gm_nfa_add_epsilon(&nfa, state, end);
+    }
+    return gm_nfa_determinize(&nfa, 0, end);
+}
+
+static void add_option(gm_ir *ir, const gm_expression **options, const gm_expression *key,
+                       const gm_expression *value) {
+    const gm_expression *member = GM_SEQUENCE(ir, key, value);
+    *options = *options ? GM_CHOICE(ir, *options, member) : member;
+}
+
+/* A few names are like declared keys. Any others are told apart by the frame's window. */
+static void add_region(gm_markup *markup, region each, gm_listing *listing) {
+    gm_ir *ir = markup->ir;
+    gm_context *context = markup->context;
+    const gm_expression *value =
+        each.names->state_count ? gm_markup_value(markup, markup->style->key_end, each.term) : NULL;
+    if (!value)
+        return;
+    const gm_dfa *later = extendable(context, each.names);
+    const gm_dfa *rest = gm_dfa_subtract(context, each.names, later);
+    gm_text *few = NULL;
+    uint32_t count = 0;
+    if (rest->state_count && gm_dfa_enumerate(context, rest, GM_FRAME_MARKS, &few, &count)) {
+        for (uint32_t i = 0; i < count; i++) {
+            gm_listed_entry entry = {.key = gm_ir_literal(ir, few[i])};
+            GM_PUSH(context, entry.variants, (gm_variant){value, 0});
+            GM_PUSH(context, listing->entries, entry);
+        }
+        each.names = later;
+    } else if (rest->state_count) {
+        gm_warn(context, GM_WARNING_NARROWED, NULL,
+                "in the style %s, an undeclared key that can't be made longer must be the first of them",
+                markup->style->name);
+    }
+    if (each.names->state_count == 0)
+        return;
+    const gm_expression *names = gm_ir_dfa(ir, each.names, false);
+    add_option(ir, &listing->plain_extra, names, value);
+    add_option(ir, &listing->extra, gm_ir_once(ir, names, GM_FIRST_UNDECLARED), value);
+    if (later->state_count)
+        add_option(ir, &listing->later_extra,
+                   gm_ir_once(ir, gm_ir_dfa(ir, later, false), GM_LATER_UNDECLARED), value);
+}
+
+static void add_undeclared(gm_markup *markup, const gm_objects *objects, gm_listing *listing) {
     gm_context *context = markup->context;
     gm_term common = GM_ANYTHING;
     for (uint32_t i = 0; i < objects->rule_count; i++)
         if (!objects->rules[i].names)
             common = gm_term_and(markup->ir->normal, common, objects->rules[i].term);
     if (common == GM_NOTHING)
-        return NULL;
+        return;
     if (markup->style->repeats_key) {
         gm_warn(context, GM_WARNING_NARROWED, NULL, "the style %s can write only declared keys",
                 markup->style->name);
-        return NULL;
+        return;
     }
     GM_VECTOR(region) regions = {0};
     GM_PUSH(context, regions, (region){undeclared_names(markup, objects), common});
@@ -146,22 +213,14 @@ static const gm_expression *undeclared_member(gm_markup *markup, const gm_object
                     (region){covered, gm_term_and(markup->ir->normal, whole.term, rule.term)});
         }
     }
-    gm_expressions options = {0};
-    for (const region *each = regions.items; each < regions.items + regions.count; each++) {
-        const gm_expression *value =
-            each->names->state_count ? gm_markup_value(markup, markup->style->key_end, each->term) : NULL;
-        if (value)
-            GM_PUSH(context, options,
-                    GM_SEQUENCE(markup->ir, gm_ir_dfa(markup->ir, each->names, false), value));
-    }
-    return options.count ? gm_ir_choice(markup->ir, options.items, options.count) : NULL;
+    for (uint32_t i = 0; i < regions.count; i++)
+        add_region(markup, regions.items[i], listing);
 }
 
 /* ---- Objects ---- */
 
 static const gm_expression *list_members(gm_markup *markup, const gm_objects *objects, bool closed) {
-    gm_listing listing = {.extra = closed ? NULL : undeclared_member(markup, objects),
-                          .open = markup->style->open,
+    gm_listing listing = {.open = markup->style->open,
                           .obligations = objects->break_count ? UINT64_MAX >> (64 - objects->break_count) : 0,
                           .min = objects->min,
                           .max = objects->max,
@@ -173,6 +232,8 @@ static const gm_expression *list_members(gm_markup *markup, const gm_objects *ob
             if (gm_least(objects->keys[i].standing, GM_TESTED) == (uint32_t)standing)
                 GM_PUSH(markup->context, listing.entries,
                         entry_of_key(markup, objects, &objects->keys[i], closed));
+    if (!closed)
+        add_undeclared(markup, objects, &listing);
     return gm_markup_listing(markup, &listing);
 }
 
@@ -244,7 +305,7 @@ const gm_expression *gm_markup_items(gm_markup *markup, const gm_arrays *arrays)
     if (!arrays->unique || arrays->max < 2 || !add_unique_items(markup, arrays, &listing)) {
         for (uint32_t i = 0; i < arrays->prefix_count; i++)
             add_item(markup, &listing, arrays->prefix[i]);
-        listing.extra = item_of(markup, arrays->rest);
+        listing.extra = listing.later_extra = item_of(markup, arrays->rest);
     }
     return gm_markup_listing(markup, &listing);
 }

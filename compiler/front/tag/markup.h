@@ -51,6 +51,7 @@ typedef struct gm_markup {
     const gm_dfa *names;      /* the texts without an excluded string; NULL for all */
     const gm_dfa *strings;    /* and without the markup that would end a string */
     const gm_json *schema;    /* the one being read */
+    bool has_rivals;          /* the value being read has several kinds of object */
     gm_interner rule_keys;
     GM_VECTOR(gm_due_rule) rules;
     uint32_t defined; /* of those */
@@ -79,6 +80,7 @@ typedef struct gm_variant {
 
 /* A key with its value, or an item, that comes at most once. */
 typedef struct gm_listed_entry {
+    const gm_expression *key; /* before each variant; NULL for an item */
     GM_VECTOR(gm_variant) variants;
     uint64_t absence_meets;
     bool required;
@@ -86,9 +88,11 @@ typedef struct gm_listed_entry {
 
 typedef struct gm_listing {
     GM_VECTOR(gm_listed_entry) entries;
-    const gm_expression *extra; /* may come many times after the entries; NULL for nothing */
-    const char *open;           /* before each entry */
-    uint64_t obligations;       /* must all be met by the end */
+    /* After the entries may come a first extra, and then many later ones. NULL for nothing. */
+    const gm_expression *extra, *later_extra;
+    const gm_expression *plain_extra; /* of keys: the first one without its gm_ir_once */
+    const char *open;                 /* before each entry */
+    uint64_t obligations;             /* must all be met by the end */
     uint32_t min, max;
     bool is_tuple; /* it may end after any entry, and the extras needn't differ to count */
     bool any_order, schema_order, has_gaps;

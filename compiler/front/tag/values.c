@@ -233,6 +233,13 @@ const gm_expression *gm_markup_value(gm_markup *markup, const char *lead, gm_ter
     return lead[0] ? GM_SEQUENCE(ir, gm_ir_string(ir, lead), markup->gap, value) : value;
 }
 
+static void note_rivals(gm_markup *markup, gm_form form) {
+    uint32_t objects = 0;
+    for (uint32_t i = 0; i < form.count; i++)
+        objects += form.items[i]->type == GM_JSON_OBJECT;
+    markup->has_rivals = objects > 1;
+}
+
 static const gm_expression *outermost(gm_markup *markup, gm_form form) {
     gm_ir *ir = markup->ir;
     gm_expressions options = {0};
@@ -258,6 +265,7 @@ static void define_rule(gm_markup *markup, gm_due_rule due) {
     gm_ir *ir = markup->ir;
     const gm_form form = gm_expand(ir->normal, due.term, 0);
     const gm_expression *body = NULL;
+    note_rivals(markup, form);
     if (due.kind == GM_RULE_COUNTED) {
         gm_strings strings = form.items[0]->strings;
         ir->context->where = form.items[0]->source ? form.items[0]->source : markup->schema;
@@ -282,6 +290,7 @@ const gm_expression *gm_markup_arguments(gm_markup *markup) {
     if (form.count == 0)
         gm_fail(context, GM_ERROR_UNSATISFIABLE, markup->schema, "no document matches: %s",
                 gm_term_conflict(normal, term) ? gm_term_conflict(normal, term) : "it allows no value");
+    note_rivals(markup, form);
     const gm_expression *arguments = outermost(markup, form);
     while (markup->defined < markup->rules.count)
         define_rule(markup, markup->rules.items[markup->defined++]);

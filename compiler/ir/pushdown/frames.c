@@ -124,6 +124,8 @@ gm_target gm_pushdown_target(gm_pushdown *p, uint32_t scope, const gm_threads *t
     if (threads->count == 0)
         return GM_DEAD;
     const gm_path_lengths lengths = gm_threads_lengths(&p->paths, threads);
+    if (lengths.shortest > 0 && lengths.longest > 1)
+        gm_check_calls_beside_keys(p, threads);
     if (lengths.shortest > 0)
         return lengths.longest == 1 ? gm_pushdown_state(p, scope, threads)
                                     : gm_branch_on_room(p, scope, threads, push_in_room);

@@ -174,6 +174,40 @@ static gm_element *lower_call(lowering *l, const gm_expression *expression) {
     return pair(l, GM_ELEMENT_SEQUENCE, lower(l, expression->parts[0]), call);
 }
 
+/* The part between two symbols that read nothing; 0 is none. A graph, so that no later cut parts them. */
+static gm_element *between(lowering *l, uint32_t before, const gm_expression *part, uint32_t after) {
+    enum { INSIDE = GM_GRAPH_FIRST_FREE, PAST };
+    static const gm_graph_arc ARCS[] = {
+        {GM_GRAPH_START, INSIDE, NULL}, {INSIDE, PAST, NULL}, {PAST, GM_GRAPH_END, NULL}};
+    gm_element *graph = make(l, GM_ELEMENT_GRAPH);
+    const uint32_t symbols[] = {before, 0, after};
+    for (uint32_t i = 0; i < 3; i++) {
+        gm_element *step =
+            i == 1 ? lower(l, part) : make(l, symbols[i] ? GM_ELEMENT_CLASS : GM_ELEMENT_SEQUENCE);
+        if (symbols[i])
+            add_symbols(l, step, symbols[i], symbols[i]);
+        GM_PUSH(l->context, graph->parts, step);
+    }
+    graph->arcs = ARCS;
+    l->grammar.has_latches = true;
+    return graph;
+}
+
+static gm_element *lower_object(lowering *l, const gm_expression *object) {
+    if (!l->clashes->keys)
+        return between(l, GM_OBJECT_SYMBOL, object->parts[0], 0);
+    gm_warn(l->context, GM_WARNING_NARROWED, NULL,
+            "the markup can be read in two ways, so keys keep the schema's order and only one is undeclared");
+    return lower(l, object->parts[1]);
+}
+
+static gm_element *lower_key(lowering *l, const gm_expression *key) {
+    if (key->mark < GM_FRAME_MARKS)
+        return between(l, 0, key->parts[0], GM_FIRST_MARK_LATCH + key->mark);
+    return between(l, GM_NAME_SYMBOL, key->parts[0],
+                   key->mark == GM_FIRST_UNDECLARED ? GM_FIRST_KEY_LATCH : GM_LATER_KEY_LATCH);
+}
+
 /* A choice, which gets its parts once all the values are measured. */
 static gm_element *lower_value(lowering *l, const gm_json_value *value) {
     gm_element *element = make(l, GM_ELEMENT_CHOICE);
@@ -225,6 +259,10 @@ static gm_element *lower(lowering *l, const gm_expression *expression) {
         return lower_space(l);
     case GM_IR_TERMINAL_END:
         return lower_terminal_end(l, GM_TERMINAL_END + 2 * expression->terminal);
+    case GM_IR_OBJECT:
+        return lower_object(l, expression);
+    case GM_IR_ONCE:
+        return lower_key(l, expression);
     case GM_IR_JSON:
         break;
     }

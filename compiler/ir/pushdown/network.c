@@ -21,14 +21,14 @@ static void add_node(draft *graph, uint32_t block, uint32_t label) {
     GM_PUSH(graph->context, graph->block_of, block);
 }
 
-/* Each symbol from GM_SPACE_SYMBOL up gets an edge of its own. */
+/* Each symbol from GM_END_OF_TOKENS up gets an edge of its own. */
 static void add_symbols(draft *graph, const gm_dfa *text, uint32_t state, uint32_t start) {
     for (uint32_t i = text->first_edge[state]; i < text->first_edge[state + 1]; i++) {
         const gm_dfa_edge edge = text->edges[i];
         for (uint32_t low = gm_most(edge.low, GM_FIRST_NAMED), high = 0; low <= edge.high; low = high + 1) {
-            const uint32_t end = low < GM_FIRST_TOKEN    ? GM_FIRST_TOKEN
-                                 : low < GM_SPACE_SYMBOL ? GM_SPACE_SYMBOL
-                                                         : low + 1;
+            const uint32_t end = low < GM_FIRST_TOKEN     ? GM_FIRST_TOKEN
+                                 : low < GM_END_OF_TOKENS ? GM_END_OF_TOKENS
+                                                          : low + 1;
             high = gm_least(edge.high, end - 1);
             GM_PUSH(graph->context, graph->edges, (gm_dfa_edge){low, high, start + edge.target});
         }
@@ -108,8 +108,10 @@ static uint64_t step_cost(const gm_rules *grammar, const gm_network *network, ui
         const gm_callee_summary *value = &grammar->values->summaries[symbol - GM_FIRST_VALUE];
         return value->height <= room ? value->cost : GM_UNREACHED;
     }
-    return symbol < GM_FIRST_NAMED || (symbol >= GM_FIRST_TOKEN && symbol < GM_SPACE_SYMBOL) ? 1
-                                                                                             : GM_UNREACHED;
+    if (symbol >= GM_OBJECT_SYMBOL && symbol <= GM_FIRST_KEY_LATCH)
+        return 0;
+    return symbol < GM_FIRST_NAMED || (symbol >= GM_FIRST_TOKEN && symbol < GM_END_OF_TOKENS) ? 1
+                                                                                              : GM_UNREACHED;
 }
 
 /* The costs with one more level of room than the network has so far. */

@@ -3,7 +3,7 @@
 
 enum { UNROLLED_STATES = 6000 };
 
-uint32_t gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
+static uint32_t number_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
     p->key.count = 0;
     for (uint32_t i = 0; i <= threads->count; i++)
         GM_PUSH(p->context, p->key, i < threads->count ? threads->items[i] : scope);
@@ -15,6 +15,13 @@ uint32_t gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *thr
         gm_check_patience(&p->paths, number);
     }
     return p->state_numbers.items[number];
+}
+
+gm_target gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
+    gm_threads all = *threads;
+    const bool begins_object = gm_begin_keys(p, &all);
+    const uint32_t state = number_state(p, scope, &all);
+    return begins_object ? gm_machine_action(p->machine, GM_OP_FORGET, 0, state, GM_DEAD) : state;
 }
 
 gm_target gm_branch_on_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads,
@@ -68,21 +75,32 @@ static bool takes_capped_space(gm_pushdown *p, const gm_threads *threads) {
     return true;
 }
 
+static gm_target target_of_byte(gm_pushdown *p, uint32_t scope, const gm_latch *latch, uint32_t byte) {
+    if (!gm_is_latched(p, latch, byte)) {
+        gm_threads_advance(&p->paths, &latch->refused, byte, &p->moved);
+        return gm_pushdown_target(p, scope, &p->moved);
+    }
+    gm_threads passing = {0}, refused = {0};
+    gm_threads_advance(&p->paths, &latch->passing, byte, &passing);
+    gm_threads_advance(&p->paths, &latch->refused, byte, &refused);
+    return gm_latched_target(p, scope, latch->symbol, &passing, &refused);
+}
+
 static void define_state(gm_pushdown *p, uint32_t number) {
     gm_threads threads = gm_interned_threads(&p->states, number);
     const uint32_t scope = (uint32_t)threads.items[--threads.count];
     const gm_counting counting = gm_counting_of(p, &threads);
     gm_edge edges[256];
     gm_state_draft draft = {.edges = edges};
-    gm_threads_cuts(&p->paths, &threads, 0, GM_FIRST_NAMED, &p->key);
+    const gm_latch latch = gm_latch_of(p, &threads);
+    gm_threads_cuts(&p->paths, &latch.passing, 0, GM_FIRST_NAMED, &p->key);
     for (uint32_t i = 1; i < p->key.count; i++)
         edges[draft.edge_count++] =
             (gm_edge){.low = (uint8_t)p->key.items[i - 1], .high = (uint8_t)(p->key.items[i] - 1)};
     uint32_t kept = 0; /* a dead edge would hide `otherwise` */
     for (uint32_t i = 0; i < draft.edge_count; i++) {
-        gm_threads_advance(&p->paths, &threads, edges[i].low, &p->moved);
         edges[kept] = edges[i];
-        edges[kept].target = gm_pushdown_target(p, scope, &p->moved);
+        edges[kept].target = target_of_byte(p, scope, &latch, edges[i].low);
         edges[kept].counter = edges[kept].target & GM_ACTION ? GM_COUNTER_RESET : counting.counter;
         kept += edges[kept].target != GM_DEAD;
     }
@@ -90,9 +108,10 @@ static void define_state(gm_pushdown *p, uint32_t number) {
     draft.otherwise = gm_call_waiting_values(p, scope, &threads);
     draft.flags |= gm_threads_may_end(&p->paths, &threads) ? GM_STATE_ACCEPTS : 0;
     draft.flags |= takes_capped_space(p, &threads) ? GM_STATE_SPACE : 0;
-    draft.flags |=
-        gm_add_token_edges(p, p->state_numbers.items[number], scope, &threads, counting.max_length);
+    draft.flags |= gm_add_token_edges(p, p->state_numbers.items[number], scope, &latch, counting.max_length);
+    draft.flags |= gm_key_flags(p, &threads);
     list_plans(p, &threads, counting.limit);
+    gm_add_latched_plans(p, &threads);
     draft.plans = p->plans.items;
     draft.plan_count = p->plans.count;
     gm_machine_define(p->machine, p->state_numbers.items[number], &draft);
@@ -124,9 +143,12 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
                      .machine = values->machine,
                      .values = values,
                      .clashes = clashes,
-                     .paths = {context, &grammar, &network, clashes}};
+                     .paths = {context, &grammar, &network, .clashes = clashes}};
     GM_PUSH(context, p.moved, gm_make_thread(&p.paths, 0, (gm_path){0}, (gm_path){network.starts, 1}));
-    p.machine->start = gm_pushdown_state(&p, gm_scope_of(&p, &p.moved), &p.moved);
+    gm_find_routes(&p);
+    gm_threads first = p.moved;
+    gm_begin_keys(&p, &first);
+    p.machine->start = number_state(&p, gm_scope_of(&p, &first), &first);
     for (bool growing = true; growing;) {
         /* Depth first, to meet undecided recursion before the sets that lead to it multiply. */
         while (p.undefined.count > 0)

@@ -9,8 +9,8 @@
  * ends the literal's thread. Now every thread is inside a call, and frames are pushed. A frame is popped as
  * soon as any thread returns, and the other threads then carry that call in their paths again.
  *
- * pushdown.c defines states, frames.c pushes and pops, value_calls.c calls JSON values, and token_edges.c
- * reads tokens by their ID.
+ * pushdown.c defines states, frames.c pushes and pops, value_calls.c calls JSON values, token_edges.c
+ * reads tokens by their ID, and latches.c keeps keys from repeating.
  *
  * Plans hold each member's least cost for each amount of room, earlier members first. A site's plans can't
  * depend on room, so a call tests the room first, drops the threads that could not finish in it, and ranks
@@ -44,6 +44,12 @@ typedef struct gm_pushdown {
     GM_VECTOR(uint32_t) name_walk_ends;
     GM_VECTOR(uint64_t) name_hits, hits;
 
+    const bool *in_object,
+        *in_name;          /* for each node: a latch lies ahead in its object, or its undeclared key */
+    uint32_t *first_route; /* for each node, or NULL in a grammar with no latches */
+    GM_VECTOR(struct gm_route) routes;
+    uint32_t padding; /* the charge for making a repeated key longer */
+
     gm_threads moved, key; /* scratch space */
     GM_VECTOR(gm_plan) plans;
 } gm_pushdown;
@@ -53,8 +59,8 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
 
 /* ---- pushdown.c ---- */
 
-/* Numbers the state of a tidy set of threads, to be defined later. */
-uint32_t gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads);
+/* The way into the state of a tidy set of threads, which is defined later. */
+gm_target gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads);
 /* Tests the room, and goes where `in_room` says for each amount up to `ample`. */
 typedef gm_target gm_target_in_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads, uint32_t room);
 gm_target gm_branch_on_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads,
@@ -68,6 +74,30 @@ gm_target gm_pushdown_target(gm_pushdown *p, uint32_t scope, const gm_threads *t
 /* Gives each site a target for each result of its callee so far. False where there was nothing to do. */
 bool gm_fill_block_sites(gm_pushdown *p);
 void gm_define_block_sites(gm_pushdown *p);
+
+/* ---- latches.c ---- */
+
+/* Where a key may end. Without a latch the symbol is 0. */
+typedef struct gm_latch {
+    uint32_t symbol;
+    gm_threads passing, refused; /* all that go on if the key is new, and if it is a repeat */
+    gm_threads own, after;       /* the state's, and just those that have passed a latch */
+} gm_latch;
+
+void gm_find_routes(gm_pushdown *p);
+/* Adds the threads that start an object or an undeclared key here. Returns whether an object starts. */
+bool gm_begin_keys(gm_pushdown *p, gm_threads *threads);
+/* For threads of which some are in calls. Notes a clash if one is inside a latched key. */
+void gm_check_calls_beside_keys(gm_pushdown *p, const gm_threads *threads);
+uint8_t gm_key_flags(gm_pushdown *p, const gm_threads *threads);
+gm_latch gm_latch_of(gm_pushdown *p, const gm_threads *threads);
+/* Whether the symbol may end the key. */
+bool gm_is_latched(gm_pushdown *p, const gm_latch *latch, uint32_t symbol);
+/* Tests and notes the key, and goes on with threads that have read what ends it. */
+gm_target gm_latched_target(gm_pushdown *p, uint32_t scope, uint32_t latch, const gm_threads *passing,
+                            const gm_threads *refused);
+/* Sorts the plans of the threads' routes in among `p->plans`. */
+void gm_add_latched_plans(gm_pushdown *p, const gm_threads *threads);
 
 /* ---- lengths.c ---- */
 
@@ -93,7 +123,7 @@ void gm_define_value_sites(gm_pushdown *p);
 /* ---- token_edges.c ---- */
 
 /* Returns the flags that the state needs for them. */
-uint8_t gm_add_token_edges(gm_pushdown *p, uint32_t state, uint32_t scope, const gm_threads *threads,
+uint8_t gm_add_token_edges(gm_pushdown *p, uint32_t state, uint32_t scope, const gm_latch *latch,
                            uint32_t max_length);
 
 #endif

@@ -13,10 +13,16 @@ enum { GM_HUGE = 1 << 30, GM_FEWEST_LEVELS = 3 };
 
 /* Below these, a symbol is a code point, or a byte once spelled. */
 enum {
-    GM_FIRST_NAMED = GM_LAST_CODE_POINT + 1,          /* plus c: code point c, in a special token's name */
-    GM_FIRST_TOKEN = 2 * GM_FIRST_NAMED,              /* plus t: token t */
-    GM_SPACE_SYMBOL = GM_FIRST_TOKEN + GM_MAX_TOKENS, /* a byte of whitespace that the counter caps */
-    GM_FIRST_VALUE = GM_SPACE_SYMBOL + 1,             /* plus v: JSON value v */
+    GM_FIRST_NAMED = GM_LAST_CODE_POINT + 1, /* plus c: code point c, in a special token's name */
+    GM_FIRST_TOKEN = 2 * GM_FIRST_NAMED,     /* plus t: token t */
+    GM_END_OF_TOKENS = GM_FIRST_TOKEN + GM_MAX_TOKENS,
+    GM_OBJECT_SYMBOL = GM_END_OF_TOKENS, /* an object starts; this and the latches read nothing */
+    GM_NAME_SYMBOL,                      /* an undeclared key starts */
+    GM_FIRST_KEY_LATCH,                  /* it ends, and is the object's first */
+    GM_LATER_KEY_LATCH,
+    GM_FIRST_MARK_LATCH,                                    /* plus m: the key with mark m ends */
+    GM_SPACE_SYMBOL = GM_FIRST_MARK_LATCH + GM_FRAME_MARKS, /* a byte of whitespace that the counter caps */
+    GM_FIRST_VALUE = GM_SPACE_SYMBOL + 1,                   /* plus v: JSON value v */
     /* These four are gone from the network, and touch no other symbol. */
     GM_TERMINAL_END = (1 << 30) - 8,
     GM_KEYWORD_END = GM_TERMINAL_END + 2 * GM_TERMINAL_KEYWORD,
@@ -88,6 +94,7 @@ typedef struct gm_rules {
     const gm_named_rule *unrolled; /* the first whose recursion states count, or NULL */
     bool spares_words;             /* no block is cut between two words for now */
     bool has_terminals, reserves_keywords;
+    bool has_latches;
 } gm_rules;
 
 /* What is spelled out in characters, since it would clash with the text around it. An attempt at emitting
@@ -101,6 +108,7 @@ typedef struct gm_clashes {
     uint32_t levels;   /* to which recursion is unrolled where it must be; 0 at first */
     uint32_t patience; /* one more than the calls that may be open beside free text; 0 for no limit */
     bool space, reserves_keywords;
+    bool keys;  /* objects in markup take their plain form */
     bool found; /* by this attempt */
 } gm_clashes;
 

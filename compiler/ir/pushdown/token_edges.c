@@ -155,7 +155,7 @@ typedef GM_VECTOR(token_run) token_runs;
 static token_runs list_runs(gm_pushdown *p, const gm_threads *threads) {
     const gm_vocab *vocab = p->paths.grammar->vocab;
     token_runs runs = {0};
-    gm_threads_cuts(&p->paths, threads, GM_FIRST_TOKEN, GM_SPACE_SYMBOL, &p->key);
+    gm_threads_cuts(&p->paths, threads, GM_FIRST_TOKEN, GM_END_OF_TOKENS, &p->key);
     for (uint32_t i = 1; i < p->key.count; i++) {
         gm_threads_advance(&p->paths, threads, (uint32_t)p->key.items[i - 1], &p->moved);
         const token_run run = {(uint32_t)p->key.items[i - 1] - GM_FIRST_TOKEN,
@@ -179,12 +179,42 @@ typedef struct edge_writer {
     uint32_t max_length; /* of counted text, which a token ends; or 0 */
     uint32_t walked;     /* of the latest edge */
     gm_target target;
+    const gm_latch *latch;
 } edge_writer;
+
+/* The target of a special token that ends a key, or GM_DEAD for any other. */
+static gm_target latched_target(const edge_writer *out, token_run run) {
+    gm_pushdown *p = out->p;
+    const gm_vocab *vocab = p->paths.grammar->vocab;
+    for (uint32_t i = 0; out->latch->symbol && i < vocab->name_count; i++) {
+        const gm_token_name *name = &vocab->sorted_names[i];
+        uint32_t character = 0;
+        gm_spend(p->context, 1);
+        if ((uint32_t)name->token != run.first || !gm_utf8_decode(name->name, name->length, &character) ||
+            !gm_is_latched(p, out->latch, GM_FIRST_NAMED + character))
+            continue;
+        uint32_t walked = remember(p, &out->latch->refused);
+        for (size_t used = 0; used < name->length && walked != GM_ABSENT;) {
+            const size_t width = gm_utf8_decode(name->name + used, name->length - used, &character);
+            walked = width ? advance(p, walked, GM_FIRST_NAMED + character) : GM_ABSENT;
+            used += width;
+        }
+        const gm_threads passing = gm_interned_threads(&p->walked, run.walked);
+        const gm_threads refused =
+            walked == GM_ABSENT ? (gm_threads){0} : gm_interned_threads(&p->walked, walked);
+        return gm_latched_target(p, out->scope, out->latch->symbol, &passing, &refused);
+    }
+    return GM_DEAD;
+}
 
 static void add_edge(edge_writer *out, token_run run) {
     if (run.first >= run.end)
         return;
-    if (run.walked != out->walked) {
+    const gm_target latched = latched_target(out, run);
+    if (latched != GM_DEAD) {
+        out->target = latched;
+        out->walked = GM_ABSENT;
+    } else if (run.walked != out->walked) {
         const gm_threads threads = gm_interned_threads(&out->p->walked, run.walked);
         out->target = gm_pushdown_target(out->p, out->scope, &threads);
         if (out->max_length)
@@ -207,15 +237,17 @@ static uint32_t join(gm_pushdown *p, uint32_t first, uint32_t second) {
     return remember(p, &p->moved);
 }
 
-uint8_t gm_add_token_edges(gm_pushdown *p, uint32_t state, uint32_t scope, const gm_threads *threads,
+uint8_t gm_add_token_edges(gm_pushdown *p, uint32_t state, uint32_t scope, const gm_latch *latch,
                            uint32_t max_length) {
     if (!p->paths.grammar->vocab)
         return 0;
     p->hits.count = 0;
-    add_name_hits(p, threads);
-    token_runs runs = list_runs(p, threads);
+    add_name_hits(p, &latch->passing);
+    token_runs runs = list_runs(p, &latch->own);
+    if (runs.count && gm_key_flags(p, &latch->own)) /* an edge would take bytes past the hash */
+        p->clashes->keys = p->clashes->found = true;
     p->hits.count = gm_sort_unique(p->context, p->hits.items, p->hits.count);
-    edge_writer out = {p, state, scope, max_length, GM_ABSENT, GM_DEAD};
+    edge_writer out = {p, state, scope, max_length, GM_ABSENT, GM_DEAD, latch};
     uint32_t next = 0;
     for (uint32_t i = 0; i < p->hits.count; i++) {
         const uint32_t token = (uint32_t)(p->hits.items[i] >> 32);

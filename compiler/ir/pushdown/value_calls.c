@@ -144,7 +144,7 @@ static void check_ends(gm_pushdown *p, const gm_value_site *site, const gm_threa
     gm_add_first_bytes(p, after, &next, &next);
     for (uint32_t i = 0; i < after->count; i++) {
         const gm_edge_range sets =
-            gm_thread_edges(&p->paths, after->items[i], GM_FIRST_TOKEN, GM_SPACE_SYMBOL);
+            gm_thread_edges(&p->paths, after->items[i], GM_FIRST_TOKEN, GM_END_OF_TOKENS);
         if (sets.first < sets.end)
             gm_add_bytes(&next, 0, 0xFF);
     }
