@@ -50,6 +50,9 @@ static const struct {
      "{'ab':1,'x':2,'k':3,'ac':4,'x-y':5,'kk':6}"},
     {"{'type':'object','patternProperties':{'^.*$':{'type':'array','minItems':2}}}",
      "{'température':[1,2],'é':[1,2],'tempo':[1,2]}"},
+    {"{'type':'array','uniqueItems':true,'items':{'type':'object','properties':{'a':{'type':'"
+     "string'}},'required':['a']}}",
+     "[{'a':'température'},{'a':'tempo'},{'a':'températures'}]"},
     {"{'oneOf':[{'required':['a']},{'required':['b']}],'type':'object','properties':{'a':{'$ref':'#'}}}",
      "{'a':{'a':{'b':0}}}"}};
 

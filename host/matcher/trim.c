@@ -102,6 +102,19 @@ static const main_way *main_way_of(trimmer *trim, uint32_t state) {
     return way;
 }
 
+/* Whether the text in a state may have to differ from earlier items. A nested scalar's are a level out. */
+static bool has_rivals(const gm_automaton *automaton, const gm_registers *registers) {
+    const gm_state *state = &automaton->states[registers->state];
+    for (uint32_t i = 0; i < state->plan_count; i++) {
+        const gm_plan *plan = &automaton->plans[state->first_plan + i];
+        for (uint32_t j = plan->first_charge; j < plan->first_charge + plan->charge_count; j++)
+            if (automaton->charges[j].kind == GM_CHARGE_RECORD &&
+                automaton->charges[j].goal == GM_RIVALS_OF_NESTED)
+                return true;
+    }
+    return registers->record_count != (registers->top.link & 0xFFU);
+}
+
 /* Whether the cost in a state hangs on no more than a prospect is known by, a repeated key aside. */
 static bool ignores_the_text(trimmer *trim, const gm_cursor *cursor) {
     const gm_state *state = &trim->automaton->states[cursor->registers.state];
@@ -115,7 +128,7 @@ static bool ignores_the_text(trimmer *trim, const gm_cursor *cursor) {
             const bool has_keys = charge->kind == GM_CHARGE_KEY && gm_window_size(&registers->top) != 0;
             if ((has_keys && ((charge->goal >= GM_PADDING_LATER) != trim->counts_bytes || !trim->in_key)) ||
                 (charge->kind == GM_CHARGE_RECORD && !trim->counts_bytes &&
-                 registers->record_count != (registers->top.link & 0xFFU)))
+                 has_rivals(trim->automaton, registers)))
                 return false;
             trim->passed_repeats |= has_keys && !trim->counts_bytes;
         }
@@ -280,10 +293,9 @@ void gm_mask_trim(const gm_vocab_index *index, const gm_query *query, uint32_t *
     gm_log log;
     gm_cursor cursor = gm_cursor_at(query->position, &log);
     trim.in_key = trim.automaton->states[cursor.registers.state].flags & GM_STATE_HASHED;
-    trim.counts_bytes =
-        trim.in_key && (gm_window_size(&cursor.registers.top) == 0
-                            ? cursor.registers.record_count != (cursor.registers.top.link & 0xFFU)
-                            : stays_unfinished(trim.automaton, cursor));
+    trim.counts_bytes = trim.in_key && (gm_window_size(&cursor.registers.top) == 0
+                                            ? has_rivals(trim.automaton, &cursor.registers)
+                                            : stays_unfinished(trim.automaton, cursor));
     trim_below(&trim, index->nodes, &cursor, 0, 0, stack_ignores_the_text(trim.automaton, cursor));
     if (trim.passed_repeats)
         trim_repeats(&trim, &cursor);
