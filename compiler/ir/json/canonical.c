@@ -68,6 +68,11 @@ typedef struct speller {
     gm_shapes *shapes;
     gm_canonical result;
     bool counter;
+    uint32_t path;     /* a hash of the keys that lead to the value in hand */
+    gm_interner pairs; /* of keys that share an object, with its path */
+    GM_VECTOR(bool) rising;
+    bool disordered; /* two objects in one place order a pair differently, so a value may have two texts */
+    bool sorts;      /* keys go by the numbers of their names instead */
 } speller;
 
 static uint32_t add_byte(gm_dfa_builder *builder, uint32_t from, uint32_t byte) {
@@ -210,14 +215,30 @@ static void add_names(gm_dfa_builder *builder, uint32_t from, const member *memb
     }
 }
 
+static void note_order(speller *self, gm_name before, gm_name after) {
+    gm_context *context = self->shapes->context;
+    const uint32_t pair[] = {self->path, gm_least(before, after), gm_most(before, after)};
+    const uint32_t number = gm_intern(context, &self->pairs, pair, sizeof pair, NULL);
+    if (number == self->rising.count)
+        GM_PUSH(context, self->rising, before < after);
+    self->disordered |= self->rising.items[number] != (before < after);
+}
+
 static const gm_dfa *spell_object(speller *self, const gm_objects *objects, uint32_t depth) {
     gm_context *context = self->shapes->context;
     gm_dfa_builder builder = start_builder(context);
     member members[MAX_SMALL_SCALARS];
+    gm_name names[MAX_SMALL_SCALARS];
     uint32_t count = 0;
-    for (const gm_key *key = objects->keys; key < objects->keys + objects->key_count; key++) {
+    const uint32_t path = self->path;
+    for (uint32_t i = 0; i < objects->key_count; i++) {
+        const gm_key *key = &objects->keys[self->sorts ? (uint32_t)objects->by_name[i] : i];
         if (!is_spelled_key(key))
             continue;
+        for (uint32_t earlier = 0; earlier < count; earlier++)
+            note_order(self, names[earlier], key->name);
+        names[count] = key->name;
+        self->path = path * 65599U + key->name + 1;
         const gm_text name = gm_spell_text(context, gm_name_text(self->shapes->normal, key->name));
         const member own = {{gm_format(context, "\"%.*s\"", (int)name.length, name.bytes), name.length + 2},
                             allow_space(self, &builder, gm_dfa_add_state(&builder, 0)),
@@ -225,6 +246,7 @@ static const gm_dfa *spell_object(speller *self, const gm_objects *objects, uint
                             key->required};
         add_piece(&builder, add_separator(self, &builder, own.named, ':'), spell_term(self, key->term, depth),
                   GM_ABSENT, own.after);
+        self->path = path;
         members[count++] = own;
     }
     uint32_t next = 0; /* the members that may come */
@@ -272,8 +294,12 @@ gm_canonical gm_spell_once(gm_shapes *shapes, gm_form form, bool counter) {
     uint32_t quoted = 0;
     for (uint32_t i = 0; i < form.count; i++)
         quoted += form.items[i]->type == GM_JSON_STRING ? 1 : form.items[i]->type > GM_JSON_STRING ? 2 : 0;
-    speller self = {shapes, {.max = GM_UNBOUNDED}, counter && quoted == 1};
+    speller self = {.shapes = shapes, .result = {.max = GM_UNBOUNDED}, .counter = counter && quoted == 1};
     const gm_dfa *dfa = spell_form(&self, form, 0);
+    if (self.disordered) {
+        self.sorts = true;
+        dfa = spell_form(&self, form, 0);
+    }
     self.result.dfa = dfa->state_count ? gm_dfa_minimize(shapes->context, dfa) : NULL;
     return self.result;
 }
