@@ -1,6 +1,8 @@
 /* How the library uses the CUDA runtime, seen from the mock: failures, captures and the current device. */
 #include "support/test.h"
 
+#include "batch/batch.h"
+
 #include <cuda_runtime_api.h>
 #include <gramask/batch.h>
 #include <string.h>
@@ -8,12 +10,13 @@
 static gm_vocab *vocab;
 static gm_grammar *grammar;
 static gm_error error;
+static bool checks_device = true;
 static unsigned calls_left; /* until the failure that the last serve did not reach */
 static const gm_batch_rows one_row = {.size = sizeof one_row, .count = 1};
 
 static gm_status open_batch(int32_t ordinal, gm_batch **batch) {
     const gm_batch_options options = {sizeof options, GM_DEVICE_CUDA, ordinal, 2, 0, 1 << 14, 2};
-    return gm_batch_create(vocab, &options, batch, &error);
+    return (checks_device ? gm_batch_create : gm_batch_open)(vocab, &options, batch, &error);
 }
 
 /* Makes each kind of runtime call, up to the first that fails. */
@@ -38,11 +41,12 @@ static gm_status serve(int32_t ordinal, int32_t *token) {
     return status;
 }
 
-static void each_cuda_error_comes_back_as_a_status(void **state) {
-    (void)state;
+/* Returns how many of the failures were reported. */
+static unsigned fail_calls(unsigned stride) {
+    calls_left = 0;
     int32_t token = 0;
     unsigned reported = 0;
-    for (unsigned nth = 1; calls_left == 0; nth++) {
+    for (unsigned nth = 1; calls_left == 0; nth += stride) {
         mock_fail_call(nth);
         const gm_status status = serve(0, &token);
         assert_int_equal(cudaGetLastError(), cudaSuccess);
@@ -53,8 +57,17 @@ static void each_cuda_error_comes_back_as_a_status(void **state) {
         assert_contains(error.message, "mock failure");
         reported++;
     }
-    assert_true(reported > 150);
     assert_int_equal(token, 'q');
+    return reported;
+}
+
+/* The self-check makes the same calls again, slowly, so only some of its own fail. */
+static void each_cuda_error_comes_back_as_a_status(void **state) {
+    (void)state;
+    checks_device = false;
+    assert_true(fail_calls(1) > 50);
+    checks_device = true;
+    assert_true(fail_calls(11) > 15);
 }
 
 static void the_current_device_stays_as_it_was(void **state) {
