@@ -19,7 +19,7 @@ endif()
 
 if(GRAMASK_TESTS)
   set(sample ${CMAKE_CURRENT_SOURCE_DIR}/sample)
-  add_test(NAME bench_corpus COMMAND gramask-corpus ${sample})
+  add_test(NAME bench_corpus COMMAND gramask-corpus --open-objects ${sample})
   set_tests_properties(bench_corpus PROPERTIES PASS_REGULAR_EXPRESSION "pass +4  100.00%")
 
   # The runner must notice each kind of wrong answer, so it gets instances with false labels.

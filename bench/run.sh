@@ -100,7 +100,7 @@ if [[ ! -d $grammars ]]; then
     tar -xf "$grammars" -C "$work/grammars"
     grammars=$work/grammars
 fi
-PYTHONPATH=$root/bench/peers "$venv/bin/python" "$root/bench/grammars/measure.py" "${tokenizer[@]}" "$grammars" >"$work/grammars.json"
+PYTHONPATH=$root/bench/peers "$venv/bin/python" "$root/bench/grammars/grammar_times.py" "${tokenizer[@]}" "$grammars" >"$work/grammars.json"
 
 announce "The slowest steps"
 "$venv/bin/python" "$root/bench/peers/worst.py" "${tokenizer[@]}" "$corpus" | tee "$work/worst.md"

@@ -1,4 +1,4 @@
-"""The page's section on GBNF and Lark, from the figures of bench/grammars/measure.py."""
+"""The page's section on GBNF and Lark, from the figures of bench/grammars/grammar_times.py."""
 
 from collections.abc import Iterator
 from statistics import median

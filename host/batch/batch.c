@@ -126,7 +126,7 @@ gm_status gm_batch_open(const gm_vocab *vocab, const gm_batch_options *options, 
 gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
                           gm_error *error) {
     gm_status status = gm_batch_open(vocab, options, out, error);
-    if (status != GM_OK || (*out)->backend->is_host)
+    if (status != GM_OK || !out || !*out || (*out)->backend->is_host)
         return status;
     gm_batch_options chosen = {0};
     status = read_options(&chosen, options, error);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum { CASES = GM_CHECK_CASES, NODES = 2, ROWS = CASES * NODES, LONGEST_TEXT = 32, WIDTH = 776, WORDS = 25 };
-enum { OBJECT, OPEN_OBJECT, PATTERN, ROWLESS, CLASSES };
+enum { OBJECT, OPEN_OBJECT, CLASSES, PATTERN, ROWLESS };
 
 static const int32_t MARKER[] = {'<', '/'};
 
@@ -29,15 +29,17 @@ const gm_check_case gm_check_cases[GM_CHECK_CASES] = {
     {PATTERN, "ab-1", {0}},
     {PATTERN, "abc", {.max_tokens = 6}},
     {ROWLESS, "ab", {.temperature = 1}},
-    {CLASSES, "a: bcd: e", {.max_tokens = 11}},
+    {CLASSES, "\"a b", {.max_tokens = 10}},
     {GM_NO_GRAMMAR, "ab", {.temperature = 1}}};
 
 gm_status gm_compile_check_grammar(const gm_vocab *vocab, uint32_t index, gm_grammar **out, gm_error *error) {
-    static const char *const SOURCES[GM_CHECK_GRAMMARS] = {
+    static const char FIRST[] =
         "{\"type\":\"object\",\"properties\":{\"name\":{\"type\":\"string\",\"maxLength\":9},"
-        "\"n\":{\"type\":\"array\",\"items\":{\"type\":\"integer\"}}},\"required\":[\"name\",\"n\"]}",
+        "\"n\":{\"type\":\"array\",\"items\":{\"type\":\"integer\"}}},\"required\":[\"name\",\"n\"]}";
+    static const char *const SOURCES[GM_CHECK_GRAMMARS] = {
+        FIRST,
         "{\"type\":\"object\",\"properties\":{\"name\":{\"type\":\"null\"}},\"additionalProperties\":true}",
-        "[a-z ]+-[0-9]+", "[a-z]+!", ".{1,30}: .{1,12}"};
+        "{\"type\":\"string\",\"pattern\":\"bold\"}", "[a-z ]+-[0-9]+", "[a-z]+!"};
     const char *source = SOURCES[index];
     const gm_status status = (index < PATTERN ? gm_compile_json_schema : gm_compile_regex)(
         vocab, source, strlen(source), NULL, out, error);

@@ -74,9 +74,9 @@ static PyMethodDef methods[] = {
      "Writes the mask into one row of a NumPy array or a CPU tensor of int32 [rows, words]."},
     {NULL, NULL, 0, NULL}};
 
+// NOLINTNEXTLINE(readability-identifier-naming): Python's name for the file's entry
 PyMODINIT_FUNC PyInit_libgramask_python(void);
 
-// NOLINTNEXTLINE(readability-identifier-naming): Python's name for the file's entry
 PyMODINIT_FUNC PyInit_libgramask_python(void) {
     static PyType_Slot slots[] = {{Py_tp_methods, methods}, {0, NULL}};
     static PyType_Spec spec = {"gramask.libgramask_python.Stepper", sizeof(stepper), 0,

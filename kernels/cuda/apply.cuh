@@ -51,7 +51,7 @@ GM_DEVICE void gm_apply_aligned(const gm_logits &logits, const gm_masked_row &ro
                                 const gm_columns &columns) {
     using vector = gm_vector<Type>;
     constexpr uint32_t share = 8 / vector::elements;
-    static_assert(GM_UNROLL * GM_BLOCK_THREADS <= GM_POOL_SLACK_BYTES);
+    static_assert(GM_UNROLL * GM_BLOCK_THREADS <= GM_POOL_SLACK_BYTES, "a round may read this far ahead");
     const uint8_t *bytes =
         reinterpret_cast<const uint8_t *>(row.words) + (logits.first_token + columns.begin) / 8;
     const uint32_t shift = threadIdx.x % share * vector::elements;
