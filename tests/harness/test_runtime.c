@@ -21,7 +21,8 @@ static gm_status open_batch(int32_t ordinal, gm_batch **batch) {
 
 /* Makes each kind of runtime call, up to the first that fails. */
 static gm_status serve(int32_t ordinal, int32_t *token) {
-    static char saved[4096];
+    static char saved[8192];
+    assert_true(gm_saved_sequence_bytes() <= sizeof saved);
     const gm_request request = {.size = sizeof request, .grammar = grammar};
     gm_logits logits = {.size = sizeof logits, .width = 128};
     gm_batch *batch = NULL;
