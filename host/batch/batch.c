@@ -97,8 +97,8 @@ static gm_status allocate_all(gm_batch *batch, const gm_batch_options *options, 
     return backend->allocate(batch, sizeof batch->view, &batch->view, &batch->device_view, error);
 }
 
-gm_status gm_batch_open(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
-                        gm_error *error) {
+static gm_status open_batch(const gm_vocab *vocab, const gm_batch_options *options, bool checks_device,
+                            gm_batch **out, gm_error *error) {
     if (out)
         *out = NULL;
     if (!vocab || !out)
@@ -116,6 +116,8 @@ gm_status gm_batch_open(const gm_vocab *vocab, const gm_batch_options *options, 
     status = batch->backend->open(batch, &chosen, error);
     if (status == GM_OK)
         status = allocate_all(batch, &chosen, error);
+    if (status == GM_OK && checks_device && !batch->backend->is_host)
+        status = gm_check_device(chosen.cuda_ordinal, error);
     if (status == GM_OK)
         *out = batch;
     else
@@ -123,20 +125,14 @@ gm_status gm_batch_open(const gm_vocab *vocab, const gm_batch_options *options, 
     return status;
 }
 
+gm_status gm_batch_open(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
+                        gm_error *error) {
+    return open_batch(vocab, options, false, out, error);
+}
+
 gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *options, gm_batch **out,
                           gm_error *error) {
-    gm_status status = gm_batch_open(vocab, options, out, error);
-    if (status != GM_OK || !out || !*out || (*out)->backend->is_host)
-        return status;
-    gm_batch_options chosen = {0};
-    status = read_options(&chosen, options, error);
-    if (status == GM_OK)
-        status = gm_check_device(chosen.cuda_ordinal, error);
-    if (status != GM_OK) {
-        gm_batch_free(*out);
-        *out = NULL;
-    }
-    return status;
+    return open_batch(vocab, options, true, out, error);
 }
 
 void gm_batch_free(gm_batch *batch) {

@@ -110,22 +110,26 @@ static gm_status run(gm_batch *batch, const gm_call *call, void *stream, gm_erro
     return GM_OK;
 }
 
+/* calloc leaves a large block's pages untouched, so a pool that is never used takes no memory. The byte
+   before the aligned part says how far in it starts. */
 static gm_status allocate(gm_batch *batch, size_t bytes, const void *content, void **out, gm_error *error) {
     (void)batch;
-    *out = bytes < SIZE_MAX / 2 ? aligned_alloc(ALIGNMENT, (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT)
-                                : NULL;
-    if (!*out)
+    *out = NULL;
+    uint8_t *block = bytes < SIZE_MAX / 2 ? calloc(bytes + ALIGNMENT, 1) : NULL;
+    if (!block)
         return gm_set_error(error, GM_ERROR_MEMORY, "out of memory");
+    const size_t offset = ALIGNMENT - (uintptr_t)block % ALIGNMENT;
+    block[offset - 1] = (uint8_t)offset;
+    *out = block + offset;
     if (content)
         memcpy(*out, content, bytes);
-    else
-        memset(*out, 0, bytes);
     return GM_OK;
 }
 
 static void deallocate(gm_batch *batch, void *memory) {
     (void)batch;
-    free(memory);
+    uint8_t *start = memory;
+    free(start - start[-1]);
 }
 
 static gm_status copy(gm_batch *batch, void *to, const void *from, size_t bytes, void *stream,
@@ -156,7 +160,7 @@ static gm_status open_cpu(gm_batch *batch, const gm_batch_options *options, gm_e
 }
 
 static void close_cpu(gm_batch *batch) {
-    free(batch->state);
+    gm_batch_free_buffer(batch, batch->state);
 }
 
 const gm_backend gm_cpu_backend = {open_cpu, close_cpu, allocate, deallocate, copy, NULL, run, true};

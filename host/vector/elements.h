@@ -8,11 +8,6 @@
 /* A group is the elements that one word of a mask stands for. */
 enum { GROUP = 32 };
 
-static inline uint32_t element_bits(const void *values, gm_logit_type type, uint32_t index) {
-    return type == GM_FLOAT32 ? gm_float_bits(((const float *)values)[index])
-                              : ((const uint16_t *)values)[index];
-}
-
 static inline float element_value(uint32_t bits, gm_logit_type type) {
     if (type != GM_FLOAT16)
         return gm_bits_float(type == GM_FLOAT32 ? bits : bits << 16);
@@ -25,19 +20,12 @@ static inline float element_value(uint32_t bits, gm_logit_type type) {
 }
 
 static inline float element_at(gm_logit_row row, uint32_t index) {
-    return element_value(element_bits(row.values, row.type, index), row.type);
-}
-
-static inline void forbid_element(void *values, gm_logit_type type, uint32_t index) {
-    if (type == GM_FLOAT32)
-        ((float *)values)[index] = -INFINITY;
-    else
-        ((uint16_t *)values)[index] = (uint16_t)gm_minus_infinity_bits(type);
+    return element_value(gm_load_logit(row.values, row.type, index), row.type);
 }
 
 static inline void forbid_elements(void *group, gm_logit_type type, uint32_t forbidden) {
     for (; forbidden; forbidden &= forbidden - 1)
-        forbid_element(group, type, (uint32_t)__builtin_ctz(forbidden));
+        gm_store_logit(group, type, (uint32_t)__builtin_ctz(forbidden), gm_minus_infinity_bits(type));
 }
 
 /* Writes first + i for each of `count` words[i] that is not `skip`, and returns how many. */

@@ -99,7 +99,7 @@ static TARGET leader challenge(leader best, gm_logit_row row, uint32_t group, ui
                                const gm_noise *noise) {
     for (; candidates; candidates &= candidates - 1) {
         const uint32_t index = group * GROUP + (uint32_t)__builtin_ctz(candidates);
-        const uint32_t bits = element_bits(row.values, row.type, index);
+        const uint32_t bits = gm_load_logit(row.values, row.type, index);
         const float value = element_value(bits, row.type);
         const float score = noise ? gm_score(noise, index, value) : value;
         if (score > best.score)

@@ -12,14 +12,14 @@ SPECIALISED void forbid_in_group(void *group, gm_logit_type type, uint32_t forbi
         return;
     }
     for (uint32_t i = 0; i < GROUP; i++)
-        forbid_element(group, type, i);
+        gm_store_logit(group, type, i, gm_minus_infinity_bits(type));
 }
 
 SPECIALISED uint32_t values_above(const void *group, gm_logit_type type, uint32_t allowed, uint32_t bits) {
     int any = 0;
     for (uint32_t i = 0; i < GROUP; i++)
         any |= type == GM_FLOAT32 ? ((const float *)group)[i] > gm_bits_float(bits)
-                                  : order_key(element_bits(group, type, i)) > order_key(bits);
+                                  : order_key(gm_load_logit(group, type, i)) > order_key(bits);
     return any ? allowed : 0;
 }
 
@@ -27,7 +27,7 @@ SPECIALISED uint32_t scores_above(const void *group, gm_logit_type type, uint32_
                                   float offset, float score) {
     uint32_t above = 0;
     for (uint32_t i = 0; i < GROUP; i++)
-        above |= (uint32_t)(fmaf(element_value(element_bits(group, type, i), type), scale, offset) > score)
+        above |= (uint32_t)(fmaf(element_value(gm_load_logit(group, type, i), type), scale, offset) > score)
                  << i;
     return above & allowed;
 }
