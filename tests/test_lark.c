@@ -72,7 +72,7 @@ static void extensions_are_those_of_llguidance(void **state) {
         {"start: a\na[max_chars=2]: /.*/", {"ab"}, {"abc"}},
         {"start: (head /[0-9]/ \">\")* TEXT\nhead[lazy]: TEXT \"<f\"\nTEXT: /.*/",
          {"a<f1>b", "<g"},
-         {"a<fx>"}},
+         {"a<fx>", "a<f"}},
     };
     assert_languages(cases, COUNT(cases));
 }

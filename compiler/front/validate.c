@@ -27,17 +27,6 @@ static void give_up(const judge *state, gm_outcome outcome, const char *message)
     add_finding(state, NULL, "", message);
 }
 
-typedef struct parse_job {
-    gm_text text;
-    const gm_json *value;
-    gm_json_list repeats;
-} parse_job;
-
-static void parse(gm_context *context, void *argument) {
-    parse_job *job = argument;
-    job->value = gm_json_parse_with_repeats(context, job->text, &job->repeats);
-}
-
 /* A token limit can cut a character in two. Any whole one in its place shows whether that is all. */
 static gm_text mend_last_character(gm_context *context, gm_text text) {
     const size_t whole = gm_utf8_valid_length(text.bytes, text.length);
@@ -55,19 +44,19 @@ static gm_text mend_last_character(gm_context *context, gm_text text) {
 /* NULL where the text is not JSON, with the outcome set. */
 static const gm_json *parse_output(const judge *state, gm_text text) {
     gm_context *context = state->context;
-    parse_job job = {.text = mend_last_character(context, text)};
-    const gm_status status = gm_attempt(context, parse, &job);
-    if (status == GM_ERROR_SYNTAX)
+    gm_json_list repeats = {0};
+    const gm_json *value = gm_json_try_parse(context, mend_last_character(context, text), &repeats);
+    if (!value && context->error.status == GM_ERROR_SYNTAX)
         give_up(state, gm_json_ended_early(&context->error) ? GM_OUTCOME_TRUNCATED : GM_OUTCOME_PARSE_ERROR,
                 gm_format(context, "%s", context->error.message));
-    else if (status != GM_OK)
+    else if (!value)
         gm_fail_again(context);
     /* Parsers disagree on which value they keep, so no verdict on one of them would hold. */
-    for (uint32_t i = 0; job.value && i < job.repeats.count && i < GM_MAX_FINDINGS; i++)
-        add_finding(state, job.repeats.items[i], "duplicateKey",
+    for (uint32_t i = 0; value && i < repeats.count && i < GM_MAX_FINDINGS; i++)
+        add_finding(state, repeats.items[i], "duplicateKey",
                     gm_format(context, "the key %s appears more than once",
-                              gm_show_text(context, job.repeats.items[i]->key)));
-    return job.value;
+                              gm_show_text(context, repeats.items[i]->key)));
+    return value;
 }
 
 static const char *list_tools(const judge *state) {

@@ -117,11 +117,7 @@ static cJSON *parse_alone(const char *text, size_t length) {
     return tree;
 }
 
-const gm_json *gm_json_parse(gm_context *context, gm_text text) {
-    return gm_json_parse_with_repeats(context, text, NULL);
-}
-
-const gm_json *gm_json_parse_with_repeats(gm_context *context, gm_text text, gm_json_list *repeats) {
+static const gm_json *parse(gm_context *context, gm_text text, gm_json_list *repeats) {
     const gm_compile_options *options = &context->options;
     text = gm_input_text(context, text);
     const gm_json_scan scan = gm_scan_json(context, text);
@@ -145,6 +141,26 @@ const gm_json *gm_json_parse_with_repeats(gm_context *context, gm_text text, gm_
     if (status != GM_OK)
         gm_fail_again(context);
     return state.root;
+}
+
+const gm_json *gm_json_parse(gm_context *context, gm_text text) {
+    return parse(context, text, NULL);
+}
+
+typedef struct parse_job {
+    gm_text text;
+    gm_json_list *repeats;
+    const gm_json *root;
+} parse_job;
+
+static void run_parse(gm_context *context, void *argument) {
+    parse_job *job = argument;
+    job->root = parse(context, job->text, job->repeats);
+}
+
+const gm_json *gm_json_try_parse(gm_context *context, gm_text text, gm_json_list *repeats) {
+    parse_job job = {text, repeats, NULL};
+    return gm_attempt(context, run_parse, &job) == GM_OK ? job.root : NULL;
 }
 
 bool gm_text_equal(gm_text a, gm_text b) {

@@ -8,8 +8,9 @@
 /* Skips a BOM. Enforces max_input_bytes and max_input_nesting. */
 const gm_json *gm_json_parse(gm_context *context, gm_text text);
 typedef GM_VECTOR(const gm_json *) gm_json_list;
-/* The same, and lists a member each time that its key comes again. */
-const gm_json *gm_json_parse_with_repeats(gm_context *context, gm_text text, gm_json_list *repeats);
+/* As gm_attempt: NULL where the parse fails, with the failure in context->error.
+   `repeats`, which may be NULL, lists a member each time that its key comes again. */
+const gm_json *gm_json_try_parse(gm_context *context, gm_text text, gm_json_list *repeats);
 /* Whether a parse's syntax error says only that the text stops too soon. */
 bool gm_json_ended_early(const gm_error *error);
 /* NULL where `object` is NULL, is no object or lacks the key. Linear in the members. */

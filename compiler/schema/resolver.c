@@ -248,16 +248,6 @@ static const gm_json *look_up(gm_resolver *resolver, name_kind kind, const gm_js
 
 /* ---- Outside documents ---- */
 
-typedef struct parse_job {
-    gm_text text;
-    const gm_json *root;
-} parse_job;
-
-static void parse_document(gm_context *context, void *argument) {
-    parse_job *job = argument;
-    job->root = gm_json_parse(context, job->text);
-}
-
 static gm_text document_uri(gm_context *context, size_t number) {
     const gm_document *document = context->options.documents ? &context->options.documents[number] : NULL;
     if (!document || !document->uri || !document->json)
@@ -268,8 +258,8 @@ static gm_text document_uri(gm_context *context, size_t number) {
 static void load_document(gm_resolver *resolver, size_t number, gm_text uri) {
     gm_context *context = resolver->context;
     const gm_document *document = &context->options.documents[number];
-    parse_job job = {{document->json, document->length}, NULL};
-    if (gm_attempt(context, parse_document, &job) != GM_OK) {
+    const gm_json *root = gm_json_try_parse(context, (gm_text){document->json, document->length}, NULL);
+    if (!root) {
         const gm_error cause = context->error;
         gm_set_error(&context->error, cause.status, "in the document %.200s: %.500s", uri.bytes,
                      cause.message);
@@ -277,10 +267,10 @@ static void load_document(gm_resolver *resolver, size_t number, gm_text uri) {
         context->error.column = cause.column;
         gm_fail_again(context);
     }
-    resolver->documents[number] = job.root;
-    note_of(resolver, job.root)->resource = open_resource(resolver, job.root, NULL, uri);
-    declare(meaning_of(resolver, NAME_URI, NULL, uri), job.root, true);
-    index_names(resolver, job.root, true);
+    resolver->documents[number] = root;
+    note_of(resolver, root)->resource = open_resource(resolver, root, NULL, uri);
+    declare(meaning_of(resolver, NAME_URI, NULL, uri), root, true);
+    index_names(resolver, root, true);
 }
 
 /* Those supplied under `wanted`, or all where it is NULL. */

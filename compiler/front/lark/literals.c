@@ -133,16 +133,6 @@ const gm_lark_node *gm_lark_read_regex(gm_lark *lark) {
     return pattern_node(lark, start, flags, pattern);
 }
 
-typedef struct json_job {
-    gm_text text;
-    const gm_json *value;
-} json_job;
-
-static void parse_json(gm_context *context, void *argument) {
-    json_job *job = argument;
-    job->value = gm_json_parse(context, job->text);
-}
-
 /* Steps over one value by its brackets and quotes alone. */
 static void skip_json(gm_scanner *in) {
     const size_t start = in->at;
@@ -168,11 +158,11 @@ const gm_json *gm_lark_read_json(gm_lark *lark) {
         skip_json(in);
     else if (!gm_skip(in, "true") && !gm_skip(in, "false"))
         gm_fail_expecting(in, "a JSON object");
-    json_job job = {{in->text.bytes + start, in->at - start}, NULL};
-    const gm_status status = gm_attempt(in->context, parse_json, &job);
-    if (status == GM_OK)
-        return job.value;
-    if (status != GM_ERROR_SYNTAX)
+    const gm_json *value =
+        gm_json_try_parse(in->context, (gm_text){in->text.bytes + start, in->at - start}, NULL);
+    if (value)
+        return value;
+    if (in->context->error.status != GM_ERROR_SYNTAX)
         gm_fail_again(in->context);
     const gm_error error = in->context->error;
     in->at = start;

@@ -43,13 +43,12 @@ void gm_json_rename(const gm_json *member, const char *key) {
     ((gm_json *)member)->key = text_of(key);
 }
 
-static void parse_in_place(gm_context *context, void *argument) {
-    const gm_json *string = argument;
-    gm_json_replace(string, *gm_json_parse(context, string->text));
-}
-
 gm_status gm_json_unquote(gm_context *context, const gm_json *string) {
-    return gm_attempt(context, parse_in_place, (void *)string);
+    const gm_json *held = gm_json_try_parse(context, string->text, NULL);
+    if (!held)
+        return context->error.status;
+    gm_json_replace(string, *held);
+    return GM_OK;
 }
 
 void gm_json_fill(const gm_json *container, gm_json *items, uint32_t count) {

@@ -75,13 +75,13 @@ static void add_starts(gm_nfa *nfa, const gm_dfa *dfa, uint32_t state, gm_dfa_ed
 }
 
 static void add_state(gm_nfa *nfa, const gm_dfa *dfa, uint32_t state, const gm_rules *grammar) {
-    if (dfa->labels[state])
-        gm_nfa_add_epsilon(nfa, state, dfa->state_count);
     const uint32_t after_lazy = gm_dfa_next(dfa, state, GM_LAZY_END);
     if (after_lazy != GM_NO_STATE) {
         gm_nfa_add_epsilon(nfa, state, after_lazy);
         return;
     }
+    if (dfa->labels[state])
+        gm_nfa_add_epsilon(nfa, state, dfa->state_count);
     const bool is_reserved = grammar->reserves_keywords && ends_keyword(dfa, state);
     for (const gm_dfa_edge *edge = dfa->edges + dfa->first_edge[state]; edge < end_of_edges(dfa, state);
          edge++) {
