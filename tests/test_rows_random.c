@@ -39,7 +39,7 @@ static gm_plan random_plan(dice *d) {
     plan.mark = roll(d, 12) ? GM_NO_MARK : 62 + roll(d, 4);
     plan.first_charge = d->machine->charges.count;
     plan.charge_count = roll(d, 3) == 0;
-    const uint32_t kind = roll(d, GM_CHARGE_KINDS);
+    const uint32_t kind = roll(d, GM_CHARGE_LEXICON);
     GM_PUSH(d->machine->context, d->machine->charges, (gm_charge){kind, roll(d, 9), 1 + roll(d, 2)});
     return plan;
 }

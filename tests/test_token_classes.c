@@ -66,7 +66,7 @@ static void check_with_classes_alone(gm_context *context, void *argument) {
                                 VECTOR(charges, GM_SECTION_CHARGES),
                                 .start = grammar->block->start};
 #undef VECTOR
-    const gm_savings savings = gm_find_savings(&machine, grammar->vocab->index);
+    const gm_savings savings = gm_find_savings(&machine, grammar->vocab->index, gm_no_savings(&machine));
     gm_analysis analysis;
     gm_analysis_start(&analysis, &machine, grammar->vocab->index, &savings);
     uint32_t *states = GM_NEW(context, uint32_t, machine.states.count);

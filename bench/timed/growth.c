@@ -1,4 +1,5 @@
 /* How a compile's time and memory grow with a schema's keys, enum values, nesting, bounds and overlaps. */
+#include "sequence/noise.h"
 #include "support/support.h"
 #include "timed/shim.h"
 #include "timed/suites.h"
@@ -49,13 +50,22 @@ static void write_keys(FILE *schema, FILE *document, uint32_t size) {
     (void)fputs(": 1}", document);
 }
 
+/* 24 random letters and digits, so that values share next to nothing at either end. */
+static void write_random_string(FILE *out, uint32_t index) {
+    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+    (void)fputc('"', out);
+    for (uint64_t i = 0; i < 24; i++)
+        (void)fputc(alphabet[gm_mix((uint64_t)index * 24 + i) % (sizeof alphabet - 1)], out);
+    (void)fputc('"', out);
+}
+
 static void write_enum(FILE *schema, FILE *document, uint32_t size) {
     (void)fputs("{\"enum\": [", schema);
     for (uint32_t i = 0; i < size; i++) {
-        write_name(schema, i);
+        write_random_string(schema, i);
         (void)fputs(i + 1 < size ? ", " : "]}", schema);
     }
-    write_name(document, size - 1);
+    write_random_string(document, size - 1);
 }
 
 static void write_nesting(FILE *schema, FILE *document, uint32_t size) {
@@ -149,7 +159,7 @@ static void write_unique(FILE *schema, FILE *document, uint32_t size) {
 }
 
 static const family families[] = {{"keys", write_keys, {50, 500, 5000}},
-                                  {"enum", write_enum, {500, 5000, 50000}},
+                                  {"enum", write_enum, {5000, 50000, 400000}},
                                   {"nesting", write_nesting, {6, 60}},
                                   {"bounds", write_bounds, {1000, 10000, 100000}},
                                   {"any_key", write_any_key, {14, 140}},

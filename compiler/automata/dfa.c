@@ -31,7 +31,7 @@ static uint32_t next_character(gm_text text, size_t *offset) {
     return used ? code : 0xFFFD;
 }
 
-static size_t shared_prefix(gm_text a, gm_text b) {
+size_t gm_shared_prefix(gm_text a, gm_text b) {
     size_t length = 0;
     while (length < a.length && length < b.length && a.bytes[length] == b.bytes[length])
         length++;
@@ -46,16 +46,21 @@ static int compare_texts(const void *a, const void *b) {
     return order ? order : (x->length > y->length) - (x->length < y->length);
 }
 
-/* In sorted order, each text leaves the trie somewhere on the path of the one before it. */
-const gm_dfa *gm_dfa_texts(gm_context *context, const gm_text *texts, size_t count) {
+const gm_text *gm_sorted_texts(gm_context *context, const gm_text *texts, size_t count) {
     gm_text *sorted = gm_duplicate(context, texts, count, sizeof *texts);
     gm_spend(context, 20 * count);
     qsort(sorted, count, sizeof *sorted, compare_texts);
+    return sorted;
+}
+
+/* In sorted order, each text leaves the trie somewhere on the path of the one before it. */
+const gm_dfa *gm_dfa_texts(gm_context *context, const gm_text *texts, size_t count) {
+    const gm_text *sorted = gm_sorted_texts(context, texts, count);
     gm_dfa_builder builder = {.context = context};
     GM_VECTOR(uint32_t) path = {0}; /* the state after each character */
     GM_PUSH(context, path, gm_dfa_add_state(&builder, 0));
     for (size_t i = 0; i < count; i++) {
-        const size_t shared = i ? shared_prefix(sorted[i - 1], sorted[i]) : 0;
+        const size_t shared = i ? gm_shared_prefix(sorted[i - 1], sorted[i]) : 0;
         gm_spend(context, shared / 2);
         uint32_t depth = 0;
         for (size_t offset = 0; offset < sorted[i].length; depth++) {

@@ -28,6 +28,10 @@ const gm_dfa *gm_dfa_lengths(gm_context *context, uint32_t min, uint32_t max);
 /* Exactly these UTF-8 texts, as a trie. They may repeat and come in any order. */
 const gm_dfa *gm_dfa_texts(gm_context *context, const gm_text *texts, size_t count);
 
+/* A copy of the list, in byte order. */
+const gm_text *gm_sorted_texts(gm_context *context, const gm_text *texts, size_t count);
+size_t gm_shared_prefix(gm_text a, gm_text b); /* in bytes */
+
 /* These results are minimal. */
 const gm_dfa *gm_dfa_intersect(gm_context *context, const gm_dfa *a, const gm_dfa *b);
 const gm_dfa *gm_dfa_union(gm_context *context, const gm_dfa *a, const gm_dfa *b);

@@ -161,5 +161,7 @@ gm_automaton gm_machine_view(const gm_machine *machine) {
                           machine->token_edges.items,
                           machine->token_edges.count,
                           machine->start,
-                          machine->context->options.max_depth};
+                          machine->context->options.max_depth,
+                          machine->lexicon.count,
+                          machine->lexicon.items};
 }

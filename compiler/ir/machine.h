@@ -5,6 +5,14 @@
 #include "base/intern.h"
 #include "core/automaton.h"
 
+/* The states that read a lexicon in one place: before its first byte, inside a text, and after a backslash
+   there. The last is 0 where no text has a quote. */
+typedef struct gm_lexicon_use {
+    uint32_t start, reader, escaped;
+    uint32_t root, end; /* of its nodes */
+    bool quoted;
+} gm_lexicon_use;
+
 typedef struct gm_machine {
     gm_context *context;
     GM_VECTOR(gm_state) states;
@@ -15,6 +23,8 @@ typedef struct gm_machine {
     GM_VECTOR(gm_plan) plans;
     GM_VECTOR(gm_charge) charges;
     GM_VECTOR(gm_token_edge) token_edges;
+    GM_VECTOR(gm_lexicon_node) lexicon;
+    GM_VECTOR(gm_lexicon_use) lexicon_uses;
     uint32_t start;
     gm_interner known_actions;
 } gm_machine;

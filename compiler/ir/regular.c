@@ -3,7 +3,7 @@
 
 #include "automata/frontier.h"
 #include "base/file.h"
-#include "vocab/classes.h"
+#include "ir/lexicon.h"
 #include "vocab/vocab.h"
 
 /* The counter holds the characters begun, and a state's plan is viable while its ending still fits. */
@@ -84,6 +84,13 @@ static bool emit_choices(gm_ir *ir, gm_machine *machine, const gm_expression *ch
         if (choice->parts[i]->kind != GM_IR_LITERAL || holds_any(choice->parts[i]->literal, &name_starts))
             return false;
         texts[i] = choice->parts[i]->literal;
+    }
+    gm_lexicon *lexicon = gm_lexicon_of(context, ir->vocab, texts, choice->part_count, false);
+    if (lexicon) {
+        const gm_entry end = gm_add_plain_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0, 0);
+        machine->start = gm_machine_add_state(machine);
+        gm_define_lexicon(machine, lexicon, machine->start, end.target, gm_plain_plan(0, 0));
+        return true;
     }
     return emit_texts(machine, gm_dfa_minimize(context, gm_dfa_texts(context, texts, choice->part_count)),
                       GM_UNBOUNDED);

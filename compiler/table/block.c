@@ -1,7 +1,7 @@
 /* Lays a machine and its rows out as one block. */
 #include "table/block.h"
 
-#include "table/rows.h"
+#include "table/lexicon_rows.h"
 
 #include <string.h>
 
@@ -10,7 +10,7 @@ const uint8_t gm_section_strides[GM_SECTIONS] = {
     sizeof(gm_target),     sizeof(gm_plan),        sizeof(gm_charge), sizeof(gm_row),
     sizeof(gm_part),       sizeof(gm_item),        sizeof(gm_span),   sizeof(gm_guard),
     sizeof(uint32_t),      sizeof(gm_plan_saving), sizeof(uint32_t),  sizeof(uint32_t),
-    sizeof(gm_token_edge), sizeof(gm_token_class), sizeof(uint16_t)};
+    sizeof(gm_token_edge), sizeof(gm_token_class), sizeof(uint16_t),  sizeof(gm_lexicon_node)};
 
 static gm_contents gather(const gm_machine *machine, const gm_savings *savings, const gm_rows *rows) {
     return (gm_contents){{{machine->states.items, machine->states.count},
@@ -31,7 +31,8 @@ static gm_contents gather(const gm_machine *machine, const gm_savings *savings, 
                           {savings->closers.items, savings->closers.count},
                           {machine->token_edges.items, machine->token_edges.count},
                           {rows->classes.items, rows->classes.count},
-                          {rows->class_maps.items, rows->class_maps.count}}};
+                          {rows->class_maps.items, rows->class_maps.count},
+                          {machine->lexicon.items, machine->lexicon.count}}};
 }
 
 static size_t measure(const gm_contents *all) {
@@ -71,11 +72,12 @@ gm_table_block *gm_table_build(const gm_machine *machine, const gm_vocab_index *
     const size_t most =
         context->options.max_table_bytes < INT32_MAX ? context->options.max_table_bytes : INT32_MAX;
     gm_rows rows = {.rows = GM_NEW(context, gm_row, machine->states.count)};
-    const gm_savings savings = gm_find_savings(machine, index);
+    const gm_savings savings = gm_find_savings(machine, index, gm_spell_lexicons(machine, index, &rows));
     gm_contents all = gather(machine, &savings, &rows);
     if (measure(&all) > most)
         gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the table needs more than max_table_bytes (%zu)",
                 most);
+    all = gather(machine, &savings, &(gm_rows){0});
     gm_rows_build(machine, index, &savings, most - measure(&all), &rows);
     all = gather(machine, &savings, &rows);
     return gm_table_assemble(context, &all, machine->start, context->options.max_depth);

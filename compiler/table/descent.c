@@ -185,7 +185,7 @@ static bool perform(premise *known, const gm_action *action) {
     case GM_OP_RESET_COUNTER:
         known->counter = 0;
         known->reset = true;
-        return true;
+        return action->argument == 0;
     default:
         return false;
     }

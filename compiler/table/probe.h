@@ -51,7 +51,7 @@ static inline gm_target gm_probe_act(const gm_analysis *analysis, gm_probe *prob
     } else if (action->op == GM_OP_SET_COUNT || action->op == GM_OP_SKIP_RANKS ||
                action->op == GM_OP_FORGET || (action->op == GM_OP_MARK && argument < GM_FRAME_MARKS)) {
         probe->changes = GM_MANY_CHANGES;
-    } else if (action->op == GM_OP_RESET_COUNTER) {
+    } else if (action->op == GM_OP_RESET_COUNTER && argument == 0) {
         probe->counter = 0;
         probe->absolute = true;
     } else if (action->op == GM_OP_IF_COUNTER_BELOW && probe->absolute) {

@@ -210,7 +210,8 @@ static void build_rows(gm_context *context, void *argument) {
                      .pool = NODES_IN_POOL,
                      .first_work = context->work};
     for (uint32_t state = 1; state < work->machine->states.count; state++)
-        serve_state(&build, state);
+        if (!(work->rows->rows[state].flags & GM_ROW_OF_NODE))
+            serve_state(&build, state);
     if (build.families)
         serve_slow_states(&build);
     /* Their rows are cheap, but near a budget each token that may begin a word would be walked. */

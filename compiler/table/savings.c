@@ -61,16 +61,8 @@ static int64_t plan_saving(speller *self, uint32_t plan);
 static const account *settle_account(speller *self, uint32_t number);
 
 static const gm_trie_node *child_of(const gm_vocab_index *index, const gm_trie_node *node, uint32_t byte) {
-    uint32_t child = node->first_child;
-    uint32_t count = node->child_count;
-    if (count == 256)
-        return &index->nodes[child + byte];
-    while (count > 1) {
-        const uint32_t half = count / 2;
-        child += index->labels[child + half] <= byte ? half : 0;
-        count -= half;
-    }
-    return count != 0 && index->labels[child] == byte ? &index->nodes[child] : NULL;
+    const uint32_t child = gm_trie_child(index, node, byte);
+    return child != 0 ? &index->nodes[child] : NULL;
 }
 
 static void list_closer(speller *self, const gm_trie_node *node) {
@@ -340,15 +332,16 @@ static void spell_plans(gm_context *context, void *argument) {
         self->savings.charges[i] = settle_account(self, self->ways.account_of[i])->saving;
 }
 
-static gm_savings no_savings(const gm_machine *machine) {
+gm_savings gm_no_savings(const gm_machine *machine) {
     return (gm_savings){GM_NEW(machine->context, gm_plan_saving, machine->plans.count),
                         GM_NEW(machine->context, uint32_t, machine->charges.count),
                         {0}};
 }
 
-gm_savings gm_find_savings(const gm_machine *machine, const gm_vocab_index *index) {
-    const gm_savings none = no_savings(machine);
-    speller self = {.machine = machine, .index = index, .savings = no_savings(machine)};
+gm_savings gm_find_savings(const gm_machine *machine, const gm_vocab_index *index, gm_savings known) {
+    gm_savings none = gm_no_savings(machine);
+    none.closers = known.closers;
+    speller self = {.machine = machine, .index = index, .savings = known};
     const gm_status status = gm_attempt(machine->context, spell_plans, &self);
     if (status != GM_OK && status != GM_ERROR_LIMIT)
         gm_fail_again(machine->context);

@@ -12,7 +12,9 @@ typedef struct gm_savings {
     GM_VECTOR(uint32_t) closers;
 } gm_savings;
 
-/* Where that would put a compile past its limits, nothing is saved, and each byte counts as a token. */
-gm_savings gm_find_savings(const gm_machine *machine, const gm_vocab_index *index);
+gm_savings gm_no_savings(const gm_machine *machine);
+/* Adds to `known`, which has those of plans that no descent leaves. Where that would put a compile past its
+ * limits, no plan saves anything. */
+gm_savings gm_find_savings(const gm_machine *machine, const gm_vocab_index *index, gm_savings known);
 
 #endif

@@ -44,8 +44,14 @@ static bool is_edge(const verifier *check, uint32_t index) {
     return edge->low <= edge->high && edge->counter <= GM_COUNTER_INCREMENT && is_target(check, edge->target);
 }
 
+static bool has_lexicon(const verifier *check) {
+    return count_of(check, GM_SECTION_LEXICON) != 0;
+}
+
 static bool is_action(const verifier *check, uint32_t index) {
     const gm_action *action = &check->table.automaton.actions[index];
+    if ((action->op == GM_OP_FOLLOW_LEXICON || action->op == GM_OP_LEAVE_LEXICON) && !has_lexicon(check))
+        return false;
     return action->op < GM_OP_KINDS && is_target(check, action->next) && is_target(check, action->other) &&
            (action->op != GM_OP_CALL || action->argument < count_of(check, GM_SECTION_SITES));
 }
@@ -67,12 +73,15 @@ static bool is_plan(const verifier *check, uint32_t index) {
 }
 
 static bool is_charge(const verifier *check, uint32_t index) {
-    return check->table.automaton.charges[index].kind < GM_CHARGE_KINDS;
+    const uint32_t kind = check->table.automaton.charges[index].kind;
+    return kind < GM_CHARGE_KINDS && (kind != GM_CHARGE_LEXICON || has_lexicon(check));
 }
 
 static bool is_row(const verifier *check, uint32_t index) {
     const gm_row *row = &check->table.rows[index];
     if (!(row->flags & GM_ROW_PRESENT) && (row->flags != 0 || row->part_count != 0))
+        return false;
+    if ((row->flags & GM_ROW_OF_NODE) && !has_lexicon(check))
         return false;
     return row->part_count <= GM_MAX_PARTS && (row->part_count != 0 || !(row->flags & GM_ROW_SPARE)) &&
            is_range(check, GM_SECTION_PARTS, row->first_part, row->part_count);
@@ -161,6 +170,12 @@ static bool is_class_of_token(const verifier *check, uint32_t index) {
            (number < GM_MOST_TOKEN_CLASSES && has_bytes(check, index % (check->tokens->word_count * 32)));
 }
 
+static bool is_lexicon_node(const verifier *check, uint32_t index) {
+    const gm_lexicon_node *node = &check->table.automaton.lexicon[index];
+    return is_range(check, GM_SECTION_LEXICON, node->first_child, node->child_count) &&
+           is_range(check, GM_SECTION_PARTS, node->first_part, GM_NODE_PARTS);
+}
+
 static const struct {
     const char *name;
     bool (*holds)(const verifier *check, uint32_t index);
@@ -182,7 +197,8 @@ static const struct {
                            {"closer", is_closer},
                            {"token edge", is_token_edge},
                            {"class", is_class},
-                           {"token's class", is_class_of_token}};
+                           {"token's class", is_class_of_token},
+                           {"lexicon node", is_lexicon_node}};
 
 /* Sections follow each other in order, with no gap but padding. */
 static bool is_header(const gm_table_block *block, size_t bytes) {

@@ -73,6 +73,20 @@ static inline uint32_t gm_trie_own_end(const gm_vocab_index *index, const gm_tri
     return node->child_count ? index->nodes[node->first_child].first : node->end;
 }
 
+/* 0 where the node has no child for the byte. */
+static inline uint32_t gm_trie_child(const gm_vocab_index *index, const gm_trie_node *node, uint32_t byte) {
+    uint32_t child = node->first_child;
+    uint32_t count = node->child_count;
+    if (count == 256)
+        return child + byte;
+    while (count > 1) {
+        const uint32_t half = count / 2;
+        child += index->labels[child + half] <= byte ? half : 0;
+        count -= half;
+    }
+    return count != 0 && index->labels[child] == byte ? child : 0;
+}
+
 /* The first node from `child` up to `end` whose byte is in the set, or `end`. */
 static inline uint32_t gm_trie_next(const gm_vocab_index *index, uint32_t child, uint32_t end,
                                     const gm_byte_set *bytes) {

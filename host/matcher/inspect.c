@@ -72,12 +72,14 @@ gm_node gm_grammar_node(const gm_grammar *grammar, uint32_t node) {
                           [GM_OP_IF_KEY_TAKEN] = {"if all keys this way are seen", false},
                           [GM_OP_REMEMBER_KEY] = {"remember key", false},
                           [GM_OP_SET_COUNT] = {"set count to", true},
-                          [GM_OP_RESET_COUNTER] = {"reset length", false},
+                          [GM_OP_RESET_COUNTER] = {"set length to", true},
                           [GM_OP_SKIP_RANKS] = {"skip ranks", true},
                           [GM_OP_END_ITEM] = {"end item", true},
                           [GM_OP_IF_RANKS_TAKEN] = {"if ranks taken", true},
                           [GM_OP_IF_LAST_ITEM] = {"if last item", false},
-                          [GM_OP_FORGET] = {"forget keys", false}};
+                          [GM_OP_FORGET] = {"forget keys", false},
+                          [GM_OP_FOLLOW_LEXICON] = {"follow the list by byte", true},
+                          [GM_OP_LEAVE_LEXICON] = {"end a listed text", false}};
     gm_node about = {0};
     if (node >= gm_grammar_node_count(grammar))
         return about;

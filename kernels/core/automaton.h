@@ -90,16 +90,18 @@ typedef enum gm_op {
     GM_OP_IF_LOW_MARKS,  /* marks 0 to 31 include every bit of `argument` */
     GM_OP_IF_HIGH_MARKS, /* the same for marks 32 to 63 */
     GM_OP_IF_RECORDED,
-    GM_OP_IF_KEY_SEEN,    /* the hashed string is in this frame's window */
-    GM_OP_IF_KEY_TAKEN,   /* so is every name that goes on by this edge, and another way is open */
-    GM_OP_REMEMBER_KEY,   /* put the hashed string in the window */
-    GM_OP_SET_COUNT,      /* the frame's count = argument */
-    GM_OP_RESET_COUNTER,  /* where a number ends with no edge to do that */
-    GM_OP_SKIP_RANKS,     /* add `argument` to the hash; items.h explains this and the next three */
-    GM_OP_END_ITEM,       /* put the hashed scalar in the record; `argument` has the flags below */
+    GM_OP_IF_KEY_SEEN,   /* the hashed string is in this frame's window */
+    GM_OP_IF_KEY_TAKEN,  /* so is every name that goes on by this edge, and another way is open */
+    GM_OP_REMEMBER_KEY,  /* put the hashed string in the window */
+    GM_OP_SET_COUNT,     /* the frame's count = argument */
+    GM_OP_RESET_COUNTER, /* to `argument`: where a number ends with no edge to do that, or a lexicon starts */
+    GM_OP_SKIP_RANKS,    /* add `argument` to the hash; items.h explains this and the next three */
+    GM_OP_END_ITEM,      /* put the hashed scalar in the record; `argument` has the flags below */
     GM_OP_IF_RANKS_TAKEN, /* `argument` has the flags, and above them how many ranks */
     GM_OP_IF_LAST_ITEM,
-    GM_OP_FORGET, /* empty the frame's marks and window; never where a charge hangs on a mark */
+    GM_OP_FORGET,         /* empty the frame's marks and window; never where a charge hangs on a mark */
+    GM_OP_FOLLOW_LEXICON, /* move the counter to its node's child for the byte `argument`, or fail */
+    GM_OP_LEAVE_LEXICON,  /* fail unless a text ends at the counter's node */
     GM_OP_KINDS
 } gm_op;
 
@@ -154,6 +156,7 @@ typedef enum gm_charge_kind {
     GM_CHARGE_DUE, /* (once) if the frame's count is in the range that `goal` packs; a plan's are disjoint */
     GM_CHARGE_KEY, /* key in the window that the current one may still come to equal; `goal` is a gm_padding
                     */
+    GM_CHARGE_LEXICON, /* byte from the counter's node to the end of a text, which is at most `goal` */
     GM_CHARGE_KINDS
 } gm_charge_kind;
 
@@ -180,12 +183,22 @@ GM_INLINE bool gm_is_due(const gm_charge *charge, uint32_t count) {
 
 /* The most times that a charge can be made. */
 GM_INLINE uint32_t gm_most_times(const gm_charge *charge) {
-    if (charge->kind == GM_CHARGE_LENGTH || charge->kind == GM_CHARGE_ITEMS)
+    if (charge->kind == GM_CHARGE_LENGTH || charge->kind == GM_CHARGE_ITEMS ||
+        charge->kind == GM_CHARGE_LEXICON)
         return charge->goal < GM_COST_CEILING ? charge->goal : GM_COST_CEILING;
     if (charge->kind == GM_CHARGE_KEY && charge->goal != GM_PADDING_ONCE)
         return GM_KEY_WINDOW;
     return charge->kind == GM_CHARGE_RECORD ? GM_MAX_RECORDS : 1;
 }
+
+enum { GM_MOST_LEXICON_NODES = 1 << 24, GM_NODE_PARTS = 2 };
+
+/* A prefix of some text of a lexicon; see lexicon.h. */
+typedef struct gm_lexicon_node {
+    uint32_t first_child : 24, byte : 8;       /* children are neighbours, in byte order */
+    uint32_t first_part : 24, child_count : 8; /* its row has GM_NODE_PARTS parts */
+    uint16_t bytes, tokens;                    /* the fewest that end a text */
+} gm_lexicon_node;
 
 /* Pointers into a table, or into the compiler's arrays. */
 typedef struct gm_automaton {
@@ -198,6 +211,8 @@ typedef struct gm_automaton {
     const gm_charge *charges;
     const gm_token_edge *token_edges;
     uint32_t token_edge_count, start, max_depth;
+    uint32_t lexicon_count;
+    const gm_lexicon_node *lexicon;
 } gm_automaton;
 
 #endif

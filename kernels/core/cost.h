@@ -69,6 +69,11 @@ GM_INLINE int64_t gm_plan_cost(const gm_automaton *automaton, gm_savings_view sa
     int64_t cost = (int64_t)plan->cost - gm_bytes_saved(saving);
     for (uint32_t i = plan->first_charge; i < plan->first_charge + plan->charge_count; i++) {
         const gm_charge *charge = &automaton->charges[i];
+        if (charge->kind == GM_CHARGE_LEXICON) {
+            const gm_lexicon_node *node = gm_lexicon_at(automaton, cursor->registers.counter);
+            cost += savings.plans ? node->tokens : node->bytes;
+            continue;
+        }
         const uint64_t charged = gm_charge_cost(
             cursor, charge, charge->unit - (savings.plans ? savings.charges[i] : 0), gm_filler_width(saving));
         cost += charged < GM_COST_CEILING ? (int64_t)charged : GM_COST_CEILING;

@@ -125,6 +125,10 @@ GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
     const gm_registers *registers = &link->cursor.registers;
     const gm_state *state = &automaton->states[registers->state];
     link->row = query->table->rows[registers->state];
+    if (link->row.flags & GM_ROW_OF_NODE) {
+        link->row.first_part = gm_lexicon_at(automaton, registers->counter)->first_part;
+        link->row.part_count = GM_NODE_PARTS;
+    }
     if (state->flags & GM_STATE_SPACE)
         link->space = state->limit > registers->counter ? state->limit - registers->counter : 0;
     /* The builder takes it that the counter is within the limit, and that only a hashed state has a hash. */

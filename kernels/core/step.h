@@ -4,6 +4,7 @@
 #define GM_STEP_H
 
 #include "items.h"
+#include "lexicon.h"
 #include "taken_keys.h"
 
 GM_INLINE bool gm_is_space(uint32_t byte) {
@@ -178,8 +179,12 @@ GM_INLINE gm_target gm_run_action(const gm_automaton *automaton, gm_cursor *curs
         registers->top.count = argument;
         break;
     case GM_OP_RESET_COUNTER:
-        registers->counter = 0;
+        registers->counter = argument;
         break;
+    case GM_OP_FOLLOW_LEXICON:
+        return gm_lexicon_follow(automaton, &registers->counter, argument) ? action->next : GM_DEAD;
+    case GM_OP_LEAVE_LEXICON:
+        return gm_lexicon_at(automaton, registers->counter)->bytes == 0 ? action->next : GM_DEAD;
     default:
         return gm_run_item_action(cursor, action);
     }

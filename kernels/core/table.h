@@ -77,10 +77,11 @@ GM_INLINE gm_tokens gm_tokens_open(const gm_token_block *block, const void *base
 /* ---- Rows ---- */
 
 enum {
-    GM_ROW_PRESENT = 1,  /* without it the state is rowless, and every token is walked */
-    GM_ROW_CHAINS = 2,   /* add the row of the state that `otherwise` leads to */
-    GM_ROW_INDENTED = 4, /* whitespace may come first, so the counter may be past the state's limit */
-    GM_ROW_SPARE = 8     /* its last part is of classes, for where the others would need walks */
+    GM_ROW_PRESENT = 1,   /* without it the state is rowless, and every token is walked */
+    GM_ROW_CHAINS = 2,    /* add the row of the state that `otherwise` leads to */
+    GM_ROW_INDENTED = 4,  /* whitespace may come first, so the counter may be past the state's limit */
+    GM_ROW_OF_NODE = 128, /* its parts are those of the lexicon's node that the counter names */
+    GM_ROW_SPARE = 8      /* its last part is of classes, for where the others would need walks */
 };
 
 /* A state's tokens are the union of its parts. */
@@ -188,6 +189,7 @@ typedef enum gm_section_kind {
     GM_SECTION_TOKEN_EDGES,
     GM_SECTION_CLASSES,
     GM_SECTION_CLASS_MAPS, /* each has a class for every bit of a bitmap */
+    GM_SECTION_LEXICON,
     GM_SECTIONS
 } gm_section_kind;
 
@@ -226,7 +228,9 @@ GM_INLINE gm_table gm_table_open(const gm_table_block *block, const void *base) 
                              (const gm_plan *)(bytes + sections[GM_SECTION_PLANS].offset),
                              (const gm_charge *)(bytes + sections[GM_SECTION_CHARGES].offset),
                              (const gm_token_edge *)(bytes + sections[GM_SECTION_TOKEN_EDGES].offset),
-                             sections[GM_SECTION_TOKEN_EDGES].count, block->start, block->max_depth},
+                             sections[GM_SECTION_TOKEN_EDGES].count, block->start, block->max_depth,
+                             sections[GM_SECTION_LEXICON].count,
+                             (const gm_lexicon_node *)(bytes + sections[GM_SECTION_LEXICON].offset)},
                             (const gm_row *)(bytes + sections[GM_SECTION_ROWS].offset),
                             (const gm_part *)(bytes + sections[GM_SECTION_PARTS].offset),
                             (const gm_item *)(bytes + sections[GM_SECTION_ITEMS].offset),

@@ -139,6 +139,9 @@ static void define_state(gm_emitter *emitter, uint32_t number) {
     gm_setting setting;
     const gm_subset items = gm_interned_items(&emitter->state_keys, number, &setting);
     const uint64_t work = emitter->context->work;
+    if (setting.phase == GM_PHASE_SCALAR &&
+        gm_define_listed_string(emitter, setting, items, emitter->state_numbers.items[number]))
+        return;
     emitter->draft = (gm_state_draft){0};
     emitter->edges.count = 0;
     emitter->plans.count = 0;

@@ -1,6 +1,8 @@
 /* The first byte of a value, and the states inside strings, numbers and words. */
 #include "automata/builder.h"
 #include "ir/json/emit.h"
+#include "ir/json/lexeme.h"
+#include "ir/lexicon.h"
 
 static bool is_counted(const gm_lexeme *lexeme) {
     return lexeme->min > 0 || lexeme->max != GM_UNBOUNDED;
@@ -64,6 +66,23 @@ static gm_target end_by_length(gm_emitter *emitter, gm_setting setting, gm_subse
             GM_PUSH(emitter->context, cuts, (uint64_t)lexeme->max + 1);
     }
     return gm_split_at(emitter, setting, ended, GM_OP_IF_COUNTER_BELOW, cuts, end);
+}
+
+bool gm_define_listed_string(gm_emitter *emitter, gm_setting setting, gm_subset items, uint32_t state) {
+    const gm_subset_item *first = items.items;
+    gm_lexicon *lexicon = gm_item_shape(emitter, first)->lexeme.lexicon;
+    if (!lexicon || items.count > 1 || first->state != 0 || first->note != GM_NO_NOTE) {
+        for (const gm_subset_item *item = first; item < first + items.count; item++)
+            gm_unfold_lexicon(emitter->shapes, gm_item_shape(emitter, item));
+        return false;
+    }
+    gm_plan plan = gm_plain_plan(1, 0);
+    plan.member = first->member;
+    const gm_edge quote = {'"', '"', GM_COUNTER_RESET, gm_return(emitter, setting, items)};
+    const uint32_t after = gm_machine_add_state(emitter->machine);
+    gm_machine_define(emitter->machine, after, &(gm_state_draft){0, GM_DEAD, &quote, 1, &plan, 1});
+    gm_define_lexicon(emitter->machine, lexicon, state, after, plan);
+    return true;
 }
 
 void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items) {

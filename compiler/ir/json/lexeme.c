@@ -1,6 +1,7 @@
 #include "ir/json/lexeme.h"
 
 #include "automata/builder.h"
+#include "ir/lexicon.h"
 #include "schema/alternative.h"
 #include "schema/languages.h"
 
@@ -48,7 +49,7 @@ bool gm_is_extendable(gm_context *context, const gm_dfa *dfa, uint32_t label) {
 static gm_lexeme bounded(gm_shapes *shapes, const gm_dfa *dfa, uint32_t min, uint32_t max) {
     if (dfa->state_count == 0)
         return (gm_lexeme){0};
-    return (gm_lexeme){dfa, gm_distances(shapes, dfa, 1, min > 0 || max != GM_UNBOUNDED), min, max};
+    return (gm_lexeme){dfa, gm_distances(shapes, dfa, 1, min > 0 || max != GM_UNBOUNDED), min, max, NULL};
 }
 
 void gm_limit_strings(gm_shapes *shapes, const gm_dfa *quoted) {
@@ -122,7 +123,7 @@ static gm_lexeme number_lexeme(gm_shapes *shapes, const gm_numbers *numbers) {
     gm_dfa *counted = gm_duplicate(shapes->context, dfa, 1, sizeof *dfa);
     counted->boundaries = boundaries;
     const uint64_t *distances = gm_distances(shapes, counted, 1, true);
-    return (gm_lexeme){counted, distances, 0, gm_most(length - 1, (uint32_t)distances[0])};
+    return (gm_lexeme){counted, distances, 0, gm_most(length - 1, (uint32_t)distances[0]), NULL};
 }
 
 static gm_lexeme bare_lexeme(gm_shapes *shapes, const gm_alternative *alternative) {
@@ -133,9 +134,38 @@ static gm_lexeme bare_lexeme(gm_shapes *shapes, const gm_alternative *alternativ
     return bounded(shapes, gm_dfa_texts(shapes->context, &(gm_text){word, strlen(word)}, 1), 0, GM_UNBOUNDED);
 }
 
+static gm_lexicon *lexicon_of(gm_shapes *shapes, const gm_strings *strings) {
+    if (!strings->values)
+        return NULL;
+    gm_text *texts = GM_NEW(shapes->context, gm_text, strings->value_count);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < strings->value_count; i++) {
+        const gm_text text = gm_name_text(shapes->normal, strings->values[i]);
+        gm_spend(shapes->context, shapes->quotable ? text.length : 0);
+        if (!shapes->quotable || gm_dfa_run(shapes->quotable, text))
+            texts[count++] = gm_spell_text(shapes->context, text);
+    }
+    return gm_lexicon_of(shapes->context, shapes->vocab, texts, count, true);
+}
+
+void gm_unfold_lexicon(gm_shapes *shapes, gm_shape *shape) {
+    gm_lexicon *lexicon = shape->lexeme.lexicon;
+    if (lexicon && !shape->lexeme.dfa)
+        shape->lexeme = string_lexeme(shapes, &shape->alternative->strings, true);
+    shape->lexeme.lexicon = lexicon;
+}
+
 void gm_make_lexeme(gm_shapes *shapes, gm_shape *shape, bool one_spelling) {
     const gm_alternative *alternative = shape->alternative;
     const bool quoted = alternative->type == GM_JSON_STRING;
+    gm_lexicon *lexicon = quoted ? lexicon_of(shapes, &alternative->strings) : NULL;
+    if (lexicon) {
+        const uint64_t *distance =
+            gm_duplicate(shapes->context, &(uint64_t){lexicon->shortest}, 1, sizeof(uint64_t));
+        shape->lexeme = (gm_lexeme){NULL, distance, 0, GM_UNBOUNDED, lexicon};
+        shape->measure = (gm_completion){0, lexicon->shortest + 2};
+        return;
+    }
     const gm_lexeme lexeme = quoted ? string_lexeme(shapes, &alternative->strings, one_spelling)
                                     : bare_lexeme(shapes, alternative);
     shape->lexeme = lexeme;

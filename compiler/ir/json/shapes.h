@@ -169,6 +169,9 @@ typedef struct gm_lexeme {
     const gm_dfa *dfa;
     const uint64_t *distances; /* characters << 32 | bytes; characters are 0 unless there are bounds */
     uint32_t min, max;         /* the bounds that the counter enforces */
+    /* Of a long list of strings. It then has no DFA, and only the first distance, until it must run beside
+     * another. */
+    struct gm_lexicon *lexicon;
 } gm_lexeme;
 
 struct gm_shape {
@@ -201,6 +204,7 @@ struct gm_shape {
 typedef struct gm_shapes {
     gm_context *context;
     gm_normal *normal;
+    const gm_vocab *vocab; /* or NULL */
     GM_VECTOR(gm_shape *) shapes, by_alternative;
     GM_VECTOR(gm_thread *) threads;
     GM_VECTOR(gm_value *) values;

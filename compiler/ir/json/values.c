@@ -190,6 +190,7 @@ static void measure_group(gm_values *values, uint32_t number) {
     const uint32_t count = values->sources.count;
     gm_shapes *shapes =
         gm_shapes_create(group->given ? group->given : gm_normal_create(context), values->sparing);
+    shapes->vocab = values->ir->vocab;
     if (group->quoted)
         gm_limit_strings(shapes, group->quoted);
     gm_alternatives outermost = {0};
