@@ -170,10 +170,44 @@ static void a_mask_may_be_narrower_or_wider_than_the_vocabulary(void **state) {
     gm_vocab_free(vocab);
 }
 
+/* Each token that ends a name meets an earlier name that it would repeat, and one that it would not. */
+static void tokens_that_end_a_name(void **state) {
+    (void)state;
+    static const char *const endings[] = {"b'",   "b':",    "bc':1,'",  "\u00e9',", "b']",
+                                          "b','", "b','b'", "b':1,'b'", "b','b"};
+    static const char *const cases[][2] = {
+        {"{'type':'object','minProperties':3}", "{'b':1,'ab':2,'abc':{'b':3,'bc':4},'a\u00e9':5,'aa':6}"},
+        {"{'type':'object','propertyNames':{'maxLength':3}}", "{'ab':1,'abc':2,'aab':3,'aaa':4}"},
+        {"{'type':'array','uniqueItems':true,'minItems':4,'items':{'type':'string'}}",
+         "['a\u00e9','b','ab','aa','']"}};
+    char texts[256 + COUNT(endings)][16] = {{0}};
+    const char *tokens[COUNT(texts)];
+    size_t lengths[COUNT(texts)];
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        lengths[i] = i < 256 ? 1 : strlen(endings[i - 256]);
+        tokens[i] = memcpy(texts[i], i < 256 ? &(char){(char)i} : with_quotes(endings[i - 256]), lengths[i]);
+    }
+    gm_vocab *vocab = NULL;
+    assert_int_equal(gm_vocab_create(tokens, lengths, COUNT(texts), NULL, &vocab, NULL), GM_OK);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const char *schema = with_quotes(cases[i][0]);
+        gm_grammar *grammar = NULL;
+        assert_int_equal(gm_compile_json_schema(vocab, schema, strlen(schema), NULL, &grammar, NULL), GM_OK);
+        uint32_t grouped = 0;
+        for (uint32_t guard = 0; guard < grammar->block->sections[GM_SECTION_GUARDS].count; guard++)
+            grouped += (grammar->table.guards[guard].state & GM_GUARD_NEW_NAME) != 0;
+        assert_int_not_equal(grouped, 0);
+        assert_masks_agree_along(grammar, with_quotes(cases[i][1]));
+        assert_masks_agree(grammar, cases[i][0], (uint32_t)i, 2000);
+        gm_grammar_free(grammar);
+    }
+    gm_vocab_free(vocab);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(awkward_vocabularies),
-                                       cmocka_unit_test(real_vocabularies),
-                                       cmocka_unit_test(rows_give_way_to_limits),
-                                       cmocka_unit_test(a_mask_may_be_narrower_or_wider_than_the_vocabulary)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(awkward_vocabularies), cmocka_unit_test(real_vocabularies),
+        cmocka_unit_test(tokens_that_end_a_name), cmocka_unit_test(rows_give_way_to_limits),
+        cmocka_unit_test(a_mask_may_be_narrower_or_wider_than_the_vocabulary)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -143,13 +143,36 @@ static void check_shape(const gm_vector_variant *variant, gm_logit_type type, ui
     free(buffer);
 }
 
+/* A damaged table may name classes past the count. */
+static void check_look_up(const gm_vector_variant *variant, uint32_t count, uint64_t *state) {
+    enum { WORDS = 200 };
+    gm_class_verdicts verdicts = {.count = count};
+    for (uint32_t i = 0; i < count; i++)
+        verdicts.allowed[i] = next_random(state) % 2;
+    uint16_t map[WORDS * 32];
+    uint32_t words[WORDS];
+    uint32_t wanted[WORDS];
+    for (uint32_t i = 0; i < WORDS; i++)
+        wanted[i] = words[i] = 1U << i % 32;
+    for (uint32_t token = 0; token < COUNT(map); token++) {
+        map[token] = (uint16_t)(next_random(state) % (token % 7 ? count : GM_MOST_TOKEN_CLASSES));
+        wanted[token / 32] |= (uint32_t)verdicts.allowed[map[token]] << token % 32;
+    }
+    variant->look_up(&verdicts, map, words, WORDS);
+    assert_memory_equal(words, wanted, sizeof words);
+}
+
 static void check_level(gm_vector_level level) {
     const gm_vector_variant *variant = gm_vector_at(level);
     if (!variant) {
         skip();
         return;
     }
+    static const uint32_t class_counts[] = {1,    128,  129,  742,  1024,
+                                            1025, 1920, 2048, 5000, GM_MOST_TOKEN_CLASSES};
     uint64_t state = 1;
+    for (size_t i = 0; i < COUNT(class_counts); i++)
+        check_look_up(variant, class_counts[i], &state);
     for (gm_logit_type type = GM_FLOAT32; type <= GM_BFLOAT16; type++)
         for (size_t i = 0; i < COUNT(widths); i++)
             for (int value_kind = 0; value_kind < VALUE_KINDS; value_kind++)

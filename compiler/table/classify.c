@@ -270,7 +270,9 @@ static bool classify_text(gm_classifier *classifier) {
     classifier->in_tails = true;
     GM_EACH_CHILD(child, index, node_at(classifier, index->tail_root),
                   &gm_facts_of(analysis, stretch->target)->live)
-        visit(classifier, child, &after_text, hashed ? NULL : &after_text);
+        visit(classifier, child, &after_text,
+              !hashed || gm_ends_name(classifier, stretch->target, index->labels[child]) ? &after_text
+                                                                                         : NULL);
     classifier->in_tails = false;
     return true;
 }
@@ -278,7 +280,7 @@ static bool classify_text(gm_classifier *classifier) {
 static void forget_findings(gm_classifier *classifier) {
     classifier->spaces = false;
     classifier->text.count = classifier->growth = classifier->height = classifier->text_height = 0;
-    classifier->indent = 0;
+    classifier->indent = classifier->names.count = 0;
     classifier->runs.count = classifier->after_space.count = classifier->checked.count = 0;
     classifier->guards.count = classifier->guarded.count = classifier->slices.count = 0;
     classifier->slices.first = (gm_byte_set){{0}};
@@ -316,11 +318,13 @@ static void classify_tokens(gm_classifier *classifier) {
              gm_next_byte(&classifier->branched, 0) == 256)
         gm_find_slices(analysis, classifier->state, &classifier->slices);
     classify_bytes(classifier, &first, &unspaced, &chained);
+    gm_merge_guards(classifier, false);
 }
 
 bool gm_classify_branch(gm_classifier *classifier) {
     forget_findings(classifier);
     classify_bytes(classifier, &classifier->branched, &classifier->branched, &(gm_byte_set){{0}});
+    gm_merge_guards(classifier, true);
     return classifier->allowance >= 0;
 }
 

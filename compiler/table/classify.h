@@ -28,6 +28,7 @@ typedef struct gm_classifier {
     GM_VECTOR(gm_guard) guards;     /* in no order; their items lie in `guarded` */
     GM_VECTOR(gm_item) guarded;
     GM_VECTOR(gm_item) checked;
+    GM_VECTOR(gm_item) names; /* the tokens of the guards with GM_GUARD_NEW_NAME */
 
     /* The walk in progress. */
     const gm_item *items;

@@ -7,12 +7,51 @@
 
 #include <string.h>
 
+enum { FEW_GUARDS = 128 }; /* quicker walked at every step than merged once */
+
 uint32_t gm_horizon_of_byte(const gm_classifier *classifier, uint32_t state, uint32_t byte) {
     const gm_state *own = state_at(classifier, state);
     const gm_edge *edge = gm_find_edge(&classifier->analysis->automaton, own, byte);
     if (!edge || edge->counter != GM_COUNTER_RESET || ((own->flags & GM_STATE_SPACE) && gm_is_space(byte)))
         return GM_UNBOUNDED;
     return gm_horizon(classifier->analysis, edge->target);
+}
+
+static bool only_asks_if_new(const gm_automaton *automaton, gm_target target, uint32_t *hops) {
+    if (!(target & GM_ACTION))
+        return !(automaton->states[target].flags & GM_STATE_HASHED);
+    const gm_action *action = &automaton->actions[target & ~GM_ACTION];
+    return ++*hops <= GM_MAX_HOPS && action->op != GM_OP_IF_KEY_TAKEN && action->op <= GM_OP_RESET_COUNTER &&
+           only_asks_if_new(automaton, action->next, hops) &&
+           only_asks_if_new(automaton, action->other, hops);
+}
+
+bool gm_ends_name(const gm_classifier *classifier, uint32_t state, uint32_t byte) {
+    const gm_automaton *automaton = &classifier->analysis->automaton;
+    const uint32_t first = state_at(classifier, classifier->state)->flags;
+    const uint32_t later = state_at(classifier, state)->flags;
+    const gm_edge *edge = gm_find_edge(automaton, state_at(classifier, state), byte);
+    return byte == '"' && edge && (first & later & GM_STATE_HASHED) && !((first | later) & GM_STATE_RANKED) &&
+           only_asks_if_new(automaton, edge->target, &(uint32_t){0});
+}
+
+void gm_merge_guards(gm_classifier *classifier, bool of_branch) {
+    gm_analysis *analysis = classifier->analysis;
+    if (classifier->guards.count <= FEW_GUARDS || classifier->allowance < 0)
+        return;
+    for (uint32_t number = 0; number < classifier->guards.count; number++) {
+        gm_guard *guard = &classifier->guards.items[number];
+        const uint32_t anchor = guard->state & ~GM_GUARD_NEW_NAME;
+        gm_follow_set follow_set = anchor != 0 ? anchor : classifier->state;
+        /* The states that share a branch have no more in common than where a return leads. */
+        if (of_branch &&
+            (follow_set = gm_follow_set_step(analysis, follow_set, guard->bytes[0])) != GM_RETURNED)
+            continue;
+        for (uint32_t i = of_branch; i < guard->length; i++) {
+            guard->bytes[i] = gm_follow_set_likes(analysis, follow_set)[guard->bytes[i]];
+            follow_set = gm_follow_set_step(analysis, follow_set, guard->bytes[i]);
+        }
+    }
 }
 
 static void add_guarded(gm_classifier *classifier, gm_guard guard, gm_item item) {
@@ -35,11 +74,16 @@ void gm_dependent_own(gm_classifier *classifier, const gm_trie_node *node, uint3
     gm_guard guard = {0};
     uint32_t horizon = 0;
     uint32_t characters = 0;
-    if (anchor && depth - anchor->depth > GM_GUARD_BYTES)
+    const bool is_name =
+        classifier->in_tails && (state_at(classifier, classifier->state)->flags & GM_STATE_HASHED);
+    /* A string that the same token begins might repeat the name. */
+    if (anchor && (depth - anchor->depth > GM_GUARD_BYTES ||
+                   (is_name && depth > 2 && memchr(classifier->path + 1, '"', depth - 2))))
         anchor = NULL;
     if (anchor) {
         guard.length = (uint8_t)(depth - anchor->depth);
         guard.state = anchor->state == classifier->state ? 0 : anchor->state;
+        guard.state |= is_name ? GM_GUARD_NEW_NAME : 0;
         memcpy(guard.bytes, classifier->path + anchor->depth, guard.length);
         horizon = gm_horizon_of_byte(classifier, anchor->state, guard.bytes[0]);
         note_costs(classifier, anchor, 0, anchor->height);
@@ -69,6 +113,11 @@ void gm_dependent_own(gm_classifier *classifier, const gm_trie_node *node, uint3
                                                      : counter);
         add_guarded(classifier, guard,
                     gm_item_token(item) | ((uint32_t)length + classifier->indent) << GM_TOKEN_BITS);
+        if (is_name) {
+            const uint32_t *offset = &classifier->analysis->index->tokens.offsets[gm_item_token(item)];
+            GM_PUSH(classifier->analysis->context, classifier->names,
+                    gm_item_token(item) | (offset[1] - offset[0] - depth) << GM_TOKEN_BITS);
+        }
     }
 }
 

@@ -30,6 +30,11 @@ static inline void note_text_height(gm_classifier *classifier, uint32_t height) 
 
 /* The least value of the counter that stands for all above it, if `byte` then resets it. */
 uint32_t gm_horizon_of_byte(const gm_classifier *classifier, uint32_t state, uint32_t byte);
+/* Whether the byte ends the hashed string that plain text has led to `state`, and nothing then asks more of
+   the string than whether it is new. */
+bool gm_ends_name(const gm_classifier *classifier, uint32_t state, uint32_t byte);
+/* Where there are many guards, spells those that act alike with the same bytes, so that one walk serves. */
+void gm_merge_guards(gm_classifier *classifier, bool of_branch);
 /* Files a node's own tokens as dependent. `anchor` is the last point that a guard may start from, if any. */
 void gm_dependent_own(gm_classifier *classifier, const gm_trie_node *node, uint32_t depth,
                       const gm_probe *anchor);

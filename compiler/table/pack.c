@@ -8,7 +8,8 @@ enum {
     SHORTEST_SPAN = 6,
     MOST_BITMAPS = 64,
     MOST_TEXT_BITMAPS = 4,
-    MOST_LIMITS = (GM_MAX_PARTS - 6 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_SLICES) /
+    FEW_BITMAPS = 8,
+    MOST_LIMITS = (GM_MAX_PARTS - 7 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_SLICES) /
                   2 /* in one row; tokens under further limits are rare, and checked */
 };
 
@@ -156,10 +157,13 @@ static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found
     uint32_t total = 0;
     for (const gm_found_run *run = runs; run < end; run++)
         total += is_sorted_run(packer, run) ? run->count : 0;
-    /* A bitmap is the quicker to apply, and is taken unless the spans are far smaller and cover little. */
+    /* A bitmap is the quicker to apply, and is taken unless the spans are far smaller and cover little.
+       A table's first few may cover less. */
     const gm_tokens *tokens = &packer->index->tokens;
-    const bool dense = total > tokens->word_count / 2 + GM_SPAN_ITEMS &&
-                       (total > tokens->sorted_count / 4 || (uint32_t)(end - runs) > tokens->word_count / 4);
+    const bool affordable = total > tokens->word_count && packer->bitmap_pool.places.count < FEW_BITMAPS;
+    const bool dense =
+        total > tokens->word_count / 2 + GM_SPAN_ITEMS &&
+        (affordable || total > tokens->sorted_count / 4 || (uint32_t)(end - runs) > tokens->word_count / 4);
     if (dense)
         split_runs(packer, runs, end, 1, GM_MAX_TOKENS);
     if (!dense || !add_bitmap(packer, runs->limit)) {
@@ -262,6 +266,11 @@ static void add_checked(gm_packer *packer, const gm_classifier *classifier) {
                                   << GM_TOKEN_BITS;
     }
     add_list(packer, GM_PART_CHECKED, GM_MEASURE_COUNTER, GM_UNBOUNDED);
+    if (classifier->names.count == 0)
+        return;
+    append_items(packer, classifier->names.items, classifier->names.count);
+    add_list(packer, GM_PART_CHECKED, GM_MEASURE_COUNTER, GM_UNBOUNDED);
+    packer->parts.items[packer->parts.count - 1].example = '"';
 }
 
 static gm_row pack_parts(gm_packer *packer, gm_classifier *classifier, const gm_borrowed *borrowed) {

@@ -123,7 +123,8 @@ static bool is_span(const verifier *check, uint32_t index) {
 static bool is_guard(const verifier *check, uint32_t index) {
     const gm_guard *guard = &check->table.guards[index];
     return guard->length <= GM_GUARD_BYTES && guard->common <= guard->length &&
-           guard->state < count_of(check, GM_SECTION_STATES) && guard->item_count <= GM_GUARD_ITEMS &&
+           (guard->state & ~GM_GUARD_NEW_NAME) < count_of(check, GM_SECTION_STATES) &&
+           guard->item_count <= GM_GUARD_ITEMS &&
            is_range(check, GM_SECTION_ITEMS, guard->first_item, guard->item_count);
 }
 

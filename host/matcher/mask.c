@@ -2,6 +2,7 @@
 #include "matcher/mask.h"
 
 #include "matcher/trim.h"
+#include "vector/vector.h"
 
 #include <string.h>
 
@@ -16,6 +17,7 @@ typedef struct filler {
     uint32_t word_count; /* no more than a bitmap has */
     bool whole;          /* they hold every token */
     bool cleared;        /* until then the words hold garbage */
+    bool *dear_names;    /* set where the budget refuses a guard of new names, which counts their cost high */
 } filler;
 
 static void assign(const filler *fill, uint32_t token, bool allowed) {
@@ -74,8 +76,9 @@ typedef struct trail {
     bool failed;    /* the step after those failed */
 } trail;
 
+/* Returns whether the bytes are allowed with no budget. */
 static inline bool resume(const gm_query *query, trail *walk, const uint8_t *bytes, uint32_t common,
-                          uint32_t length) {
+                          uint32_t length, gm_cursor *end) {
     const gm_automaton *automaton = &query->table->automaton;
     uint32_t depth = common < walk->alive ? common : walk->alive;
     gm_cursor cursor = walk->steps[depth];
@@ -90,7 +93,8 @@ static inline bool resume(const gm_query *query, trail *walk, const uint8_t *byt
             walk->steps[++depth] = cursor;
     }
     walk->alive = depth;
-    return gm_within_budget(query, &cursor);
+    *end = cursor;
+    return true;
 }
 
 __attribute__((flatten, noinline)) static void add_guards(const filler *fill, const gm_part *part,
@@ -105,8 +109,13 @@ __attribute__((flatten, noinline)) static void add_guards(const filler *fill, co
             continue;
         if (guard->common == 0)
             walk.steps[0] = gm_guard_cursor(guard, link);
-        if (resume(&fill->query, &walk, guard->bytes, guard->common, guard->length))
+        gm_cursor cursor;
+        if (!resume(&fill->query, &walk, guard->bytes, guard->common, guard->length, &cursor))
+            continue;
+        if (gm_within_budget(&fill->query, &cursor))
             add_items(fill, table->items + guard->first_item, guard->item_count, reach);
+        else if (guard->state & GM_GUARD_NEW_NAME)
+            *fill->dear_names = true;
     }
 }
 
@@ -121,15 +130,46 @@ static void check_in_order(const filler *fill, const gm_item *items, uint32_t co
         const uint32_t token = gm_item_token(items[i]);
         const uint32_t common = (uint32_t)gm_item_length(items[i]);
         const uint32_t *offset = &tokens->offsets[token];
+        gm_cursor cursor;
         assign(fill, token,
                !(walk.failed && common > walk.alive) &&
-                   resume(&fill->query, &walk, tokens->text + offset[0], common, offset[1] - offset[0]));
+                   resume(&fill->query, &walk, tokens->text + offset[0], common, offset[1] - offset[0],
+                          &cursor) &&
+                   gm_within_budget(&fill->query, &cursor));
     }
 }
 
 static void check_each(const filler *fill, const gm_item *items, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
         assign(fill, gm_item_token(items[i]), gm_allows_token(&fill->query, gm_item_token(items[i])));
+}
+
+/* Walks only the tokens that may repeat an earlier name. Their guards have settled the others. */
+static void check_names(const filler *fill, const gm_link *link, const gm_item *items, uint32_t count) {
+    const gm_tokens *tokens = fill->query.tokens;
+    const gm_registers *registers = &link->cursor.registers;
+    const uint64_t *records = fill->query.position->records;
+    const uint32_t salt = (uint32_t)gm_key_entry(registers, 0, 0);
+    const uint32_t keys = gm_window_size(&registers->top);
+    /* For each length that the names have beyond this one, a bit for each of their hashes; both wrap. */
+    uint64_t taken[64] = {0};
+    for (uint32_t i = 0; i < keys; i++) {
+        const uint64_t entry = records[gm_window_index(&registers->top, i)];
+        taken[((entry >> 32) - registers->hashed_length) % 64] |= 1ULL << (entry ^ salt) % 64;
+    }
+    for (uint32_t i = registers->top.link & 0xFFU; i < registers->record_count; i++)
+        taken[((records[i] >> 32) - registers->hashed_length) % 64] |= 1ULL << records[i] % 64;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t length = (uint32_t)gm_item_length(items[i]);
+        if (taken[length % 64] == 0)
+            continue;
+        const uint32_t *offset = &tokens->offsets[gm_item_token(items[i])];
+        uint32_t hash = registers->hash;
+        for (uint32_t at = offset[0]; at < offset[0] + length && at < offset[1]; at++)
+            hash = gm_hash_byte(hash, tokens->text[at]);
+        if (taken[length % 64] >> hash % 64 & 1U)
+            check_each(fill, items + i, 1);
+    }
 }
 
 static void walk_trie(const filler *fill, const gm_trie_node *node, const gm_cursor *cursor) {
@@ -150,7 +190,7 @@ static void walk_trie(const filler *fill, const gm_trie_node *node, const gm_cur
 __attribute__((flatten, noinline)) static void add_classes(const filler *fill, const gm_part *part,
                                                            const gm_link *link) {
     const gm_token_class *classes = fill->query.table->classes + part->first;
-    uint8_t allowed[GM_MOST_TOKEN_CLASSES] = {0};
+    gm_class_verdicts verdicts = {.count = part->count};
     gm_cursor steps[GM_LONGEST_LISTED + 1];
     steps[0] = link->cursor;
     uint32_t alive = 0;
@@ -162,16 +202,9 @@ __attribute__((flatten, noinline)) static void add_classes(const filler *fill, c
         if (!gm_step(&fill->query.table->automaton, &cursor, classes[i].byte))
             continue;
         steps[++alive] = cursor;
-        allowed[i] = classes[i].has_tokens && gm_within_budget(&fill->query, &cursor);
+        verdicts.allowed[i] = classes[i].has_tokens && gm_within_budget(&fill->query, &cursor);
     }
-    const uint16_t *map = gm_class_map(&fill->query, part);
-    for (uint32_t word = 0; word < fill->word_count; word++, map += 32) {
-        uint32_t bits = 0;
-#pragma GCC unroll 32
-        for (uint32_t bit = 0; bit < 32; bit++)
-            bits = bits * 2 + allowed[map[31 - bit]];
-        fill->words[word] |= bits;
-    }
+    gm_vector_best()->look_up(&verdicts, gm_class_map(&fill->query, part), fill->words, fill->word_count);
 }
 
 /* What a bitmap that is not taken whole allows without walks. */
@@ -212,7 +245,12 @@ static void check_part(const filler *fill, const gm_part *part, const gm_link *l
     const int32_t reach = gm_part_reach(part, link);
     if (reach < 0)
         return;
-    if (part->kind == GM_PART_CHECKED) {
+    if (part->kind == GM_PART_CHECKED && part->example != 0) {
+        if (gm_takes_bitmaps(link) && !*fill->dear_names)
+            check_names(fill, link, query->table->items + part->first, part->count);
+        else
+            check_each(fill, query->table->items + part->first, part->count);
+    } else if (part->kind == GM_PART_CHECKED) {
         check_in_order(fill, query->table->items + part->first, part->count);
     } else if (gm_part_is_bitmap(part)) {
         const gm_layer layer = gm_layer_in_doubt(query, part, link, reach);
@@ -271,7 +309,8 @@ static bool is_worth_trimming(const gm_query *query, const gm_link *links, const
 bool gm_mask_answer(const gm_vocab_index *index, const gm_query *query, uint32_t *words, size_t word_count) {
     const uint32_t known =
         word_count < index->tokens.word_count ? (uint32_t)word_count : index->tokens.word_count;
-    filler fill = {*query, index, words, known, known * 32 >= index->tokens.token_count, false};
+    filler fill = {*query, index,         words, known, known * 32 >= index->tokens.token_count,
+                   false,  &(bool){false}};
     memset(words + known, 0, (word_count - known) * sizeof *words);
 
     gm_log log;

@@ -80,5 +80,40 @@ SPECIALISED uint32_t scores_above(const void *group, gm_logit_type type, uint32_
     return above & allowed;
 }
 
-const gm_vector_variant gm_vector_avx2 = {"avx2", apply, argmax, sample, tally, keep};
+/* A shuffle picks 8 verdicts for each token from a page of 128. Past 16 pages, plain loads are as quick. */
+static TARGET void look_up(const gm_class_verdicts *verdicts, const uint16_t *map, uint32_t *words,
+                           uint32_t word_count) {
+    enum { PAGE = 128, MOST_PAGES = 16 };
+    const uint32_t pages = (verdicts->count + PAGE - 1) / PAGE;
+    if (pages >= MOST_PAGES) {
+        gm_vector_portable.look_up(verdicts, map, words, word_count);
+        return;
+    }
+    uint32_t bits[MOST_PAGES * PAGE / 32];
+    for (uint32_t i = 0; i < pages * PAGE / 32; i++)
+        bits[i] = (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(load(verdicts->allowed, i), 7));
+    const __m256i seven = _mm256_set1_epi16(7);
+    const __m256i powers = _mm256_set1_epi64x((long long)0x8040201008040201ULL);
+    for (uint32_t word = 0; word < word_count; word++, map += GROUP) {
+        __m256i places =
+            _mm256_packus_epi16(_mm256_srli_epi16(load(map, 0), 3), _mm256_srli_epi16(load(map, 1), 3));
+        const __m256i own =
+            _mm256_shuffle_epi8(powers, _mm256_packus_epi16(_mm256_and_si256(load(map, 0), seven),
+                                                            _mm256_and_si256(load(map, 1), seven)));
+        __m256i picked = _mm256_setzero_si256();
+        for (uint32_t page = 0; page < pages; page++) {
+            /* A place on any other page gets its top bit set, and so picks zero. */
+            picked = _mm256_or_si256(
+                picked, _mm256_shuffle_epi8(
+                            _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)bits + page)),
+                            _mm256_adds_epu8(places, _mm256_set1_epi8(0x70))));
+            places = _mm256_sub_epi8(places, _mm256_set1_epi8(PAGE / 8));
+        }
+        picked = _mm256_cmpeq_epi8(_mm256_and_si256(picked, own), own);
+        words[word] |=
+            (uint32_t)_mm256_movemask_epi8(_mm256_permute4x64_epi64(picked, _MM_SHUFFLE(3, 1, 2, 0)));
+    }
+}
+
+const gm_vector_variant gm_vector_avx2 = {"avx2", apply, argmax, sample, tally, keep, look_up};
 #endif

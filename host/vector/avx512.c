@@ -56,5 +56,30 @@ SPECIALISED uint32_t scores_above(const void *group, gm_logit_type type, uint32_
                                   _mm512_fmadd_ps(load_floats(group, type, 1), scales, offsets), score);
 }
 
-const gm_vector_variant gm_vector_avx512 = {"avx512", apply, argmax, sample, tally, keep};
+/* Two registers hold the verdicts of a page of classes, as bits, and a permutation picks 16 for each token.
+ */
+static TARGET void look_up(const gm_class_verdicts *verdicts, const uint16_t *map, uint32_t *words,
+                           uint32_t word_count) {
+    enum { PAGE = 1024 };
+    const uint32_t end = (verdicts->count + PAGE - 1) / PAGE * PAGE;
+    uint64_t bits[GM_MOST_TOKEN_CLASSES / 64];
+    for (uint32_t first = 0; first < end; first += 64)
+        bits[first / 64] =
+            _mm512_test_epi8_mask(_mm512_loadu_si512(verdicts->allowed + first), _mm512_set1_epi8(1));
+    for (uint32_t word = 0; word < word_count; word++, map += GROUP) {
+        const __m512i classes = _mm512_loadu_si512(map);
+        const __m512i places = _mm512_srli_epi16(classes, 4);
+        __m512i picked = _mm512_setzero_si512();
+        for (uint32_t first = end; first > 0; first -= PAGE) {
+            const uint64_t *page = bits + (first - PAGE) / 64;
+            picked = _mm512_mask_mov_epi16(
+                picked, _mm512_cmplt_epu16_mask(classes, _mm512_set1_epi16((short)first)),
+                _mm512_permutex2var_epi16(_mm512_loadu_si512(page), places, _mm512_loadu_si512(page + 8)));
+        }
+        picked = _mm512_srlv_epi16(picked, _mm512_and_si512(classes, _mm512_set1_epi16(15)));
+        words[word] |= _mm512_test_epi16_mask(picked, _mm512_set1_epi16(1));
+    }
+}
+
+const gm_vector_variant gm_vector_avx512 = {"avx512", apply, argmax, sample, tally, keep, look_up};
 #endif

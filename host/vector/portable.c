@@ -32,4 +32,15 @@ SPECIALISED uint32_t scores_above(const void *group, gm_logit_type type, uint32_
     return above & allowed;
 }
 
-const gm_vector_variant gm_vector_portable = {"portable", apply, argmax, sample, tally, keep};
+static void look_up(const gm_class_verdicts *verdicts, const uint16_t *map, uint32_t *words,
+                    uint32_t word_count) {
+    for (uint32_t word = 0; word < word_count; word++, map += GROUP) {
+        uint32_t bits = 0;
+#pragma GCC unroll 32
+        for (uint32_t bit = 0; bit < GROUP; bit++)
+            bits = bits * 2 + verdicts->allowed[map[GROUP - 1 - bit]];
+        words[word] |= bits;
+    }
+}
+
+const gm_vector_variant gm_vector_portable = {"portable", apply, argmax, sample, tally, keep, look_up};

@@ -1,8 +1,9 @@
-/* The CPU's work on one row of logits, in a variant for each instruction set. All variants give the same
- * answers, and none touches a byte outside the row. */
+/* The CPU's work on one row of logits or one mask, in a variant for each instruction set. All variants give
+ * the same answers, and none touches a byte outside the row. */
 #ifndef GM_VECTOR_H
 #define GM_VECTOR_H
 
+#include "core/table.h"
 #include "sequence/filter.h"
 
 #include <gramask/batch.h>
@@ -13,6 +14,12 @@ typedef struct gm_logit_row {
     uint32_t width;
     gm_logit_type type;
 } gm_logit_row;
+
+/* 1 for each token class that is allowed. It is 0 for the others, and from `count` on. */
+typedef struct gm_class_verdicts {
+    uint8_t allowed[GM_MOST_TOKEN_CLASSES];
+    uint32_t count;
+} gm_class_verdicts;
 
 /* Bit (i % 32) of allowed[i / 32] stands for element i. There are (width + 31) / 32 words, and the bits past
  * the width are ignored. */
@@ -29,6 +36,9 @@ typedef struct gm_vector_variant {
     void (*tally)(gm_logit_row row, const uint32_t *allowed, const gm_cut *cut, gm_tally *tally);
     /* Writes to `kept` the allowed elements of `least` or more. */
     void (*keep)(gm_logit_row row, const uint32_t *allowed, float least, uint32_t *kept);
+    /* Sets the bit of each token whose class is allowed. `map` has 32 classes for each word. */
+    void (*look_up)(const gm_class_verdicts *verdicts, const uint16_t *map, uint32_t *words,
+                    uint32_t word_count);
 } gm_vector_variant;
 
 typedef enum gm_vector_level {

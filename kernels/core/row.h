@@ -322,8 +322,10 @@ GM_OUTLINE bool gm_allows_class(const gm_query *query, const gm_cursor *from, co
 /* Where a guard's bytes are read from. */
 GM_INLINE gm_cursor gm_guard_cursor(const gm_guard *guard, const gm_link *link) {
     gm_cursor cursor = link->cursor;
-    if (guard->state != 0)
-        cursor.registers.state = guard->state;
+    if (guard->state & ~GM_GUARD_NEW_NAME)
+        cursor.registers.state = guard->state & ~GM_GUARD_NEW_NAME;
+    if (guard->state & GM_GUARD_NEW_NAME)
+        cursor.registers.hashed_length = GM_NEW_NAME_LENGTH;
     if (guard->counter & GM_ABSOLUTE_COUNTER)
         cursor.registers.counter = 0;
     cursor.registers.counter += guard->counter & (GM_ABSOLUTE_COUNTER - 1U);

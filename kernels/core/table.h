@@ -102,7 +102,7 @@ typedef enum gm_part_kind {
     GM_PART_LIST,    /* items */
     GM_PART_GUARDS,  /* groups of items, each decided by one short walk */
     GM_PART_CHECKED, /* items that are walked, overruling every other part; the length is the count of
-                        leading bytes in common with the item before */
+                        leading bytes in common with the item before, but see GM_GUARD_NEW_NAME */
     GM_PART_CLASSES, /* token classes, with the map numbered `example`. It is a row's last part, and says all
                         that the others and the chain do, at any budget and depth. */
     GM_PART_KINDS
@@ -125,6 +125,12 @@ typedef struct gm_part {
 typedef struct gm_span {
     uint32_t first, count;
 } gm_span;
+
+/* In a guard's `state`: its tokens add text to a hashed string and end it, and the guard speaks for those
+   that make it a new name. They are also in a checked part whose `example` is the quote, where the length is
+   the bytes of that text. */
+#define GM_GUARD_NEW_NAME 0x80000000U
+#define GM_NEW_NAME_LENGTH 0x20000000U /* no real name is as long, so none is equal, or costs more */
 
 /* Tokens that reach `state` with no effect but on the counter, and then go on with the same bytes. */
 typedef struct gm_guard {
