@@ -4,6 +4,8 @@
 #include "ir/json/lexeme.h"
 #include "ir/lexicon.h"
 
+enum { FEW_FORKS = 2 };
+
 static bool is_counted(const gm_lexeme *lexeme) {
     return lexeme->min > 0 || lexeme->max != GM_UNBOUNDED;
 }
@@ -19,19 +21,26 @@ static void add_rays(gm_emitter *emitter, gm_subset_item item) {
     }
 }
 
-/* `argument` is what the byte does to the counter, if any item counts. Counted numbers that overlap may
-   differ in their caps, so they go on to a state that tells them apart. */
+/* A word or a single number returns with its last byte. Other numbers go on to one more state, or each token
+   of digits that can end them would depend on the stack. */
+static bool returns_at_once(const gm_shape *shape, uint32_t state) {
+    const gm_dfa *dfa = shape->lexeme.dfa;
+    if (gm_shape_type(shape) == GM_JSON_STRING || is_counted(&shape->lexeme) ||
+        dfa->first_edge[state] != dfa->first_edge[state + 1])
+        return false;
+    return dfa->first_edge[dfa->state_count] < dfa->state_count + FEW_FORKS;
+}
+
+/* `argument` is what the byte does to the counter, if any item counts. */
 static gm_edge scalar_edge(gm_emitter *emitter, gm_setting setting, gm_subset items, const void *argument) {
     bool counted = false;
     bool over = true;
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_shape *shape = gm_item_shape(emitter, item);
-        const uint32_t *first_edge = shape->lexeme.dfa->first_edge;
         counted |= is_counted(&shape->lexeme);
-        over &=
-            gm_shape_type(shape) != GM_JSON_STRING && first_edge[item->state] == first_edge[item->state + 1];
+        over &= returns_at_once(shape, item->state);
     }
-    if (over && (!counted || items.count == 1))
+    if (over)
         return (gm_edge){.target = gm_return(emitter, setting, items)};
     return (gm_edge){.counter = counted ? *(const uint16_t *)argument : GM_COUNTER_RESET,
                      .target = gm_state_for(emitter, setting, items)};
