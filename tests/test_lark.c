@@ -53,6 +53,7 @@ static void terminals_end_as_documented(void **state) {
         {"start: Q\nQ: \"'\" INSIDE /(?<!\\\\)/ \"'\" \"i\"?\nINSIDE: /.*?/",
          {"'a\\'b'", "''i"},
          {"'a'b'", "'a''"}},
+        {"start: /\\p{Lu}?.*;/", {"a;b;"}, {"a;b"}},
         {"start: /(?!no)[a-z]{2}(?<!x)/", {"on"}, {"no", "ax"}},
     };
     assert_languages(cases, COUNT(cases));
@@ -70,9 +71,44 @@ static void extensions_are_those_of_llguidance(void **state) {
         {"start: a \"!\"\na[capture=\"x\", suffix=\";\"]: /.*/", {"x;!"}, {"x!", "x;;!"}},
         {"start: a \";!\"\na[stop=\";\"]: /.*/", {"x;!"}, {"x;;!"}},
         {"start: a\na[max_chars=2]: /.*/", {"ab"}, {"abc"}},
+        {"start: a \"!\"\na[max_chars=3]: b+\nb: \"x\" | \"yy\"", {"xyy!"}, {"yyyy!"}},
+        {"start: a b\na[max_tokens=3]: \"yes\" | \"no\"\nb[lazy, max_tokens=1]: /[0-9]+/", {"no1"}, {"no12"}},
+        {"start: \"<\" %lark {\n start: a a // }\n a: \"x\"\n %ignore \" \"\n} a %lark { start: \"!\" }\na: "
+         "\"y\"",
+         {"<x xy!"},
+         {"<xxx!", "<xxy !", " <xxy!"}},
+        {"start: %json {\"const\": [1, 2], \"x-guidance\": {\"whitespace_flexible\": false}}",
+         {"[1,2]"},
+         {"[1, 2]"}},
+        {"start: %json {\"const\": [1, 2], \"x-guidance\": {\"item_separator\": \", \", \"key_separator\": "
+         "\": \"}}",
+         {"[1, 2]"},
+         {"[1,2]"}},
         {"start: (head /[0-9]/ \">\")* TEXT\nhead[lazy]: TEXT \"<f\"\nTEXT: /.*/",
          {"a<f1>b", "<g"},
          {"a<fx>", "a<f"}},
+    };
+    assert_languages(cases, COUNT(cases));
+}
+
+static void parameters_choose_alternatives(void **state) {
+    (void)state;
+    static const language_case cases[] = {
+        {"start: p::0x0\np::_: \"\" %if is_ones([0:2])\n | \"a\" p::set_bit(0) %if bit_clear(0)\n"
+         " | \"b\" p::bit_or(2) %if not(bit_set(1))",
+         {"ab", "ba"},
+         {"a", "aa", "aba"}},
+        {"start: n::0\nn::_: \"a\" n::incr([4:6]) | \"b\" n::decr([4:6]) | \".\" %if eq([4:6], 2)",
+         {"aa.", "aaaaab.", "bbaa."},
+         {"aaa.", "aab."}},
+        {"start: n::7\nn::_: \"a\" n::clear_bit(0) | \"b\" n::bit_and(0x3) | \"c\" n::_ %if true\n"
+         " | \".\" %if or(is_zeros(_), and(bit_count_lt(_, 3), gt([0:64], 2)))",
+         {"a.", "cb."},
+         {".", "ab."}},
+        {"start: n::0xFFFFFFFFFFFFFFFF\nn::_: \"a\" n::incr(_) %if bit_count_eq(_, 64) | \".\"",
+         {"aa."},
+         {"a"}},
+        {"start: n::2\nn::_: \"(\" n::decr(_) \")\" %if ne(_, 0) | \"x\"", {"((x))"}, {"(((x)))"}},
     };
     assert_languages(cases, COUNT(cases));
 }
@@ -99,6 +135,22 @@ static void faults_have_a_line_and_a_column(void **state) {
         {"start: /(a)\\1/", "back-reference", GM_ERROR_UNSUPPORTED, 1, 8},
         {"start: A\n%import other.A", "can't be imported", GM_ERROR_UNSUPPORTED, 2, 15},
         {"start[max_tokens=3]: /a+/", "max_tokens", GM_ERROR_UNSUPPORTED, 1, 7},
+        {"start[max_tokens=3]: /a+b/", "max_tokens", GM_ERROR_UNSUPPORTED, 1, 7},
+        {"start[max_tokens=3]: /.|ab/", "max_tokens", GM_ERROR_UNSUPPORTED, 1, 7},
+        {"start: A\nA[max_chars=1]: /a+/", "takes no options", GM_ERROR_SYNTAX, 2, 2},
+        {"start: /a)|(b/", "closes no group", GM_ERROR_SYNTAX, 1, 8},
+        {"start: /[a-z&&[^b]]/", "differently", GM_ERROR_UNSUPPORTED, 1, 8},
+        {"%llguidance {\"allow_invalid_utf8\": true}", "always UTF-8", GM_ERROR_UNSUPPORTED, 1, 13},
+        {"start: %json {\"x-guidance\": {\"key_separator\": \"=\"}}", "x-guidance", GM_ERROR_UNSUPPORTED, 1,
+         13},
+        {"start: %lark {\r\nstart: \"a\"\r\n", "never closed", GM_ERROR_SYNTAX, 1, 14},
+        {"start: %lark {\nstart: b\n}\nb: \"b\"", "not defined", GM_ERROR_SYNTAX, 2, 8},
+        {"start: a\na::_: \"a\"", "takes a value", GM_ERROR_SYNTAX, 1, 8},
+        {"start: \"a\" %if true", "needs a rule with a parameter", GM_ERROR_SYNTAX, 1, 16},
+        {"start: a::0\na::_: a::set_bit(64)", "too large", GM_ERROR_SYNTAX, 2, 18},
+        {"start: a::0\na::_: \"a\" %if lt([3:3], 1)", "holds no bit", GM_ERROR_SYNTAX, 2, 18},
+        {"start: a::0\na::_: \"a\" %if incr(_)", "a condition", GM_ERROR_SYNTAX, 2, 15},
+        {"start: a::0\na::_[lazy]: \"a\" %if bit_set(0)", "not in a terminal", GM_ERROR_SYNTAX, 2, 13},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         const gm_error error =
@@ -116,6 +168,13 @@ static void endless_grammars_meet_a_limit(void **state) {
     must_refuse(gm_compile_lark, source, NULL, GM_ERROR_LIMIT, "max_input_nesting");
     must_refuse(gm_compile_lark, "start: \"a\"~99999999999", NULL, GM_ERROR_LIMIT, "max_states");
     must_refuse(gm_compile_lark, "start: t{\"a\"}\nt{x}: x | t{(x x)}", &options, GM_ERROR_LIMIT, "max_work");
+    must_refuse(gm_compile_lark, "start: n::0\nn::_: \"a\" n::incr(_)?", &options, GM_ERROR_LIMIT,
+                "max_work");
+    static const char NESTED[] = "start: %lark {";
+    static char deep[1000 * sizeof NESTED];
+    for (size_t i = 0; i < 1000; i++)
+        memcpy(deep + i * strlen(NESTED), NESTED, sizeof NESTED);
+    must_refuse(gm_compile_lark, deep, NULL, GM_ERROR_LIMIT, "max_input_nesting");
     int used = snprintf(source, sizeof source, "start: T0\nT60: \"a\"\n");
     for (int i = 0; i < 60; i++)
         used += snprintf(source + used, sizeof source - (size_t)used, "T%d: T%d T%d\n", i, i + 1, i + 1);
@@ -127,6 +186,7 @@ int main(void) {
         cmocka_unit_test(syntax_is_that_of_lark),
         cmocka_unit_test(terminals_end_as_documented),
         cmocka_unit_test(extensions_are_those_of_llguidance),
+        cmocka_unit_test(parameters_choose_alternatives),
         cmocka_unit_test(faults_have_a_line_and_a_column),
         cmocka_unit_test(endless_grammars_meet_a_limit),
     };

@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "base/utf8.h"
-#include "json/json.h"
 
 void gm_scan_start(gm_scanner *in) {
     in->text = gm_input_text(in->context, in->text);
@@ -63,10 +62,10 @@ uint32_t gm_scan_hex_escape(gm_scanner *in) {
     const int letter = gm_peek(in, 0), digits = letter == 'x' ? 2 : letter == 'u' ? 4 : 8;
     uint32_t code = 0;
     for (int i = 1; i <= digits; i++) {
-        const int digit = gm_peek(in, (size_t)i);
-        if (!gm_is_one_of(digit, "0123456789abcdefABCDEF"))
+        const unsigned digit = gm_hex_digit(gm_peek(in, (size_t)i));
+        if (digit >= 16)
             GM_FAIL_AT(in, start, "\\%c needs %d hexadecimal digits", letter, digits);
-        code = code << 4 | (uint32_t)(gm_is_decimal(digit) ? digit - '0' : (digit | 0x20) - 'a' + 10);
+        code = code << 4 | digit;
     }
     if (code > GM_LAST_CODE_POINT)
         GM_FAIL_AT(in, start, "the escape is past U+10FFFF, the last character");
@@ -136,19 +135,6 @@ const gm_expression *gm_scan_token(gm_scanner *in, const gm_named_rule *rule, bo
     if (token < 0)
         fail_missing_token(in, rule, written);
     return gm_ir_tokens(in->ir, &token, 1, negated);
-}
-
-void gm_scan_sampling_option(gm_scanner *in, const gm_named_rule *rule, size_t offset, gm_text name) {
-    if (gm_text_is(name, "max_tokens"))
-        gm_refuse_at(in, offset, true, "a rule's max_tokens can't be counted; bound its characters instead");
-    else if (gm_text_is(name, "temperature"))
-        gm_warn(in->context, GM_WARNING_IGNORED, in->field, "the temperature of %s has no effect on a mask",
-                gm_rule_place(in->context, rule));
-    else
-        GM_FAIL_AT(in, offset, "\"%s\" is no option of a rule", gm_shown_name(in->context, name));
-    gm_scan_number(in);
-    while (gm_is_one_of(gm_peek(in, 0), "0123456789.eE+-"))
-        in->at++;
 }
 
 void gm_check_nesting(const gm_scanner *in, const gm_named_rule *rule, size_t nesting) {

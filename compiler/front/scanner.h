@@ -42,6 +42,12 @@ static inline bool gm_is_decimal(int byte) {
     return byte >= '0' && byte <= '9';
 }
 
+/* 16 or more for any other byte. */
+static inline unsigned gm_hex_digit(int byte) {
+    const int lower = byte | 0x20;
+    return (unsigned)(gm_is_decimal(byte) ? byte - '0' : lower >= 'a' ? lower - 'a' + 10 : 16);
+}
+
 static inline bool gm_is_in_name(int byte) {
     return gm_is_decimal(byte) || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || gm_is_one_of(byte, "-_");
 }
@@ -73,8 +79,6 @@ uint32_t gm_scan_number(gm_scanner *in);
 uint32_t gm_scan_count(gm_scanner *in, const gm_named_rule *rule);
 /* At its <: a token by its name, or a list of IDs such as <[7]>, <[1-9,12]>, <[^7]> or <[*]>. */
 const gm_expression *gm_scan_token(gm_scanner *in, const gm_named_rule *rule, bool negated);
-/* The value of a rule's option `name`, which stands at `offset`: max_tokens, temperature or one unknown. */
-void gm_scan_sampling_option(gm_scanner *in, const gm_named_rule *rule, size_t offset, gm_text name);
 /* Fails past max_input_nesting. */
 void gm_check_nesting(const gm_scanner *in, const gm_named_rule *rule, size_t nesting);
 

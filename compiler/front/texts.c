@@ -2,7 +2,6 @@
 #include "front/texts.h"
 
 #include "automata/nfa.h"
-#include "automata/regex/pattern.h"
 #include "base/utf8.h"
 
 typedef struct pattern_job {
@@ -10,12 +9,15 @@ typedef struct pattern_job {
     const gm_dfa *dfa;
 } pattern_job;
 
+const gm_dfa *gm_texts_of_language(gm_context *context, gm_language language) {
+    if (language.min == 0 && language.max == GM_UNBOUNDED)
+        return language.dfa;
+    return gm_dfa_intersect(context, language.dfa, gm_dfa_lengths(context, language.min, language.max));
+}
+
 static void read_pattern(gm_context *context, void *argument) {
     pattern_job *job = argument;
-    const gm_language language = gm_pattern_language(context, job->pattern, true);
-    job->dfa = language.dfa;
-    if (language.min > 0 || language.max != GM_UNBOUNDED)
-        job->dfa = gm_dfa_intersect(context, job->dfa, gm_dfa_lengths(context, language.min, language.max));
+    job->dfa = gm_texts_of_language(context, gm_pattern_language(context, job->pattern, true));
 }
 
 const gm_dfa *gm_texts_of_pattern(const gm_scanner *in, size_t offset, gm_text pattern) {
@@ -60,4 +62,26 @@ const gm_dfa *gm_shortest_texts(gm_context *context, const gm_dfa *dfa) {
             gm_dfa_add_edge(&builder, state, dfa->edges[i].low, dfa->edges[i].high, dfa->edges[i].target);
     }
     return dfa->state_count ? gm_dfa_minimize(context, gm_dfa_finish(&builder)) : dfa;
+}
+
+/* States are taken once all their edges in have been, so those on or after a loop never are. */
+uint32_t gm_most_bytes(gm_context *context, const gm_dfa *dfa) {
+    if (dfa->state_count == 0)
+        return 0;
+    const gm_reversal into = gm_dfa_reverse(context, dfa);
+    uint32_t *ready = GM_NEW(context, uint32_t, dfa->state_count),
+             *entered = GM_NEW(context, uint32_t, dfa->state_count),
+             *bytes = GM_NEW(context, uint32_t, dfa->state_count);
+    uint32_t count = into.first[1] == 0, most = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t state = ready[i];
+        most = gm_most(most, bytes[state]);
+        for (uint32_t j = dfa->first_edge[state]; j < dfa->first_edge[state + 1]; j++) {
+            const uint32_t next = dfa->edges[j].target;
+            bytes[next] = gm_most(bytes[next], bytes[state] + U8_LENGTH(dfa->edges[j].high));
+            if (++entered[next] == into.first[next + 1] - into.first[next])
+                ready[count++] = next;
+        }
+    }
+    return count == dfa->state_count ? most : GM_UNBOUNDED;
 }

@@ -59,6 +59,48 @@ static const gm_json *parse_output(const judge *state, gm_text text) {
     return value;
 }
 
+/* A regex, choices or a grammar has no meaning apart from its automaton. Returns the outcome for the text,
+   which stands at `where` or is the whole output. */
+static gm_outcome judge_by_automaton(const judge *state, gm_ir *ir, const gm_expression *root,
+                                     const gm_json *source, const gm_json *where, gm_text text) {
+    gm_context *context = state->context;
+    gm_machine *machine = gm_machine_create(context);
+    gm_emit(ir, root, machine);
+    const gm_automaton automaton = gm_machine_view(machine);
+    gm_position position;
+    gm_log log;
+    gm_position_start(&automaton, &position);
+    gm_spend(context, 4 * text.length);
+    size_t read = 0;
+    for (; read < text.length; read++) {
+        gm_cursor cursor = gm_cursor_at(&position, &log);
+        if (!gm_step(&automaton, &cursor, (uint8_t)text.bytes[read]))
+            break;
+        gm_cursor_commit(&cursor, &position);
+    }
+    if (read == text.length && gm_is_complete(&automaton, gm_cursor_at(&position, &log)))
+        return GM_OUTCOME_VALUE;
+    /* The automaton of a regex may be narrowed. */
+    if (root->kind == GM_IR_REGEX &&
+        gm_language_holds(gm_pattern_judge(context, gm_input_text(context, root->regex.source), true), text))
+        return GM_OUTCOME_VALUE;
+    GM_PUSH(context, state->draft->findings,
+            (gm_finding){where ? gm_pointer_of(context, where) : NULL, gm_pointer_of(context, source),
+                         source->key.bytes,
+                         gm_format(context, "the text must match %s, but %s after %zu bytes",
+                                   gm_show(context, source), read == text.length ? "ends" : "departs from it",
+                                   read),
+                         NULL});
+    return read == text.length ? GM_OUTCOME_TRUNCATED : GM_OUTCOME_SCHEMA_VIOLATION;
+}
+
+static void judge_input(const judge *state, const gm_json *grammar, const gm_json *input) {
+    gm_ir ir = {.context = state->context};
+    if (grammar && input && input->type == GM_JSON_STRING && state->draft->findings.count < GM_MAX_FINDINGS)
+        judge_by_automaton(state, &ir, gm_custom_input(&ir, grammar), gm_json_get(grammar, "definition"),
+                           input, input->text);
+}
+
 static const char *list_tools(const judge *state) {
     gm_writer list = {0};
     for (uint32_t i = 0; i < state->request.roots.count; i++) {
@@ -83,6 +125,8 @@ static void judge_call(const judge *state, const gm_json *call) {
         const gm_text *tool = state->request.roots.items[i].name;
         if (tool && gm_text_equal(*tool, name->text)) {
             gm_validator_run(state->validators[i], arguments, state->draft);
+            judge_input(state, gm_custom_grammar(&state->request, &state->request.roots.items[i]),
+                        gm_json_get(arguments, "input"));
             return;
         }
     }
@@ -221,42 +265,6 @@ static void judge_only_calls(const judge *state, gm_text text) {
     }
 }
 
-/* ---- A regex, choices or GBNF, which have no meaning apart from their automaton ---- */
-
-static void judge_by_automaton(const judge *state, gm_text text) {
-    gm_context *context = state->context;
-    gm_machine *machine = gm_machine_create(context);
-    gm_ir ir = {.context = context};
-    const gm_expression *root = gm_lower_request(&ir, &state->request);
-    gm_emit(&ir, root, machine);
-    const gm_automaton automaton = gm_machine_view(machine);
-    gm_position position;
-    gm_log log;
-    gm_position_start(&automaton, &position);
-    gm_spend(context, 4 * text.length);
-    size_t read = 0;
-    for (; read < text.length; read++) {
-        gm_cursor cursor = gm_cursor_at(&position, &log);
-        if (!gm_step(&automaton, &cursor, (uint8_t)text.bytes[read]))
-            break;
-        gm_cursor_commit(&cursor, &position);
-    }
-    if (read == text.length && gm_is_complete(&automaton, gm_cursor_at(&position, &log)))
-        return;
-    /* The automaton of a regex may be narrowed. */
-    if (root->kind == GM_IR_REGEX &&
-        gm_language_holds(gm_pattern_judge(context, gm_input_text(context, root->regex.source), true), text))
-        return;
-    const gm_json *source = state->request.source;
-    state->draft->outcome = read == text.length ? GM_OUTCOME_TRUNCATED : GM_OUTCOME_SCHEMA_VIOLATION;
-    GM_PUSH(context, state->draft->findings,
-            (gm_finding){NULL, gm_pointer_of(context, source), source->key.bytes,
-                         gm_format(context, "the text must match %s, but %s after %zu bytes",
-                                   gm_show(context, source), read == text.length ? "ends" : "departs from it",
-                                   read),
-                         NULL});
-}
-
 typedef struct validation {
     gm_text schema, text;
 } validation;
@@ -311,7 +319,9 @@ static void validate(gm_context *context, const void *input, gm_report_draft *dr
     } else if (state.request.constraint == GM_CONSTRAINT_ONLY_CALLS) {
         judge_only_calls(&state, text);
     } else if (state.request.constraint != GM_CONSTRAINT_FREE_TEXT) {
-        judge_by_automaton(&state, text);
+        gm_ir ir = {.context = context};
+        draft->outcome = judge_by_automaton(&state, &ir, gm_lower_request(&ir, &state.request),
+                                            state.request.source, NULL, text);
     }
 }
 

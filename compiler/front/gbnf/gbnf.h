@@ -2,13 +2,7 @@
 #ifndef GM_GBNF_H
 #define GM_GBNF_H
 
-#include "front/scanner.h"
-
-/* A rule whose options narrow its texts. */
-typedef struct gm_narrowed_rule {
-    uint32_t rule, max_characters;
-    bool is_lazy;
-} gm_narrowed_rule;
+#include "front/rule_options.h"
 
 typedef struct gm_gbnf {
     gm_scanner in;
@@ -17,7 +11,7 @@ typedef struct gm_gbnf {
     gm_interner heads; /* the names that some line defines */
     size_t open_groups;
     size_t nesting; /* of the groups and stacked repeats in the item just read */
-    GM_VECTOR(gm_narrowed_rule) narrowed;
+    gm_bounded_rules bounded;
     const gm_expression *root;
 } gm_gbnf;
 
@@ -41,12 +35,5 @@ gm_text gm_gbnf_read_string(gm_gbnf *p);
 
 /* NULL where no macro comes next. */
 const gm_expression *gm_gbnf_read_macro(gm_gbnf *p);
-
-/* ---- options.c ---- */
-
-/* Those of the current rule, after the [ of  name[lazy] ::= */
-void gm_gbnf_read_options(gm_gbnf *p);
-/* Once every rule has its body. */
-void gm_gbnf_apply_options(gm_gbnf *p);
 
 #endif

@@ -238,15 +238,45 @@ static bool is_first_on_line(const gm_scanner *in) {
     return at == 0 || gm_is_one_of(in->text.bytes[at - 1], "\r\n");
 }
 
+/* After the [ of  name[lazy] ::=  Captures change no text. */
+static void read_options(gm_gbnf *p) {
+    gm_scanner *in = &p->in;
+    gm_rule_options options = GM_NO_RULE_OPTIONS;
+    options.rule = p->rule;
+    options.may_overrun = true;
+    do {
+        gm_skip_blanks(in);
+        const bool is_capture = gm_comes_next(in, "capture") || gm_comes_next(in, "stop_capture");
+        const gm_text word = gm_gbnf_read_word(p);
+        if (!is_capture)
+            gm_scan_rule_option(in, gm_gbnf_rule(p), word, &options);
+        else if (gm_gbnf_take(p, "=") && gm_peek(in, 0) == '"')
+            gm_gbnf_read_string(p);
+        else if (gm_is_decimal(gm_peek(in, 0)))
+            gm_scan_number(in);
+    } while (gm_gbnf_take(p, ","));
+    gm_gbnf_expect(p, "]");
+    GM_PUSH(in->context, p->bounded, options);
+}
+
+/* A rule's options go with its body. */
+static void forget_definition(gm_gbnf *p) {
+    gm_warn(p->in.context, GM_WARNING_IGNORED, NULL, "%s is replaced by a later definition", rule_place(p));
+    gm_spend(p->in.context, p->bounded.count);
+    for (uint32_t i = 0; i < p->bounded.count; i++)
+        if (p->bounded.items[i].rule == p->rule)
+            p->bounded.items[i] = GM_NO_RULE_OPTIONS;
+}
+
 static void read_rule(gm_gbnf *p) {
     gm_scanner *in = &p->in;
     const size_t start = in->at;
     p->rule = gm_gbnf_read_name(p);
     if (gm_gbnf_rule(p)->body)
-        gm_warn(in->context, GM_WARNING_IGNORED, NULL, "%s is replaced by a later definition", rule_place(p));
+        forget_definition(p);
     gm_gbnf_rule(p)->place.offset = start;
     if (gm_skip(in, "["))
-        gm_gbnf_read_options(p);
+        read_options(p);
     gm_gbnf_expect(p, "::=");
     const gm_expression *body = read_choice(p);
     gm_gbnf_rule(p)->body = body;
@@ -285,7 +315,7 @@ static void read_grammar(gm_context *context, void *argument) {
     const uint32_t root = gm_intern_find(&p->names, "root", strlen("root"));
     if (root == GM_ABSENT)
         GM_FAIL_AT(&p->in, 0, "the grammar has no rule named \"root\"");
-    gm_gbnf_apply_options(p);
+    gm_apply_rule_options(&p->in, p->bounded);
     p->root = gm_ir_rule(p->in.ir, p->first_rule + root);
 }
 

@@ -1,6 +1,7 @@
 /* The leaves of a Lark grammar: strings, regexes and inline JSON. */
 #include "base/utf8.h"
 #include "front/lark/lark.h"
+#include "front/request/edit.h"
 #include "front/texts.h"
 #include "json/writer.h"
 
@@ -113,6 +114,32 @@ const gm_lark_node *gm_lark_read_string(gm_lark *lark) {
     return node;
 }
 
+/* As in [a-z&&[^x]], where Rust sees an operator and Python two members. */
+static bool is_set_operator(const char *at) {
+    return gm_is_one_of(at[0], "&-~") && at[1] == at[0] &&
+           (at[2] == '[' || (at[2] == '\\' && (at[3] | 0x20) == 'p'));
+}
+
+/* For the faults that the pattern compiler can't see, since it gets the regex inside a group. */
+static void check_regex(const gm_scanner *in, size_t offset, gm_text pattern, bool has_comments) {
+    const char *members = NULL; /* of the class that is open */
+    size_t depth = 0;
+    for (const char *at = pattern.bytes; at < pattern.bytes + pattern.length; at += 1 + (*at == '\\')) {
+        if (members && is_set_operator(at))
+            gm_refuse_at(in, offset, false,
+                         "Lark and llguidance read &&, -- and ~~ in a class differently; write A & ~B, or "
+                         "escape them");
+        if (members)
+            members = *at == ']' && at > members ? NULL : members;
+        else if (*at == '[')
+            members = at + 1 + (at[1] == '^');
+        else if (*at == '(')
+            depth++;
+        else if (*at == ')' && depth-- == 0 && !has_comments)
+            GM_FAIL_AT(in, offset, "in a regex: a ) closes no group");
+    }
+}
+
 const gm_lark_node *gm_lark_read_regex(gm_lark *lark) {
     gm_scanner *in = &lark->in;
     const size_t start = in->at++;
@@ -128,8 +155,10 @@ const gm_lark_node *gm_lark_read_regex(gm_lark *lark) {
         if (!strchr("lu", flag) && !strchr(flags, flag))
             flags[strlen(flags)] = (char)flag;
     const gm_text pattern = gm_written(in->context, &body);
-    if (memchr(pattern.bytes, '\n', pattern.length) && !strchr(flags, 'x') && !strstr(pattern.bytes, "(?x"))
+    const bool is_verbose = strchr(flags, 'x') || strstr(pattern.bytes, "(?x");
+    if (memchr(pattern.bytes, '\n', pattern.length) && !is_verbose)
         GM_FAIL_AT(in, start, "this / is not closed on its line, and has no flag x");
+    check_regex(in, start, pattern, is_verbose);
     return pattern_node(lark, start, flags, pattern);
 }
 
@@ -172,6 +201,41 @@ const gm_json *gm_lark_read_json(gm_lark *lark) {
         gm_scan_character(in);
     const char *place = strstr(error.message, " (at line");
     GM_FAIL_AT(in, in->at, "in JSON: %.*s", (int)(place ? place - error.message : INT32_MAX), error.message);
+}
+
+static bool is_separator(const gm_json *settings, const char *key, const char *usual, const char *wanted) {
+    const gm_json *given = gm_json_get(settings, key);
+    return given ? gm_is_string(given, wanted) : strcmp(usual, wanted) == 0;
+}
+
+/* A schema's x-guidance may say how its values are spelled. NULL where it leaves that to the compile. */
+static const gm_compile_options *spelling_of(const gm_scanner *in, size_t offset, const gm_json *settings) {
+    const gm_json *flexible = gm_json_get(settings, "whitespace_flexible");
+    const bool is_tight = is_separator(settings, "item_separator", ",", ",") &&
+                          is_separator(settings, "key_separator", ":", ":"),
+               is_spaced = is_separator(settings, "item_separator", ",", ", ") &&
+                           is_separator(settings, "key_separator", ":", ": ");
+    if ((!is_tight && !is_spaced) || gm_json_get(settings, "json_allowed_escapes")) {
+        gm_refuse_at(in, offset, true,
+                     "x-guidance can set neither escapes nor separators other than \", \" with \": \"");
+        return NULL;
+    }
+    if (is_tight && !gm_json_get(settings, "whitespace_pattern") &&
+        !(flexible && flexible->type == GM_JSON_FALSE))
+        return NULL;
+    gm_compile_options *options = gm_duplicate(in->context, &in->context->options, 1, sizeof *options);
+    options->whitespace = is_spaced ? GM_WHITESPACE_SPACED : GM_WHITESPACE_COMPACT;
+    return options;
+}
+
+const gm_expression *gm_lark_read_schema(gm_lark *lark) {
+    const size_t start = lark->in.at;
+    const gm_root root = {gm_lark_read_json(lark), NULL};
+    return gm_ir_json(
+        lark->in.ir,
+        (gm_json_value){.roots = &root,
+                        .root_count = 1,
+                        .options = spelling_of(&lark->in, start, gm_json_get(root.schema, "x-guidance"))});
 }
 
 typedef GM_VECTOR(gm_text) chunks;

@@ -8,10 +8,11 @@
 #include "front/texts.h"
 #include "json/json.h"
 
-/* A rule of the grammar, with the arguments of one use if it is a template. */
+/* A rule of the grammar, with the arguments of one use if it is a template, and its parameter. */
 typedef struct instance {
     uint32_t name, rule;
     const gm_expression *const *arguments;
+    uint64_t parameter;
 } instance;
 
 typedef struct lowering {
@@ -22,7 +23,7 @@ typedef struct lowering {
     gm_expressions made;          /* for each of those */
     GM_VECTOR(instance) instances;
     instance current;
-    const gm_expression *root;
+    gm_bounded_rules bounded;
 } lowering;
 
 /* Where the expression for a key is kept, which is NULL at first. */
@@ -84,16 +85,21 @@ static const gm_expression *lower_terminal(lowering *l, const gm_lark_node *node
     return l->made.items[slot] = terminal;
 }
 
-static const gm_expression *use_rule(lowering *l, uint32_t name, gm_expressions arguments) {
+static const gm_expression *use_rule(lowering *l, uint32_t name, gm_expressions arguments,
+                                     uint64_t parameter) {
     gm_context *context = l->ir->context;
     const gm_named_rule *written = &l->lark.definitions.items[name].rule;
-    GM_PUSH(context, arguments, (const void *)written);
-    const uint32_t slot =
-        slot_of(l, GM_LARK_NAME, (const void *)arguments.items, arguments.count * sizeof(void *));
+    GM_VECTOR(uint64_t) key = {0};
+    GM_PUSH(context, key, name);
+    GM_PUSH(context, key, parameter);
+    for (uint32_t i = 0; i < arguments.count; i++)
+        GM_PUSH(context, key, (uintptr_t)arguments.items[i]);
+    const uint32_t slot = slot_of(l, GM_LARK_NAME, key.items, key.count * sizeof *key.items);
     if (!l->made.items[slot]) {
         gm_spend(context, 200);
         l->made.items[slot] = as_rule(l, written->name, written->place.offset, NULL);
-        GM_PUSH(context, l->instances, (instance){name, l->made.items[slot]->rule, arguments.items});
+        GM_PUSH(context, l->instances,
+                (instance){name, l->made.items[slot]->rule, arguments.items, parameter});
     }
     return l->made.items[slot];
 }
@@ -110,6 +116,9 @@ static const gm_expression *lower_name(lowering *l, const gm_lark_node *node) {
     if (defined->parameters.count != node->parts.count)
         GM_FAIL_AT(&l->lark.in, node->offset, "\"%s\" takes %u arguments, not %u", defined->rule.name,
                    defined->parameters.count, node->parts.count);
+    if (defined->is_parametric != (node->formula != NULL))
+        GM_FAIL_AT(&l->lark.in, node->offset, "\"%s\" takes %s value after ::", defined->rule.name,
+                   defined->is_parametric ? "a" : "no");
     if (defined->is_terminal)
         return lower_terminal(l, node);
     gm_expressions arguments = {0};
@@ -118,7 +127,9 @@ static const gm_expression *lower_name(lowering *l, const gm_lark_node *node) {
         GM_PUSH(l->ir->context, arguments,
                 argument->part_count ? as_rule(l, home->rule.name, node->offset, argument) : argument);
     }
-    return use_rule(l, node->name, arguments);
+    return use_rule(l, node->name, arguments,
+                    node->formula ? gm_lark_evaluate(l->ir->context, node->formula, l->current.parameter)
+                                  : 0);
 }
 
 /* A stop is in the output once, though the string that follows its rule may start with it again. */
@@ -137,11 +148,17 @@ static const gm_lark_node *less_stop(const lowering *l, const gm_lark_node *befo
     return rest;
 }
 
+static bool holds(const lowering *l, const gm_lark_node *node) {
+    return node->kind != GM_LARK_IF || gm_lark_evaluate(l->ir->context, node->formula, l->current.parameter);
+}
+
 static const gm_expression *lower_list(lowering *l, const gm_lark_node *list) {
     const bool is_choice = list->kind == GM_LARK_CHOICE;
     gm_expressions parts = {0};
     for (uint32_t i = 0; i < list->parts.count; i++) {
         const gm_lark_node *part = list->parts.items[i];
+        if (is_choice && !holds(l, part))
+            continue;
         const gm_expression *made =
             lower(l, i > 0 && !is_choice ? less_stop(l, list->parts.items[i - 1], part) : part);
         if (is_choice || made->kind != GM_IR_SEQUENCE)
@@ -164,24 +181,38 @@ static const gm_expression *lower(lowering *l, const gm_lark_node *node) {
         return lower_list(l, node);
     case GM_LARK_REPEAT:
         return gm_ir_repeat(l->ir, lower(l, node->parts.items[0]), node->min, node->max);
+    case GM_LARK_IF:
+        return holds(l, node) ? lower(l, node->parts.items[0]) : gm_ir_choice(l->ir, NULL, 0);
     default:
         return lower_terminal(l, node);
     }
 }
 
-/* A rule with options is one terminal. */
-static const gm_expression *lower_with_options(lowering *l, const gm_lark_definition *defined) {
+static bool could_be_terminal(const lowering *l, const gm_lark_node *node) {
+    gm_spend(l->ir->context, 1);
+    if (node->kind == GM_LARK_NAME)
+        return l->lark.definitions.items[node->name].is_terminal;
+    for (uint32_t i = 0; i < node->parts.count; i++)
+        if (!could_be_terminal(l, node->parts.items[i]))
+            return false;
+    return node->kind != GM_LARK_OPAQUE && node->kind != GM_LARK_IF;
+}
+
+/* A rule that its options narrow is one terminal, where it can be. */
+static const gm_expression *lower_rule(lowering *l, const gm_lark_definition *defined) {
     gm_context *context = l->ir->context;
+    gm_rule_options options = defined->options;
+    options.rule = l->current.rule;
+    if (!options.is_lazy && !(gm_options_narrow(&options) && could_be_terminal(l, defined->body))) {
+        GM_PUSH(context, l->bounded, options);
+        return lower(l, defined->body);
+    }
     gm_lark_node *whole = gm_lark_node_at(&l->lark, GM_LARK_SEQUENCE, defined->body->offset);
     GM_PUSH(context, whole->parts, defined->body);
     if (defined->ending)
         GM_PUSH(context, whole->parts, defined->ending);
-    const gm_dfa *dfa = gm_lark_terminal(&l->lark, whole);
-    if (defined->is_lazy)
-        dfa = gm_shortest_texts(context, dfa);
-    if (defined->max_characters != GM_UNBOUNDED)
-        dfa = gm_dfa_intersect(context, dfa, gm_dfa_lengths(context, 0, defined->max_characters));
-    return terminal_of(l, dfa, defined->is_lazy ? GM_TERMINAL_LAZY : GM_TERMINAL_PLAIN);
+    return terminal_of(l, gm_texts_under_options(&l->lark.in, gm_lark_terminal(&l->lark, whole), &options),
+                       options.is_lazy ? GM_TERMINAL_LAZY : GM_TERMINAL_PLAIN);
 }
 
 static void lower_ignored(lowering *l) {
@@ -197,42 +228,56 @@ static void lower_ignored(lowering *l) {
                          gm_ir_repeat(ir, one, 0, l->lark.ignores_once ? 1 : GM_UNBOUNDED));
 }
 
-static void read_grammar(gm_context *context, void *argument) {
-    lowering *l = argument;
-    (void)context;
-    gm_lark_parse(&l->lark);
-    const uint32_t start = gm_intern_find(&l->lark.names, "start", strlen("start"));
-    const gm_lark_definition *definitions = l->lark.definitions.items;
-    if (start == GM_ABSENT || !definitions[start].body || definitions[start].parameters.count)
-        GM_FAIL_AT(&l->lark.in, 0, "the grammar has no rule named \"start\"");
-    lower_ignored(l);
-    l->root = use_rule(l, start, (gm_expressions){0});
-    for (uint32_t i = 0; i < l->instances.count; i++) {
-        l->current = l->instances.items[i];
-        const gm_lark_definition *defined = &definitions[l->current.name];
-        const bool has_options = defined->is_lazy || defined->max_characters != GM_UNBOUNDED;
-        const gm_expression *body = has_options ? lower_with_options(l, defined) : lower(l, defined->body);
-        l->ir->rules.items[l->current.rule].body = body;
+const gm_expression *gm_lark_read(gm_scanner *in, size_t nesting) {
+    lowering l = {.lark = {.in = *in, .nesting = nesting}, .ir = in->ir};
+    gm_lark_parse(&l.lark);
+    const uint32_t start = gm_intern_find(&l.lark.names, "start", strlen("start"));
+    const gm_lark_definition *definitions = l.lark.definitions.items;
+    if (start == GM_ABSENT || !definitions[start].body || definitions[start].parameters.count ||
+        definitions[start].is_parametric)
+        GM_FAIL_AT(in, in->at, "the grammar has no rule named \"start\"");
+    lower_ignored(&l);
+    const gm_expression *root = use_rule(&l, start, (gm_expressions){0}, 0);
+    for (uint32_t i = 0; i < l.instances.count; i++) {
+        l.current = l.instances.items[i];
+        const gm_expression *body = lower_rule(&l, &definitions[l.current.name]);
+        l.ir->rules.items[l.current.rule].body = body;
     }
-    if (l->ignored)
-        l->root = as_rule(l, "start", definitions[start].rule.place.offset,
-                          GM_SEQUENCE(l->ir, l->root, l->ignored));
+    gm_apply_rule_options(in, l.bounded);
+    in->at = l.lark.in.at;
+    return l.ignored ? as_rule(&l, "start", definitions[start].rule.place.offset,
+                               GM_SEQUENCE(l.ir, root, l.ignored))
+                     : root;
+}
+
+typedef struct lark_job {
+    gm_scanner in;
+    const gm_expression *root;
+} lark_job;
+
+static void read_grammar(gm_context *context, void *argument) {
+    lark_job *job = argument;
+    (void)context;
+    gm_scan_start(&job->in);
+    job->root = gm_lark_read(&job->in, 0);
 }
 
 const gm_expression *gm_read_lark(gm_ir *ir, gm_text text, const gm_json *field) {
-    lowering l = {.lark = {.in = {ir->context, ir, text, field, 0}}, .ir = ir};
-    if (gm_attempt(ir->context, read_grammar, &l) != GM_OK)
+    lark_job job = {{ir->context, ir, text, field, 0}, NULL};
+    if (gm_attempt(ir->context, read_grammar, &job) != GM_OK)
         gm_fail_within(ir->context, field);
-    return l.root;
+    return job.root;
 }
 
-/* As in vLLM, where any ::= outside a comment makes it GBNF; but one inside a Lark string doesn't count. */
+/* As in vLLM, where any ::= outside a comment makes it GBNF; but one inside a Lark rule doesn't count. */
 static bool is_gbnf(gm_text text) {
     gm_scanner in = {.text = text};
-    for (bool passing = false; gm_peek(&in, 0) != GM_END_OF_TEXT; in.at++) {
-        if (!passing && gm_comes_next(&in, "::="))
+    for (bool passing = false, quoted = false; gm_peek(&in, 0) != GM_END_OF_TEXT; in.at++) {
+        const int byte = gm_peek(&in, 0);
+        if (!passing && !quoted && gm_comes_next(&in, "::="))
             return true;
-        passing = !gm_ends_line(gm_peek(&in, 0)) && (passing || gm_is_one_of(gm_peek(&in, 0), "#/:"));
+        quoted = !gm_ends_line(byte) && quoted != (byte == '"');
+        passing = !gm_ends_line(byte) && (passing || (!quoted && gm_is_one_of(byte, "#/:|")));
     }
     return false;
 }

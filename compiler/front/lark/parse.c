@@ -7,6 +7,7 @@ typedef struct parser {
     gm_lark *lark;
     gm_scanner *in;
     gm_named_rule rule; /* being read */
+    bool is_parametric; /* that rule */
     size_t open_groups, nesting;
 } parser;
 
@@ -58,7 +59,7 @@ static uint32_t number_of(parser *p, gm_text name) {
     const gm_location place = {in->field, in->text, (size_t)(name.bytes - in->text.bytes)};
     GM_PUSH(in->context, p->lark->definitions,
             (gm_lark_definition){.rule = {.name = shown, .place = place},
-                                 .max_characters = GM_UNBOUNDED,
+                                 .options = GM_NO_RULE_OPTIONS,
                                  .is_terminal = *first >= 'A' && *first <= 'Z'});
     return number;
 }
@@ -106,8 +107,11 @@ static const gm_lark_node *opaque(const parser *p, size_t offset, const gm_expre
 static const gm_lark_node *read_reference(parser *p) {
     gm_lark_node *node = gm_lark_node_at(p->lark, GM_LARK_NAME, p->in->at);
     node->name = number_of(p, read_word(p));
-    if (gm_comes_next(p->in, "::"))
-        gm_refuse_at(p->in, p->in->at, false, "rules with a parameter after :: are not supported");
+    if (!gm_comes_next(p->in, "::=") && gm_skip(p->in, "::")) {
+        if (!p->is_parametric && !gm_is_decimal(gm_peek(p->in, 0)))
+            gm_fail_expecting(p->in, "a number, in a rule with no parameter");
+        node->formula = gm_lark_read_value(p->in, &p->rule);
+    }
     const size_t end = p->in->at;
     if (!take(p, "{") || gm_is_one_of(gm_peek(p->in, 0), "0123456789,")) {
         p->in->at = end;
@@ -118,6 +122,17 @@ static const gm_lark_node *read_reference(parser *p) {
     while (take(p, ","));
     expect(p, "}");
     return node;
+}
+
+/* After %lark */
+static const gm_expression *read_nested(parser *p) {
+    skip_space(p, true);
+    const size_t start = p->in->at;
+    expect(p, "{");
+    const gm_expression *grammar = gm_lark_read(p->in, p->nesting);
+    if (!gm_skip(p->in, "}"))
+        GM_FAIL_AT(p->in, start, "this { is never closed");
+    return grammar;
 }
 
 /* NULL where no item starts. */
@@ -140,13 +155,13 @@ static const gm_lark_node *read_atom(parser *p) {
     }
     if (gm_skip(in, "%regex"))
         return gm_lark_read_substrings(p->lark);
-    if (gm_skip(in, "%json")) {
-        const gm_root root = {gm_lark_read_json(p->lark), NULL};
-        return opaque(p, start, gm_ir_json(in->ir, (gm_json_value){.roots = &root, .root_count = 1}));
-    }
-    if (gm_is_one_of(gm_peek(in, 0), "%@"))
+    if (gm_skip(in, "%json"))
+        return opaque(p, start, gm_lark_read_schema(p->lark));
+    if (gm_skip(in, "%lark"))
+        return opaque(p, start, read_nested(p));
+    if (gm_is_one_of(gm_peek(in, 0), "%@") && !gm_comes_next(in, "%if"))
         gm_refuse_at(in, start, false,
-                     "of the items that start with % or @, only %json and %regex are supported");
+                     "of the items that start with % or @, only %json, %lark and %regex are supported");
     return starts_name(gm_peek(in, 0)) ? read_reference(p) : NULL;
 }
 
@@ -197,7 +212,13 @@ static const gm_lark_node *read_alternative(parser *p) {
     } while (take(p, "&"));
     if (take(p, "->"))
         read_word(p);
-    return simplest(all);
+    if (!take(p, "%if"))
+        return simplest(all);
+    if (!p->is_parametric)
+        GM_FAIL_AT(p->in, p->in->at, "a condition needs a rule with a parameter, as in name::_");
+    gm_lark_node *guarded = wrap(p, GM_LARK_IF, simplest(all));
+    guarded->formula = gm_lark_read_condition(p->in, &p->rule);
+    return guarded;
 }
 
 static const gm_lark_node *read_choice(parser *p) {
@@ -219,11 +240,8 @@ static const gm_lark_node *read_choice(parser *p) {
 
 static void read_attribute(parser *p, uint32_t name) {
     gm_scanner *in = p->in;
-    const size_t start = in->at;
     const gm_text word = read_word(p);
-    if (gm_text_is(word, "lazy")) {
-        definition(p, name)->is_lazy = true;
-    } else if (gm_text_is(word, "capture") || gm_text_is(word, "stop_capture")) {
+    if (gm_text_is(word, "capture") || gm_text_is(word, "stop_capture")) {
         if (take(p, "="))
             gm_lark_read_string(p->lark);
     } else if (gm_text_is(word, "stop") || gm_text_is(word, "suffix")) {
@@ -231,19 +249,20 @@ static void read_attribute(parser *p, uint32_t name) {
         const gm_lark_node *ending = read_choice(p);
         gm_lark_definition *defined = definition(p, name);
         defined->ending = ending->kind == GM_LARK_STRING && ending->text.length == 0 ? NULL : ending;
-        defined->is_lazy |= defined->ending != NULL;
+        defined->options.is_lazy |= defined->ending != NULL;
         defined->is_stopped = gm_text_is(word, "stop");
-    } else if (gm_text_is(word, "max_chars")) {
-        expect(p, "=");
-        definition(p, name)->max_characters = gm_scan_count(in, &p->rule);
     } else {
-        take(p, "=");
-        gm_scan_sampling_option(in, &p->rule, start, word);
+        gm_scan_rule_option(in, &p->rule, word, &definition(p, name)->options);
     }
 }
 
 static void read_head(parser *p, uint32_t name) {
-    if (take(p, "[")) {
+    const size_t start = p->in->at;
+    p->is_parametric = definition(p, name)->is_parametric = take(p, "::_");
+    const bool has_options = take(p, "[");
+    if (definition(p, name)->is_terminal && (has_options || p->is_parametric))
+        GM_FAIL_AT(p->in, start, "a terminal takes no options and no parameter; name it in lower case");
+    if (has_options) {
         do
             read_attribute(p, name);
         while (take(p, ","));
@@ -264,8 +283,6 @@ static void read_head(parser *p, uint32_t name) {
     skip_space(p, false);
     if (gm_comes_next(p->in, "::="))
         GM_FAIL_AT(p->in, p->in->at, "::= belongs to GBNF; Lark has a colon");
-    if (gm_comes_next(p->in, "::"))
-        gm_refuse_at(p->in, p->in->at, false, "rules with a parameter after :: are not supported");
     expect(p, ":");
 }
 
@@ -282,6 +299,9 @@ static void read_definition(parser *p, manner how) {
     if ((earlier != NULL) == (how == DEFINE))
         GM_FAIL_AT(p->in, start, earlier ? "\"%s\" is defined twice" : "\"%s\" is not defined yet",
                    p->rule.name);
+    if (how == OVERRIDE)
+        *definition(p, name) = (gm_lark_definition){
+            .rule = p->rule, .options = GM_NO_RULE_OPTIONS, .is_terminal = definition(p, name)->is_terminal};
     read_head(p, name);
     const gm_lark_node *body = read_choice(p);
     if (how == EXTEND) {
@@ -329,8 +349,22 @@ static void read_import(parser *p) {
     expect(p, ")");
 }
 
+static void read_settings(parser *p) {
+    const size_t start = p->in->at;
+    const gm_json *settings = gm_lark_read_json(p->lark), *once = gm_json_get(settings, "ignore_once"),
+                  *bytes = gm_json_get(settings, "allow_invalid_utf8");
+    p->lark->ignores_once |= once && once->type == GM_JSON_TRUE;
+    if (bytes && bytes->type == GM_JSON_TRUE)
+        gm_refuse_at(p->in, start, false, "allow_invalid_utf8 is not supported: the output is always UTF-8");
+}
+
+static bool is_at_end(const parser *p) {
+    return gm_peek(p->in, 0) == GM_END_OF_TEXT || (p->lark->nesting && gm_peek(p->in, 0) == '}');
+}
+
 static void read_statement(parser *p) {
     p->rule = (gm_named_rule){0};
+    p->is_parametric = false;
     if (take(p, "%ignore")) {
         GM_PUSH(p->in->context, p->lark->ignored, read_choice(p));
     } else if (take(p, "%import")) {
@@ -339,19 +373,17 @@ static void read_statement(parser *p) {
         for (; starts_name(gm_peek(p->in, 0)); skip_space(p, false))
             read_word(p);
     } else if (take(p, "%llguidance") || take(p, "%grammar_options")) {
-        const gm_json *once = gm_json_get(gm_lark_read_json(p->lark), "ignore_once");
-        p->lark->ignores_once |= once && once->type == GM_JSON_TRUE;
+        read_settings(p);
     } else {
         read_definition(p, take(p, "%override") ? OVERRIDE : take(p, "%extend") ? EXTEND : DEFINE);
     }
     skip_space(p, false);
-    if (!gm_ends_line(gm_peek(p->in, 0)))
+    if (!gm_ends_line(gm_peek(p->in, 0)) && !is_at_end(p))
         gm_fail_expecting(p->in, "an item or the end of the line");
 }
 
 void gm_lark_parse(gm_lark *lark) {
-    parser p = {.lark = lark, .in = &lark->in};
-    gm_scan_start(p.in);
-    for (skip_space(&p, true); gm_peek(p.in, 0) != GM_END_OF_TEXT; skip_space(&p, true))
+    parser p = {.lark = lark, .in = &lark->in, .nesting = lark->nesting};
+    for (skip_space(&p, true); !is_at_end(&p); skip_space(&p, true))
         read_statement(&p);
 }

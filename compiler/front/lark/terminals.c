@@ -17,7 +17,7 @@ gm_lark_definition *gm_lark_definition_of(const gm_lark *lark, const gm_lark_nod
 
 static const gm_lark_node *body_of(const gm_lark *lark, const gm_lark_node *name, size_t depth) {
     const gm_lark_definition *defined = gm_lark_definition_of(lark, name);
-    if (!defined->is_terminal || name->parts.count)
+    if (!defined->is_terminal || name->parts.count || name->formula)
         GM_FAIL_AT(&lark->in, name->offset, "rule \"%s\" stands where only a terminal may",
                    defined->rule.name);
     if (depth > lark->in.context->options.max_input_nesting)
@@ -68,7 +68,9 @@ static features features_of(gm_text pattern) {
         found.lazy |= after_lazy && *at != ')';
         after_lazy |= after_repeat && *at == '?';
         after_repeat = !in_class && gm_is_one_of(*at, "*+}");
-        if (*at == '\\')
+        if (*at == '\\' && gm_is_one_of(at[1], "pPux") && at[2] == '{') /* these braces hold no count */
+            at += strcspn(at, "}");
+        else if (*at == '\\')
             found.looks_around |= gm_is_one_of(*++at, "bB") && !in_class;
         else if (*at == '[' || *at == ']')
             in_class = *at == '[';
@@ -146,8 +148,9 @@ static const gm_dfa *joined(gm_lark *lark, const gm_lark_node *node, size_t dept
 
 static const gm_dfa *combined(gm_lark *lark, const gm_lark_node *node, size_t depth) {
     gm_context *context = lark->in.context;
-    if (node->kind == GM_LARK_OPAQUE)
-        GM_FAIL_AT(&lark->in, node->offset, "%%json and tokens may stand only in a rule, not in a terminal");
+    if (node->kind == GM_LARK_OPAQUE || node->kind == GM_LARK_IF)
+        GM_FAIL_AT(&lark->in, node->offset,
+                   "%%json, %%lark, %%if and tokens may stand only in a rule, not in a terminal");
     if (node->kind == GM_LARK_DFA)
         return node->dfa;
     if (node->kind == GM_LARK_SEQUENCE || node->kind == GM_LARK_REPEAT)

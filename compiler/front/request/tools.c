@@ -8,10 +8,10 @@ typedef enum call_mode { CALL_AUTO, CALL_NONE, CALL_REQUIRED } call_mode;
 
 typedef struct tool {
     const gm_json *name;
-    const gm_json *schema; /* NULL for a tool that takes no JSON arguments, such as a provider's own */
-    const gm_json *group;  /* the name of its namespace, or NULL */
+    const gm_json *schema;  /* NULL for a tool that takes no JSON arguments, such as a provider's own */
+    const gm_json *group;   /* the name of its namespace, or NULL */
+    const gm_json *grammar; /* of a custom tool's input, or NULL */
     bool chosen;
-    const gm_json *format; /* the regex or the Lark grammar of a custom tool */
 } tool;
 
 typedef struct toolbox {
@@ -31,13 +31,13 @@ static const gm_json *take(const toolbox *box, const gm_json *object, const char
     return gm_take(box->context, box->request, object, path);
 }
 
-static void add_tool(toolbox *box, const gm_json *name, const gm_json *schema) {
+static void add_tool(toolbox *box, const gm_json *name, const gm_json *schema, const gm_json *grammar) {
     bool added = false;
     const uint32_t number = gm_intern(box->context, &box->names, name->text.bytes, name->text.length, &added);
     if (added)
-        GM_PUSH(box->context, box->tools, (tool){name, schema, box->group, false, NULL});
+        GM_PUSH(box->context, box->tools, (tool){name, schema, box->group, grammar, false});
     else if (box->may_repeat)
-        box->tools.items[number].schema = schema;
+        box->tools.items[number] = (tool){name, schema, box->tools.items[number].group, grammar, false};
     else if (schema)
         gm_fail(box->context, GM_ERROR_SCHEMA, name, "two tools are named \"%.200s\"", name->text.bytes);
 }
@@ -76,7 +76,7 @@ static void read_function(toolbox *box, const gm_json *function, bool is_gemini)
         if (schema)
             gm_note_schema(context, box->request, schema, false);
     }
-    add_tool(box, name, arguments_schema(context, schema));
+    add_tool(box, name, arguments_schema(context, schema), NULL);
 }
 
 /* In a tool or in a choice of one. A provider's own tool may go by its type alone. */
@@ -106,25 +106,43 @@ static bool is_function(const gm_json *entry) {
     return type ? has_schema && gm_field(entry, "name") : has_schema || gm_field(entry, "name");
 }
 
-/* OpenAI's custom tool takes text. Chat Completions nests what the Responses API has flat. */
-static const gm_json *custom_grammar(const gm_json *entry) {
-    const gm_json *format = gm_field(gm_field(entry, "custom") ? gm_field(entry, "custom") : entry, "format");
-    if (!gm_is_string(gm_field(entry, "type"), "custom") ||
-        !gm_is_string(gm_field(format, "type"), "grammar"))
-        return NULL;
-    return gm_field(format, "grammar") ? gm_field(format, "grammar") : format;
+static bool is_custom(const gm_json *entry) {
+    return gm_is_string(gm_field(entry, "type"), "custom");
 }
 
+/* NULL for free text. Here and below, Chat Completions nests what the Responses API has flat. */
+static const gm_json *grammar_in(gm_context *context, const gm_json *format) {
+    const gm_json *type = gm_typed_field(context, format, "type", GM_JSON_STRING);
+    if (!format || gm_is_string(type, "text"))
+        return NULL;
+    if (!gm_is_string(type, "grammar")) {
+        gm_refuse_field(context, type ? type : format,
+                        "a custom tool's format must be of the type text or grammar");
+        return NULL;
+    }
+    const gm_json *nested = gm_typed_field(context, format, "grammar", GM_JSON_OBJECT);
+    const gm_json *grammar = nested ? nested : format, *syntax = gm_field(grammar, "syntax");
+    if (!gm_typed_field(context, grammar, "definition", GM_JSON_STRING))
+        gm_fail(context, GM_ERROR_SCHEMA, grammar, "this grammar has no \"definition\"");
+    if (!gm_is_string(syntax, "lark") && !gm_is_string(syntax, "regex"))
+        gm_fail(context, GM_ERROR_SCHEMA, syntax ? syntax : grammar, "the syntax must be lark or regex");
+    return grammar;
+}
+
+/* OpenAI's custom tool takes text. As in vLLM, that is the one argument of a function. */
 static void read_custom_tool(toolbox *box, const gm_json *entry) {
     gm_context *context = box->context;
-    const gm_json *format = custom_grammar(take(box, entry, "")), *syntax = gm_field(format, "syntax");
-    if (!gm_typed_field(context, format, "definition", GM_JSON_STRING))
-        gm_fail(context, GM_ERROR_SCHEMA, format, "this grammar has no \"definition\"");
-    if (!gm_is_string(syntax, "lark") && !gm_is_string(syntax, "regex"))
-        gm_fail(context, GM_ERROR_SCHEMA, syntax ? syntax : format, "the syntax must be lark or regex");
-    const gm_json *name = name_in(context, entry);
-    add_tool(box, name, NULL);
-    box->tools.items[gm_intern_find(&box->names, name->text.bytes, name->text.length)].format = format;
+    const gm_json *nested = gm_typed_field(context, entry, "custom", GM_JSON_OBJECT),
+                  *custom = nested ? nested : entry;
+    const gm_json *name = take(box, gm_typed_field(context, custom, "name", GM_JSON_STRING), "");
+    if (!name)
+        gm_fail(context, GM_ERROR_SCHEMA, custom, "this tool has no name");
+    const gm_json *format = gm_typed_field(context, take(box, custom, "format"), "", GM_JSON_OBJECT);
+    add_tool(box, name,
+             gm_implied_schema(context,
+                               "{\"type\":\"object\",\"properties\":{\"input\":{\"type\":\"string\"}},"
+                               "\"required\":[\"input\"],\"additionalProperties\":false}"),
+             grammar_in(context, format));
 }
 
 static void read_tools(toolbox *box, const gm_json *listed);
@@ -144,15 +162,15 @@ static void read_tool(toolbox *box, const gm_json *entry) {
         box->group = gm_typed_field(context, entry, "name", GM_JSON_STRING);
         read_tools(box, gm_field(entry, "tools"));
         box->group = NULL;
-    } else if (custom_grammar(entry)) {
-        read_custom_tool(box, entry);
     } else if (is_function(entry) && is_called_directly(entry)) {
         read_function(box, function ? function : entry, false);
+    } else if (is_custom(entry) && is_called_directly(entry)) {
+        read_custom_tool(box, entry);
     } else {
         gm_warn(context, GM_WARNING_NARROWED, take(box, entry, ""), "this tool %s, so it is never called",
-                is_function(entry) ? "allows no direct caller" : "has no schema for its arguments");
+                is_called_directly(entry) ? "has no schema for its arguments" : "allows no direct caller");
         if (name_in(context, entry))
-            add_tool(box, name_in(context, entry), NULL);
+            add_tool(box, name_in(context, entry), NULL, NULL);
     }
 }
 
@@ -282,34 +300,26 @@ static uint32_t add_roots(const toolbox *box) {
         const tool *each = &box->tools.items[i];
         if (each->schema && (each->chosen || !box->restricted)) {
             GM_PUSH(box->context, box->request->roots, (gm_root){each->schema, &each->name->text});
+            if (each->grammar)
+                GM_PUSH(box->context, box->request->custom_tools,
+                        (gm_custom_tool){&each->name->text, each->grammar});
             added++;
         }
     }
     return added;
 }
 
-/* The output is a custom tool's input where that tool alone may be called, and must be. */
-static bool call_custom_tool(const toolbox *box) {
-    const gm_json *format = NULL;
-    uint32_t callable = 0;
-    for (const tool *each = box->tools.items; each < box->tools.items + box->tools.count; each++) {
-        const bool allowed = each->chosen || !box->restricted;
-        callable += allowed && (each->schema || each->format);
-        format = allowed && each->format ? each->format : format;
+/* With no trigger, the output is a custom tool's input where that tool alone may be called, and must be. */
+static void call_custom_tool(const toolbox *box, const gm_json *format) {
+    gm_request_body *request = box->request;
+    if (box->mode != CALL_REQUIRED)
+        gm_fail(
+            box->context, GM_ERROR_UNSUPPORTED, format,
+            "beside a custom tool's grammar, a format needs the tool_trigger option to tell it from a call");
+    if (request->roots.count == 1) {
+        request->constraint = GM_CONSTRAINT_INPUT;
+        request->source = gm_field(request->custom_tools.items[0].grammar, "definition");
     }
-    if (!format)
-        return false;
-    if (callable > 1 || box->mode != CALL_REQUIRED) {
-        const char *reason = "a custom tool is called only where tool_choice requires that tool";
-        if (callable == 1)
-            gm_fail(box->context, GM_ERROR_UNSUPPORTED, format, "%s", reason);
-        gm_warn(box->context, GM_WARNING_NARROWED, format, "%s", reason);
-        return false;
-    }
-    box->request->source = gm_field(format, "definition");
-    box->request->constraint =
-        gm_is_string(gm_field(format, "syntax"), "lark") ? GM_CONSTRAINT_LARK : GM_CONSTRAINT_REGEX;
-    return true;
 }
 
 static void use_default_trigger(gm_context *context, const gm_json *tools) {
@@ -341,8 +351,6 @@ static void combine(const toolbox *box, const gm_json *tools, const gm_json *for
         request->source = NULL;
         request->constraint = GM_CONSTRAINT_JSON;
     }
-    if (call_custom_tool(box))
-        return;
     const uint32_t callable = add_roots(box);
     if (box->mode == CALL_REQUIRED ? callable == 0 : request->roots.count == 0 && !format && !box->restricted)
         gm_fail(context, GM_ERROR_UNSUPPORTED, box->restricted ? choice : tools,
@@ -356,6 +364,8 @@ static void combine(const toolbox *box, const gm_json *tools, const gm_json *for
     } else if (callable && context->options.tool_trigger) {
         request->constraint = GM_CONSTRAINT_ONLY_CALLS;
         request->named = box->named;
+    } else if (request->custom_tools.count) {
+        call_custom_tool(box, format);
     }
 }
 
