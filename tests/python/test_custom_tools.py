@@ -91,6 +91,13 @@ def test_a_forced_tool_is_plain_text_unless_a_trigger_opens_it():
     assert not allows(request, "<c>" + call("f", n=1), tool_trigger="<c>")
 
 
+def test_a_comment_runs_over_escapes_to_the_end_of_its_line():
+    request = responses(tool_choice="required")
+    request["tools"][2]["format"]["definition"] = 'start: "a" "b"\n%ignore /#.*/\n%ignore /[\\t\\n]/'
+    assert allows(request, call("run", input="a#\t\nb"))
+    assert not allows(request, call("run", input="a#\tb"))
+
+
 def test_options_apply_around_the_input():
     request, spaced = chat(tool_choice="required"), call("run", input="[]")
     compact = spaced.replace(" ", "")

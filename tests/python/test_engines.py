@@ -60,6 +60,7 @@ def test_another_vllm_is_refused(monkeypatch, version):
         (Constraint("regex", ""), "", "a"),
         (Constraint("choice", '["a", "b|c"]'), "b|c", "b"),
         (Constraint("grammar", 'root ::= "a" root?'), "aa", "b"),
+        (Constraint("grammar", 'start: "a" start?'), "aa", "b"),
         (
             Constraint(
                 "structural_tag",
@@ -100,6 +101,10 @@ def test_a_refusal_goes_to_the_engine_with_one_line_of_log(caplog):
     assert serve(Constraint("regex", r"(a+)\1"), lambda: "theirs") == "theirs"
     (line,) = caplog.text.splitlines()
     assert r"leaves request 'one\nrequest' to the engine" in line
+
+
+def test_a_rule_with_a_budget_of_tokens_goes_to_the_engine():
+    assert serve(Constraint("grammar", "start[max_tokens=9]: /.*/"), lambda: "theirs") == "theirs"
 
 
 def test_what_neither_reads_has_both_reasons():

@@ -1,11 +1,11 @@
 /* OpenAI's custom tools. A call of one is spelled as that of a function whose one argument, "input", is a
  * string, so the tool's grammar is rewritten to JSON's escapes. That keeps its recursion. A JSON value can't
  * hold an expression, so here the calls of all tools are written out around their arguments. */
-#include "automata/builder.h"
 #include "front/front.h"
 #include "front/request/edit.h"
 #include "front/request/fields.h"
 #include "front/texts.h"
+#include "ir/escapes.h"
 #include "ir/regular.h"
 
 const gm_expression *gm_custom_input(gm_ir *ir, const gm_json *grammar) {
@@ -14,27 +14,8 @@ const gm_expression *gm_custom_input(gm_ir *ir, const gm_json *grammar) {
                                                              : gm_ir_regex(ir, definition->text, definition);
 }
 
-/* Escapes are ASCII, so the spelled DFA has the edges for them, and the plain one those for the rest. */
 static const gm_expression *escaped_texts(gm_ir *ir, const gm_dfa *plain) {
-    if (plain->state_count == 0)
-        return gm_ir_dfa(ir, plain, false);
-    const gm_dfa *spelled = gm_dfa_spell(ir->context, plain, GM_SPELL_SHORTEST);
-    gm_dfa_builder builder = {.context = ir->context};
-    for (uint32_t state = 0; state < spelled->state_count; state++) {
-        gm_dfa_add_state(&builder, spelled->labels[state]);
-        for (uint32_t i = spelled->first_edge[state]; i < spelled->first_edge[state + 1]; i++) {
-            const gm_dfa_edge edge = spelled->edges[i];
-            if (edge.low < 0x80)
-                gm_dfa_add_edge(&builder, state, edge.low, gm_least(edge.high, 0x7F), edge.target);
-        }
-    }
-    for (uint32_t state = 0; state < plain->state_count; state++)
-        for (uint32_t i = plain->first_edge[state]; i < plain->first_edge[state + 1]; i++) {
-            const gm_dfa_edge edge = plain->edges[i];
-            if (edge.high >= 0x80)
-                gm_dfa_add_edge(&builder, state, gm_most(edge.low, 0x80), edge.high, edge.target);
-        }
-    return gm_ir_dfa(ir, gm_dfa_finish(&builder), false);
+    return gm_ir_dfa(ir, gm_mark_escapes(ir->context, plain), false);
 }
 
 /* It takes what Lark and a regex give. The bodies of rules are left to the caller. */
@@ -44,7 +25,7 @@ static const gm_expression *escaped(gm_ir *ir, const gm_expression *plain, const
         GM_PUSH(ir->context, parts, escaped(ir, plain->parts[i], grammar));
     switch (plain->kind) {
     case GM_IR_LITERAL:
-        return gm_ir_literal(ir, gm_spell_text(ir->context, plain->literal));
+        return escaped_texts(ir, gm_dfa_texts(ir->context, &plain->literal, 1));
     case GM_IR_DFA:
         return escaped_texts(ir, plain->dfa);
     case GM_IR_REGEX:

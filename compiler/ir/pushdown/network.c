@@ -3,6 +3,7 @@
 
 #include "automata/builder.h"
 #include "automata/frontier.h"
+#include "ir/escapes.h"
 #include "ir/machine.h"
 
 #include <string.h>
@@ -157,7 +158,7 @@ gm_network gm_network_build(const gm_rules *grammar) {
     draft graph = {.context = context, .values = grammar->values};
     for (uint32_t block = 0; block < grammar->blocks.count; block++) {
         starts[block] = graph.labels.count;
-        add_block(&graph, block, texts[block]);
+        add_block(&graph, block, gm_spell_escapes(context, texts[block]));
         starts[grammar->blocks.count + block] = graph.labels.count;
         if (grammar->has_terminals)
             add_start_after_word(&graph, block, starts[block]);
