@@ -72,6 +72,35 @@ static void states_grow_with_the_schema(void **state) {
          1000,
          {"{'b9':null,'a0':'xy','a9':'x'}"},
          {"{'a19':'x','b0':null}"}},
+        {{PAIRS, "},'allOf':[", "{'oneOf':[{'required':['a@']},{'required':['b@']}]}", "]}"},
+         6,
+         200,
+         {"{'b5':null,'a1':'','a0':'','b2':null,'a4':'','a3':''}"},
+         {"{'a0':'','a1':'','a2':'','a3':'','a4':''}",
+          "{'a0':'','a1':'','a2':'','a3':'','a4':'','a5':'','b0':null}"}},
+        {{PAIRS, "},'allOf':[",
+          "{'if':{'properties':{'a@':{'const':'x'}},'required':['a@']},'then':{'required':['b@']},"
+          "'else':{'not':{'required':['b@']}}}",
+          "]}"},
+         20,
+         1500,
+         {"{'b9':null,'a0':'xy','a9':'x'}"},
+         {"{'a19':'x'}", "{'b3':null}", "{'b3':null,'a3':''}"}},
+        {{PAIRS, "},'dependentRequired':{", "'a@':['b@']", "}}"},
+         160,
+         6000,
+         {"{'a2':'','b2':null,'b7':null,'a159':'','b159':null}", "{}"},
+         {"{'a159':''}", "{'a1':'','b65':null}"}},
+        {{PAIRS, "},'anyOf':[", "{'required':['a@','b@']}", "]}"},
+         16,
+         4000,
+         {"{'b9':null,'a0':'','a9':''}"},
+         {"{'a1':'','b2':null}"}},
+        {{PAIRS, "},'anyOf':[", "{'required':['a@'],'properties':{'a@':{'minLength':1}}}", "]}"},
+         16,
+         20000,
+         {"{'a0':'','a15':'x'}"},
+         {"{'a1':''}"}},
         {{"{'anyOf':[", "{'type':'object','properties':{'p@':{'type':'string'},'q@':{'type':'integer'}}}",
           "]}"},
          32,
@@ -178,9 +207,55 @@ static void dependencies_agree_with_the_validator(void **state) {
     }
 }
 
+/* Four conditions, each about two or three keys that lie far apart. */
+static char *random_conditions(unsigned *seed) {
+    static const char *const FORMS[] = {
+        "{'not':{'required':['kA','kB']}}",
+        "{'anyOf':[{'required':['kA']},{'required':['kB']}]}",
+        "{'oneOf':[{'required':['kB']},{'required':['kA']}]}",
+        "{'if':{'properties':{'kB':{'const':1}}},'then':{'required':['kA']}}",
+        "{'if':{'properties':{'kA':{'const':1}}},'then':{'properties':{'kB':{'not':{'const':1}}}}}",
+        "{'dependentSchemas':{'kA':{'required':['kB'],'properties':{'kB':{'enum':[22,[[]]]}}}}}",
+        "{'if':{'properties':{'kA':{'const':22}},'required':['kA']},'then':{'properties':{'kB':false}}}",
+        "{'if':{'properties':{'kA':{'const':1}}},'then':{'required':['kB']},'else':{'required':['kC']}}"};
+    char *schema = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&schema, &length);
+    (void)fputs("{\"type\":\"object\",\"properties\":{", out);
+    repeat(out, "\"k@\":{\"enum\":[1,22,[[]]]}", KEYS);
+    (void)fprintf(out, "},\"required\":[%s],\"allOf\":[true", rand_r(seed) % 2 ? "" : "\"k1\",\"k4\",\"k9\"");
+    for (int i = 0; i < 4; i++) {
+        (void)fputc(',', out);
+        for (const char *at = with_quotes(FORMS[(size_t)rand_r(seed) % (COUNT(FORMS) - (i > 1))]); *at; at++)
+            (void)fputc(*at >= 'A' && *at <= 'C' ? '0' + i + 4 * (*at - 'A') : *at, out);
+    }
+    (void)fputs("]}", out);
+    (void)fclose(out);
+    return schema;
+}
+
+static void conditions_agree_with_the_validator(void **state) {
+    (void)state;
+    for (unsigned run = 0; run < 40; run++) {
+        unsigned seed = run;
+        char *schema = random_conditions(&seed);
+        gm_compile_options options = run % 2 ? WHOLE : DEFAULT;
+        options.max_depth = 2 + run % 3;
+        gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, &options);
+        size_t warnings = 0;
+        gm_grammar_warnings(grammar, &warnings);
+        for (int i = 0; i < 4 * DOCUMENTS; i++)
+            check_random_document(grammar, schema, &seed, run % 2 && warnings == 0);
+        assert_walks_finish(grammar, schema, 10, is_valid_under, schema);
+        gm_grammar_free(grammar);
+        free(schema);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(states_grow_with_the_schema),
                                        cmocka_unit_test(names_may_be_described_by_their_own_object),
-                                       cmocka_unit_test(dependencies_agree_with_the_validator)};
+                                       cmocka_unit_test(dependencies_agree_with_the_validator),
+                                       cmocka_unit_test(conditions_agree_with_the_validator)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

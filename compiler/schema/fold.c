@@ -46,25 +46,77 @@ bool gm_fold_objects(gm_normal *normal, gm_form *form, uint32_t room) {
     return true;
 }
 
-static bool only_requires_a_key(const gm_alternative *alternative) {
+/* How many keys it requires, if it says nothing else of any key but their values; otherwise 0. */
+static uint32_t keys_only_required(const gm_alternative *alternative) {
     const gm_objects *objects = &alternative->objects;
     if (alternative->type != GM_JSON_OBJECT || alternative->matched || objects->rule_count > 0 ||
         objects->break_count > 0 || objects->min > 0 || objects->max != GM_UNBOUNDED)
-        return false;
-    return objects->key_count == 1 && objects->keys[0].required && objects->keys[0].term == GM_ANYTHING;
+        return 0;
+    for (uint32_t i = 0; i < objects->key_count; i++)
+        if (!objects->keys[i].required)
+            return 0;
+    return objects->key_count;
 }
 
-gm_form gm_fold_required_keys(gm_normal *normal, gm_form form) {
-    enum { FEW_BRANCHES = 3 };
+static bool only_lists_keys(const gm_alternative *alternative) {
+    const uint32_t count = keys_only_required(alternative);
+    for (uint32_t i = 0; i < count; i++)
+        if (alternative->objects.keys[i].term != GM_ANYTHING)
+            return false;
+    return count > 1;
+}
+
+/* In an object that declares them all, ordered keys would take a state for each set of such branches. */
+static gm_form free_required_keys(gm_normal *normal, gm_form form) {
+    enum { FEW_BRANCHES = 5 };
+    gm_alternatives list = {0};
     uint32_t count = 0;
     for (uint32_t i = 0; i < form.count; i++)
-        count += only_requires_a_key(form.items[i]);
-    if (count <= FEW_BRANCHES)
+        count += only_lists_keys(form.items[i]);
+    for (uint32_t i = 0; count > FEW_BRANCHES && i < form.count; i++) {
+        gm_alternative *freed =
+            only_lists_keys(form.items[i]) ? gm_copy_alternative(normal, form.items[i]) : NULL;
+        if (freed)
+            freed->objects.unordered = true;
+        gm_add_alternative(normal, &list, freed ? freed : form.items[i]);
+    }
+    return count > FEW_BRANCHES ? (gm_form){list.items, list.count} : form;
+}
+
+/* A branch that declares a key of its own stays apart, or the output rules would let the others' keys in. */
+static bool is_foldable(const gm_alternative *alternative, gm_form beside) {
+    if (keys_only_required(alternative) != 1)
+        return false;
+    const gm_key *key = alternative->objects.keys;
+    for (uint32_t i = 0; key->term != GM_ANYTHING && i < beside.count; i++)
+        if (beside.items[i]->type == GM_JSON_OBJECT && gm_find_key(&beside.items[i]->objects, key->name))
+            return true;
+    return key->term == GM_ANYTHING;
+}
+
+static bool declares_keys(gm_form form) {
+    for (uint32_t i = 0; i < form.count; i++)
+        if (form.items[i]->type == GM_JSON_OBJECT && form.items[i]->objects.key_count > 0)
+            return true;
+    return false;
+}
+
+gm_form gm_fold_required_keys(gm_normal *normal, gm_form form, gm_form beside) {
+    enum { FEW_BRANCHES = 3 };
+    if (form.count <= FEW_BRANCHES)
         return form;
+    form = declares_keys(beside) ? free_required_keys(normal, form) : form;
     gm_alternatives keyed = {0};
     gm_alternatives list = {0};
-    for (uint32_t i = 0; i < form.count; i++)
-        gm_add_alternative(normal, only_requires_a_key(form.items[i]) ? &keyed : &list, form.items[i]);
+    gm_interner names = {0};
+    for (uint32_t i = 0; i < form.count; i++) {
+        bool first = false;
+        if (is_foldable(form.items[i], beside))
+            gm_intern(normal->context, &names, &form.items[i]->objects.keys->name, sizeof(gm_name), &first);
+        gm_add_alternative(normal, first ? &keyed : &list, form.items[i]);
+    }
+    if (keyed.count <= FEW_BRANCHES)
+        return form;
     gm_form folded = {keyed.items, keyed.count};
     gm_fold_objects(normal, &folded, 1);
     gm_add_form(normal, &list, folded);

@@ -9,9 +9,10 @@
 #include <stdlib.h>
 
 enum {
-    PROBE_DEPTH = 3,  /* how far down required values are searched for a contradiction */
-    PRUNE_ABOVE = 12, /* a product this large is searched for empty alternatives */
-    FOLD_ABOVE = 16   /* objects in a product that keeps multiplying */
+    PROBE_DEPTH = 3,    /* how far down required values are searched for a contradiction */
+    PRUNE_ABOVE = 12,   /* a product this large is searched for empty alternatives */
+    MOST_FOLDED = 1024, /* obligations on one object */
+    FOLD_ABOVE = 16     /* objects in a product that keeps multiplying */
 };
 
 gm_form gm_form_for_type(gm_normal *normal, gm_json_type type, const gm_alternative *const *alternatives,
@@ -196,7 +197,7 @@ uint32_t gm_room_for_obligations(gm_form form) {
     for (uint32_t i = 0; i < form.count; i++)
         if (form.items[i]->type == GM_JSON_OBJECT)
             most = gm_most(most, form.items[i]->objects.break_count);
-    return GM_MAX_OBLIGATIONS - gm_least(most, GM_MAX_OBLIGATIONS);
+    return MOST_FOLDED - gm_least(most, MOST_FOLDED);
 }
 
 gm_form gm_form_intersect(gm_normal *normal, gm_form a, gm_form b) {

@@ -54,7 +54,7 @@ typedef struct gm_key_rule {
     gm_term term;
 } gm_key_rule;
 
-enum { GM_MAX_OBLIGATIONS = 64 };
+enum { GM_MAX_OBLIGATIONS = 64 }; /* that are pending at one place in an object */
 
 typedef struct gm_objects {
     const gm_key *keys;
@@ -65,6 +65,7 @@ typedef struct gm_objects {
     const uint64_t *by_name; /* name << 32 | index, sorted */
     bool names_others; /* a keyword speaks of undeclared keys, though it may make no rule; for the output
                           rules */
+    bool unordered;    /* too many branches differ in the keys that they require for those to keep an order */
 } gm_objects;
 
 /* The schemas known to have matched, which unevaluatedProperties and unevaluatedItems look through. */

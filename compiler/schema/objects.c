@@ -152,7 +152,7 @@ const gm_alternative *gm_intersect_objects(gm_normal *normal, const gm_objects *
     return gm_make_objects(normal,
                            (gm_objects){keys, rules.items, breaks, key_count, rules.count, break_count,
                                         gm_most(a->min, b->min), gm_least(a->max, b->max), NULL,
-                                        a->names_others || b->names_others});
+                                        a->names_others || b->names_others, a->unordered || b->unordered});
 }
 
 /* The keys and rules alone, giving no key a place in the output; with `lifted`, the bare names. */

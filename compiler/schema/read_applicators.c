@@ -110,7 +110,7 @@ static gm_form apply_any_of(const reader *self, gm_form form, const gm_json *bra
         gm_add_form(self->normal, &list, form_of(self, &branches->items[i]));
     if (self->mode & GM_TRACKED)
         add_overlaps(self, &list, branches);
-    return join(self, form, gm_fold_required_keys(self->normal, gm_form_union(self->normal, list)));
+    return join(self, form, gm_fold_required_keys(self->normal, gm_form_union(self->normal, list), form));
 }
 
 static bool is_exact(const reader *self, gm_term term) {

@@ -55,8 +55,20 @@ static gm_range incurred(const gm_charge *charge, const gm_changes *changes) {
     return (gm_range){-(int64_t)gm_most_times(charge), -(int64_t)has_goal(changes->unseen, charge)};
 }
 
+static gm_range carried_by_cluster(uint32_t mark, uint64_t marked) {
+    const uint32_t added = (uint32_t)(marked >> (mark >> 16) % GM_FRAME_MARKS) & 15U;
+    gm_range paid = {0, 0};
+    for (uint32_t state = 0; added && state < 16; state++) {
+        const int64_t times = (int64_t)(mark >> state & 1U) - (int64_t)(mark >> (state | added) & 1U);
+        paid = (gm_range){times < paid.least ? times : paid.least, times > paid.most ? times : paid.most};
+    }
+    return paid;
+}
+
 /* For a charge that the plans before and after both have. */
 static gm_range carried(const gm_charge *before, const gm_charge *after, const gm_changes *changes) {
+    if (before->kind == GM_CHARGE_MARK && before->goal >= GM_CLUSTER_MARK)
+        return carried_by_cluster(before->goal, changes->marked);
     if (before->kind == GM_CHARGE_MARK && (before->goal & GM_DEBT_MARK))
         return (gm_range){-(int64_t)(changes->marked >> (before->goal >> 8) % GM_FRAME_MARKS & 1U),
                           (int64_t)(changes->marked >> before->goal % GM_FRAME_MARKS & 1U)};

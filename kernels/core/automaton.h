@@ -22,6 +22,10 @@ typedef uint32_t gm_target;
 #define GM_NO_MARK 0xFFFFFFFFU
 /* Plus trigger << 8 | key, two of the frame's marks: a mark that counts as seen unless that key is owed. */
 #define GM_DEBT_MARK 0x80000000U
+/* Plus first << 16 | set: it counts as seen unless four marks, read from that one up as a number, are in the
+ * set.
+ */
+#define GM_CLUSTER_MARK 0xC0000000U
 #define GM_COST_CEILING 0x3FFFFFFF /* costs saturate here; a budget must be lower */
 
 enum {

@@ -143,6 +143,8 @@ GM_INLINE uint64_t gm_mark_entry(uint32_t mark) {
 GM_INLINE bool gm_cursor_has_mark(const gm_cursor *cursor, uint32_t mark) {
     if (mark < GM_FRAME_MARKS)
         return (cursor->registers.top.seen >> mark & 1U) != 0;
+    if (mark >= GM_CLUSTER_MARK)
+        return (mark >> (cursor->registers.top.seen >> (mark >> 16) % GM_FRAME_MARKS & 15U) & 1U) == 0;
     if (mark & GM_DEBT_MARK)
         return ((~cursor->registers.top.seen >> (mark >> 8) % GM_FRAME_MARKS |
                  cursor->registers.top.seen >> mark % GM_FRAME_MARKS) &

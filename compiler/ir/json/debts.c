@@ -38,9 +38,9 @@ static uint64_t debt_of(const gm_debts *debts, uint32_t slot) {
     return 0;
 }
 
-static void list_debts(gm_shapes *shapes, const gm_shape *shape, gm_debts *debts) {
+static void list_debts(gm_shapes *shapes, const gm_shape *shape, uint64_t open, gm_debts *debts) {
     gm_spend(shapes->context, (uint64_t)shape->object.key_count * 16);
-    for (uint64_t open = shape->object.open; open; open &= open - 1) {
+    for (; open; open &= open - 1) {
         const int number = __builtin_ctzll(open);
         implication found;
         if (!read_implication(shape, 1ULL << number, &found))
@@ -112,17 +112,25 @@ static bool are_payable(const gm_shape *shape, const gm_debts *debts) {
     return true;
 }
 
-gm_debts *gm_find_debts(gm_shapes *shapes, const gm_shape *shape) {
-    const gm_object_layout *object = &shape->object;
+bool gm_may_leave_to_marks(const gm_shape *shape) {
     const gm_objects *objects = &shape->alternative->objects;
-    const uint32_t marked =
-        object->key_count - (shapes->context->options.any_order ? 0 : object->required_count);
-    if (__builtin_popcountll(object->open) < FEWEST_DEBTS || marked > GM_FRAME_MARKS || objects->min > 0 ||
-        objects->max != GM_UNBOUNDED || object->distinctness != GM_REPEATABLE)
+    return objects->min == 0 && objects->max == GM_UNBOUNDED && shape->object.distinctness == GM_REPEATABLE &&
+           !shape->object.shares_bits;
+}
+
+uint32_t gm_marked_key_count(const gm_shapes *shapes, const gm_shape *shape) {
+    return shape->object.key_count - (gm_is_unordered(shapes, shape) ? 0 : shape->object.required_count);
+}
+
+gm_debts *gm_find_debts(gm_shapes *shapes, const gm_shape *shape, const gm_clusters *beside) {
+    const uint64_t open = shape->object.open & ~(beside ? beside->obligations : 0);
+    const uint32_t marked = gm_marked_key_count(shapes, shape) + (beside ? beside->extra_marks : 0);
+    if (__builtin_popcountll(open) < FEWEST_DEBTS || marked > GM_FRAME_MARKS || !gm_may_leave_to_marks(shape))
         return NULL;
     gm_debts *debts = GM_NEW(shapes->context, gm_debts, 1);
-    list_debts(shapes, shape, debts);
-    if (__builtin_popcountll(debts->obligations) < FEWEST_DEBTS || !are_payable(shape, debts))
+    list_debts(shapes, shape, open, debts);
+    if (__builtin_popcountll(debts->obligations) < FEWEST_DEBTS || !are_payable(shape, debts) ||
+        debts->count + (beside ? beside->all.count : 0) > GM_MAX_DEBTS)
         return NULL;
     close_debts(shapes->context, debts);
     return marked + name_triggers(shapes, shape, debts) <= GM_FRAME_MARKS ? debts : NULL;

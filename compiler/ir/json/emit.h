@@ -75,6 +75,8 @@ typedef struct gm_emitter {
     GM_VECTOR(uint32_t) unfilled; /* sites whose callee has results that they have not seen */
     GM_VECTOR(struct gm_mark_table *) frames;
     GM_VECTOR(uint32_t) first_charges;
+    gm_interner cluster_keys;
+    GM_VECTOR(uint64_t) cluster_runs; /* of charges: the first << 32 | how many */
     GM_VECTOR(gm_completion) nearest;
 
     /* The state being defined, and scratch space. */

@@ -23,6 +23,12 @@ static gm_target test_closing(gm_emitter *emitter, gm_setting setting, const gm_
         passed =
             gm_machine_action(machine, GM_OP_IF_MARKED,
                               gm_debt_mark(emitter, setting, shape, &shape->debts->items[i]), passed, failed);
+    for (uint32_t i = 0; shape->clusters && i < shape->clusters->all.count; i++) {
+        const gm_cluster *cluster = &shape->clusters->all.items[i];
+        passed = gm_machine_action(machine, GM_OP_IF_MARKED,
+                                   gm_mark_of(emitter, setting, gm_cluster_note(cluster, cluster->closing)),
+                                   failed, passed);
+    }
     uint64_t required = 0;
     for (uint32_t i = 0; !shape->sequenced && i < shape->object.key_count; i++)
         required |= shape->slots[i].required ? 1ULL << gm_mark_of(emitter, setting, shape->slots[i].name) : 0;
@@ -47,7 +53,7 @@ static gm_target close_container(gm_emitter *emitter, gm_setting setting, gm_sub
             (closed->count > 0 && closed->items[closed->count - 1].member == item->member))
             continue;
         GM_PUSH(emitter->context, *closed, *item);
-        if (!tested && !thread->shape->debts)
+        if (!tested && !thread->shape->debts && !thread->shape->clusters)
             continue;
         if (tests == MAX_CLOSING_TESTS)
             gm_fail(

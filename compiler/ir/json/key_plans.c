@@ -101,6 +101,24 @@ static void add_declared_ending(gm_emitter *emitter, gm_setting setting, const g
                length - gm_key_node_of(thread->shape, item->node)->depth);
 }
 
+/* The best ending for each state of its cluster in which the key may come. */
+static void add_cluster_endings(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item,
+                                uint32_t slot) {
+    const gm_slot_moves moves = gm_moves_of_slot(gm_item_thread(emitter, item), slot);
+    const gm_move *const end = moves.items + moves.count;
+    for (const gm_move *move = moves.items; move < end;) {
+        const gm_move *best = move;
+        for (; move < end && move->note == best->note; move++)
+            best = gm_is_better(gm_move_measure(move), gm_move_measure(best)) ? move : best;
+        if (!gm_fits(emitter->shapes, gm_move_measure(best)))
+            continue;
+        add_declared_ending(emitter, setting, item, best);
+        gm_key_ending *ending = &emitter->endings.items[emitter->endings.count - 1];
+        if (best->next->cluster->leads[__builtin_ctz(best->note)] == slot)
+            ending->urgency = gm_least(ending->urgency, OWED);
+    }
+}
+
 /* The required key that is due has to be written anyway, so where it lies ahead it is the only plan needed.
  */
 static bool add_due_ending(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item) {
@@ -110,7 +128,9 @@ static bool add_due_ending(gm_emitter *emitter, gm_setting setting, const gm_sub
         !gm_has_key(gm_key_node_of(shape, item->node), due))
         return false;
     const gm_move *move = gm_best_move(emitter->shapes, gm_item_thread(emitter, item), due);
-    if (move)
+    if (shape->slots[due].cluster)
+        add_cluster_endings(emitter, setting, item, due);
+    else if (move)
         add_declared_ending(emitter, setting, item, move);
     return move != NULL;
 }
@@ -131,7 +151,10 @@ static void add_free_endings(gm_emitter *emitter, gm_setting setting, const gm_s
         if (!move || (spare && gm_move_measure(move).height >= height))
             continue;
         height = spare ? gm_move_measure(move).height : height;
-        add_declared_ending(emitter, setting, item, move);
+        if (shape->slots[slot].cluster)
+            add_cluster_endings(emitter, setting, item, slot);
+        else
+            add_declared_ending(emitter, setting, item, move);
     }
 }
 

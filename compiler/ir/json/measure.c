@@ -35,6 +35,8 @@ static gm_completion with_debts(const gm_shapes *shapes, const gm_shape *shape, 
 
 /* A key that is required pays for what it incurs. One that is owed does not, since that is owed already. */
 static gm_completion required_measure(const gm_shapes *shapes, const gm_shape *shape, const gm_field *slot) {
+    if (slot->cluster)
+        return with_key(shapes, slot, (gm_completion){0, 0});
     if (!shape->debts || !slot->required)
         return with_key(shapes, slot, slot->value->measure);
     gm_cell whole;
@@ -106,7 +108,10 @@ static gm_completion best_move(measurer *self, const gm_move *moves, uint32_t co
 
 static void measure_thread(measurer *self, gm_thread *thread) {
     gm_spend(self->shapes->context, 2 + thread->move_count);
-    if (thread->paid)
+    if (thread->cluster)
+        lower(self, &thread->measure,
+              joined(thread->paid->measure, thread->cluster->measures[thread->progress.open]));
+    else if (thread->paid)
         lower(self, &thread->measure,
               with_debts(self->shapes, thread->shape, thread->progress.open, thread->paid->measure));
     if (thread->skip) {
@@ -128,6 +133,43 @@ static void measure_thread(measurer *self, gm_thread *thread) {
             best_move(self, other->moves + other->declared_count, other->move_count - other->declared_count));
 }
 
+/* A required key that is missing is the next to come, so a completion begins with it. */
+static void measure_cluster_state(measurer *self, const gm_shape *shape, gm_cluster *cluster,
+                                  uint32_t state) {
+    gm_completion best = cluster->closing >> state & 1U ? (gm_completion){0, 0} : GM_IMPOSSIBLE;
+    bool due = false;
+    cluster->leads[state] = GM_ABSENT;
+    for (const gm_cluster_key *key = cluster->keys; !due && key < cluster->keys + cluster->key_count; key++) {
+        const gm_field *slot = &shape->slots[key->slot];
+        if (gm_cell_in(key, state))
+            continue;
+        due = slot->required;
+        best = due ? GM_IMPOSSIBLE : best;
+        for (uint32_t i = 0; i < key->cell_count; i++) {
+            gm_value *value = key->cells[i].value;
+            measure_value(self, value);
+            const gm_completion offer =
+                joined(due ? value->measure : with_key(self->shapes, slot, value->measure),
+                       cluster->measures[state | (i + 1) << key->shift]);
+            cluster->leads[state] = gm_is_better(offer, best) ? key->slot : cluster->leads[state];
+            best = gm_best(best, offer);
+        }
+    }
+    lower(self, &cluster->measures[state], best);
+}
+
+static gm_completion measure_clusters(measurer *self, const gm_shape *shape, gm_completion all) {
+    for (uint32_t i = 0; shape->clusters && i < shape->clusters->all.count; i++) {
+        gm_cluster *cluster = &shape->clusters->all.items[i];
+        gm_spend(self->shapes->context, 4 << cluster->width);
+        for (uint32_t state = GM_CLUSTER_STATES; state-- > 0;)
+            if (cluster->states >> state & 1U)
+                measure_cluster_state(self, shape, cluster, state);
+        all = joined(all, cluster->measures[0]);
+    }
+    return all;
+}
+
 static gm_completion measure_required(measurer *self, const gm_shape *shape) {
     gm_completion all = {0, 0};
     for (uint32_t i = shape->object.key_count; i-- > 0;) {
@@ -143,7 +185,7 @@ static gm_completion measure_required(measurer *self, const gm_shape *shape) {
 
 static void measure_shape(measurer *self, gm_shape *shape) {
     if (shape->ordered)
-        shape->required = measure_required(self, shape);
+        shape->required = measure_clusters(self, shape, measure_required(self, shape));
     for (uint32_t i = shape->threads.count; i-- > 0;)
         measure_thread(self, shape->threads.items[i]);
     gm_completion measure = deeper(gm_longer(gm_opening_measure(self->shapes, shape), 1), 1);

@@ -42,7 +42,7 @@ static bool add_required_marks(gm_context *context, gm_mark_table *marks, const 
 
 static void add_other_marks(gm_context *context, gm_mark_table *marks, const gm_shape *shape) {
     for (uint32_t i = 0; shape->ordered && i < shape->object.key_count; i++)
-        if (shape->slots[i].value && shape->slots[i].loose)
+        if (shape->slots[i].value && shape->slots[i].loose && !shape->slots[i].cluster)
             add_mark(context, marks, shape->slots[i].name);
     for (uint32_t i = 0; i < shape->array.candidate_count; i++) {
         const uint32_t note = shape->array.candidates[i].note;
@@ -58,7 +58,9 @@ static void keep_order(gm_emitter *emitter, gm_subset_item *item) {
     const gm_shape *shape = gm_item_thread(emitter, item)->shape;
     gm_warn(emitter->context, GM_WARNING_NARROWED, shape->alternative->source,
             "this object's keys stay in schema order%s: the objects that may stand in its place are too many",
-            shape->ordered->partial ? ", and its dependencies are settled in advance" : "");
+            shape->ordered->partial           ? ", and its dependencies are settled in advance"
+            : shape->ordered->object.gathered ? ", with those that conditions tie following each other"
+                                              : "");
     item->thread = shape->ordered->threads.items[0]->id;
 }
 
@@ -75,7 +77,7 @@ static bool share_marks(gm_emitter *emitter, gm_mark_table *table, const gm_shap
                         uint64_t *taken) {
     gm_context *context = emitter->context;
     for (const gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++) {
-        if (!key->loose || !key->value || has_mark(table, key->name))
+        if (!key->loose || !key->value || key->cluster || has_mark(table, key->name))
             continue;
         uint64_t barred = 0;
         emitter->key.count = 0;
@@ -107,24 +109,46 @@ static bool mark_triggers(gm_context *context, gm_mark_table *table, const gm_sh
     return true;
 }
 
-/* Debts need the frame's own bits and a share of a byte's hops, and no mark may use up the depth that they
- * need. */
+/* Gives each cluster a run of free bits, from the top. */
+static bool mark_clusters(gm_context *context, gm_mark_table *table, const gm_clusters *clusters,
+                          uint64_t *used) {
+    for (uint32_t i = 0; i < clusters->all.count; i++) {
+        const gm_cluster *cluster = &clusters->all.items[i];
+        if (has_mark(table, gm_cluster_note(cluster, 0)))
+            continue;
+        const uint64_t run = (1ULL << cluster->width) - 1;
+        int first = GM_FRAME_MARKS - (int)cluster->width;
+        while (first >= 0 && (*used >> first & run))
+            first--;
+        if (first < 0)
+            return false;
+        *used |= run << set_mark(context, table, gm_cluster_note(cluster, 0), (uint32_t)first);
+    }
+    return true;
+}
+
+/* Debts and clusters need the frame's own bits and a share of a byte's hops, and no mark may use up the depth
+ * that they need. */
 static void mark_debts(gm_emitter *emitter, gm_mark_table *table, gm_subset_builder *items) {
-    enum { MOST_BESIDE_DEBTS = 24 };
+    enum { MOST_BESIDE_DEBTS = 24, MOST_WITH_CLUSTERS = 2 };
     uint64_t used = 0;
     bool fits = items->count <= MOST_BESIDE_DEBTS;
     for (uint32_t i = 0; i < table->marks.count; i++) {
         fits &= table->marks.items[i] < GM_FRAME_MARKS;
         used |= 1ULL << table->marks.items[i] % GM_FRAME_MARKS;
     }
-    uint32_t count = 0;
+    uint32_t count = 0, clustered = 0;
     for (gm_subset_item *item = items->items; item < items->items + items->count; item++) {
         const gm_shape *shape = gm_item_thread(emitter, item)->shape;
-        if (!shape->debts)
+        const uint32_t tests =
+            (shape->debts ? shape->debts->count : 0) + (shape->clusters ? shape->clusters->all.count : 0);
+        if (tests == 0)
             continue;
-        if (fits && count + shape->debts->count <= GM_MAX_DEBTS &&
-            mark_triggers(emitter->context, table, shape, &used))
-            count += shape->debts->count;
+        if (fits && count + tests <= GM_MAX_DEBTS &&
+            (!shape->clusters || (clustered++ < MOST_WITH_CLUSTERS &&
+                                  mark_clusters(emitter->context, table, shape->clusters, &used))) &&
+            (!shape->debts || mark_triggers(emitter->context, table, shape, &used)))
+            count += tests;
         else
             keep_order(emitter, item);
     }
@@ -186,7 +210,10 @@ uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note
     if (note >= GM_RECORD_NOTE)
         return GM_NO_MARK;
     const gm_mark_table *table = emitter->frames.items[setting.frame - 1];
-    return table->marks.items[gm_intern_find(&table->names, &note, sizeof note)];
+    const uint32_t states = gm_is_cluster_note(note) ? (uint16_t)note : 0;
+    const uint32_t name = note - states;
+    const uint32_t mark = table->marks.items[gm_intern_find(&table->names, &name, sizeof name)];
+    return gm_is_cluster_note(note) ? GM_CLUSTER_MARK | mark << GM_CLUSTER_STATES | states : mark;
 }
 
 uint32_t gm_debt_mark(const gm_emitter *emitter, gm_setting setting, const gm_shape *shape,
@@ -199,14 +226,18 @@ uint32_t gm_debt_mark(const gm_emitter *emitter, gm_setting setting, const gm_sh
 static uint64_t incur_debts(const gm_emitter *emitter, gm_setting setting, gm_subset_item *item) {
     const gm_thread *thread = gm_item_thread(emitter, item);
     if (!thread->paid ||
-        (thread->progress.position == GM_OWING_BY_VALUE && setting.phase != GM_PHASE_AFTER_VALUE))
+        (thread->progress.position != GM_OWING_BY_KEY && setting.phase != GM_PHASE_AFTER_VALUE))
         return 0;
+    item->thread = thread->paid->id;
+    if (thread->cluster)
+        return thread->progress.open << (gm_mark_of(emitter, setting, gm_cluster_note(thread->cluster, 0)) >>
+                                         GM_CLUSTER_STATES) %
+                                            GM_FRAME_MARKS;
     uint64_t marks = 0;
     for (uint64_t debts = thread->progress.open; debts; debts &= debts - 1) {
         const gm_debt *debt = &thread->shape->debts->items[__builtin_ctzll(debts)];
         marks |= 1ULL << gm_mark_of(emitter, setting, debt->trigger) % GM_FRAME_MARKS;
     }
-    item->thread = thread->paid->id;
     return marks;
 }
 
@@ -244,6 +275,9 @@ static gm_target take_first_note(gm_emitter *emitter, gm_setting setting, gm_sub
     gm_subset_builder others = {0};
     for (uint32_t i = 0; i < items.count; i++) {
         gm_subset_item item = items.items[i];
+        /* A cluster is in one state at a time. */
+        const bool excluded =
+            gm_is_cluster_note(note) && item.note != note && (item.note ^ note) <= UINT16_MAX;
         if (item.note == note) {
             item.note = GM_NO_NOTE;
             item.spills = false;
@@ -251,7 +285,8 @@ static gm_target take_first_note(gm_emitter *emitter, gm_setting setting, gm_sub
         } else {
             GM_PUSH(emitter->context, others, item);
         }
-        GM_PUSH(emitter->context, taken, item);
+        if (!excluded)
+            GM_PUSH(emitter->context, taken, item);
     }
     gm_machine *machine = emitter->machine;
     const gm_target seen = take_first_note(emitter, setting, gm_span_of(&others));
@@ -260,7 +295,8 @@ static gm_target take_first_note(gm_emitter *emitter, gm_setting setting, gm_sub
         return gm_machine_action(machine, GM_OP_IF_KEY_SEEN, 0, seen, fresh);
     const bool record = note == GM_RECORD_NOTE;
     const uint32_t mark = record ? 0 : gm_mark_of(emitter, setting, note);
-    fresh = gm_machine_action(machine, record ? GM_OP_RECORD : GM_OP_MARK, mark, fresh, GM_DEAD);
+    if (!gm_is_cluster_note(note))
+        fresh = gm_machine_action(machine, record ? GM_OP_RECORD : GM_OP_MARK, mark, fresh, GM_DEAD);
     if (items.items[0].unseen)
         return fresh;
     return gm_machine_action(machine, record ? GM_OP_IF_RECORDED : GM_OP_IF_MARKED, mark, seen, fresh);

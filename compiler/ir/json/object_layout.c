@@ -4,16 +4,22 @@
 #include "ir/json/key_index.h"
 #include "ir/json/lexeme.h"
 #include "ir/json/regions.h"
+#include "ir/json/ties.h"
 #include "schema/alternative.h"
 #include "schema/languages.h"
 #include "schema/term.h"
 
-enum { MAX_LISTED_NAMES = 64 }; /* a region this small can be made distinct by declaring its names */
+enum {
+    MAX_LISTED_NAMES = 64, /* a region this small can be made distinct by declaring its names */
+    MOST_PENDING = 8       /* facts that keys in order may have to remember, at a thread for each set */
+};
 
 typedef struct layout {
     gm_shapes *shapes;
     gm_shape *shape;
     const gm_objects *objects;
+    gm_key *declared; /* in output order */
+    uint32_t *bits;   /* of each obligation, where they share them */
     GM_VECTOR(gm_field) keys;
     gm_regions classes;
     gm_field *regions;
@@ -49,20 +55,22 @@ static gm_field make_key(layout *self, gm_key key) {
     /* A required key needs a value to measure, and a name that can't be quoted is an impossible one. */
     if (self->shapes->quotable && !gm_dfa_run(self->shapes->quotable, gm_name_text(normal, key.name)))
         key.term = key.required ? term_of_name(normal, key.name) : GM_NOTHING;
-    gm_term tests[GM_MAX_OBLIGATIONS];
+    gm_term tests[GM_MAX_OBLIGATIONS] = {GM_ANYTHING};
     for (uint32_t i = 0; i < objects->break_count; i++) {
         const gm_key *theirs = gm_find_key(objects->breaks[i], key.name);
-        tests[i] = gm_key_term(normal, objects->breaks[i], key.name);
-        if (key.standing == GM_MENTIONED && !key.required && key.term == GM_ANYTHING &&
-            tests[i] != GM_NOTHING && tests[i] != GM_ANYTHING && ignores_values(self, objects->breaks[i])) {
-            tests[i] = GM_ANYTHING;
+        const uint32_t bit = self->bits ? self->bits[i] : i;
+        gm_term test = gm_key_term(normal, objects->breaks[i], key.name);
+        if (key.standing == GM_MENTIONED && !key.required && key.term == GM_ANYTHING && test != GM_NOTHING &&
+            test != GM_ANYTHING && ignores_values(self, objects->breaks[i])) {
+            test = GM_ANYTHING;
             gm_warn(normal->context, GM_WARNING_NARROWED, normal->context->where,
                     "this object is told from other branches by the keys that it lacks, and not by "
                     "undeclared values");
         }
-        slot.absent |= (uint64_t)(theirs && theirs->required && !key.required) << i;
+        slot.absent |= (uint64_t)(theirs && theirs->required && !key.required) << bit;
+        tests[bit] = test == GM_ANYTHING ? tests[bit] : test;
     }
-    gm_fill_slot(self->shapes, &slot, key.term, tests, objects->break_count);
+    gm_fill_slot(self->shapes, &slot, key.term, tests, gm_least(objects->break_count, GM_MAX_OBLIGATIONS));
     const gm_identifying_key *identifying =
         gm_find_identifying_key(self->shape->alternative->identity, key.name);
     if (identifying && slot.value)
@@ -80,19 +88,72 @@ static bool is_left_out(const layout *self, const gm_key *key) {
     return self->shape->object.closed && key->standing == GM_MENTIONED && !key->required;
 }
 
-static void add_declared_keys(layout *self) {
+static void order_keys(layout *self) {
     static const uint8_t ZONES[] = {
         [GM_PROPERTY] = 0, [GM_TESTED] = 0, [GM_LISTED_REQUIRED] = 1, [GM_MENTIONED] = 2};
     const gm_objects *objects = self->objects;
+    self->declared = GM_NEW(self->shapes->context, gm_key, objects->key_count);
+    for (uint32_t zone = 0, count = 0; zone <= ZONES[GM_MENTIONED]; zone++) {
+        self->shape->object.tail = count;
+        for (uint32_t i = 0; i < objects->key_count; i++)
+            if (ZONES[objects->keys[i].standing] == zone)
+                self->declared[count++] = objects->keys[i];
+    }
+}
+
+static gm_ties find_ties(const layout *self, const gm_key *keys, uint64_t open) {
+    return gm_find_ties(self->shapes->context, self->objects, keys, self->objects->key_count, open);
+}
+
+/* The keys with those that are tied following each other, or NULL where that is not needed or does not help.
+ */
+static gm_key *gathered_keys(const layout *self, uint64_t open) {
+    if (self->objects->break_count <= MOST_PENDING)
+        return NULL;
+    const gm_ties ties = find_ties(self, self->declared, open);
+    const uint32_t pending = gm_most_pending(&ties);
+    if (pending <= MOST_PENDING)
+        return NULL;
+    const uint32_t *order = gm_gather_tied_keys(&ties);
+    gm_key *keys = GM_NEW(self->shapes->context, gm_key, ties.key_count);
+    for (uint32_t i = 0; i < ties.key_count; i++)
+        keys[i] = self->declared[order[i]];
+    const gm_ties gathered = find_ties(self, keys, open);
+    return 2 * gm_most_pending(&gathered) <= pending ? keys : NULL;
+}
+
+static void gather_keys(layout *self, uint64_t open) {
+    gm_key *keys = gathered_keys(self, open);
+    if (!keys)
+        return;
+    self->declared = keys;
+    self->shape->object.gathered = true;
+    for (uint32_t i = 0; i < self->objects->key_count; i++)
+        self->shape->object.tail = keys[i].standing == GM_MENTIONED ? self->shape->object.tail : i + 1;
+}
+
+/* Returns the bits that open at each key. */
+static uint64_t *share_bits(layout *self) {
+    gm_context *context = self->shapes->context;
+    const gm_ties ties = find_ties(self, self->declared, UINT64_MAX);
+    uint64_t *opens = GM_NEW(context, uint64_t, ties.key_count);
+    self->bits = GM_NEW(context, uint32_t, ties.obligation_count);
+    if (!gm_share_bits(&ties, self->bits, opens))
+        gm_fail(context, GM_ERROR_LIMIT, NULL,
+                "more than %d dependencies and overlapping branches bear on one place in an object",
+                GM_MAX_OBLIGATIONS);
+    return opens;
+}
+
+static void add_declared_keys(layout *self) {
+    const gm_objects *objects = self->objects;
+    const uint64_t *opens = self->shape->object.shares_bits ? share_bits(self) : NULL;
     GM_RESERVE(self->shapes->context, self->keys, objects->key_count);
-    for (uint8_t zone = 0; zone <= ZONES[GM_MENTIONED]; zone++) {
-        self->shape->object.tail = self->keys.count;
-        for (uint32_t i = 0; i < objects->key_count; i++) {
-            gm_key key = objects->keys[i];
-            key.term = is_left_out(self, &key) ? GM_NOTHING : key.term;
-            if (ZONES[key.standing] == zone)
-                add_key(self, key);
-        }
+    for (uint32_t i = 0; i < objects->key_count; i++) {
+        gm_key key = self->declared[i];
+        key.term = is_left_out(self, &key) && !opens ? GM_NOTHING : key.term;
+        add_key(self, key);
+        self->keys.items[i].opens = opens ? opens[i] : 0;
     }
     /* A key identifies in all of an array's objects, whether they declare it or not. */
     const gm_identity *identity = self->shape->alternative->identity;
@@ -104,9 +165,24 @@ static void add_declared_keys(layout *self) {
     }
 }
 
+/* Where bits are shared, the obligations with rules keep the lowest to themselves. */
+static gm_objects with_lasting_obligations(const layout *self) {
+    gm_objects objects = *self->objects;
+    if (!self->bits)
+        return objects;
+    const gm_objects **breaks = GM_NEW(self->shapes->context, const gm_objects *, objects.break_count);
+    objects.breaks = breaks;
+    objects.break_count = 0;
+    for (uint32_t i = 0; i < self->objects->break_count; i++)
+        if (self->objects->breaks[i]->rule_count > 0)
+            breaks[objects.break_count++] = self->objects->breaks[i];
+    return objects;
+}
+
 static void add_regions(layout *self) {
-    const uint32_t tests = self->objects->break_count;
-    self->classes = gm_find_regions(self->shapes, self->objects);
+    const gm_objects objects = with_lasting_obligations(self);
+    const uint32_t tests = objects.break_count;
+    self->classes = gm_find_regions(self->shapes, &objects);
     self->regions = GM_NEW(self->shapes->context, gm_field, self->classes.count);
     for (uint32_t region = 0; region < self->classes.count; region++) {
         const gm_term *terms = self->classes.terms + (size_t)region * (tests + 1);
@@ -116,7 +192,8 @@ static void add_regions(layout *self) {
 
 /* Obligations that every object of this layout meets are dropped. */
 static uint64_t open_obligations(const layout *self) {
-    uint64_t open = self->objects->break_count ? UINT64_MAX >> (64 - self->objects->break_count) : 0;
+    const uint32_t count = with_lasting_obligations(self).break_count;
+    uint64_t open = count ? UINT64_MAX >> (64 - count) : 0;
     for (uint32_t i = 0; i < self->keys.count; i++) {
         const gm_field *key = &self->keys.items[i];
         open &= ~(key->required ? key->forced : key->absent & (key->value ? key->forced : UINT64_MAX));
@@ -129,12 +206,12 @@ static uint64_t open_obligations(const layout *self) {
 static void restore_needed_keys(layout *self) {
     const gm_objects *objects = self->objects;
     const uint64_t open = open_obligations(self);
-    for (uint32_t slot = self->shape->object.tail; open && slot < self->keys.count; slot++) {
+    for (uint32_t slot = 0; open && !self->bits && slot < self->keys.count; slot++) {
         const gm_key *key = gm_find_key(objects, self->keys.items[slot].name);
         bool needed = false;
-        for (uint32_t i = 0; i < objects->break_count; i++)
+        for (uint32_t i = 0; is_left_out(self, key) && i < objects->break_count; i++)
             needed |= (open >> i & 1U) && gm_find_key(objects->breaks[i], key->name);
-        if (needed && is_left_out(self, key))
+        if (needed)
             self->keys.items[slot] = make_key(self, *key);
     }
 }
@@ -229,14 +306,15 @@ static const gm_dfa *settle_regions(layout *self) {
     return dfa;
 }
 
-void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape) {
+void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape, bool gathered) {
     gm_context *context = shapes->context;
     gm_object_layout *object = &shape->object;
     layout self = {.shapes = shapes, .shape = shape, .objects = &shape->alternative->objects};
-    if (self.objects->break_count > GM_MAX_OBLIGATIONS)
-        gm_fail(context, GM_ERROR_LIMIT, NULL,
-                "an object is subject to more than %d dependencies and overlapping branches",
-                GM_MAX_OBLIGATIONS);
+    const uint64_t open = gathered ? object->open : UINT64_MAX;
+    *object = (gm_object_layout){.shares_bits = self.objects->break_count > GM_MAX_OBLIGATIONS};
+    order_keys(&self);
+    if (gathered || object->shares_bits)
+        gather_keys(&self, open);
     object->closed = !shape->stays_open && gm_is_closed_by_default(context, self.objects);
     add_declared_keys(&self);
     if (object->closed)
@@ -246,6 +324,7 @@ void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape) {
     for (uint32_t i = 0; i < self.keys.count; i++)
         object->required_count += self.keys.items[i].required;
     object->open = open_obligations(&self);
+    object->tangled = !gathered && !self.bits && gathered_keys(&self, object->open);
     object->distinctness = needed_distinctness(&self);
     const gm_dfa *regions = settle_regions(&self);
 
@@ -260,7 +339,7 @@ void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape) {
     object->closable = closable;
     for (uint32_t i = object->key_count, barrier = i; i-- > 0;) {
         gm_field *key = &shape->slots[i];
-        key->closable = closable |= key->forced | key->dependent | key->absent;
+        key->closable = closable = (closable | key->forced | key->dependent | key->absent) & ~key->opens;
         key->barrier = barrier = key->required ? i : barrier;
     }
     object->index = gm_index_keys(shapes, shape, regions);

@@ -9,7 +9,6 @@
 
 enum {
     MAX_FREE_KEYS = 512,
-    MAX_TRACKED_KEYS = 5,
     MAX_FREE_LEFT = 8 /* maxProperties beside required keys takes a thread for each count */
 };
 
@@ -19,14 +18,16 @@ static uint32_t binding_max(const gm_shape *shape) {
 }
 
 static uint32_t obligation_count(const gm_shape *shape) {
-    return (uint32_t)__builtin_popcountll(shape->object.open);
+    return shape->object.shares_bits ? shape->alternative->objects.break_count
+                                     : (uint32_t)__builtin_popcountll(shape->object.open);
 }
 
 void gm_start_ordered_object(gm_shapes *shapes, gm_shape *shape) {
     shape->min = shape->count_cap = shape->alternative->objects.min;
     const uint32_t left =
         gm_limit_count(shape, binding_max(shape), shape->object.required_count + obligation_count(shape));
-    gm_thread_at(shapes, (gm_extent){.shape = shape->id, .left = left, .open = shape->object.open});
+    const uint64_t open = shape->object.open | (shape->object.key_count ? shape->slots[0].opens : 0);
+    gm_thread_at(shapes, (gm_extent){.shape = shape->id, .left = left, .open = open});
 }
 
 /* Tracks the keys that matter most, and returns false if one that must be tracked is not. */
@@ -41,10 +42,10 @@ static bool choose_tracked_keys(gm_shape *shape) {
                                    !key->required && shape->min > 1 && optional < shape->min};
             if (key->tracked || !key->value || !wanted[urgency])
                 continue;
-            if (tracked == MAX_TRACKED_KEYS && urgency == 0)
+            if (tracked == GM_MAX_TRACKED_KEYS && urgency == 0)
                 return false;
-            shape->partial |= tracked == MAX_TRACKED_KEYS || urgency == 3;
-            key->tracked = tracked < MAX_TRACKED_KEYS ? 1ULL << tracked++ : 0;
+            shape->partial |= tracked == GM_MAX_TRACKED_KEYS || urgency == 3;
+            key->tracked = tracked < GM_MAX_TRACKED_KEYS ? 1ULL << tracked++ : 0;
             optional += !key->required;
         }
     }
@@ -52,8 +53,7 @@ static bool choose_tracked_keys(gm_shape *shape) {
 }
 
 /* Returns how many of the keys that may come are left fixed though they are optional. */
-static uint32_t choose_loose_keys(const gm_shapes *shapes, gm_shape *shape) {
-    const bool all = shapes->context->options.any_order;
+static uint32_t choose_loose_keys(gm_shape *shape, bool all) {
     uint32_t optional = 0;
     for (gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++) {
         key->loose = all || !key->value || (!key->required && optional++ < GM_FRAME_MARKS);
@@ -69,34 +69,41 @@ static bool has_one_order(const gm_shapes *shapes, const gm_shape *shape) {
         possible += shape->slots[i].value != NULL;
     if (object->region_count > 0)
         return possible == 0;
-    return possible < 2 || (possible == object->required_count && !shapes->context->options.any_order);
+    return possible < 2 || (possible == object->required_count && !gm_is_unordered(shapes, shape));
 }
 
 /* No completion may count on a fixed optional key, which a later one can have ruled out. */
 static bool is_too_large(const gm_shapes *shapes, const gm_shape *twin, uint32_t max,
                          uint32_t fixed_optional) {
     const gm_object_layout *object = &twin->object;
+    if (object->shares_bits)
+        return true;
     if (object->required_count > 0 && max != GM_UNBOUNDED && max - object->required_count > MAX_FREE_LEFT)
         return true;
     if (shapes->context->options.any_order)
         return object->required_count > GM_FRAME_MARKS || object->key_count > MAX_FREE_KEYS;
+    if (twin->alternative->objects.unordered)
+        return object->key_count > GM_FRAME_MARKS;
     return object->key_count >= GM_DUE_MASK || (fixed_optional > 0 && (object->open || twin->min > 0));
 }
 
-gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered, const gm_debts *debts) {
+gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered, const gm_debts *debts, gm_clusters *clusters) {
     gm_context *context = shapes->context;
     if (has_one_order(shapes, ordered))
         return NULL;
     const uint32_t required = ordered->object.required_count;
     const uint32_t min = ordered->alternative->objects.min;
     const uint32_t max = binding_max(ordered);
-    gm_shape draft = {.object = ordered->object, .min = min ? min - required : 0};
+    gm_shape draft = {
+        .alternative = ordered->alternative, .object = ordered->object, .min = min ? min - required : 0};
     const gm_object_layout *object = &draft.object;
     draft.object.open &= ~(debts ? debts->obligations : 0);
     draft.slots = gm_duplicate(context, ordered->slots, (size_t)object->key_count + object->region_count,
                                sizeof(gm_field));
+    if (clusters)
+        gm_join_clusters(&draft, clusters, gm_is_unordered(shapes, ordered));
     draft.partial = context->options.any_order && object->key_count > GM_FRAME_MARKS + GM_FREE_RECORDS;
-    const uint32_t fixed_optional = choose_loose_keys(shapes, &draft);
+    const uint32_t fixed_optional = choose_loose_keys(&draft, gm_is_unordered(shapes, ordered));
     if ((shapes->sparing && object->open) || is_too_large(shapes, &draft, max, fixed_optional) ||
         !choose_tracked_keys(&draft)) {
         gm_warn(context, GM_WARNING_NARROWED, context->where,
@@ -117,6 +124,7 @@ gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered, const gm_debts *d
     shape->partial = draft.partial;
     shape->ordered = ordered;
     shape->debts = debts;
+    shape->clusters = clusters;
     shape->sequenced = draft.sequenced;
     shapes->recording |= context->options.any_order;
     const uint32_t left = required == 0         ? gm_limit_count(shape, max, obligation_count(shape))
@@ -132,6 +140,7 @@ static gm_thread *reach(gm_shapes *shapes, const gm_shape *shape, gm_extent prog
     const bool keys_left = progress.position < object->key_count;
     if (progress.open & ~(keys_left ? shape->slots[progress.position].closable : object->closable))
         return NULL;
+    progress.open |= keys_left ? shape->slots[progress.position].opens : 0;
     if (progress.used && progress.count == shape->count_cap) {
         gm_spend(shapes->context, object->key_count / 4);
         for (const gm_field *key = shape->slots; key < shape->slots + object->key_count; key++)
@@ -168,7 +177,8 @@ uint32_t gm_most_padding(const gm_thread *thread, bool recorded) {
     const gm_object_layout *object = &thread->shape->object;
     if (recorded)
         return gm_recorded_at_most(thread);
-    const uint64_t keys = object->open ? GM_KEY_WINDOW : gm_least(object->required_count, GM_KEY_WINDOW);
+    const uint64_t keys =
+        object->open || object->shares_bits ? GM_KEY_WINDOW : gm_least(object->required_count, GM_KEY_WINDOW);
     return gm_add_costs(keys * object->index->longest_detour, 0);
 }
 
@@ -221,7 +231,9 @@ static void explore_free(gm_shapes *shapes, gm_thread *thread) {
     bool awaited = false;
     for (uint32_t slot = 0; slot < shape->object.key_count; slot++) {
         const gm_field *key = &shape->slots[slot];
-        if (key->tracked & progress.used)
+        if (key->cluster)
+            gm_add_cluster_moves(shapes, thread, key_move(shapes, shape, slot));
+        if (key->cluster || (key->tracked & progress.used))
             continue;
         /* Tracked keys that are fixed all come, and in order, so that a completion has them as they can be
          * read. */
@@ -259,7 +271,8 @@ void gm_explore_object(gm_shapes *shapes, gm_thread *thread) {
 gm_thread *gm_skip_to(const gm_shapes *shapes, gm_thread *thread, uint32_t position) {
     enum { SHORT_WALK = 8 };
     while (thread && thread->progress.position < position &&
-           (thread->progress.open || position - thread->progress.position <= SHORT_WALK)) {
+           (thread->progress.open || thread->shape->object.shares_bits ||
+            position - thread->progress.position <= SHORT_WALK)) {
         gm_spend(shapes->context, 1);
         thread = thread->skip;
     }

@@ -24,7 +24,7 @@ gm_subset_item gm_move_item(const gm_emitter *emitter, gm_setting setting, uint3
                             .thread = move->next->id,
                             .value = move->value->id,
                             .note = move->note,
-                            .spills = move->spills || (mark != GM_NO_MARK && mark >= GM_FRAME_MARKS)};
+                            .spills = move->spills || (mark >= GM_FRAME_MARKS && mark < GM_CLUSTER_MARK)};
 }
 
 /* A run of charges: the required keys of a shape in a frame, if `shape` is not GM_ABSENT, and then `last`. */
@@ -117,6 +117,45 @@ static void charge_debts(gm_emitter *emitter, gm_setting setting, const gm_shape
     plan->charge_count += (uint16_t)(shape->debts->count - (written < end));
 }
 
+/* A charge for each cost that a state may have. */
+static void list_cluster_costs(gm_emitter *emitter, gm_setting setting, const gm_cluster *cluster) {
+    uint32_t left = cluster->states & ~cluster->closing;
+    while (left) {
+        const gm_completion measure = cluster->measures[__builtin_ctz(left)];
+        uint32_t alike = 0;
+        for (uint32_t state = 0; state < GM_CLUSTER_STATES; state++)
+            alike |= (uint32_t)(cluster->measures[state].cost == measure.cost) << state & left;
+        left &= ~alike;
+        if (measure.cost != GM_UNBOUNDED)
+            GM_PUSH(emitter->context, emitter->machine->charges,
+                    (gm_charge){GM_CHARGE_MARK, gm_mark_of(emitter, setting, gm_cluster_note(cluster, alike)),
+                                measure.cost});
+    }
+}
+
+/* Likewise the clusters, but for one whose state the plan knows. */
+static void charge_clusters(gm_emitter *emitter, gm_setting setting, const gm_thread *thread, gm_plan *plan) {
+    gm_machine *machine = emitter->machine;
+    const gm_clusters *clusters = thread->shape->clusters;
+    const uint32_t known = thread->cluster ? thread->cluster->number : GM_MAX_CLUSTERS;
+    const charge_key key = {
+        thread->shape->id, setting.frame, {known, plan->first_charge, plan->charge_count}};
+    bool fresh = false;
+    const uint32_t number = gm_intern(emitter->context, &emitter->cluster_keys, &key, sizeof key, &fresh);
+    if (fresh) {
+        const uint32_t first = machine->charges.count;
+        for (uint32_t i = 0; i < clusters->all.count; i++)
+            if (&clusters->all.items[i] != thread->cluster)
+                list_cluster_costs(emitter, setting, &clusters->all.items[i]);
+        for (uint32_t i = 0; i < plan->charge_count; i++)
+            GM_PUSH(emitter->context, machine->charges, machine->charges.items[plan->first_charge + i]);
+        GM_PUSH(emitter->context, emitter->cluster_runs,
+                (uint64_t)first << 32 | (machine->charges.count - first));
+    }
+    plan->charge_count = (uint16_t)emitter->cluster_runs.items[number];
+    plan->first_charge = plan->charge_count ? (uint32_t)(emitter->cluster_runs.items[number] >> 32) : 0;
+}
+
 static gm_charge own_charge(const gm_emitter *emitter, const gm_shape *shape, uint32_t note,
                             uint32_t padding) {
     if (note == GM_RECORD_NOTE)
@@ -148,6 +187,8 @@ gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, const gm_subs
         gm_set_charge(emitter, &plan, charge);
     if (shape->debts)
         charge_debts(emitter, setting, shape, &plan, slot);
+    if (shape->clusters)
+        charge_clusters(emitter, setting, gm_item_thread(emitter, item), &plan);
     plan.mark = item->unseen ? GM_NO_MARK : plan.mark;
     return plan;
 }

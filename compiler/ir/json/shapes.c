@@ -178,14 +178,35 @@ static void substitute_twins(gm_shapes *shapes, gm_value *value) {
     value->count = list.count;
 }
 
-static void start_object(gm_shapes *shapes, gm_shape *shape) {
-    gm_lay_out_object(shapes, shape);
-    if (!shapes->context->options.schema_order) {
-        const gm_debts *debts = gm_find_debts(shapes, shape);
-        shape->free = gm_free_object(shapes, shape, debts);
-        if (shape->free && debts)
-            gm_simplify_stand_in(shapes->context, shape, debts);
+/* Debts cost less than clusters, where they can do all. */
+static void free_object(gm_shapes *shapes, gm_shape *shape) {
+    const gm_debts *debts = gm_find_debts(shapes, shape, NULL);
+    const bool all = debts && debts->obligations == shape->object.open;
+    gm_clusters *clusters = all ? NULL : gm_find_clusters(shapes, shape);
+    debts = clusters ? gm_find_debts(shapes, shape, clusters) : debts;
+    if (shapes->context->options.schema_order && !debts && !clusters)
+        return;
+    shape->free = gm_free_object(shapes, shape, debts, clusters);
+    if (shape->free && debts && !clusters) {
+        gm_simplify_stand_in(shapes->context, shape, debts);
+        shape->object.tangled &= !shape->partial;
     }
+}
+
+static void start_object(gm_shapes *shapes, gm_shape *shape) {
+    gm_context *context = shapes->context;
+    gm_lay_out_object(shapes, shape, false);
+    if (!context->options.schema_order || shape->object.tangled)
+        free_object(shapes, shape);
+    if (shape->free && context->options.schema_order)
+        gm_warn(context, GM_WARNING_IGNORED, context->where,
+                "this object's optional keys may come anywhere: too many conditions tie distant ones");
+    if (shape->object.tangled)
+        gm_lay_out_object(shapes, shape, true);
+    if (shape->object.gathered && (!shape->free || shape->free->partial))
+        gm_warn(
+            context, GM_WARNING_NARROWED, context->where,
+            "keys that this object's conditions tie together follow each other, whatever the schema's order");
     gm_start_ordered_object(shapes, shape);
 }
 
@@ -211,7 +232,7 @@ void gm_explore(gm_shapes *shapes) {
    for that to be reopened first. */
 static bool needs_reopening(const gm_shapes *shapes, const gm_shape *shape) {
     if (!shape->object.closed || shape->ordered || shape->reopened || gm_fits(shapes, shape->measure) ||
-        (shape->min == 0 && shape->object.open == 0))
+        (shape->min == 0 && shape->object.open == 0 && !shape->object.shares_bits))
         return false;
     for (const gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++)
         if (key->required && !gm_fits(shapes, key->value->measure))

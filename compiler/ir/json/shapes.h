@@ -56,6 +56,7 @@ typedef struct gm_identity {
 
 /* What a move must not have seen before in its frame, and then notes there: a name, or the string read, which
    goes in the record or in the window of keys. Names are the numbers below these. */
+#define GM_CLUSTER_NOTE 0x80000000U /* and up: a name for some states of a cluster, which notes nothing */
 #define GM_RECORD_NOTE 0xFFFFFFFDU
 #define GM_WINDOW_NOTE 0xFFFFFFFEU
 #define GM_NO_NOTE 0xFFFFFFFFU
@@ -88,6 +89,7 @@ struct gm_thread {
     gm_thread *other; /* whose undeclared moves this thread makes */
     gm_thread *tight; /* this thread once the frame's count reaches the shape's `threshold` */
     gm_thread *paid;  /* in a thread that stands for the debts in `progress.open`: the one that goes on */
+    const struct gm_cluster *cluster; /* or in one that stands for that state of this */
     bool closes;
     gm_completion keyed;   /* the measure if no undeclared key comes next */
     gm_completion measure; /* from the end of a value to the end of the container */
@@ -107,6 +109,8 @@ typedef struct gm_field {
     uint64_t absent;            /* leaving the key out fails these */
     uint64_t closable;          /* what this key, later keys and undeclared ones may fail */
     uint64_t tracked;           /* its bit in `used` */
+    uint64_t opens;             /* where obligations share bits: those whose first key this is */
+    const struct gm_cluster *cluster;
     gm_name name;
     gm_text spelling;
     uint32_t barrier;  /* the first required key from here on */
@@ -127,14 +131,20 @@ typedef struct gm_object_layout {
     uint64_t open;
     uint64_t closable; /* by undeclared keys */
     gm_distinctness distinctness;
-    bool closed; /* by the output rules, and not by the schema */
+    bool closed;      /* by the output rules, and not by the schema */
+    bool shares_bits; /* it has more obligations than bits, so each has one only while it is pending */
+    bool tangled;     /* too many are pending at once, but would not be with its keys gathered */
+    bool gathered;    /* keys that obligations tie follow each other, whatever the schema's order */
     const struct gm_key_index *index;
 } gm_object_layout;
 
-enum { GM_MAX_DEBTS = 32 }; /* in one frame; each takes a hop to incur, and one to close */
+enum {
+    GM_MAX_TRACKED_KEYS = 5,
+    GM_MAX_DEBTS = 32 /* in one frame, with its clusters; each takes a hop to incur, and one to close */
+};
 
 /* The position of a thread that owes, which says when the marks are set. */
-enum { GM_OWING_BY_KEY = 1, GM_OWING_BY_VALUE };
+enum { GM_OWING_BY_KEY = 1, GM_OWING_BY_VALUE, GM_OWING_IN_CLUSTER };
 
 typedef struct gm_debt {
     uint32_t slot;
@@ -148,6 +158,43 @@ typedef struct gm_debts {
     uint32_t triggers[GM_MAX_OBLIGATIONS];
     uint64_t incurs[GM_MAX_OBLIGATIONS];
 } gm_debts;
+
+enum { GM_CLUSTER_WIDTH = 4, GM_CLUSTER_STATES = 16, GM_CLUSTER_CELLS = 7, GM_MAX_CLUSTERS = 1 << 14 };
+
+typedef struct gm_cluster_key {
+    uint32_t slot, shift, mask, cell_count;
+    gm_cell cells[GM_CLUSTER_CELLS];
+} gm_cluster_key;
+
+typedef struct gm_cluster {
+    uint32_t number, width, key_count;
+    gm_cluster_key keys[GM_CLUSTER_WIDTH];
+    uint32_t states, closing; /* a bit for each state that exists, and in which the object may end */
+    /* What its keys still take, but for the names of required ones, and the slot that this begins with. */
+    gm_completion measures[GM_CLUSTER_STATES];
+    uint32_t leads[GM_CLUSTER_STATES];
+} gm_cluster;
+
+typedef struct gm_clusters {
+    GM_VECTOR(gm_cluster) all;
+    uint64_t obligations;
+    uint32_t extra_marks; /* beyond those that their keys would take anyway */
+} gm_clusters;
+
+/* 0 until the key has come, and then its cell's number from 1. */
+static inline uint32_t gm_cell_in(const gm_cluster_key *key, uint32_t state) {
+    return state >> key->shift & key->mask;
+}
+
+static inline uint32_t gm_cluster_note(const gm_cluster *cluster, uint32_t states) {
+    for (uint32_t width = cluster->width; width < GM_CLUSTER_WIDTH; width++)
+        states |= states << (1U << width); /* whatever the marks above it are */
+    return GM_CLUSTER_NOTE | cluster->number << GM_CLUSTER_STATES | states;
+}
+
+static inline bool gm_is_cluster_note(uint32_t note) {
+    return note >= GM_CLUSTER_NOTE && note < GM_RECORD_NOTE;
+}
 
 /* One value of an array of unique items. */
 typedef struct gm_candidate {
@@ -192,6 +239,7 @@ struct gm_shape {
     uint32_t reserve;       /* `left` from then on */
     gm_shape *free;         /* its twin with loose keys */
     const gm_debts *debts;  /* of such a twin, or NULL */
+    gm_clusters *clusters;  /* likewise */
     gm_shape *ordered;      /* in such a twin, the original */
     gm_shape *reopened;     /* takes its place where closing it has left no value */
     bool stays_open;        /* as that one does */
@@ -218,7 +266,7 @@ typedef struct gm_shapes {
     const gm_dfa *quoted, *quotable;
     uint64_t loose_work; /* see gm_limit_loose_work */
     uint32_t explored;   /* shapes */
-    uint32_t sweep;
+    uint32_t sweep, cluster_count;
     uint32_t gap;   /* the bytes of a comma or colon with its space */
     bool sparing;   /* overlapping objects stay in schema order, since their states have multiplied */
     bool joining;   /* gm_join_open_branches is under way */
@@ -250,10 +298,17 @@ gm_extent gm_count_item(const gm_thread *thread);
 /* An upper bound on the strings that the thread's frame has recorded. */
 uint32_t gm_recorded_at_most(const gm_thread *thread);
 
-/* ---- debts.c, unions.c ---- */
+/* ---- debts.c, clusters.c, unions.c ---- */
 
-/* Of a shape that is laid out. NULL where its obligations are left to threads. */
-gm_debts *gm_find_debts(gm_shapes *shapes, const gm_shape *shape);
+/* These take a shape that is laid out, and give NULL where its obligations are left to threads. */
+gm_debts *gm_find_debts(gm_shapes *shapes, const gm_shape *shape, const gm_clusters *beside);
+gm_clusters *gm_find_clusters(gm_shapes *shapes, const gm_shape *shape);
+bool gm_may_leave_to_marks(const gm_shape *shape);
+uint32_t gm_marked_key_count(const gm_shapes *shapes, const gm_shape *shape);
+/* Hands a twin's keys over. With `unordered`, a cluster also sees to it that its required keys come. */
+void gm_join_clusters(gm_shape *twin, gm_clusters *clusters, bool unordered);
+/* A move for each state in which the key may come, and each cell of its value. */
+void gm_add_cluster_moves(gm_shapes *shapes, gm_thread *thread, gm_move move);
 /* Where many are pending at once, narrows the ordered shape to objects that meet them whatever else comes. */
 void gm_simplify_stand_in(gm_context *context, gm_shape *shape, const gm_debts *debts);
 /* A bit for each debt. */
@@ -270,10 +325,10 @@ const gm_cell *gm_slot_cells(const gm_field *slot, uint64_t relevant, gm_cell *w
 
 /* ---- object_layout.c, object_moves.c, arrays.c, unique.c, identity.c ---- */
 
-void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape);
+void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape, bool gathered);
 void gm_start_ordered_object(gm_shapes *shapes, gm_shape *shape);
 /* The shape with its keys as loose as the options ask, or NULL. */
-gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered, const gm_debts *debts);
+gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered, const gm_debts *debts, gm_clusters *clusters);
 void gm_explore_object(gm_shapes *shapes, gm_thread *thread);
 /* The most bytes that an undeclared key on which a completion relies may need, to differ from earlier ones.
  */
@@ -307,6 +362,11 @@ static inline bool gm_fits(const gm_shapes *shapes, gm_completion measure) {
 /* The first required key from `position` on, or the count of keys. */
 static inline uint32_t gm_due_key(const gm_shape *shape, uint32_t position) {
     return position < shape->object.key_count ? shape->slots[position].barrier : shape->object.key_count;
+}
+
+/* Whether even its required keys come in any order. */
+static inline bool gm_is_unordered(const gm_shapes *shapes, const gm_shape *shape) {
+    return shapes->context->options.any_order || shape->alternative->objects.unordered;
 }
 
 static inline gm_json_type gm_shape_type(const gm_shape *shape) {
