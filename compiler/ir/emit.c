@@ -9,7 +9,7 @@ typedef struct emission {
     gm_values values;
     gm_clashes clashes;
     uint32_t schema_count; /* that the front end has read */
-    bool sparing;
+    bool sparing, undeclared_last;
 } emission;
 
 /* The commonest grammar needs no network. */
@@ -31,7 +31,10 @@ static void emit_lone_value(gm_values *values, const gm_json_value *source) {
 static void emit_once(gm_context *context, void *argument) {
     emission *job = argument;
     *job->machine = *gm_machine_create(context);
-    job->values = (gm_values){.ir = job->ir, .machine = job->machine, .sparing = job->sparing};
+    job->values = (gm_values){.ir = job->ir,
+                              .machine = job->machine,
+                              .sparing = job->sparing,
+                              .undeclared_last = job->undeclared_last};
     if (job->root->kind == GM_IR_JSON)
         emit_lone_value(&job->values, job->root->json);
     else if (!gm_emit_regular(job->ir, job->machine, job->root))
@@ -91,14 +94,29 @@ static bool try_every_order(emission *job) {
     return status == GM_OK;
 }
 
+/* This try gives up between two states, where the normal form is whole, so another can always follow. */
+static void emit_sparingly(emission *job) {
+    gm_context *context = job->ir->context;
+    const uint32_t warning_count = context->warnings.count;
+    job->sparing = true;
+    if (gm_attempt(context, emit, job) == GM_OK)
+        return;
+    if (!gm_needs_undeclared_last(&job->values))
+        gm_fail_again(context);
+    context->warnings.count = warning_count;
+    job->undeclared_last = true;
+    emit(context, job);
+    gm_warn(context, GM_WARNING_NARROWED, NULL,
+            "the schema is large, so where an object's keys stay in schema order, undeclared ones come after "
+            "every key that the schema names for it");
+}
+
 void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine) {
     emission job = {.ir = ir, .root = root, .machine = machine, .schema_count = ir->schemas.count};
     /* A failed try may leave a front end's normal form half expanded. */
     const bool may_retry = ir->has_loose_keys && !ir->normal;
-    if (!may_retry || !try_every_order(&job)) {
-        job.sparing = true;
-        emit(ir->context, &job);
-    }
+    if (!may_retry || !try_every_order(&job))
+        emit_sparingly(&job);
 }
 
 const gm_dfa *gm_rule_texts(gm_ir *ir, uint32_t rule) {

@@ -39,6 +39,7 @@ gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_subset items)
     if (items.count == 0)
         return GM_DEAD;
     setting = gm_settle(emitter, setting, &items);
+    setting.frame = gm_frame_in_use(emitter, setting, items);
     bool added = false;
     const uint32_t number = gm_intern_items(emitter, &emitter->state_keys, setting, items, &added);
     if (added)
@@ -135,6 +136,16 @@ gm_target gm_split_at(gm_emitter *emitter, gm_setting setting, gm_subset items, 
                  gm_sort_unique(emitter->context, cuts.items, cuts.count), make);
 }
 
+static bool reads_undeclared_early(const gm_emitter *emitter, gm_subset items) {
+    for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
+        const gm_thread *other =
+            item->other == GM_ABSENT ? NULL : emitter->shapes->threads.items[item->other];
+        if (other && !other->shape->ordered && other->progress.position < other->shape->object.key_count)
+            return true;
+    }
+    return false;
+}
+
 static void define_state(gm_emitter *emitter, uint32_t number) {
     gm_setting setting;
     const gm_subset items = gm_interned_items(&emitter->state_keys, number, &setting);
@@ -162,6 +173,8 @@ static void define_state(gm_emitter *emitter, uint32_t number) {
     gm_machine_define(emitter->machine, emitter->state_numbers.items[number], &emitter->draft);
     if (setting.frame != 0 && items.count > 1)
         gm_limit_loose_work(emitter->shapes, work);
+    if (emitter->shapes->sparing && setting.phase == GM_PHASE_KEY && reads_undeclared_early(emitter, items))
+        gm_limit_early_work(emitter->shapes, work);
 }
 
 void gm_emit_all(gm_emitter *emitter) {

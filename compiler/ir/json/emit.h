@@ -155,6 +155,8 @@ void gm_define_sites(gm_emitter *emitter);
 /* Numbers the marks of containers that open together. An item whose keys don't fit is changed to
    its ordered twin. */
 uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items);
+/* The setting's frame, or 0 once the containers that had marks there have dropped out. */
+uint32_t gm_frame_in_use(const gm_emitter *emitter, gm_setting setting, gm_subset items);
 /* GM_NO_MARK unless the note is a name. */
 uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note);
 /* Counts as seen unless the key is owed. */

@@ -199,11 +199,24 @@ uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items) {
     if (table.marks.count == 0)
         return 0;
     bool added = false;
-    const uint32_t number =
-        gm_intern_items(emitter, &emitter->frame_keys, (gm_setting){0}, gm_span_of(items), &added);
+    emitter->key.count = 0;
+    for (uint32_t i = 0; i < table.marks.count; i++) {
+        GM_PUSH(context, emitter->key, *(const uint32_t *)table.names.entries.items[i].key);
+        GM_PUSH(context, emitter->key, table.marks.items[i]);
+    }
+    const uint32_t number = gm_intern(context, &emitter->frame_keys, emitter->key.items,
+                                      emitter->key.count * sizeof(uint32_t), &added);
     if (added)
         GM_PUSH(context, emitter->frames, gm_duplicate(context, &table, 1, sizeof table));
     return number + 1;
+}
+
+uint32_t gm_frame_in_use(const gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    const bool in_key = setting.phase == GM_PHASE_BEFORE_KEY || setting.phase == GM_PHASE_KEY;
+    for (const gm_subset_item *item = items.items; setting.frame && item < items.items + items.count; item++)
+        if (uses_marks(in_key ? gm_item_shape(emitter, item) : gm_item_thread(emitter, item)->shape))
+            return setting.frame;
+    return 0;
 }
 
 uint32_t gm_mark_of(const gm_emitter *emitter, gm_setting setting, uint32_t note) {

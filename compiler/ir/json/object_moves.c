@@ -264,7 +264,8 @@ void gm_explore_object(gm_shapes *shapes, gm_thread *thread) {
     else
         explore_ordered(shapes, thread);
     thread->declared_count = shapes->moves.count;
-    if (shape->ordered || thread->progress.position >= shape->object.tail)
+    const uint32_t tail = shapes->undeclared_last ? shape->object.key_count : shape->object.tail;
+    if (shape->ordered || thread->progress.position >= tail)
         add_undeclared_moves(shapes, thread);
 }
 

@@ -139,6 +139,16 @@ void gm_limit_loose_work(gm_shapes *shapes, uint64_t before) {
                 "too complex: optional keys in any place need too much of max_work");
 }
 
+void gm_limit_early_work(gm_shapes *shapes, uint64_t before) {
+    enum { SHARE = 16 };
+    gm_context *context = shapes->context;
+    shapes->early_work += context->work - before;
+    shapes->needs_undeclared_last = shapes->early_work > context->options.max_work / SHARE;
+    if (shapes->needs_undeclared_last)
+        gm_fail(context, GM_ERROR_LIMIT, NULL,
+                "too complex: undeclared keys among the others need too much of max_work");
+}
+
 static void explore_threads(gm_shapes *shapes, gm_shape *shape) {
     for (uint32_t i = 0; i < shape->threads.count; i++) {
         gm_thread *thread = shape->threads.items[i];

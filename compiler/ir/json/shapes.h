@@ -265,10 +265,13 @@ typedef struct gm_shapes {
        shortest spelling may. */
     const gm_dfa *quoted, *quotable;
     uint64_t loose_work; /* see gm_limit_loose_work */
+    uint64_t early_work; /* see gm_limit_early_work */
     uint32_t explored;   /* shapes */
     uint32_t sweep, cluster_count;
-    uint32_t gap;   /* the bytes of a comma or colon with its space */
-    bool sparing;   /* overlapping objects stay in schema order, since their states have multiplied */
+    uint32_t gap;         /* the bytes of a comma or colon with its space */
+    bool sparing;         /* overlapping objects stay in schema order, since their states have multiplied */
+    bool undeclared_last; /* and there an undeclared key comes after all that are named */
+    bool needs_undeclared_last;
     bool joining;   /* gm_join_open_branches is under way */
     bool recording; /* the record may use up depth */
 } gm_shapes;
@@ -288,6 +291,9 @@ void gm_explore(gm_shapes *shapes);
 /* Loose keys can take a state for each set of overlapping objects or of obligations. Counts the work on those
    since `before`, and fails early enough to leave the rest for a second try that spares them. */
 void gm_limit_loose_work(gm_shapes *shapes, uint64_t before);
+/* Likewise where ordered keys leave an undeclared one a choice of places, each of which takes a copy of the
+   trie of keys. The third try has `undeclared_last`. */
+void gm_limit_early_work(gm_shapes *shapes, uint64_t before);
 /* Lets undeclared keys back into the objects that have no value without them. False if there were none. */
 bool gm_reopen_objects(gm_shapes *shapes);
 /* Sets the count limits of a shape that needs at most `reserve` items once its count has reached the cap.

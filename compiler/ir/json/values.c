@@ -190,6 +190,7 @@ static void measure_group(gm_values *values, uint32_t number) {
     const uint32_t count = values->sources.count;
     gm_shapes *shapes =
         gm_shapes_create(group->given ? group->given : gm_normal_create(context), values->sparing);
+    shapes->undeclared_last = values->undeclared_last;
     shapes->vocab = values->ir->vocab;
     if (group->quoted)
         gm_limit_strings(shapes, group->quoted);
@@ -260,4 +261,11 @@ static void finish_group(gm_values *values, uint32_t group) {
 
 void gm_finish_values(gm_values *values) {
     for_each_group(values, finish_group);
+}
+
+bool gm_needs_undeclared_last(const gm_values *values) {
+    for (uint32_t i = 0; i < values->groups.count; i++)
+        if (values->groups.items[i].shapes && values->groups.items[i].shapes->needs_undeclared_last)
+            return true;
+    return false;
 }

@@ -17,11 +17,11 @@ typedef struct gm_callee_summary {
     const gm_dfa *spelled;     /* its numbers, booleans and nulls where they are spelled out, or NULL */
 } gm_callee_summary;
 
-/* Start from the first three fields. */
+/* Start from the first four fields. */
 typedef struct gm_values {
     gm_ir *ir;
     gm_machine *machine;
-    bool sparing; /* see gm_shapes */
+    bool sparing, undeclared_last; /* see gm_shapes */
     gm_interner known, group_keys;
     GM_VECTOR(struct gm_value_source) sources;
     GM_VECTOR(struct gm_value_group) groups;
@@ -46,5 +46,7 @@ gm_value_call gm_call_values(gm_values *values, const uint32_t *members, uint32_
 /* Defines the states of the callees so far. More calls may follow. */
 void gm_emit_called_values(gm_values *values);
 void gm_finish_values(gm_values *values);
+/* After a failure: whether it was for want of `undeclared_last`. */
+bool gm_needs_undeclared_last(const gm_values *values);
 
 #endif
