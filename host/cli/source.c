@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 /* Stops an endless stream. The library applies its own, lower limits to what is read. */
@@ -66,9 +67,9 @@ static void read_grammar_file(cli_source *source, const char *path) {
     source->name = cli_file_name(path);
     source->text = read_input(source->options, path);
     const char *extension = strrchr(path, '.');
-    if (source->options->lark || (!source->options->gbnf && extension && strcmp(extension, ".lark") == 0))
+    if (source->options->lark || (!source->options->gbnf && extension && strcasecmp(extension, ".lark") == 0))
         source->kind = CLI_LARK;
-    else if (source->options->gbnf || (extension && strcmp(extension, ".gbnf") == 0))
+    else if (source->options->gbnf || (extension && strcasecmp(extension, ".gbnf") == 0))
         source->kind = CLI_GBNF;
     else if (source->text.length > 0 && (uint8_t)source->text.bytes[0] == TABLE_FIRST_BYTE)
         source->kind = CLI_TABLE;
@@ -167,9 +168,12 @@ void cli_source_fail(const cli_source *source, const gm_error *error) {
     }
     if (source->kind == CLI_TABLE)
         cli_fail("%s", error->message); /* which names the file */
-    const bool may_be_gbnf = source->kind == CLI_JSON && error->line > 0 && cli_contains(source->text, "::=");
-    cli_fail("%s: %s%s", source->name, error->message,
-             may_be_gbnf ? "; a GBNF grammar needs --gbnf, or a name that ends in .gbnf" : "");
+    const char *hint = "";
+    if (source->kind == CLI_JSON && error->line > 0 && cli_contains(source->text, "::="))
+        hint = "; a GBNF grammar needs --gbnf, or a name that ends in .gbnf";
+    else if (source->kind == CLI_JSON && error->line > 0 && cli_contains(source->text, "start:"))
+        hint = "; a Lark grammar needs --lark, or a name that ends in .lark";
+    cli_fail("%s: %s%s", source->name, error->message, hint);
 }
 
 static void print_at(FILE *out, const char *pointer, const char *message) {

@@ -54,6 +54,7 @@ def test_other_grammars(run, write):
         (["--choice", "yes", "--choice", "no"], "no"),
         ([gbnf], "((x))"),
         (["--gbnf", gbnf], "x"),
+        ([write('start: "x"', "UPPER.LARK")], "x"),
     ]:
         for command in ("check", "validate"):
             run(command, *grammar, stdin=good)
@@ -109,6 +110,7 @@ def test_a_grammar_that_ends_in_a_newline(run, write):
     assert "final newline" in run("check", grammar, stdin="a\n", code=1).stderr
     assert run("validate", grammar, stdin="a\n\n").stdout == "valid\n"
     assert "--gbnf" in run("check", write(grammar.read_text(), "line.txt"), code=2).stderr
+    assert "--lark" in run("check", write('start: "a"', "line.txt"), code=2).stderr
 
 
 def test_validate_applies_the_strict_rules_that_a_request_asks_for(run, write):
