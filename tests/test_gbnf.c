@@ -112,6 +112,8 @@ static void additions_are_those_of_xgrammar(void **state) {
         {"root ::= a.b\n  \"c\" |\na.b ::= [\\^\\.]{1, -1} (=\"c\")", {"^.c", ""}, {"^", "ac"}},
         {"root ::= a.\na ::= \"\\e\" | []", {"\x1Bz"}, {"z"}},
         {"root ::= Regex(\"a.\") Regex(\"b.\", flags=\"i\", json_string=true)", {"a\nBc"}, {"aab\"", "Aabc"}},
+        {"root ::= Regex(\"(?i)k.\", flags=\"\")", {"K\r"}, {"k\n", "\xE2\x84\xAAx"}},
+        {"root ::= Regex(\"\\\\S\", flags=\"i\")", {"a"}, {"\xC2\xA0"}},
         {"root ::= Substring(\"ab\", \"c\", \"d\")", {"", "abc", "cd"}, {"b", "abd"}},
         {"root ::= TagDispatch((\"<a>\", a), excludes=(\"no\",))\na ::= [0-9]",
          {"x<a>1y<a>2", ""},

@@ -59,7 +59,8 @@ static const gm_expression *read_excluded_token(gm_gbnf *p) {
     return token_set(p, true);
 }
 
-/* Without `flags`, a dot takes any character. */
+/* Without `flags`, a dot takes any character. XGrammar folds only ASCII, and only \n ends its lines. Our
+   flags u and a say so, but would also change \s. */
 static const gm_expression *read_regex(gm_gbnf *p) {
     gm_scanner *in = &p->in;
     const size_t start = in->at;
@@ -77,9 +78,10 @@ static const gm_expression *read_regex(gm_gbnf *p) {
     if (strspn(flags.bytes, "isu") < flags.length)
         GM_FAIL_AT(in, start, "the flags of a Regex are i, s and u");
     gm_writer whole = {0};
+    const bool has_spaces = strstr(pattern.bytes, "\\s") || strstr(pattern.bytes, "\\S");
     gm_write_literal(in->context, &whole,
-                     gm_format(in->context, "(?%s%s-x)", strchr(flags.bytes, 'i') ? "ia" : "",
-                               strchr(flags.bytes, 's') ? "s" : ""));
+                     gm_format(in->context, "(?%s%s%s-x)", has_spaces ? "" : "ua",
+                               strchr(flags.bytes, 'i') ? "i" : "", strchr(flags.bytes, 's') ? "s" : ""));
     gm_write(in->context, &whole, pattern.bytes, pattern.length);
     const gm_dfa *dfa = gm_texts_of_pattern(in, start, gm_written(in->context, &whole));
     static const char UNESCAPED[] = "[^\\x00-\\x1F\"\\\\]*";

@@ -20,9 +20,9 @@ static const gm_expression *escaped_texts(gm_ir *ir, const gm_dfa *plain) {
 
 /* It takes what Lark and a regex give. The bodies of rules are left to the caller. */
 static const gm_expression *escaped(gm_ir *ir, const gm_expression *plain, const gm_json *grammar) {
-    gm_expressions parts = {0};
+    const gm_expression **parts = GM_NEW(ir->context, const gm_expression *, plain->part_count);
     for (uint32_t i = 0; i < plain->part_count; i++)
-        GM_PUSH(ir->context, parts, escaped(ir, plain->parts[i], grammar));
+        parts[i] = escaped(ir, plain->parts[i], grammar);
     switch (plain->kind) {
     case GM_IR_LITERAL:
         return escaped_texts(ir, gm_dfa_texts(ir->context, &plain->literal, 1));
@@ -32,11 +32,11 @@ static const gm_expression *escaped(gm_ir *ir, const gm_expression *plain, const
         return escaped_texts(
             ir, gm_texts_of_language(ir->context, gm_regex_language(ir->context, &plain->regex)));
     case GM_IR_SEQUENCE:
-        return gm_ir_sequence(ir, parts.items, parts.count);
+        return gm_ir_sequence(ir, parts, plain->part_count);
     case GM_IR_CHOICE:
-        return gm_ir_choice(ir, parts.items, parts.count);
+        return gm_ir_choice(ir, parts, plain->part_count);
     case GM_IR_REPEAT:
-        return gm_ir_repeat(ir, parts.items[0], plain->min, plain->max);
+        return gm_ir_repeat(ir, parts[0], plain->min, plain->max);
     case GM_IR_RULE:
     case GM_IR_TERMINAL_END:
         return plain;
