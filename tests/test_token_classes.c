@@ -108,6 +108,64 @@ static void classes_hold_in_any_state(void **state) {
     gm_vocab_free(vocab);
 }
 
+/* A GPU thread's walk of one class, against each token's own. Returns how many of the classes leap. */
+static uint32_t check_class_walks(const gm_grammar *grammar, const gm_position *position) {
+    const gm_query query = {&grammar->table, &grammar->vocab->index->tokens, position, GM_NO_BUDGET, NULL};
+    const gm_row row = grammar->table.rows[position->registers.state];
+    const gm_part *part = &grammar->table.parts[row.first_part + row.part_count - (row.part_count != 0)];
+    uint32_t leaping = 0;
+    gm_log log;
+    const gm_cursor cursor = gm_cursor_at(position, &log);
+    for (uint32_t i = 0;
+         row.part_count != 0 && part->kind == GM_PART_CLASSES && i < query.tokens->sorted_count; i++) {
+        const gm_token_class *classes = grammar->table.classes + part->first;
+        const uint32_t token = gm_item_token(query.tokens->sorted[i]);
+        const uint32_t number = gm_class_map(&query, part)[token];
+        leaping += classes[number].leaps != 0;
+        assert_int_equal(number != 0 && gm_allows_class(&query, &cursor, classes, number),
+                         gm_allows_token(&query, token));
+    }
+    return leaping;
+}
+
+static void leaps_end_where_steps_do(void **state) {
+    (void)state;
+    enum { LONGEST = 70, RUNS = 3 * LONGEST };
+    char runs[3][LONGEST];
+    for (size_t i = 0; i < COUNT(runs); i++)
+        memset(runs[i], " a:"[i], LONGEST);
+    gm_vocab *awkward = awkward_vocab(4, 3000);
+    const size_t known = gm_vocab_size(awkward);
+    const char **all = test_calloc(known + RUNS, sizeof *all);
+    size_t *all_lengths = test_calloc(known + RUNS, sizeof *all_lengths);
+    for (size_t i = 0; i < known + RUNS; i++) {
+        all_lengths[i] = i < known ? 0 : (i - known) / 3 + 1;
+        all[i] = i < known ? gm_vocab_token(awkward, (int32_t)i, &all_lengths[i]) : runs[i % 3];
+    }
+    gm_vocab *vocab = NULL;
+    assert_int_equal(gm_vocab_create(all, all_lengths, known + RUNS, NULL, &vocab, NULL), GM_OK);
+    for (uint32_t i = 0; i < 3; i++) {
+        gm_grammar *grammar = compile_costly(vocab, &COSTLY[i]);
+        assert_table_verifies(grammar);
+        gm_position position;
+        gm_position_start(&grammar->table.automaton, &position);
+        uint32_t leaping = 0;
+        for (const char *text = with_quotes(COSTLY[i].text); *text; text++) {
+            gm_log log;
+            gm_cursor cursor = gm_cursor_at(&position, &log);
+            assert_true(gm_step(&grammar->table.automaton, &cursor, (uint8_t)*text));
+            gm_cursor_commit(&cursor, &position);
+            leaping += check_class_walks(grammar, &position);
+        }
+        assert_int_not_equal(leaping, 0);
+        gm_grammar_free(grammar);
+    }
+    test_free((void *)all);
+    test_free(all_lengths);
+    gm_vocab_free(vocab);
+    gm_vocab_free(awkward);
+}
+
 static void verify(gm_context *context, void *argument) {
     const gm_grammar *grammar = argument;
     gm_table_verify(context, grammar->block, grammar->block->bytes, &grammar->vocab->index->tokens);
@@ -137,6 +195,8 @@ static void loading_checks_classes(void **state) {
     assert_refused_with(grammar, &table->class_maps['a'], &(uint16_t){GM_MOST_TOKEN_CLASSES}, 2,
                         "token's class");
     assert_refused_with(grammar, &table->classes[1].depth, &(uint8_t){GM_LONGEST_LISTED + 1}, 1, "class 1");
+    assert_refused_with(grammar, &table->classes[1].leaps, &(uint8_t){9}, 1, "class 1");
+    assert_refused_with(grammar, &table->leaps[0], &table->state_count, 4, "leap 0");
     assert_refused_with(grammar, &part->example, &(uint8_t){1}, 1, "part");
     assert_refused_with(grammar, &part->count, &(uint32_t){part->count + 1}, 4, "part");
     assert_table_verifies(grammar);
@@ -176,8 +236,8 @@ static void real_vocabulary(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(costly_grammars_get_classes), cmocka_unit_test(classes_hold_in_any_state),
-        cmocka_unit_test(loading_checks_classes), cmocka_unit_test(a_state_left_slow_is_warned_of),
-        cmocka_unit_test(real_vocabulary)};
+        cmocka_unit_test(costly_grammars_get_classes),    cmocka_unit_test(classes_hold_in_any_state),
+        cmocka_unit_test(leaps_end_where_steps_do),       cmocka_unit_test(loading_checks_classes),
+        cmocka_unit_test(a_state_left_slow_is_warned_of), cmocka_unit_test(real_vocabulary)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

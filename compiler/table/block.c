@@ -10,7 +10,8 @@ const uint8_t gm_section_strides[GM_SECTIONS] = {
     sizeof(gm_target),     sizeof(gm_plan),        sizeof(gm_charge), sizeof(gm_row),
     sizeof(gm_part),       sizeof(gm_item),        sizeof(gm_span),   sizeof(gm_guard),
     sizeof(uint32_t),      sizeof(gm_plan_saving), sizeof(uint32_t),  sizeof(uint32_t),
-    sizeof(gm_token_edge), sizeof(gm_token_class), sizeof(uint16_t),  sizeof(gm_lexicon_node)};
+    sizeof(gm_token_edge), sizeof(gm_token_class), sizeof(uint16_t),  sizeof(gm_lexicon_node),
+    sizeof(gm_leap)};
 
 static gm_contents gather(const gm_machine *machine, const gm_savings *savings, const gm_rows *rows) {
     return (gm_contents){{{machine->states.items, machine->states.count},
@@ -32,7 +33,8 @@ static gm_contents gather(const gm_machine *machine, const gm_savings *savings, 
                           {machine->token_edges.items, machine->token_edges.count},
                           {rows->classes.items, rows->classes.count},
                           {rows->class_maps.items, rows->class_maps.count},
-                          {machine->lexicon.items, machine->lexicon.count}}};
+                          {machine->lexicon.items, machine->lexicon.count},
+                          {rows->leaps.items, rows->leaps.count}}};
 }
 
 static size_t measure(const gm_contents *all) {

@@ -4,6 +4,7 @@
 
 #include "table/chains.h"
 #include "table/families.h"
+#include "table/leaps.h"
 #include "table/pack.h"
 #include "table/token_classes.h"
 
@@ -31,12 +32,12 @@ typedef struct job {
     gm_error limit; /* the one that stopped them, if any did */
 } job;
 
-/* With the padding of seven sections. */
+/* With the padding of eight sections. */
 static size_t bytes_of(const gm_rows *rows) {
     return rows->parts.count * sizeof(gm_part) + rows->items.count * sizeof(gm_item) +
            rows->spans.count * sizeof(gm_span) + rows->guards.count * sizeof(gm_guard) +
            rows->bitmaps.count * sizeof(uint32_t) + rows->classes.count * sizeof(gm_token_class) +
-           rows->class_maps.count * sizeof(uint16_t) + (size_t)7 * GM_BLOCK_ALIGNMENT;
+           rows->class_maps.count * sizeof(uint16_t) + (size_t)8 * GM_BLOCK_ALIGNMENT;
 }
 
 typedef struct builder {
@@ -220,6 +221,10 @@ static void build_rows(gm_context *context, void *argument) {
         if (gm_searches_for_words(&analysis, state) && !has_classes(work->rows, work->rows->rows[state]))
             GM_PUSH(context, searching.states, state);
     try_classes(&build, &searching);
+    if (bytes_of(work->rows) > work->most_bytes)
+        return;
+    gm_add_leaps(&analysis, work->rows, work->most_bytes - bytes_of(work->rows));
+    work->kept = *work->rows;
 }
 
 static void warn_of_slow_states(gm_context *context, const job *work) {

@@ -14,6 +14,7 @@ typedef struct gm_rows {
     GM_VECTOR(uint32_t) bitmaps;
     GM_VECTOR(gm_token_class) classes;
     GM_VECTOR(uint16_t) class_maps;
+    GM_VECTOR(gm_leap) leaps;
 } gm_rows;
 
 /* Fills rows->rows, and adds at most `most_bytes` to the other sections. A state is left rowless where its

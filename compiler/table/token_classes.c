@@ -118,13 +118,26 @@ static void link_children(sorter *s) {
         }
 }
 
+/* The least byte that is known to make the same passage, so that long texts are runs of a few bytes. */
+static uint8_t plainest_byte(const sorter *s, uint32_t parent, uint8_t byte) {
+    if (parent == CLASS_EMPTY)
+        return byte;
+    const gm_front *front =
+        s->moves.fronts.items[((const class_key *)s->keys.entries.items[parent].key)->front];
+    const gm_passage own = front->passages[front->run_of[byte]];
+    uint8_t least = 0;
+    while (memcmp(&front->passages[front->run_of[least]], &own, sizeof own) != 0)
+        least++;
+    return least;
+}
+
 static void list_below(sorter *s, uint32_t parent, uint32_t depth, uint32_t first, gm_rows *rows) {
     for (uint32_t at = s->classes.items[parent].first_child; at != 0; at = s->classes.items[at].sibling) {
         text_class *own = &s->classes.items[at];
         own->number = rows->classes.count - first;
         GM_PUSH(s->context, rows->classes,
-                (gm_token_class){(uint16_t)s->classes.items[parent].number, own->byte, (uint8_t)depth,
-                                 own->has_tokens});
+                (gm_token_class){(uint16_t)s->classes.items[parent].number,
+                                 plainest_byte(s, parent, own->byte), (uint8_t)depth, own->has_tokens, 0});
         list_below(s, at, depth + 1, first, rows);
     }
 }

@@ -162,7 +162,14 @@ static bool is_token_edge(const verifier *check, uint32_t index) {
 
 /* A walk checks a parent itself, against its own part. */
 static bool is_class(const verifier *check, uint32_t index) {
-    return check->table.classes[index].depth <= GM_LONGEST_LISTED;
+    const gm_token_class *own = &check->table.classes[index];
+    return own->depth <= GM_LONGEST_LISTED &&
+           own->leaps <= count_of(check, GM_SECTION_LEAPS) / check->table.state_count;
+}
+
+static bool is_leap(const verifier *check, uint32_t index) {
+    const gm_leap leap = check->table.leaps[index];
+    return leap == GM_NO_LEAP || (leap & ~GM_LEAP_COUNTS) < check->table.state_count;
 }
 
 static bool is_class_of_token(const verifier *check, uint32_t index) {
@@ -199,7 +206,8 @@ static const struct {
                            {"token edge", is_token_edge},
                            {"class", is_class},
                            {"token's class", is_class_of_token},
-                           {"lexicon node", is_lexicon_node}};
+                           {"lexicon node", is_lexicon_node},
+                           {"leap", is_leap}};
 
 /* Sections follow each other in order, with no gap but padding. */
 static bool is_header(const gm_table_block *block, size_t bytes) {

@@ -15,6 +15,14 @@
 #define GM_OUTLINE static inline
 #endif
 
+/* A hint for the GPU, where the misses of a search would otherwise follow one another. */
+#ifdef __CUDA_ARCH__
+#define GM_WILL_READ(address)                                                                                \
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(address)))
+#else
+#define GM_WILL_READ(address) ((void)0)
+#endif
+
 /* Before a loop that nvcc would otherwise unroll whole, at a cost in registers to the rest of its kernel. */
 #ifdef __CUDA_ARCH__
 #define GM_SELDOM_RUN _Pragma("unroll 4")

@@ -16,6 +16,8 @@ GM_INLINE const gm_edge *gm_find_edge(const gm_automaton *automaton, const gm_st
     uint32_t count = state->edge_count;
     if (count == 0)
         return NULL;
+    GM_WILL_READ(edge);
+    GM_WILL_READ(edge + count - 1);
     while (count > 1) {
         const uint32_t half = count / 2;
         edge += edge[half].low <= byte ? half : 0;

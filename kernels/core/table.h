@@ -14,6 +14,7 @@ enum {
     GM_SPAN_ITEMS = 256,             /* in one span, so that threads get even shares */
     GM_MAX_PARTS = 80,               /* in one row */
     GM_MOST_TOKEN_CLASSES = 1 << 14, /* in one part */
+    GM_LEAP_LENGTH = 8,
     GM_ABSOLUTE_COUNTER = 0x80,
     GM_ANY_LENGTH = 255,
     GM_TOKEN_BITS = 24
@@ -146,10 +147,18 @@ typedef struct gm_guard {
    texts, in depth-first order. The first is the empty text, and stands for the tokens that are never allowed.
  */
 typedef struct gm_token_class {
-    uint16_t parent;
+    uint16_t parent; /* or where it leaps, the class before that */
     uint8_t byte, depth;
-    uint16_t has_tokens;
+    uint8_t has_tokens;
+    uint8_t
+        leaps; /* 0, or the text ends in GM_LEAP_LENGTH of its byte, whose leaps are set number `leaps` - 1 */
 } gm_token_class;
+
+/* The state that GM_LEAP_LENGTH of one byte lead to, where they do nothing but reset the counter, or with
+   GM_LEAP_COUNTS increment it. A set of leaps has one for each state. */
+typedef uint32_t gm_leap;
+#define GM_LEAP_COUNTS 0x80000000U
+#define GM_NO_LEAP 0xFFFFFFFFU
 
 /* ---- Savings: how many fewer tokens than bytes it takes to finish ---- */
 
@@ -196,6 +205,7 @@ typedef enum gm_section_kind {
     GM_SECTION_CLASSES,
     GM_SECTION_CLASS_MAPS, /* each has a class for every bit of a bitmap */
     GM_SECTION_LEXICON,
+    GM_SECTION_LEAPS,
     GM_SECTIONS
 } gm_section_kind;
 
@@ -220,6 +230,8 @@ typedef struct gm_table {
     gm_savings_view savings;
     const gm_token_class *classes;
     const uint16_t *class_maps;
+    const gm_leap *leaps;
+    uint32_t state_count;
 } gm_table;
 
 /* `base` is where a copy of the block lies; it is not read, so the host may pass a device address. */
@@ -246,7 +258,9 @@ GM_INLINE gm_table gm_table_open(const gm_table_block *block, const void *base) 
                             {(const gm_plan_saving *)(bytes + sections[GM_SECTION_PLAN_SAVINGS].offset),
                              (const uint32_t *)(bytes + sections[GM_SECTION_CHARGE_SAVINGS].offset)},
                             (const gm_token_class *)(bytes + sections[GM_SECTION_CLASSES].offset),
-                            (const uint16_t *)(bytes + sections[GM_SECTION_CLASS_MAPS].offset)};
+                            (const uint16_t *)(bytes + sections[GM_SECTION_CLASS_MAPS].offset),
+                            (const gm_leap *)(bytes + sections[GM_SECTION_LEAPS].offset),
+                            sections[GM_SECTION_STATES].count};
     return table;
 }
 

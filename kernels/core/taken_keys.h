@@ -50,13 +50,15 @@ GM_INLINE bool gm_are_names_taken(const gm_automaton *automaton, const gm_cursor
 GM_INLINE bool gm_is_key_taken(const gm_automaton *automaton, const gm_cursor *cursor,
                                const gm_action *test) {
     const gm_registers *registers = &cursor->registers;
-    if (!gm_are_names_taken(automaton, cursor, test))
+    /* Most bytes of a name are the only way on, and so need no name spelled out. */
+    const gm_state *state = &automaton->states[registers->state];
+    if ((state->edge_count == 1 && !(test->argument & (GM_TAKEN_SURE | GM_TAKEN_ENDS))) ||
+        !gm_are_names_taken(automaton, cursor, test))
         return false;
     if ((test->argument & GM_TAKEN_SURE) ||
         ((test->argument & GM_TAKEN_ENDS) &&
          !gm_cursor_has_key(cursor, registers->hash, registers->hashed_length)))
         return true;
-    const gm_state *state = &automaton->states[registers->state];
     for (uint32_t i = 0; i < state->edge_count; i++) {
         const gm_action *other = gm_key_test_of(automaton, automaton->edges[state->first_edge + i].target);
         if (other && (other->argument ^ test->argument) >> GM_TAKEN_REGION_SHIFT == 0 &&

@@ -1,13 +1,14 @@
 /* A thread block builds tiles of a sequence's mask in shared memory.
  *
  * One thread plans: it follows the state's chain of rows. Then all threads fill a tile in up to three passes:
- * bitmaps; lists, guards and classes; and the tokens that must be walked whole. Blocks may have any size, in
- * one dimension. Words past the vocabulary are cleared. */
+ * bitmaps; lists, guards and classes; and the tokens that must be walked whole. A block has GM_BLOCK_THREADS.
+ * Words past the vocabulary are cleared. */
 #ifndef GM_TILE_CUH
 #define GM_TILE_CUH
 
 #include "../sequence/slot.h"
 #include "hardware.cuh"
+#include "launch.h"
 
 /* A block's own copy of a sequence, and what its mask is made of. */
 struct gm_masker {
@@ -126,11 +127,20 @@ GM_DEVICE void gm_tile_add_runs(const gm_masker &masker, const gm_tile &tile, co
                           reach);
 }
 
+/* Walks that part ways in one warp take turns, and so do a warp's parts. So few guards are spread thinly, and
+   each part starts at the warp after `*warps_used`. Those of new names are left to the third pass. */
 GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
-                                  const gm_link &link, int32_t reach) {
+                                  const gm_link &link, int32_t reach, uint32_t *warps_used) {
+    constexpr uint32_t warps = GM_BLOCK_THREADS / GM_WARP_THREADS;
     const gm_table &table = masker.sequence.terms.table;
-    for (uint32_t i = threadIdx.x; i < part.count; i += blockDim.x) {
+    const uint32_t lanes = part.count <= 32 ? 8 : part.count <= 128 ? 16 : GM_WARP_THREADS;
+    const uint32_t lane = threadIdx.x % GM_WARP_THREADS;
+    const uint32_t first = (threadIdx.x / GM_WARP_THREADS - *warps_used) % warps * lanes + lane;
+    *warps_used += (part.count - 1) / lanes + 1;
+    for (uint32_t i = first; lane < lanes && i < part.count; i += GM_BLOCK_THREADS) {
         const gm_guard &guard = table.guards[part.first + i];
+        if (guard.state & GM_GUARD_NEW_NAME)
+            continue;
         gm_log log;
         gm_cursor cursor = gm_guard_cursor(&guard, &link);
         cursor.log = &log;
@@ -140,46 +150,63 @@ GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, 
     }
 }
 
-/* A thread for each class, and then one for each word. The whole block calls it. */
+/* A thread for each word, whose 32 classes are four loads. */
+template <typename Verdict>
+GM_DEVICE void gm_tile_look_up(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
+                               Verdict verdict) {
+    const uint4 *map =
+        reinterpret_cast<const uint4 *>(gm_class_map(&masker.query, &part)) + 4 * tile.first_word;
+    const uint32_t count = gm_tile_known_words(masker, tile);
+    const auto pair = [&](uint32_t bits, uint32_t both) {
+        return (bits * 2 + verdict(both >> 16)) * 2 + verdict(both & 0xFFFFU);
+    };
+#pragma unroll 2
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) {
+        uint32_t bits = 0;
+#pragma unroll
+        for (uint32_t quarter = 4; quarter-- > 0;) {
+            const uint4 eight = __ldg(map + 4 * i + quarter);
+            bits = pair(pair(pair(pair(bits, eight.w), eight.z), eight.y), eight.x);
+        }
+        tile.words[i] |= bits;
+    }
+}
+
+/* A thread for each class, and then one for each word. The whole block calls it. A verdict has a byte to
+   itself, unless there are more classes than shared memory has room for; then two share one. */
 GM_DEVICE void gm_tile_add_classes(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
                                    const gm_link &link) {
-    __shared__ uint32_t allowed[GM_MOST_TOKEN_CLASSES / 32];
+    constexpr uint32_t room = GM_MOST_TOKEN_CLASSES / 2;
+    __shared__ uint32_t allowed[room / 4];
     const gm_token_class *classes = masker.sequence.terms.table.classes + part.first;
 #pragma unroll 1
-    for (uint32_t i = threadIdx.x; i < GM_MOST_TOKEN_CLASSES / 32; i += blockDim.x)
+    for (uint32_t i = threadIdx.x; i < room / 4; i += blockDim.x)
         allowed[i] = 0;
     __syncthreads();
 #pragma unroll 1
     for (uint32_t i = threadIdx.x + 1; i < part.count; i += blockDim.x)
         if (classes[i].has_tokens && gm_allows_class(&masker.query, &link.cursor, classes, i))
-            atomicOr(&allowed[i / 32], 1U << i % 32);
+            atomicOr(&allowed[i % room / 4], 1U << (i % 4 * 8 + i / room));
     __syncthreads();
-    /* A byte of the mask at a time, which is one load of 16 bytes. */
-    const uint4 *map =
-        reinterpret_cast<const uint4 *>(gm_class_map(&masker.query, &part)) + 4 * tile.first_word;
-    const auto pair = [&](uint32_t both) {
-        return (allowed[(both & 0xFFFFU) / 32] >> both % 32 & 1U) |
-               (allowed[both >> 21] >> (both >> 16) % 32 & 1U) << 1;
-    };
-    const uint32_t count = 4 * gm_tile_known_words(masker, tile);
-#pragma unroll 4
-    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x) {
-        const uint4 eight = map[i];
-        const uint32_t bits = pair(eight.x) | pair(eight.y) << 2 | pair(eight.z) << 4 | pair(eight.w) << 6;
-        atomicOr(&tile.words[i / 4], bits << i % 4 * 8);
-    }
+    const uint8_t *bytes = reinterpret_cast<const uint8_t *>(allowed);
+    if (part.count <= room)
+        gm_tile_look_up(masker, tile, part, [&](uint32_t number) { return bytes[number % room]; });
+    else
+        gm_tile_look_up(masker, tile, part,
+                        [&](uint32_t number) { return bytes[number % room] >> number / room & 1U; });
     __syncthreads(); /* the next part may be of classes too */
 }
 
 /* Returns, alike to every thread, whether some tokens must be walked whole. */
 GM_DEVICE bool gm_tile_add_lists(const gm_masker &masker, const gm_tile &tile) {
+    uint32_t warps_used = 0;
     bool unfinished =
         masker.tokens.long_count != 0 || !(masker.links[masker.link_count - 1].row.flags & GM_ROW_PRESENT);
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
         if (gm_part_needs_walks(&part, &link))
             unfinished = true;
         else if (part.kind == GM_PART_GUARDS)
-            gm_tile_add_guards(masker, tile, part, link, reach);
+            gm_tile_add_guards(masker, tile, part, link, reach, &warps_used);
         else if (part.kind == GM_PART_CLASSES)
             gm_tile_add_classes(masker, tile, part, link);
         else if (!gm_part_is_bitmap(&part))
