@@ -84,6 +84,9 @@ rm -f "$work/counts.json"
 if [[ -x $root/build/bin/gramask-counts ]]; then
     announce "Counts from the machine code"
     "$root/build/bin/gramask-counts" "${tokenizer[@]}" "${counted[@]}" --json "$work/counts.json" "$corpus"
+    costly=("${tokenizer[@]}" --cases "$root/bench/peers/costly.jsonl" --every-step --logit-rows 0)
+    "$root/build/bin/gramask-counts" "${costly[@]}" --json "$work/counts-costly.json"
+    "$root/build/bin/gramask-counts" "${costly[@]}" --spare-tokens 0 --json "$work/counts-budget.json"
 fi
 
 announce "Growth, loading and decode steps"

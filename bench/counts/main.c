@@ -1,4 +1,5 @@
 /* gramask-counts: what the kernels' machine code does in a decode step, by executing it on the CPU. */
+#include "counts/cases.h"
 #include "counts/profile.h"
 #include "counts/report.h"
 #include "support/support.h"
@@ -13,7 +14,7 @@ typedef struct plan {
     gm_request request;
     uint32_t documents, rows, logit_rows, spare_tokens, profile_over;
     bool every_step, has_budget;
-    const char *json;
+    const char *cases, *json;
     void (*print_profile)(void);
 } plan;
 
@@ -21,6 +22,7 @@ static const char usage[] =
     "usage: gramask-counts [OPTION]... FOLDER_OR_FILE...\n"
     "Executes the kernels' machine code at states from a corpus in MaskBench's layout, and counts.\n\n"
     "  --schema FILE        your own schema; the other files are then JSON documents that obey it\n"
+    "  --cases FILE         no corpus, but the grammars and texts of a file like bench/peers/costly.jsonl\n"
     "  --tokenizer FILE     the vocabulary (default: the built-in one)\n"
     "  --documents N        how many to draw (default 1024)\n"
     "  --rows N             how many steps of theirs to draw (default 16384)\n"
@@ -45,6 +47,9 @@ static void parse_option(plan *self, int option) {
     switch (option) {
     case 'j':
         self->settings.schema = optarg;
+        break;
+    case 'c':
+        self->cases = optarg;
         break;
     case 't':
         self->settings.tokenizer = optarg;
@@ -98,6 +103,7 @@ static void parse_option(plan *self, int option) {
 
 static plan parse_arguments(int count, char **arguments) {
     static const struct option options[] = {{"schema", required_argument, NULL, 'j'},
+                                            {"cases", required_argument, NULL, 'c'},
                                             {"tokenizer", required_argument, NULL, 't'},
                                             {"documents", required_argument, NULL, 'd'},
                                             {"rows", required_argument, NULL, 'r'},
@@ -119,7 +125,10 @@ static plan parse_arguments(int count, char **arguments) {
                  .logit_rows = 1024};
     for (int option = 0; (option = getopt_long(count, arguments, "", options, NULL)) != -1;)
         parse_option(&self, option);
-    self.settings.corpus = gm_corpus_open(arguments + optind, count - optind);
+    if (self.cases && (optind < count || self.settings.schema))
+        gm_die("--cases takes the place of a corpus or a schema");
+    if (!self.cases)
+        self.settings.corpus = gm_corpus_open(arguments + optind, count - optind);
     return self;
 }
 
@@ -155,7 +164,10 @@ int main(int count, char **arguments) {
     gm_vocab *vocab = gm_open_vocab(self.settings.tokenizer);
     self.settings.vocab = vocab;
     gm_workload workload = {.settings = &self.settings};
-    gm_workload_prepare(&workload, gm_natural_width(&self.settings), self.documents);
+    if (self.cases)
+        workload = gm_workload_of_cases(&self.settings, self.cases);
+    else
+        gm_workload_prepare(&workload, gm_natural_width(&self.settings), self.documents);
     gm_stepper *stepper = gm_stepper_create(&workload, self.request);
     gm_counted_step *steps = choose_steps(&self, &workload, stepper);
 

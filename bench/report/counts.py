@@ -14,13 +14,17 @@ SERIES = {
     "sample_instructions": "sample at temperature 1: warp instructions",
     "prepare_instructions": "prepare: warp instructions",
     "prepare_model_us": "prepare: µs, estimated by the latency model",
+    "prepare_costly_us": "prepare on the costly grammars: µs, estimated",
+    "prepare_budget_us": "prepare on them under the least budget: µs, estimated",
 }
 LIMITS = (
     ("apply_instructions", "mean", 20_000),
     ("apply_misses", "max", 3),
     ("apply_code_bytes", "max", 4096),
     ("sample_instructions", "mean", 35_000),
-    ("prepare_model_us", "p99.9", 100),
+    ("prepare_model_us", "max", 100),
+    ("prepare_costly_us", "max", 100),
+    ("prepare_budget_us", "max", 100),
 )
 
 

@@ -37,6 +37,8 @@ class Results:
         self.worst_steps = (folder / "worst.md").read_text(encoding="utf-8").strip()
         # There are none without the CUDA Toolkit.
         self.counts = read("counts") if (folder / "counts.json").exists() else {}
+        for run in ("costly", "budget") if self.counts else ():
+            self.counts[f"prepare_{run}_us"] = read(f"counts-{run}")["prepare_model_us"]
         self.grammars = read("grammars") if (folder / "grammars.json").exists() else None
         self.vllm = read("vllm") if (folder / "vllm.json").exists() else None
         timed = read("timed")

@@ -8,7 +8,6 @@ enum {
     SHORTEST_SPAN = 6,
     MOST_BITMAPS = 64,
     MOST_TEXT_BITMAPS = 4,
-    FEW_BITMAPS = 8,
     MOST_LIMITS = (GM_MAX_PARTS - 7 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_SLICES) /
                   2 /* in one row; tokens under further limits are rare, and checked */
 };
@@ -157,13 +156,10 @@ static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found
     uint32_t total = 0;
     for (const gm_found_run *run = runs; run < end; run++)
         total += is_sorted_run(packer, run) ? run->count : 0;
-    /* A bitmap is the quicker to apply, and is taken unless the spans are far smaller and cover little.
-       A table's first few may cover less. */
+    /* A bitmap is the quicker to apply, and is taken unless the spans are far smaller and cover little. */
     const gm_tokens *tokens = &packer->index->tokens;
-    const bool affordable = total > tokens->word_count && packer->bitmap_pool.places.count < FEW_BITMAPS;
-    const bool dense =
-        total > tokens->word_count / 2 + GM_SPAN_ITEMS &&
-        (affordable || total > tokens->sorted_count / 4 || (uint32_t)(end - runs) > tokens->word_count / 4);
+    const bool dense = total > tokens->word_count / 2 + GM_SPAN_ITEMS &&
+                       (total > tokens->sorted_count / 4 || (uint32_t)(end - runs) > tokens->word_count / 4);
     if (dense)
         split_runs(packer, runs, end, 1, GM_MAX_TOKENS);
     if (!dense || !add_bitmap(packer, runs->limit)) {
