@@ -7,8 +7,15 @@
 
 enum { FIRST_BLOCK = 64 << 10, HUGE_PAGE = 2 << 20, POLL_INTERVAL = 1 << 16, BYTES_PER_UNIT = 32 };
 
+/* An allocation of this many bytes has a block to itself. */
+#if defined(__SANITIZE_ADDRESS__) || defined(GM_SEPARATE_ALLOCATIONS)
+enum { SEPARATE_BYTES = 0 }; /* so that the sanitizer sees each object's bounds */
+#else
+enum { SEPARATE_BYTES = 1 << 20 };
+#endif
+
 struct gm_block {
-    struct gm_block *previous;
+    struct gm_block *previous, *next;
     _Alignas(16) char bytes[];
 };
 
@@ -82,15 +89,19 @@ static void start(gm_context *context, void *argument) {
     call->task(context, call->argument);
 }
 
+static void free_blocks_after(gm_context *context, const struct gm_block *kept) {
+    while (context->blocks != kept) {
+        struct gm_block *block = context->blocks;
+        context->blocks = block->previous;
+        free(block);
+    }
+}
+
 gm_status gm_context_run(const gm_compile_options *options, gm_task *task, void *argument, gm_error *error) {
     gm_context context = {0};
     run call = {options, task, argument};
     const gm_status status = gm_attempt(&context, start, &call);
-    while (context.blocks) {
-        struct gm_block *block = context.blocks;
-        context.blocks = block->previous;
-        free(block);
-    }
+    free_blocks_after(&context, NULL);
     if (error)
         *error = status == GM_OK ? (gm_error){0} : context.error;
     return status;
@@ -132,6 +143,9 @@ static char *add_block(gm_context *context, size_t bytes) {
     if (!block)
         gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
     block->previous = context->blocks;
+    block->next = NULL;
+    if (block->previous)
+        block->previous->next = block;
     context->blocks = block;
     context->memory += bytes;
     return block->bytes;
@@ -141,9 +155,8 @@ static void *take(gm_context *context, size_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         fail_memory_limit(context);
-#if defined(__SANITIZE_ADDRESS__) || defined(GM_SEPARATE_ALLOCATIONS)
-    return add_block(context, bytes); /* so that the sanitizer sees each object's bounds */
-#else
+    if (bytes + 1 > SEPARATE_BYTES)
+        return add_block(context, bytes);
     bytes = bytes ? (bytes + 15) & ~(size_t)15 : 16;
     if (bytes > (size_t)(context->free_end - context->free_begin)) {
         const size_t wanted = FIRST_BLOCK + context->memory / 2;
@@ -157,7 +170,6 @@ static void *take(gm_context *context, size_t count, size_t size) {
     }
     context->free_begin += bytes;
     return context->free_begin - bytes;
-#endif
 }
 
 void *gm_allocate(gm_context *context, size_t count, size_t size) {
@@ -180,4 +192,38 @@ void *gm_grow(gm_context *context, void *items, uint32_t *capacity, size_t neede
         memcpy(grown, items, *capacity * size);
     *capacity = (uint32_t)larger;
     return grown;
+}
+
+void gm_release(gm_context *context, void *items, size_t bytes) {
+    if (!items || bytes + 1 <= SEPARATE_BYTES)
+        return;
+    struct gm_block *block = (struct gm_block *)((char *)items - offsetof(struct gm_block, bytes));
+    *(block->next ? &block->next->previous : &context->blocks) = block->previous;
+    if (block->previous)
+        block->previous->next = block->next;
+    context->memory -= bytes;
+    free(block);
+}
+
+void *gm_relocate(gm_context *context, void *items, uint32_t *capacity, size_t needed, size_t size) {
+    const size_t bytes = *capacity * size;
+    void *grown = gm_grow(context, items, capacity, needed, size);
+    gm_release(context, items, bytes);
+    return grown;
+}
+
+/* It has an empty block of its own, since any other might be released. */
+gm_checkpoint gm_checkpoint_here(gm_context *context) {
+    add_block(context, 0);
+    return (gm_checkpoint){context->blocks, context->free_begin, context->free_end, context->memory,
+                           context->warnings};
+}
+
+void gm_rewind(gm_context *context, const gm_checkpoint *checkpoint) {
+    free_blocks_after(context, checkpoint->block);
+    checkpoint->block->next = NULL;
+    context->free_begin = checkpoint->free_begin;
+    context->free_end = checkpoint->free_end;
+    context->memory = checkpoint->memory;
+    context->warnings = checkpoint->warnings;
 }

@@ -20,10 +20,12 @@ typedef struct gm_text {
         uint32_t count, capacity;                                                                            \
     }
 
+typedef GM_VECTOR(gm_warning) gm_warnings;
+
 typedef struct gm_context {
     gm_compile_options options; /* with the defaults filled in */
     const gm_json *where;       /* blamed by a failure that names no place of its own */
-    GM_VECTOR(gm_warning) warnings;
+    gm_warnings warnings;
 
     uint64_t work, next_poll;
     char *free_begin, *free_end;
@@ -69,6 +71,19 @@ void *gm_allocate(gm_context *context, size_t count, size_t size);
 void *gm_duplicate(gm_context *context, const void *items, size_t count, size_t size);
 char *gm_format(gm_context *context, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void *gm_grow(gm_context *context, void *items, uint32_t *capacity, size_t needed, size_t size);
+/* Gives back one allocation, whole, that is not used again. Only a large one is worth it, and so freed. */
+void gm_release(gm_context *context, void *items, size_t bytes);
+void *gm_relocate(gm_context *context, void *items, uint32_t *capacity, size_t needed, size_t size);
+
+/* A rewind frees all that was allocated since the checkpoint, and drops the warnings given since. */
+typedef struct gm_checkpoint {
+    struct gm_block *block;
+    char *free_begin, *free_end;
+    size_t memory;
+    gm_warnings warnings;
+} gm_checkpoint;
+gm_checkpoint gm_checkpoint_here(gm_context *context);
+void gm_rewind(gm_context *context, const gm_checkpoint *checkpoint);
 
 #define GM_NEW(context, type, count) ((type *)gm_allocate(context, count, sizeof(type)))
 #define GM_RESERVE(context, vector, needed)                                                                  \
@@ -76,6 +91,14 @@ void *gm_grow(gm_context *context, void *items, uint32_t *capacity, size_t neede
          ? (void)((vector).items =                                                                           \
                       gm_grow(context, (vector).items, &(vector).capacity, needed, sizeof *(vector).items))  \
          : (void)0)
+/* A vector that grows leaves its old items readable. This releases them, for one that nothing points into. */
+#define GM_RESERVE_BY_MOVING(context, vector, needed)                                                        \
+    ((needed) > (vector).capacity                                                                            \
+         ? (void)((vector).items = gm_relocate(context, (vector).items, &(vector).capacity, needed,          \
+                                               sizeof *(vector).items))                                      \
+         : (void)0)
+#define GM_RELEASE(context, vector)                                                                          \
+    gm_release(context, (vector).items, (vector).capacity * sizeof *(vector).items)
 /* The value is computed first, so it may itself push to the vector. */
 #define GM_PUSH(context, vector, ...)                                                                        \
     do {                                                                                                     \

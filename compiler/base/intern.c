@@ -1,4 +1,5 @@
-/* An open-addressed hash table in the compile's arena. A slot holds an entry's number plus one. */
+/* An open-addressed hash table in the compile's arena. A slot holds an entry's number plus one, and in the
+ * bits that this leaves free those of its hash, so that a collision seldom reads the entry. */
 #include "base/intern.h"
 
 #include <string.h>
@@ -12,26 +13,39 @@ static uint32_t hash_of(const void *key, size_t bytes) {
     return (uint32_t)XXH3_64bits_withSeed(key, bytes, (uintptr_t)hash_of);
 }
 
-static uint32_t *probe(const gm_interner *interner, const void *key, size_t bytes, uint32_t hash) {
+static uint32_t entry_in(const gm_interner *interner, uint32_t slot) {
+    return (slot & (interner->slot_count - 1)) - 1;
+}
+
+static uint32_t slot_for(const gm_interner *interner, uint32_t entry, uint32_t hash) {
+    return (hash & ~(interner->slot_count - 1)) | (entry + 1);
+}
+
+static inline uint32_t *probe(const gm_interner *interner, const void *key, size_t bytes, uint32_t hash) {
     for (uint32_t i = hash;; i++) {
         uint32_t *slot = &interner->slots[i & (interner->slot_count - 1)];
         if (*slot == 0)
             return slot;
-        const gm_interned *entry = &interner->entries.items[*slot - 1];
-        if (entry->hash == hash && entry->bytes == bytes && (!bytes || memcmp(entry->key, key, bytes) == 0))
+        if ((*slot ^ hash) >= interner->slot_count)
+            continue;
+        const gm_interned *entry = &interner->entries.items[entry_in(interner, *slot)];
+        if (entry->bytes == bytes && (!bytes || memcmp(entry->key, key, bytes) == 0))
             return slot;
     }
 }
 
 static void enlarge(gm_context *context, gm_interner *interner) {
     const uint32_t count = interner->slot_count ? interner->slot_count * 4 : 16;
-    interner->slots = GM_NEW(context, uint32_t, count);
+    uint32_t *slots = GM_NEW(context, uint32_t, count);
+    gm_release(context, interner->slots, interner->slot_count * sizeof *slots);
+    interner->slots = slots;
     interner->slot_count = count;
     for (uint32_t entry = 0; entry < interner->entries.count; entry++) {
-        uint32_t i = interner->entries.items[entry].hash;
-        while (interner->slots[i & (count - 1)])
+        const uint32_t hash = interner->entries.items[entry].hash;
+        uint32_t i = hash;
+        while (slots[i & (count - 1)])
             i++;
-        interner->slots[i & (count - 1)] = entry + 1;
+        slots[i & (count - 1)] = slot_for(interner, entry, hash);
     }
 }
 
@@ -46,13 +60,13 @@ uint32_t gm_intern(gm_context *context, gm_interner *interner, const void *key, 
     if (*slot == 0) {
         GM_PUSH(context, interner->entries,
                 (gm_interned){gm_duplicate(context, key, bytes, 1), (uint32_t)bytes, hash});
-        *slot = interner->entries.count;
+        *slot = slot_for(interner, interner->entries.count - 1, hash);
     }
-    return *slot - 1;
+    return entry_in(interner, *slot);
 }
 
 uint32_t gm_intern_find(const gm_interner *interner, const void *key, size_t bytes) {
     if (interner->slot_count == 0)
         return GM_ABSENT;
-    return *probe(interner, key, bytes, hash_of(key, bytes)) - 1;
+    return entry_in(interner, *probe(interner, key, bytes, hash_of(key, bytes)));
 }

@@ -8,7 +8,8 @@ typedef struct emission {
     gm_machine *machine;
     gm_values values;
     gm_clashes clashes;
-    uint32_t schema_count; /* that the front end has read */
+    gm_ir given;         /* as the front end left it, */
+    gm_checkpoint start; /* and the arena then */
     bool sparing, undeclared_last;
 } emission;
 
@@ -60,7 +61,7 @@ static void emit(gm_context *context, void *argument) {
     const uint32_t warning_count = context->warnings.count;
     do {
         context->warnings.count = warning_count;
-        job->ir->schemas.count = job->schema_count;
+        job->ir->schemas.count = job->given.schemas.count;
         clashes->found = false;
         const bool is_deep = clashes->levels > GM_FEWEST_LEVELS;
         const bool may_shrink = is_deep || (job->ir->has_keywords && !clashes->reserves_keywords);
@@ -79,16 +80,25 @@ static void emit(gm_context *context, void *argument) {
                 "the grammar is large, so its keywords are reserved, and no word runs on from one");
 }
 
+/* A lone value with a normal form of its own leaves nothing behind, so the next try may have its memory. */
+static void forget_try(emission *job) {
+    gm_context *context = job->ir->context;
+    context->warnings.count = job->start.warnings.count;
+    if (job->root->kind != GM_IR_JSON || job->given.normal)
+        return;
+    *job->ir = job->given;
+    gm_rewind(context, &job->start);
+}
+
 /* Overlapping objects with loose keys can take a state for each set of them. The first try has a share of the
    limits, and what it leaves is for a second that keeps such objects in schema order. */
 static bool try_every_order(emission *job) {
     const uint32_t share =
         job->ir->has_any_order ? 6 : 1; /* in the default order, the emitter gives up early */
     gm_context *context = job->ir->context;
-    const uint32_t warning_count = context->warnings.count;
     const gm_status status = attempt_share(context, share, emit, job);
     if (status == GM_ERROR_LIMIT)
-        context->warnings.count = warning_count;
+        forget_try(job);
     else if (status != GM_OK)
         gm_fail_again(context);
     return status == GM_OK;
@@ -97,13 +107,12 @@ static bool try_every_order(emission *job) {
 /* This try gives up between two states, where the normal form is whole, so another can always follow. */
 static void emit_sparingly(emission *job) {
     gm_context *context = job->ir->context;
-    const uint32_t warning_count = context->warnings.count;
     job->sparing = true;
     if (gm_attempt(context, emit, job) == GM_OK)
         return;
     if (!gm_needs_undeclared_last(&job->values))
         gm_fail_again(context);
-    context->warnings.count = warning_count;
+    forget_try(job);
     job->undeclared_last = true;
     emit(context, job);
     gm_warn(context, GM_WARNING_NARROWED, NULL,
@@ -112,7 +121,8 @@ static void emit_sparingly(emission *job) {
 }
 
 void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine) {
-    emission job = {.ir = ir, .root = root, .machine = machine, .schema_count = ir->schemas.count};
+    emission job = {
+        .ir = ir, .root = root, .machine = machine, .given = *ir, .start = gm_checkpoint_here(ir->context)};
     /* A failed try may leave a front end's normal form half expanded. */
     const bool may_retry = ir->has_loose_keys && !ir->normal;
     if (!may_retry || !try_every_order(&job))

@@ -16,13 +16,14 @@ uint32_t gm_machine_add_state(gm_machine *machine) {
     if (machine->states.count >= context->options.max_states)
         gm_fail(context, GM_ERROR_LIMIT, NULL, "too large: the automaton needs more than max_states (%zu)",
                 context->options.max_states);
-    GM_PUSH(context, machine->states, (gm_state){.flags = GM_STATE_GATED});
-    return machine->states.count - 1;
+    GM_RESERVE_BY_MOVING(context, machine->states, (size_t)machine->states.count + 1);
+    machine->states.items[machine->states.count] = (gm_state){.flags = GM_STATE_GATED};
+    return machine->states.count++;
 }
 
 static void add_edges(gm_machine *machine, gm_state *state, const gm_state_draft *draft) {
     state->first_edge = machine->edges.count;
-    GM_RESERVE(machine->context, machine->edges, (size_t)machine->edges.count + draft->edge_count);
+    GM_RESERVE_BY_MOVING(machine->context, machine->edges, (size_t)machine->edges.count + draft->edge_count);
     gm_edge *last = NULL;
     for (uint32_t i = 0; i < draft->edge_count; i++) {
         const gm_edge edge = draft->edges[i];
@@ -48,7 +49,7 @@ static bool covers(const gm_plan *earlier, const gm_plan *later) {
 static void add_plans(gm_machine *machine, gm_state *state, const gm_state_draft *draft) {
     gm_context *context = machine->context;
     state->first_plan = machine->plans.count;
-    GM_RESERVE(context, machine->plans, (size_t)machine->plans.count + draft->plan_count);
+    GM_RESERVE_BY_MOVING(context, machine->plans, (size_t)machine->plans.count + draft->plan_count);
     gm_plan *kept = machine->plans.items + state->first_plan;
     for (uint32_t i = 0; i < draft->plan_count; i++) {
         const gm_plan *plan = &draft->plans[i];

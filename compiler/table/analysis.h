@@ -46,11 +46,13 @@ typedef struct gm_facts {
     bool wide; /* its own edges take many bytes, as in a string or a number */
 } gm_facts;
 
+enum { GM_STEPS_IN_PAGE = 32 };
+
 typedef struct gm_follow_union {
     gm_byte_set live;
     bool live_known;
     const uint8_t *likes;
-    gm_follow_set *next; /* for each byte, 0 or the next follow set plus one */
+    gm_follow_set *next[256 / GM_STEPS_IN_PAGE]; /* for each byte, 0 or the next follow set plus one */
 } gm_follow_union;
 
 typedef struct gm_analysis {

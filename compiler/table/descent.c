@@ -59,7 +59,8 @@ static void add_descent(finder *find, gm_descent descent, bool sure) {
     if (sure)
         found->descents.count = find->slope.first;
     find->settled = sure;
-    GM_PUSH(find->context, found->descents, descent);
+    GM_RESERVE_BY_MOVING(find->context, found->descents, (size_t)found->descents.count + 1);
+    found->descents.items[found->descents.count++] = descent;
 }
 
 /* The value ends, and where it returns to is not known. */

@@ -7,6 +7,7 @@
 #include "table/analysis.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int compare_follow_sets(const void *a, const void *b) {
     const gm_follow_set first = *(const gm_follow_set *)a;
@@ -115,25 +116,31 @@ static gm_follow_set step_state(gm_analysis *analysis, uint32_t state, uint32_t 
     return chains ? gm_follow_set_step(analysis, gm_follow_set_of(analysis, own->otherwise), byte) : GM_DEAD;
 }
 
+/* Where the step is remembered. Most sets meet a few bytes alone, so the places come in pages. */
+static inline gm_follow_set *step_of(gm_analysis *analysis, gm_follow_set set, uint32_t byte) {
+    gm_follow_set **page = &analysis->sets.items[set & ~GM_SEVERAL].next[byte / GM_STEPS_IN_PAGE];
+    if (!*page)
+        *page = GM_NEW(analysis->context, gm_follow_set, GM_STEPS_IN_PAGE);
+    return *page + byte % GM_STEPS_IN_PAGE;
+}
+
 gm_follow_set gm_follow_set_step(gm_analysis *analysis, gm_follow_set follow_set, uint32_t byte) {
     if (!(follow_set & GM_SEVERAL))
         return follow_set == GM_DEAD ? GM_DEAD : step_state(analysis, follow_set, byte, true);
-    gm_follow_union *set = &analysis->sets.items[follow_set & ~GM_SEVERAL];
-    if (!set->next)
-        set->next = GM_NEW(analysis->context, gm_follow_set, 256);
-    gm_follow_set *known = &set->next[byte];
-    if (*known == 0) {
-        uint32_t count = 0;
-        const gm_follow_set *members = members_of(analysis, follow_set, &count);
-        const uint32_t base = analysis->stack.count;
-        gm_spend(analysis->context, 2 * (uint64_t)count);
-        for (uint32_t i = 0; i < count; i++)
-            push(analysis, base,
-                 follow_set == GM_RETURNED ? step_state(analysis, members[i], byte, false)
-                                           : gm_follow_set_step(analysis, members[i], byte));
-        *known = pop_joined(analysis, base) + 1;
-    }
-    return *known - 1;
+    const gm_follow_set known = *step_of(analysis, follow_set, byte);
+    if (known != 0)
+        return known - 1;
+    uint32_t count = 0;
+    const gm_follow_set *members = members_of(analysis, follow_set, &count);
+    const uint32_t base = analysis->stack.count;
+    gm_spend(analysis->context, 2 * (uint64_t)count);
+    for (uint32_t i = 0; i < count; i++)
+        push(analysis, base,
+             follow_set == GM_RETURNED ? step_state(analysis, members[i], byte, false)
+                                       : gm_follow_set_step(analysis, members[i], byte));
+    const gm_follow_set next = pop_joined(analysis, base);
+    *step_of(analysis, follow_set, byte) = next + 1;
+    return next;
 }
 
 gm_byte_set gm_follow_set_live(gm_analysis *analysis, gm_follow_set follow_set) {
@@ -163,15 +170,22 @@ gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state) {
 
 /* Parts the bytes that are alike so far, but differ in their keys. */
 static void refine(gm_analysis *analysis, uint8_t *likes, const uint64_t *keys) {
-    uint8_t next[256] = {0}; /* the next of the bytes that stand for a part of the same group, or 0 */
+    enum { SLOT_BITS = 9 };
+    uint16_t firsts[1 << SLOT_BITS] = {0}; /* a hash table of each part's first byte, plus one */
+    uint8_t before[256];
+    memcpy(before, likes, sizeof before);
     gm_spend(analysis->context, 100);
     for (uint32_t byte = 0; byte < 256; byte++) {
-        uint8_t like = likes[byte];
-        while (keys[like] != keys[byte] && next[like] != 0)
-            like = next[like];
-        if (keys[like] != keys[byte])
-            like = next[like] = (uint8_t)byte;
-        likes[byte] = like;
+        if (byte != 0 && before[byte] == before[byte - 1] && keys[byte] == keys[byte - 1]) {
+            likes[byte] = likes[byte - 1];
+            continue;
+        }
+        uint64_t slot = (keys[byte] ^ (uint64_t)before[byte] << 16) * 0x9E3779B97F4A7C15U >> (64 - SLOT_BITS);
+        while (firsts[slot] != 0 &&
+               (before[firsts[slot] - 1] != before[byte] || keys[firsts[slot] - 1] != keys[byte]))
+            slot = (slot + 1) % (1 << SLOT_BITS);
+        firsts[slot] = firsts[slot] ? firsts[slot] : (uint16_t)(byte + 1);
+        likes[byte] = (uint8_t)(firsts[slot] - 1);
     }
 }
 
@@ -190,6 +204,30 @@ static void refine_by_state(gm_analysis *analysis, uint8_t *likes, uint32_t stat
     if (own->flags & GM_STATE_SPACE)
         keys['\t'] = keys['\n'] = keys['\r'] = keys[' '] = UINT64_MAX;
     refine(analysis, likes, keys);
+}
+
+typedef struct settled_bytes {
+    gm_byte_set alone; /* no other byte is like these */
+    bool spaces;       /* none but whitespace is like whitespace */
+} settled_bytes;
+
+/* Most states that a return leads to take whitespace, a comma and a bracket, and so tell nothing new. */
+static void refine_by_own_edges(gm_analysis *analysis, uint8_t *likes, uint32_t state,
+                                settled_bytes *settled) {
+    const gm_state *own = &analysis->automaton.states[state];
+    const gm_edge *edges = analysis->automaton.edges + own->first_edge;
+    bool tells = (own->flags & GM_STATE_SPACE) && !settled->spaces;
+    for (const gm_edge *edge = edges; edge < edges + own->edge_count; edge++)
+        tells |= edge->low != edge->high || !gm_has_byte(&settled->alone, edge->low);
+    if (!tells)
+        return;
+    refine_by_state(analysis, likes, state, NULL);
+    settled->spaces |= (own->flags & GM_STATE_SPACE) != 0;
+    uint16_t sizes[256] = {0};
+    for (uint32_t byte = 0; byte < 256; byte++)
+        sizes[likes[byte]]++;
+    for (uint32_t byte = 0; byte < 256; byte++)
+        settled->alone.words[byte / 64] |= (uint64_t)(sizes[byte] == 1) << byte % 64;
 }
 
 static const uint8_t *likes_of_state(gm_analysis *analysis, uint32_t state) {
@@ -214,12 +252,17 @@ const uint8_t *gm_follow_set_likes(gm_analysis *analysis, gm_follow_set follow_s
     uint8_t *likes = GM_NEW(analysis->context, uint8_t, 256);
     uint32_t count = 0;
     const gm_follow_set *members = members_of(analysis, follow_set, &count);
+    settled_bytes settled = {0};
     for (uint32_t i = 0; i < count; i++) {
         if (follow_set == GM_RETURNED) {
-            refine_by_state(analysis, likes, members[i], NULL);
+            refine_by_own_edges(analysis, likes, members[i], &settled);
             continue;
         }
         const uint8_t *own = gm_follow_set_likes(analysis, members[i]);
+        if (i == 0 || memcmp(likes, own, 256) == 0) {
+            memcpy(likes, own, 256);
+            continue;
+        }
         uint64_t keys[256];
         for (uint32_t byte = 0; byte < 256; byte++)
             keys[byte] = own[byte];

@@ -330,6 +330,9 @@ static void spell_plans(gm_context *context, void *argument) {
         plan_saving(self, order[i]);
     for (uint32_t i = 0; i < machine->charges.count; i++)
         self->savings.charges[i] = settle_account(self, self->ways.account_of[i])->saving;
+    GM_RELEASE(context, self->ways.descents);
+    GM_RELEASE(context, self->ways.payments);
+    gm_release(context, self->ways.slopes, machine->plans.count * sizeof(gm_slope));
 }
 
 gm_savings gm_no_savings(const gm_machine *machine) {
