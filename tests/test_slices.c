@@ -84,15 +84,24 @@ static void the_states_of_a_count_share_one_bitmap(void **state) {
     gm_vocab_free(vocab);
 }
 
-/* With Llama 3's tokens, so that whole subtrees are passed over, at each budget where some are refused. */
-static void trimmed_masks_agree_with_the_reference(void **state) {
+/* With Llama 3's tokens, at each budget where some are refused. Only the last few need token classes. */
+static void masks_near_a_budget_agree_with_the_reference(void **state) {
     (void)state;
-    static const char *const cases[][2] = {
-        {"{\"type\":\"string\",\"minLength\":40}", "\"The quick brown fox jumps over the "},
-        {"{\"type\":\"string\",\"pattern\":\"^\\\\S+( \\\\S+)*$\"}", "\"The quick"},
-        {"{\"type\":\"string\",\"format\":\"email\"}", "\"john"},
-        {"{\"type\":\"array\",\"uniqueItems\":true,\"items\":{\"type\":\"string\"}}", "[\"red apple\",\"r"},
-        {"{\"type\":\"object\"}", "{\"some key\":1,\"some"}};
+    static const struct {
+        const char *schema, *text;
+        bool has_classes;
+    } cases[] = {{"{\"type\":\"string\",\"minLength\":40}", "\"The quick brown fox jumps over the ", false},
+                 {"{\"type\":\"string\",\"minLength\":9,\"maxLength\":12}", "\"a\\", false},
+                 {"{\"type\":\"string\",\"pattern\":\"^[A-Z][a-z]{8,20}$\"}", "\"", false},
+                 {"{\"type\":\"array\",\"minItems\":2,\"items\":{\"type\":\"number\"}}", "[0.", false},
+                 {"{\"type\":\"array\",\"uniqueItems\":true,\"items\":{\"type\":\"string\"}}",
+                  "[\"red apple\",\"r", false},
+                 {"{\"type\":\"object\"}", "{\"some key\":1,\"somet\":2,\"some", false},
+                 {"{\"type\":\"object\"}", "{\"a\\nb\":1,\"a\\n\":2,\"a\\", false},
+                 {"{\"type\":\"string\",\"pattern\":\"^\\\\S+( \\\\S+)*$\"}", "\"The quick", true},
+                 {"{\"type\":\"string\",\"format\":\"email\"}", "\"john", true},
+                 {"{\"type\":\"object\",\"propertyNames\":{\"pattern\":\"_id\"}}",
+                  "{\"a_id\":1,\"a_ide\":2,\"a_i", true}};
     enum { WORDS = 4096 };
     static uint32_t tuned[WORDS];
     static uint32_t plain[WORDS];
@@ -103,10 +112,12 @@ static void trimmed_masks_agree_with_the_reference(void **state) {
         gm_matcher *matcher = NULL;
         gm_log log;
         assert_int_equal(
-            gm_compile_json_schema(vocab, cases[i][0], strlen(cases[i][0]), NULL, &grammar, NULL), GM_OK);
+            gm_compile_json_schema(vocab, cases[i].schema, strlen(cases[i].schema), NULL, &grammar, NULL),
+            GM_OK);
         assert_int_equal(gm_matcher_create(grammar, &matcher), GM_OK);
-        assert_int_equal(gm_matcher_accept_text(matcher, cases[i][1], strlen(cases[i][1])),
-                         strlen(cases[i][1]));
+        assert_int_equal(gm_matcher_accept_text(matcher, cases[i].text, strlen(cases[i].text)),
+                         strlen(cases[i].text));
+        assert_int_equal(grammar->block->sections[GM_SECTION_CLASSES].count != 0, cases[i].has_classes);
         const uint32_t cost =
             gm_finish_tokens(&grammar->table, gm_cursor_at(&matcher->sequence.position, &log));
         for (uint32_t budget = cost - 1; budget <= cost + 1; budget++) {
@@ -124,7 +135,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_patterns_agree_with_the_reference),
         cmocka_unit_test(formats_agree_with_the_reference),
-        cmocka_unit_test(trimmed_masks_agree_with_the_reference),
+        cmocka_unit_test(masks_near_a_budget_agree_with_the_reference),
         cmocka_unit_test(the_states_of_a_count_share_one_bitmap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

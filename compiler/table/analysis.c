@@ -1,6 +1,8 @@
 /* Facts about single states and actions. */
 #include "table/analysis.h"
 
+#include <string.h>
+
 enum { WIDE_BYTES = 9 };
 
 static uint32_t larger(uint32_t a, uint32_t b) {
@@ -42,6 +44,31 @@ static uint32_t dearest_plan(const gm_analysis *analysis, uint32_t first_plan, u
         dearest = larger(dearest, gm_add_costs(cost, due));
     }
     return dearest;
+}
+
+static bool plans_agree(const gm_analysis *analysis, uint32_t first, uint32_t second) {
+    const gm_plan *a = &analysis->automaton.plans[first];
+    const gm_plan *b = &analysis->automaton.plans[second];
+    const gm_charge *charges = analysis->automaton.charges;
+    const uint32_t *saved = analysis->savings->charges;
+    return a->cost == b->cost && a->member == b->member && a->limit == b->limit && a->mark == b->mark &&
+           a->height == b->height && a->charge_count == b->charge_count &&
+           analysis->savings->plans[first] == analysis->savings->plans[second] &&
+           (a->charge_count == 0 ||
+            (memcmp(charges + a->first_charge, charges + b->first_charge,
+                    a->charge_count * sizeof *charges) == 0 &&
+             memcmp(saved + a->first_charge, saved + b->first_charge, a->charge_count * sizeof *saved) == 0));
+}
+
+bool gm_are_peers(const gm_analysis *analysis, uint32_t first, uint32_t second) {
+    if (first == GM_DEAD || second == GM_DEAD || first == second)
+        return first != GM_DEAD && second != GM_DEAD;
+    const gm_state *a = &analysis->automaton.states[first];
+    const gm_state *b = &analysis->automaton.states[second];
+    bool agree = a->plan_count == b->plan_count && a->limit == b->limit;
+    for (uint32_t i = 0; agree && i < a->plan_count; i++)
+        agree = plans_agree(analysis, a->first_plan + i, b->first_plan + i);
+    return agree;
 }
 
 void gm_analysis_start(gm_analysis *analysis, const gm_machine *machine, const gm_vocab_index *index,

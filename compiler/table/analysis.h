@@ -18,6 +18,9 @@ typedef struct gm_stretch {
     uint32_t length, limit;
     uint32_t cost, height; /* the most of any state on the way */
     uint32_t target;       /* where every such text of whole characters ends, or GM_DEAD if they differ */
+    uint32_t peer;         /* GM_DEAD, or a state whose plans are those of every state where such text ends */
+    uint32_t head;         /* from gm_stretch_after, where `steps` is not 0: the state after one character */
+    uint8_t steps;         /* 0, or all texts of one length end in one state, which stays after so many */
     bool counts;           /* each character increments the counter; else each resets it */
     bool ends;             /* every longer text in `classes` is refused */
 } gm_stretch;
@@ -103,6 +106,9 @@ gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state);
 
 /* In open.c. NULL where the state is not open. */
 const gm_openness *gm_openness_of(gm_analysis *analysis, uint32_t state);
+
+/* Whether finishing costs the same from both states, at any position. */
+bool gm_are_peers(const gm_analysis *analysis, uint32_t first, uint32_t second);
 
 /* In stretch.c. A state with none gets one of no classes. */
 const gm_stretch *gm_stretch_of(gm_analysis *analysis, uint32_t state);

@@ -18,7 +18,8 @@ enum {
 };
 
 /* The tokens from rank `first` up to `end` are allowed where counter + characters <= limit. */
-static inline void allow(gm_classifier *classifier, uint32_t first, uint32_t end, uint64_t limit) {
+static inline void allow(gm_classifier *classifier, uint32_t first, uint32_t end, uint64_t limit,
+                         bool alike) {
     gm_context *context = classifier->analysis->context;
     if (classifier->indent != 0) {
         GM_RESERVE(context, classifier->after_space, classifier->after_space.count + (end - first));
@@ -27,20 +28,64 @@ static inline void allow(gm_classifier *classifier, uint32_t first, uint32_t end
                 gm_item_token(classifier->items[rank]) | classifier->indent << GM_TOKEN_BITS;
         return;
     }
-    const gm_found_run run = {classifier->items + first, end - first,
+    const gm_found_run run = {classifier->items + first, (end - first) & INT32_MAX, alike,
                               limit < GM_UNBOUNDED ? (uint32_t)limit : GM_UNBOUNDED};
     gm_found_run *last = classifier->runs.count ? &classifier->runs.items[classifier->runs.count - 1] : NULL;
-    if (classifier->runs.count != 0 && last->items + last->count == run.items && last->limit == run.limit)
+    if (classifier->runs.count != 0 && gm_run_goes_on(last, &run))
         last->count += run.count;
     else
         GM_PUSH(context, classifier->runs, run);
+}
+
+/* Whether text from `at` to a peer of `state` ends as the example does, if each character `counts` or not. */
+static bool is_alike(const gm_classifier *classifier, const gm_probe *at, uint32_t state, bool counts) {
+    const gm_probe *example = &classifier->example;
+    return classifier->likeness != 0 && classifier->indent == 0 &&
+           counts == ((classifier->likeness & GM_ALIKE_COUNTS) != 0) && at->site == example->site &&
+           at->changes == 0 && (at->hash_start == 0) == (example->hash_start == 0) &&
+           (!counts || (at->absolute == example->absolute &&
+                        at->counter + example->characters == example->counter + at->characters)) &&
+           gm_are_peers(classifier->analysis, state, example->state);
+}
+
+/* The example is the first token to end where more text costs the same, such as in a string's body. */
+static void try_as_example(gm_classifier *classifier, const gm_probe *at) {
+    gm_analysis *analysis = classifier->analysis;
+    const gm_stretch *stretch = gm_stretch_of(analysis, at->state);
+    const bool hashed = state_at(classifier, classifier->state)->flags & GM_STATE_HASHED;
+    if (classifier->indent != 0 || at->changes != 0 || !gm_are_peers(analysis, at->state, stretch->peer) ||
+        (!stretch->counts && (!at->absolute || at->counter != 0)) || (hashed && at->hash_start != 0) ||
+        hashed != ((state_at(classifier, at->state)->flags & GM_STATE_HASHED) != 0) ||
+        gm_has_two_lengths(analysis, at->state))
+        return;
+    classifier->example = *at;
+    classifier->seeks_example = false;
+    classifier->likeness =
+        GM_ALIKE | (at->absolute ? 0 : GM_ALIKE_ADDS) | (stretch->counts ? GM_ALIKE_COUNTS : 0);
+}
+
+static bool own_are_alike(gm_classifier *classifier, const gm_trie_node *node, const gm_probe *at) {
+    const bool counts = classifier->likeness & GM_ALIKE_COUNTS;
+    return !node->ragged && (counts || (at->absolute && at->counter == 0)) &&
+           is_alike(classifier, at, at->state, counts);
+}
+
+static bool subtree_is_alike(gm_classifier *classifier, const gm_trie_node *node, const gm_probe *at,
+                             const gm_stretch *stretch) {
+    const bool alike = is_alike(classifier, at, stretch->peer, stretch->counts);
+    if (alike && node->below >> classifier->analysis->index->class_of[0xC2] != 0)
+        classifier->likeness |= GM_ALIKE_RAGGED;
+    return alike;
 }
 
 static inline void allow_own(gm_classifier *classifier, const gm_trie_node *node, const gm_probe *at) {
     if (!node->has_tokens)
         return;
     note_costs(classifier, at, gm_facts_of(classifier->analysis, at->state)->cost, at->height);
-    allow(classifier, node->first, own_end(classifier, node), (uint64_t)at->most + at->characters);
+    if (classifier->seeks_example && !node->ragged)
+        try_as_example(classifier, at);
+    allow(classifier, node->first, own_end(classifier, node), (uint64_t)at->most + at->characters,
+          classifier->likeness != 0 && own_are_alike(classifier, node, at));
 }
 
 /* Allows all the tokens under a node at once, if the state's stretch takes them under one limit. */
@@ -59,7 +104,8 @@ static bool allow_subtree(gm_classifier *classifier, const gm_trie_node *node, c
     }
     note_costs(classifier, at, stretch->cost, at->height);
     note_costs(classifier, at, 0, at->pushes + stretch->height);
-    allow(classifier, own_end(classifier, node), node->end, limit);
+    allow(classifier, own_end(classifier, node), node->end, limit,
+          subtree_is_alike(classifier, node, at, stretch));
     return true;
 }
 
@@ -82,7 +128,7 @@ static void visit(gm_classifier *classifier, uint32_t number, const gm_probe *fr
 /* The tokens under a node that an open state has reached. Only a subtree with a quote, a backslash or broken
    UTF-8 needs the probe. */
 static void visit_open(gm_classifier *classifier, const gm_trie_node *node, const gm_probe *at,
-                       const gm_probe *anchor) {
+                       const gm_probe *anchor, bool alike) {
     const gm_vocab_index *index = classifier->analysis->index;
     for (uint32_t number = node->first_child; number < node->first_child + node->child_count; number++) {
         const gm_trie_node *child = &index->nodes[number];
@@ -91,13 +137,13 @@ static void visit_open(gm_classifier *classifier, const gm_trie_node *node, cons
         if (own & index->control_classes)
             continue;
         if (others == 0) {
-            allow(classifier, child->first, child->end, GM_UNBOUNDED);
+            allow(classifier, child->first, child->end, GM_UNBOUNDED, alike);
         } else if (others & ~index->control_classes) {
             visit(classifier, number, at, anchor);
         } else {
             if (child->has_tokens)
-                allow(classifier, child->first, own_end(classifier, child), GM_UNBOUNDED);
-            visit_open(classifier, child, NULL, NULL);
+                allow(classifier, child->first, own_end(classifier, child), GM_UNBOUNDED, alike);
+            visit_open(classifier, child, NULL, NULL, alike);
         }
     }
 }
@@ -127,7 +173,9 @@ static void visit(gm_classifier *classifier, uint32_t number, const gm_probe *fr
     if (open && at.most == GM_UNBOUNDED && !node->ragged) {
         note_costs(classifier, &at, open->cost, at.height);
         note_costs(classifier, &at, 0, at.pushes + open->height);
-        visit_open(classifier, node, &at, anchor);
+        visit_open(classifier, node, &at, anchor,
+                   classifier->likeness != 0 && state_at(classifier, at.state)->otherwise == GM_DEAD &&
+                       subtree_is_alike(classifier, node, &at, gm_stretch_of(analysis, at.state)));
         return;
     }
     GM_EACH_CHILD(child, analysis->index, node, &facts->live)
@@ -263,7 +311,9 @@ static bool classify_text(gm_classifier *classifier) {
     const bool hashed =
         (state_at(classifier, classifier->state)->flags | state_at(classifier, stretch->target)->flags) &
         GM_STATE_HASHED;
-    classifier->text = (gm_part){GM_PART_SHARED, GM_MEASURE_COUNTER, 'a', 0, limit, GM_BITMAP_TEXT, 1};
+    const bool goes_by_length = stretch->peer != GM_DEAD && !gm_has_two_lengths(analysis, stretch->peer);
+    classifier->text =
+        (gm_part){GM_PART_SHARED, GM_MEASURE_COUNTER, goes_by_length ? 'a' : 0, 0, limit, GM_BITMAP_TEXT, 1};
     note_costs(classifier, &after_text, stretch->cost, stretch->height);
     note_text_height(classifier, stretch->height);
     classifier->items = index->tailed;
@@ -278,7 +328,8 @@ static bool classify_text(gm_classifier *classifier) {
 }
 
 static void forget_findings(gm_classifier *classifier) {
-    classifier->spaces = false;
+    classifier->spaces = classifier->seeks_example = false;
+    classifier->likeness = 0;
     classifier->text.count = classifier->growth = classifier->height = classifier->text_height = 0;
     classifier->indent = classifier->names.count = 0;
     classifier->runs.count = classifier->after_space.count = classifier->checked.count = 0;
@@ -293,7 +344,8 @@ static void classify_bytes(gm_classifier *classifier, const gm_byte_set *first, 
     classifier->items = index->tokens.sorted;
     classify_from(classifier, (gm_indent){0, 0}, first, chained);
     for (uint32_t i = 0; classifier->indented && i < index->indent_count; i++)
-        classify_from(classifier, index->indents[i], unspaced, chained);
+        if (index->indents[i].length != 0)
+            classify_from(classifier, index->indents[i], unspaced, chained);
 }
 
 /* Chooses the bitmap that holds most of the state's tokens, if any does, and then walks for the others. */
@@ -317,6 +369,9 @@ static void classify_tokens(gm_classifier *classifier) {
     else if (gm_facts_of(analysis, classifier->state)->wide && !classifier->chains && !classifier->indented &&
              gm_next_byte(&classifier->branched, 0) == 256)
         gm_find_slices(analysis, classifier->state, &classifier->slices);
+    /* Tokens that the next row also speaks for must overrule it, which takes a walk. */
+    classifier->seeks_example = (gm_facts_of(analysis, classifier->state)->wide || gm_has_byte(&own, '\\')) &&
+                                classifier->text.count == 0 && !gm_bytes_meet(&own, &chained);
     classify_bytes(classifier, &first, &unspaced, &chained);
     gm_merge_guards(classifier, false);
 }

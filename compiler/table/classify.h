@@ -2,13 +2,20 @@
 #ifndef GM_CLASSIFY_H
 #define GM_CLASSIFY_H
 
+#include "table/probe.h"
 #include "table/slice.h"
 
 /* Tokens that are allowed where counter + characters <= limit. */
 typedef struct gm_found_run {
     const gm_item *items;
-    uint32_t count, limit;
+    uint32_t count : 31;
+    uint32_t alike : 1; /* they end as the classifier's example does, but for their length */
+    uint32_t limit;
 } gm_found_run;
+
+static inline bool gm_run_goes_on(const gm_found_run *run, const gm_found_run *next) {
+    return run->items + run->count == next->items && run->limit == next->limit && run->alike == next->alike;
+}
 
 typedef struct gm_classifier {
     gm_analysis *analysis;
@@ -30,7 +37,12 @@ typedef struct gm_classifier {
     GM_VECTOR(gm_item) checked;
     GM_VECTOR(gm_item) names; /* the tokens of the guards with GM_GUARD_NEW_NAME */
 
+    uint8_t likeness; /* a gm_likeness, or 0 until there is an example, which begins the first run that is
+                         alike */
+
     /* The walk in progress. */
+    bool seeks_example;
+    gm_probe example;
     const gm_item *items;
     uint32_t indent;
     bool in_tails;

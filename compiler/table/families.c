@@ -1,8 +1,6 @@
 /* Union-find over the edges. */
 #include "table/families.h"
 
-#include "core/step.h"
-
 enum { RANGE_BYTES = 9 };
 
 bool gm_takes_a_range(const gm_analysis *analysis, uint32_t state) {
@@ -11,22 +9,6 @@ bool gm_takes_a_range(const gm_analysis *analysis, uint32_t state) {
         if (analysis->automaton.edges[i].high - analysis->automaton.edges[i].low >= RANGE_BYTES - 1)
             return true;
     return false;
-}
-
-bool gm_searches_for_words(const gm_analysis *analysis, uint32_t state) {
-    const gm_state *own = &analysis->automaton.states[state];
-    if (own->otherwise != GM_DEAD || (own->flags & GM_STATE_HASHED) || own->edge_count < RANGE_BYTES ||
-        !gm_find_edge(&analysis->automaton, own, 0xC3))
-        return false;
-    const gm_edge *plain = gm_find_edge(&analysis->automaton, own, ' ');
-    bool parts = false;
-    bool stays = false;
-    for (uint32_t i = own->first_edge; plain && i < own->first_edge + own->edge_count; i++) {
-        const gm_edge edge = analysis->automaton.edges[i];
-        parts |= edge.low >= 'a' && edge.high <= 'z' && edge.target != plain->target;
-        stays |= edge.high >= 'a' && edge.low <= 'z' && edge.target == plain->target;
-    }
-    return parts && stays;
 }
 
 static bool has_family(const gm_analysis *analysis, gm_target target) {

@@ -17,8 +17,5 @@ typedef struct gm_family {
 gm_family **gm_find_families(const gm_analysis *analysis);
 /* Whether an edge takes many bytes, as in a pattern and unlike in a list of constants. */
 bool gm_takes_a_range(const gm_analysis *analysis, uint32_t state);
-/* Whether the state takes any text, but sends some small letter a way of its own, as an unanchored word does.
- */
-bool gm_searches_for_words(const gm_analysis *analysis, uint32_t state);
 
 #endif

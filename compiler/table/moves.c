@@ -18,29 +18,33 @@ typedef enum effect_kind {
 
 typedef struct effect {
     uint32_t kind, amount, detail;
+    uint32_t hashed; /* bytes read in hashed states, and TESTED for each that had a test */
 } effect;
 
+enum { TESTED = 1 << 16 };
+enum { BLIND = 4 };       /* in the key of a front, beside `due` */
 enum { PLAIN_RESET = 0 }; /* the commonest effect's number */
 
 static uint32_t number_effect(gm_moves *moves, effect own) {
-    if (own.kind == SETS && own.amount == 0 && own.detail == GM_UNBOUNDED)
+    if (own.kind == SETS && own.amount == 0 && own.detail == GM_UNBOUNDED && own.hashed == 0)
         return PLAIN_RESET;
     return gm_intern(moves->analysis->context, &moves->effects, &own, sizeof own, NULL);
 }
 
 /* NULL where the member's edges don't tell what a byte does. */
-static const gm_state *plain_state(const gm_analysis *analysis, gm_target member, uint32_t falls) {
+static const gm_state *plain_state(const gm_analysis *analysis, gm_target member, uint32_t falls,
+                                   bool blind) {
     if ((member & GM_SEVERAL) || falls == MOST_FALLS)
         return NULL;
     const gm_state *state = &analysis->automaton.states[member];
-    return state->flags & (GM_STATE_HASHED | GM_STATE_SPACE) ? NULL : state;
+    return state->flags & ((blind ? 0 : GM_STATE_HASHED) | GM_STATE_SPACE) ? NULL : state;
 }
 
 /* Marks the bytes at which the member begins to act in another way. */
-static void add_cuts(gm_analysis *analysis, gm_follow_set member, bool *cuts) {
+static void add_cuts(gm_analysis *analysis, gm_follow_set member, bool blind, bool *cuts) {
     gm_target target = member;
     uint32_t falls = 0;
-    for (const gm_state *state; target != GM_DEAD && (state = plain_state(analysis, target, falls));
+    for (const gm_state *state; target != GM_DEAD && (state = plain_state(analysis, target, falls, blind));
          falls++) {
         const gm_edge *edge = analysis->automaton.edges + state->first_edge;
         for (const gm_edge *end = edge + state->edge_count; edge < end; edge++)
@@ -54,7 +58,7 @@ static void add_cuts(gm_analysis *analysis, gm_follow_set member, bool *cuts) {
         cuts[byte] |= likes[byte] != likes[byte - 1];
 }
 
-/* The key is moves->targets, which holds `due` and then the members. */
+/* The key is moves->targets, which holds `due` with BLIND, and then the members. */
 static uint32_t number_front(gm_moves *moves) {
     gm_context *context = moves->analysis->context;
     bool added = false;
@@ -64,11 +68,14 @@ static uint32_t number_front(gm_moves *moves) {
         return number;
     const uint32_t *key = moves->front_keys.entries.items[number].key;
     gm_front *front = GM_NEW(context, gm_front, 1);
-    *front = (gm_front){.members = key + 1, .count = moves->targets.count - 1, .due = key[0]};
+    *front = (gm_front){.members = key + 1,
+                        .count = moves->targets.count - 1,
+                        .due = key[0] % BLIND,
+                        .blind = key[0] >= BLIND};
     bool cuts[257] = {[0] = true, [0x80] = true, [0xC0] = true, [0xE0] = true, [0xF0] = true};
     gm_spend(context, 100 + 2 * (uint64_t)front->count);
     for (uint32_t i = 0; i < front->count; i++)
-        add_cuts(moves->analysis, front->members[i], cuts);
+        add_cuts(moves->analysis, front->members[i], front->blind, cuts);
     for (uint32_t byte = 0; byte < 256; byte++)
         front->run_of[byte] = (uint8_t)((front->run_count += cuts[byte]) - 1);
     front->passages = GM_NEW(context, gm_passage, front->run_count);
@@ -78,30 +85,55 @@ static uint32_t number_front(gm_moves *moves) {
     return number;
 }
 
+static bool may_be_hashed(const gm_analysis *analysis, gm_follow_set states) {
+    return (states & GM_SEVERAL) || (analysis->automaton.states[states].flags & GM_STATE_HASHED);
+}
+
+static const gm_action *action_at(const gm_analysis *analysis, gm_target target) {
+    static const gm_action none = {.op = GM_OP_KINDS};
+    return target & GM_ACTION ? &analysis->automaton.actions[target & ~GM_ACTION] : &none;
+}
+
+/* No probe gets past such a test, so a row has its tokens among its guards and checked ones. */
+static bool asks_if_new(const gm_analysis *analysis, effect own) {
+    const uint32_t op = own.kind == TAKES && own.hashed ? action_at(analysis, own.detail)->op : GM_OP_KINDS;
+    return op == GM_OP_IF_RECORDED || op == GM_OP_IF_KEY_SEEN;
+}
+
 /* Returns where the byte leads, and sets its effect unless that is nowhere. */
-static gm_follow_set step(gm_analysis *analysis, gm_follow_set member, uint32_t byte, effect *own) {
+static gm_follow_set step(gm_analysis *analysis, gm_follow_set member, uint32_t byte, bool blind,
+                          effect *own) {
     gm_target target = member;
     const gm_edge *edge = NULL;
+    uint32_t hashed = 0;
     for (uint32_t falls = 0; !edge && target != GM_DEAD; falls++) {
-        const gm_state *state = plain_state(analysis, target, falls);
+        const gm_state *state = plain_state(analysis, target, falls, blind);
         if (!state) {
-            *own = (effect){READS, gm_follow_set_likes(analysis, member)[byte], member};
+            *own = (effect){READS, gm_follow_set_likes(analysis, member)[byte], member, 0};
             return gm_follow_set_step(analysis, member, byte);
         }
         edge = gm_find_edge(&analysis->automaton, state, byte);
         target = edge ? edge->target : state->otherwise;
+        hashed = (state->flags & GM_STATE_HASHED) != 0;
+    }
+    /* In a key's tail each byte has a test of its own, but those tokens too are the row's to settle. */
+    const gm_action *test = action_at(analysis, target);
+    if (hashed && test->op == GM_OP_IF_KEY_TAKEN && test->next == GM_DEAD) {
+        target = test->other;
+        hashed += TESTED;
     }
     if (target == GM_DEAD)
         return GM_DEAD;
     const gm_state *next = target & GM_ACTION ? NULL : &analysis->automaton.states[target];
-    if (!next || (next->flags & GM_STATE_GATED) || next->height != 0) {
-        *own = (effect){TAKES, edge->counter, target};
+    if (!next || (next->flags & GM_STATE_GATED) || next->height != 0 ||
+        (hashed && (next->flags & (GM_STATE_HASHED | GM_STATE_RANKED)) != GM_STATE_HASHED)) {
+        *own = (effect){TAKES, edge->counter, target, hashed};
         return gm_follow_set_of(analysis, target);
     }
     const uint32_t amount = edge->counter == GM_COUNTER_INCREMENT;
     const bool sets = edge->counter == GM_COUNTER_RESET;
     *own = (effect){sets ? SETS : ADDS, amount,
-                    sets || next->limit == GM_UNBOUNDED ? GM_UNBOUNDED : next->limit - amount};
+                    sets || next->limit == GM_UNBOUNDED ? GM_UNBOUNDED : next->limit - amount, hashed};
     return next->limit < amount ? GM_DEAD : target;
 }
 
@@ -147,12 +179,12 @@ static bool holds_all(const gm_front *front, const uint32_t *members, uint32_t c
    serves as well, and saves making one for each length. The family's own is too blunt. */
 static uint32_t front_of_targets(gm_moves *moves) {
     const uint32_t count = moves->targets.count - 1;
-    const bool may_widen = count >= LARGE_FRONT && moves->targets.items[0] == 0;
+    const bool may_widen = count >= LARGE_FRONT && moves->targets.items[0] % BLIND == 0;
     for (uint32_t number = GM_FRONT_EMPTY + 2; may_widen && number < moves->fronts.count; number++) {
         const gm_front *front = moves->fronts.items[number];
         gm_spend(moves->analysis->context, 1);
-        if (front->due == 0 && front->count >= count && front->count / MOST_SLACK <= count &&
-            holds_all(front, moves->targets.items + 1, count))
+        if (front->due == 0 && front->blind == (moves->targets.items[0] == BLIND) && front->count >= count &&
+            front->count / MOST_SLACK <= count && holds_all(front, moves->targets.items + 1, count))
             return number;
     }
     return number_front(moves);
@@ -167,21 +199,26 @@ static gm_passage find_passage(gm_moves *moves, const gm_front *front, uint32_t 
     gm_context *context = moves->analysis->context;
     GM_RESERVE(context, moves->found, front->count);
     moves->found.count = 0;
-    effect last = {SETS, 0, GM_UNBOUNDED};
+    effect last = {SETS, 0, GM_UNBOUNDED, 0};
+    bool blind = front->blind;
+    bool needed = false;
     uint32_t number = PLAIN_RESET;
     for (uint32_t i = 0; i < front->count; i++) {
         effect own = {0};
-        const gm_follow_set target = step(moves->analysis, front->members[i], byte, &own);
+        const gm_follow_set target = step(moves->analysis, front->members[i], byte, front->blind, &own);
         if (target == GM_DEAD)
             continue;
-        if (own.kind != last.kind || own.amount != last.amount || own.detail != last.detail)
+        needed |= !asks_if_new(moves->analysis, own);
+        blind = blind && (own.hashed != 0 || !may_be_hashed(moves->analysis, target));
+        if (memcmp(&own, &last, sizeof own) != 0)
             number = number_effect(moves, last = own);
         moves->found.items[moves->found.count++] = (gm_arrow){i, target, number};
     }
     gm_spend(context, 20 + front->count / 2 + moves->found.count);
-    if (moves->found.count == 0)
+    if (!needed)
         return (gm_passage){GM_MOVE_DEAD, GM_FRONT_EMPTY};
-    list_targets(moves, gm_is_continuation(byte) ? front->due - (front->due != 0) : gm_sequel_of(byte).count);
+    const uint32_t due = gm_is_continuation(byte) ? front->due - (front->due != 0) : gm_sequel_of(byte).count;
+    list_targets(moves, due + (blind ? BLIND : 0));
     const uint32_t after = front_of_targets(moves);
     const gm_front *next = moves->fronts.items[after];
     for (uint32_t i = 0; i < next->count && !(next->members[i] & GM_SEVERAL); i++)
@@ -215,6 +252,7 @@ static uint32_t join_effects(gm_moves *moves, uint32_t first, uint32_t second) {
     if (sum.kind == ADDS && later.detail != GM_UNBOUNDED && later.detail - sum.amount < sum.detail)
         sum.detail = later.detail - sum.amount;
     sum.amount = later.kind == SETS ? later.amount : sum.amount + later.amount;
+    sum.hashed += later.hashed;
     sum.kind = later.kind == SETS ? SETS : sum.kind;
     return number_effect(moves, sum);
 }
@@ -258,15 +296,17 @@ uint32_t gm_moves_join(gm_moves *moves, uint32_t first, uint32_t second) {
     return moves->joined.items[number];
 }
 
-uint32_t gm_moves_start(gm_moves *moves, gm_analysis *analysis, const uint32_t *states, uint32_t count) {
+uint32_t gm_moves_start(gm_moves *moves, gm_analysis *analysis, const uint32_t *states, uint32_t count,
+                        bool blind) {
     gm_context *context = analysis->context;
     *moves = (gm_moves){.analysis = analysis,
                         .place_of = GM_NEW(context, uint32_t, analysis->machine->states.count)};
     gm_spend(context, analysis->machine->states.count / 8);
-    gm_intern(context, &moves->effects, &(effect){SETS, 0, GM_UNBOUNDED}, sizeof(effect), NULL);
+    gm_intern(context, &moves->effects, &(effect){SETS, 0, GM_UNBOUNDED, 0}, sizeof(effect), NULL);
     number_move(moves);
     GM_PUSH(context, moves->targets, 0);
     number_front(moves);
+    moves->targets.items[0] = blind ? BLIND : 0;
     for (uint32_t i = 0; i < count; i++)
         GM_PUSH(context, moves->targets, states[i]);
     const uint32_t front = number_front(moves);

@@ -25,6 +25,7 @@ typedef struct gm_front {
     const uint32_t *members; /* follow sets, in order */
     uint32_t count, run_count;
     uint32_t due; /* bytes that the character still needs */
+    bool blind;   /* any hashed text is still the one that the token began in, and only its length counts */
     uint8_t run_of[256];
     gm_passage *passages; /* for each run */
 } gm_front;
@@ -39,8 +40,10 @@ typedef struct gm_moves {
     uint32_t *place_of; /* each state's in the front being made */
 } gm_moves;
 
-/* Returns the front of the states, which come in order. */
-uint32_t gm_moves_start(gm_moves *moves, gm_analysis *analysis, const uint32_t *states, uint32_t count);
+/* Returns the front of the states, which come in order. Moves from a blind one say nothing of the tokens
+   whose fate hangs on the hash. */
+uint32_t gm_moves_start(gm_moves *moves, gm_analysis *analysis, const uint32_t *states, uint32_t count,
+                        bool blind);
 gm_passage gm_moves_pass(gm_moves *moves, uint32_t front, uint32_t byte);
 /* One move for the two in turn, or GM_NO_MOVE where their effects don't add up to one. */
 uint32_t gm_moves_join(gm_moves *moves, uint32_t first, uint32_t second);

@@ -1,11 +1,14 @@
 /* Chooses each part's form by its size: a list, spans of the sorted tokens, or a bitmap. */
 #include "table/pack.h"
 
+#include "core/row.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     SHORTEST_SPAN = 6,
+    FEWEST_ALIKE = 512, /* tokens; fewer are soon walked, and not worth a part of their own */
     MOST_BITMAPS = 64,
     MOST_TEXT_BITMAPS = 4,
     MOST_LIMITS = (GM_MAX_PARTS - 7 - GM_MOST_BRANCHES * GM_BRANCH_PARTS - GM_MOST_SLICES) /
@@ -76,8 +79,8 @@ static uint32_t *find_bitmap(gm_packer *packer, gm_pool *pool, const void *key, 
 
 static void add_slice(gm_packer *packer, const gm_slice *slice) {
     const uint8_t longest = slice->longest < GM_LONGEST_LISTED ? (uint8_t)slice->longest : 0;
-    gm_part part = {
-        GM_PART_SHARED, GM_MEASURE_COUNTER, slice->example, longest, slice->limit, GM_BITMAP_TEXT, 1};
+    gm_part part = {GM_PART_SHARED, GM_MEASURE_COUNTER, slice->example,     longest,
+                    slice->limit,   GM_BITMAP_TEXT,     slice->example_rest};
     if (!gm_slice_is_text(packer->index, &slice->form)) {
         part.kind = GM_PART_BITMAP;
         uint32_t *words =
@@ -89,34 +92,42 @@ static void add_slice(gm_packer *packer, const gm_slice *slice) {
 }
 
 /* Most steps of a reply are in free text, whose state has one slice and a long list. The first few such
-   states get one bitmap for both. */
-static void add_free_text(gm_packer *packer, gm_classifier *classifier) {
+   states get one bitmap for both. The list stays as a spare, since the slice's example doesn't speak for it.
+ */
+static void add_free_text(gm_packer *packer, gm_classifier *classifier, gm_part *spare) {
     const gm_slice *slice = classifier->slices.items;
     if (classifier->slices.count != 1 || packer->text_pool.places.count == MOST_TEXT_BITMAPS ||
         !(slice->form.later & packer->index->control_classes) || slice->longest < GM_LONGEST_LISTED ||
         slice->limit != GM_UNBOUNDED ||
         gm_stretch_of(classifier->analysis, classifier->state)->target != classifier->state)
         return;
-    gm_part part = {GM_PART_BITMAP, GM_MEASURE_COUNTER, 0, 0, GM_UNBOUNDED, 0, 1};
+    gm_part part = {GM_PART_BITMAP,     GM_MEASURE_COUNTER, slice->example, 0, GM_UNBOUNDED, 0,
+                    slice->example_rest};
     uint32_t *words =
         find_bitmap(packer, &packer->text_pool, &classifier->state, sizeof classifier->state, &part.first);
     gm_slice_fill(packer->index, &slice->form, words);
     gm_found_run *runs = classifier->runs.items;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < classifier->runs.count; i++) {
-        if (runs[i].limit != GM_UNBOUNDED)
+        if (runs[i].limit != GM_UNBOUNDED) {
             runs[kept++] = runs[i];
-        else
-            for (const gm_item *item = runs[i].items; item < runs[i].items + runs[i].count; item++)
-                words[gm_item_token(*item) / 32] |= 1U << *item % 32;
+            continue;
+        }
+        append_items(packer, runs[i].items, runs[i].count);
+        for (const gm_item *item = runs[i].items; item < runs[i].items + runs[i].count; item++)
+            words[gm_item_token(*item) / 32] |= 1U << *item % 32;
     }
+    const uint32_t listed = packer->items.count;
+    if (listed != 0)
+        *spare = (gm_part){GM_PART_LIST, GM_MEASURE_COUNTER, 0, 0, GM_UNBOUNDED, store_items(packer), listed};
     classifier->runs.count = kept;
+    classifier->likeness = 0;
     classifier->slices.count = 0;
     GM_PUSH(packer->context, packer->parts, part);
 }
 
 /* A bitmap is known by the spans that it was made from. False if the table has its fill of them. */
-static bool add_bitmap(gm_packer *packer, uint32_t limit) {
+static bool add_bitmap(gm_packer *packer, uint32_t limit, uint8_t likeness) {
     const gm_tokens *tokens = &packer->index->tokens;
     const size_t bytes = packer->spans.count * sizeof(gm_span);
     if (packer->bitmap_pool.places.count == MOST_BITMAPS &&
@@ -131,7 +142,8 @@ static bool add_bitmap(gm_packer *packer, uint32_t limit) {
                 words[gm_item_token(tokens->sorted[rank]) / 32] |= 1U << tokens->sorted[rank] % 32;
     }
     GM_PUSH(packer->context, packer->parts,
-            (gm_part){GM_PART_BITMAP, GM_MEASURE_COUNTER, 0, 0, limit, number, 1});
+            (gm_part){GM_PART_BITMAP, GM_MEASURE_COUNTER, likeness, 0, limit, number,
+                      likeness ? GM_EXAMPLE_TOKEN | packer->spans.items[0].first : 1});
     return true;
 }
 
@@ -139,8 +151,9 @@ static bool add_bitmap(gm_packer *packer, uint32_t limit) {
 static void split_runs(gm_packer *packer, const gm_found_run *run, const gm_found_run *end, uint32_t shortest,
                        uint32_t longest) {
     packer->spans.count = packer->items.count = 0;
-    for (; run < end; run++) {
-        if (run->count < shortest || !is_sorted_run(packer, run)) {
+    for (const gm_found_run *first_run = run; run < end; run++) {
+        const bool has_example = run == first_run && run->alike;
+        if ((run->count < shortest && !has_example) || !is_sorted_run(packer, run)) {
             append_items(packer, run->items, run->count);
             continue;
         }
@@ -151,8 +164,8 @@ static void split_runs(gm_packer *packer, const gm_found_run *run, const gm_foun
     }
 }
 
-/* Runs with one limit. */
-static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found_run *end) {
+/* Runs with one limit, and all alike or none. */
+static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found_run *end, uint8_t likeness) {
     uint32_t total = 0;
     for (const gm_found_run *run = runs; run < end; run++)
         total += is_sorted_run(packer, run) ? run->count : 0;
@@ -162,9 +175,9 @@ static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found
                        (total > tokens->sorted_count / 4 || (uint32_t)(end - runs) > tokens->word_count / 4);
     if (dense)
         split_runs(packer, runs, end, 1, GM_MAX_TOKENS);
-    if (!dense || !add_bitmap(packer, runs->limit)) {
+    if (!dense || !add_bitmap(packer, runs->limit, likeness)) {
         split_runs(packer, runs, end, SHORTEST_SPAN, GM_SPAN_ITEMS);
-        gm_part part = {GM_PART_SPANS, GM_MEASURE_COUNTER, 0, 0, runs->limit, 0, packer->spans.count};
+        gm_part part = {GM_PART_SPANS, GM_MEASURE_COUNTER, likeness, 0, runs->limit, 0, packer->spans.count};
         if (part.count != 0) {
             STORE(packer, span_pool, spans, part.first);
             GM_PUSH(packer->context, packer->parts, part);
@@ -173,21 +186,47 @@ static void add_runs(gm_packer *packer, const gm_found_run *runs, const gm_found
     add_list(packer, GM_PART_LIST, GM_MEASURE_COUNTER, runs->limit);
 }
 
+/* Only the runs with the example's limit stay alike, and only if they hold many tokens. */
+static void settle_likeness(gm_classifier *classifier) {
+    gm_found_run *runs = classifier->runs.items;
+    const gm_found_run *example = NULL;
+    uint32_t total = 0;
+    for (uint32_t i = 0; i < classifier->runs.count; i++) {
+        example = !example && runs[i].alike ? &runs[i] : example;
+        runs[i].alike = example && runs[i].alike && runs[i].limit == example->limit;
+        total += runs[i].alike ? runs[i].count : 0;
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < classifier->runs.count; i++) {
+        gm_found_run *last = &runs[kept - (kept != 0)];
+        runs[i].alike &= total >= FEWEST_ALIKE;
+        if (kept != 0 && gm_run_goes_on(last, &runs[i]))
+            last->count += runs[i].count;
+        else
+            runs[kept++] = runs[i];
+    }
+    classifier->runs.count = kept;
+}
+
 /* Takes the runs one limit at a time, in order of first sight. */
 static void add_all_runs(gm_packer *packer, gm_classifier *classifier) {
+    if (classifier->likeness != 0)
+        settle_likeness(classifier);
     gm_found_run *runs = classifier->runs.items;
     uint32_t left = classifier->runs.count;
     for (uint32_t limits = 0; left != 0 && limits < MOST_LIMITS; limits++) {
         const uint32_t limit = runs[0].limit;
+        const bool alike = runs[0].alike;
         const uint32_t count = left;
         packer->runs.count = left = 0;
         GM_RESERVE(packer->context, packer->runs, count);
         for (uint32_t i = 0; i < count; i++)
-            if (runs[i].limit == limit)
+            if (runs[i].limit == limit && runs[i].alike == alike)
                 packer->runs.items[packer->runs.count++] = runs[i];
             else
                 runs[left++] = runs[i];
-        add_runs(packer, packer->runs.items, packer->runs.items + packer->runs.count);
+        add_runs(packer, packer->runs.items, packer->runs.items + packer->runs.count,
+                 alike ? classifier->likeness : 0);
     }
     for (uint32_t i = 0; i < left; i++)
         for (uint32_t j = 0; j < runs[i].count; j++)
@@ -276,7 +315,8 @@ static gm_row pack_parts(gm_packer *packer, gm_classifier *classifier, const gm_
                 (gm_part){GM_PART_SHARED, GM_MEASURE_SPACE, ' ', 0, GM_UNBOUNDED, GM_BITMAP_SPACE, 1});
     if (classifier->text.count != 0)
         GM_PUSH(packer->context, packer->parts, classifier->text);
-    add_free_text(packer, classifier);
+    gm_part spare = {0};
+    add_free_text(packer, classifier, &spare);
     for (uint32_t i = 0; i < classifier->slices.count; i++)
         add_slice(packer, &classifier->slices.items[i]);
     add_all_runs(packer, classifier);
@@ -287,8 +327,10 @@ static gm_row pack_parts(gm_packer *packer, gm_classifier *classifier, const gm_
     for (const gm_row *row = borrowed->rows; row < borrowed->rows + GM_MOST_BRANCHES; row++)
         for (uint32_t i = 0; i < row->part_count; i++)
             GM_PUSH(packer->context, packer->parts, packer->rows->parts.items[row->first_part + i]);
+    if (spare.count != 0)
+        GM_PUSH(packer->context, packer->parts, spare);
 
-    gm_row row = {.part_count = (uint8_t)packer->parts.count};
+    gm_row row = {.part_count = (uint8_t)packer->parts.count, .flags = spare.count != 0 ? GM_ROW_SPARE : 0};
     if (row.part_count != 0)
         STORE(packer, part_pool, parts, row.first_part);
     return row;
@@ -307,7 +349,8 @@ static void append_finding(gm_packer *packer, const void *items, size_t bytes) {
 
 /* For a row with no bitmap: all that its parts depend on, as one key. */
 static void join_findings(gm_packer *packer, const gm_classifier *classifier, const gm_borrowed *borrowed) {
-    const uint32_t head[] = {classifier->spaces | (uint32_t)classifier->indented << 1,
+    const uint32_t head[] = {classifier->spaces | (uint32_t)classifier->indented << 1 |
+                                 (uint32_t)classifier->likeness << 2,
                              classifier->analysis->automaton.states[classifier->state].limit,
                              borrowed->rows[0].first_part,
                              borrowed->rows[0].part_count,
@@ -349,8 +392,8 @@ gm_row gm_pack_row(gm_packer *packer, gm_classifier *classifier, const gm_borrow
         classifier->text.count == 0 && classifier->slices.count == 0 &&
         classifier->runs.count + classifier->guarded.count + classifier->checked.count < GM_SPAN_ITEMS;
     gm_row row = small ? pack_once(packer, classifier, borrowed) : pack_parts(packer, classifier, borrowed);
-    row.flags = GM_ROW_PRESENT | (classifier->chains ? GM_ROW_CHAINS : 0) |
-                (classifier->indented ? GM_ROW_INDENTED : 0);
+    row.flags |= GM_ROW_PRESENT | (classifier->chains ? GM_ROW_CHAINS : 0) |
+                 (classifier->indented ? GM_ROW_INDENTED : 0);
     row.height = (uint8_t)classifier->height;
     row.growth = classifier->growth;
     uint32_t text_height = has_listed_bitmap(packer, classifier, row) ? row.height : classifier->text_height;
@@ -364,28 +407,55 @@ gm_row gm_pack_row(gm_packer *packer, gm_classifier *classifier, const gm_borrow
     return row;
 }
 
-uint32_t gm_weigh_row(const gm_packer *packer, gm_row row, uint32_t *walks) {
-    const gm_rows *rows = packer->rows;
-    uint32_t tokens = 0;
-    for (uint32_t i = row.first_part; i < row.first_part + row.part_count; i++) {
-        const gm_part *part = &rows->parts.items[i];
-        *walks += part->kind == GM_PART_GUARDS || part->kind == GM_PART_CHECKED ? part->count : 0;
-        tokens += part->kind <= GM_PART_BITMAP ? packer->index->tokens.sorted_count : part->count;
-        for (uint32_t j = 0; part->kind == GM_PART_SPANS && j < part->count; j++)
-            tokens += rows->spans.items[part->first + j].count - 1;
-    }
-    return tokens;
+uint32_t gm_count_walks(const gm_packer *packer, gm_row row) {
+    uint32_t walks = 0;
+    for (const gm_part *part = packer->rows->parts.items + row.first_part, *end = part + row.part_count;
+         part < end; part++)
+        walks += part->kind == GM_PART_GUARDS || part->kind == GM_PART_CHECKED ? part->count : 0;
+    return walks;
 }
 
-gm_row gm_pack_classes(gm_packer *packer, gm_row row, const gm_part *classes) {
-    uint32_t walks = 0;
-    if ((row.flags & GM_ROW_PRESENT) && gm_weigh_row(packer, row, &walks) < classes->count / 2)
-        return row;
-    if (walks > 2 * classes->count)
+/* Stops counting once it is past `most`. */
+static uint32_t count_bitmap(const gm_packer *packer, const gm_part *part, uint32_t most) {
+    const gm_tokens *tokens = &packer->index->tokens;
+    const uint32_t *bits = (part->kind == GM_PART_SHARED ? tokens->bitmaps : packer->rows->bitmaps.items) +
+                           (size_t)part->first * tokens->word_count;
+    const uint32_t *fitting =
+        part->longest ? gm_shared_bitmap(tokens, GM_BITMAP_LENGTH + (uint32_t)part->longest) : bits;
+    uint32_t count = 0;
+    for (uint32_t word = 0; word < tokens->word_count && count <= most; word++)
+        count += (uint32_t)__builtin_popcount(bits[word] & fitting[word]);
+    return count;
+}
+
+bool gm_has_more_doubts(const gm_packer *packer, gm_row row, uint32_t most) {
+    const gm_rows *rows = packer->rows;
+    uint32_t count = 0;
+    for (uint32_t i = row.first_part; i < row.first_part + row.part_count && count <= most; i++) {
+        const gm_part *part = &rows->parts.items[i];
+        if (gm_part_is_bitmap(part))
+            count += part->example ? 0 : count_bitmap(packer, part, most);
+        else if (part->kind == GM_PART_LIST)
+            count += part->count;
+        for (uint32_t j = 0; part->kind == GM_PART_SPANS && !part->example && j < part->count; j++)
+            count += rows->spans.items[part->first + j].count;
+    }
+    return count > most;
+}
+
+gm_row gm_pack_classes(gm_packer *packer, gm_row row, const gm_part *classes, bool is_hashed) {
+    const uint32_t walks = gm_count_walks(packer, row);
+    if (!is_hashed && walks > 2 * classes->count)
         row = (gm_row){0};
+    if ((row.flags & GM_ROW_PRESENT) && !gm_has_more_doubts(packer, row, classes->count / 2))
+        return row;
+    row.part_count -= (row.flags & GM_ROW_SPARE) != 0;
     packer->parts.count = 0;
-    for (uint32_t i = 0; i < row.part_count; i++)
-        GM_PUSH(packer->context, packer->parts, packer->rows->parts.items[row.first_part + i]);
+    /* Those that a hashed state keeps beside its classes come last. */
+    for (uint32_t kept = 0; kept < 2; kept++)
+        for (uint32_t i = row.first_part; i < row.first_part + row.part_count; i++)
+            if ((packer->rows->parts.items[i].kind >= GM_PART_GUARDS) == kept)
+                GM_PUSH(packer->context, packer->parts, packer->rows->parts.items[i]);
     GM_PUSH(packer->context, packer->parts, *classes);
     STORE(packer, part_pool, parts, row.first_part);
     row.part_count++;

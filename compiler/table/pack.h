@@ -39,10 +39,12 @@ typedef struct gm_borrowed {
 
 /* Reorders the findings. */
 gm_row gm_pack_row(gm_packer *packer, gm_classifier *classifier, const gm_borrowed *borrowed);
-/* Counts the tokens that the row lists, and adds to `walks` those that it needs at every step. */
-uint32_t gm_weigh_row(const gm_packer *packer, gm_row row, uint32_t *walks);
+/* Of the guards and checked tokens, which every step walks. */
+uint32_t gm_count_walks(const gm_packer *packer, gm_row row);
+/* Whether a budget may leave more than `most` of the row's other tokens to a walk, the odd ones aside. */
+bool gm_has_more_doubts(const gm_packer *packer, gm_row row, uint32_t most);
 /* Gives a row a last part of classes, unless it has few tokens. It is the only part if the row is not
    present, or if the row's own walks would be slower. */
-gm_row gm_pack_classes(gm_packer *packer, gm_row row, const gm_part *classes);
+gm_row gm_pack_classes(gm_packer *packer, gm_row row, const gm_part *classes, bool is_hashed);
 
 #endif

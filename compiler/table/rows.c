@@ -22,14 +22,19 @@ enum { NODES_FOR_FAMILY = 1 << 20, FEWEST_NODES = 256 };
    the second is not worth its space. */
 enum { MOST_WALKS = 3000, HOPELESS_WALKS = 20000 };
 
+/* A row gets classes as a spare if a budget may leave more of its tokens to a walk, or a quarter of them all.
+ */
+enum { MOST_DOUBTS = 2500 };
+
 typedef struct job {
     const gm_machine *machine;
     const gm_vocab_index *index;
     const gm_savings *savings;
     size_t most_bytes;
     gm_rows *rows;
-    gm_rows kept;   /* as they were after the last whole row */
-    gm_error limit; /* the one that stopped them, if any did */
+    gm_rows kept;              /* as they were after the last whole row */
+    gm_error limit;            /* the one that stopped them, if any did */
+    uint32_t slow_near_limits; /* states */
 } job;
 
 /* With the padding of eight sections. */
@@ -118,6 +123,10 @@ static bool has_classes(const gm_rows *rows, gm_row row) {
            rows->parts.items[row.first_part + row.part_count - 1].kind == GM_PART_CLASSES;
 }
 
+static bool is_hashed(const job *work, uint32_t state) {
+    return (work->machine->states.items[state].flags & GM_STATE_HASHED) != 0;
+}
+
 /* Classes know nothing of whitespace that an earlier row of the chain has let pass, so an indented state must
    do without them. */
 static void try_classes(builder *build, gm_family *family) {
@@ -132,13 +141,14 @@ static void try_classes(builder *build, gm_family *family) {
     build->class_work += analysis->context->work - before;
     if (family->classes.count == 0)
         return;
-    const gm_row alone = gm_pack_classes(&build->packer, (gm_row){0}, &family->classes);
+    const bool hashed = is_hashed(build->work, family->states.items[0]);
+    const gm_row alone = gm_pack_classes(&build->packer, (gm_row){0}, &family->classes, false);
     for (uint32_t i = 0; i < family->states.count; i++) {
         const uint32_t state = family->states.items[i];
         const gm_row row = rows->rows[state];
         if (!build->chains[state].indented && !has_classes(rows, row))
             keep_row(build, state,
-                     row.flags ? gm_pack_classes(&build->packer, row, &family->classes) : alone);
+                     row.flags ? gm_pack_classes(&build->packer, row, &family->classes, hashed) : alone);
     }
 }
 
@@ -156,7 +166,7 @@ static void serve_state(builder *build, uint32_t state) {
         const gm_row row =
             build->share < FEWEST_NODES ? (gm_row){0} : row_of(build, state, build->chains[state]);
         if (row.flags)
-            keep_row(build, state, gm_pack_classes(&build->packer, row, &family->classes));
+            keep_row(build, state, gm_pack_classes(&build->packer, row, &family->classes, false));
         build->share = 0;
         return;
     }
@@ -168,36 +178,48 @@ static void serve_state(builder *build, uint32_t state) {
     }
 }
 
-/* With `near_budget`, a row is slow if it has many tokens, since those are then walked. */
-static bool is_slow(const builder *build, gm_row row, bool near_budget) {
-    if (has_classes(build->packer.rows, row))
-        return false;
-    uint32_t walks = 0;
-    const uint32_t tokens = gm_weigh_row(&build->packer, row, &walks);
-    return !(row.flags & GM_ROW_PRESENT) || (near_budget ? tokens : walks) > MOST_WALKS;
-}
-
-static gm_family try_slow_states(builder *build, bool near_budget) {
-    gm_family slow = {0};
-    for (uint32_t state = 1; state < build->work->machine->states.count; state++)
-        if (build->families[state] && !build->chains[state].indented &&
-            is_slow(build, build->packer.rows->rows[state], near_budget))
-            GM_PUSH(build->packer.context, slow.states, state);
-    try_classes(build, &slow);
-    return slow;
+static bool is_slow(const builder *build, gm_row row) {
+    return !has_classes(build->packer.rows, row) &&
+           (!(row.flags & GM_ROW_PRESENT) || gm_count_walks(&build->packer, row) > MOST_WALKS);
 }
 
 /* Where calls and returns cut a grammar into small families, their slow states may share one set of classes.
  */
 static void serve_slow_states(builder *build) {
-    const gm_family slow = try_slow_states(build, false);
-    if (slow.classes.count != 0) {
-        try_slow_states(build, true);
-        return;
-    }
-    for (uint32_t i = 0; i < slow.states.count; i++)
+    gm_family slow = {0};
+    for (uint32_t state = 1; state < build->work->machine->states.count; state++)
+        if (build->families[state] && !build->chains[state].indented &&
+            is_slow(build, build->packer.rows->rows[state]))
+            GM_PUSH(build->packer.context, slow.states, state);
+    try_classes(build, &slow);
+    for (uint32_t i = 0; slow.classes.count == 0 && i < slow.states.count; i++)
         if (!build->families[slow.states.items[i]]->tried)
             try_classes(build, build->families[slow.states.items[i]]);
+}
+
+/* Rows that are quick but for a budget share a set of classes, and those of hashed states another. These
+   need the row's own checked tokens, so they can't speak for a chain. */
+static void serve_near_limits(builder *build) {
+    job *work = build->work;
+    const uint32_t quarter = work->index->tokens.sorted_count / 4;
+    gm_family sets[2] = {0};
+    for (uint32_t state = 1; state < work->machine->states.count; state++) {
+        const gm_row row = work->rows->rows[state];
+        if (has_classes(work->rows, row) ||
+            !gm_has_more_doubts(&build->packer, row, quarter < MOST_DOUBTS ? quarter : MOST_DOUBTS))
+            continue;
+        const bool hashed = is_hashed(work, state);
+        if (build->chains[state].indented || (hashed && (row.flags & GM_ROW_CHAINS)))
+            work->slow_near_limits += gm_has_more_doubts(&build->packer, row, HOPELESS_WALKS);
+        else
+            GM_PUSH(build->packer.context, sets[hashed].states, state);
+    }
+    for (gm_family *set = sets; set < sets + 2; set++) {
+        try_classes(build, set);
+        for (uint32_t i = 0; set->classes.count == 0 && i < set->states.count; i++)
+            work->slow_near_limits +=
+                gm_has_more_doubts(&build->packer, work->rows->rows[set->states.items[i]], HOPELESS_WALKS);
+    }
 }
 
 static void build_rows(gm_context *context, void *argument) {
@@ -215,12 +237,7 @@ static void build_rows(gm_context *context, void *argument) {
             serve_state(&build, state);
     if (build.families)
         serve_slow_states(&build);
-    /* Their rows are cheap, but near a budget each token that may begin a word would be walked. */
-    gm_family searching = {0};
-    for (uint32_t state = 1; state < work->machine->states.count; state++)
-        if (gm_searches_for_words(&analysis, state) && !has_classes(work->rows, work->rows->rows[state]))
-            GM_PUSH(context, searching.states, state);
-    try_classes(&build, &searching);
+    serve_near_limits(&build);
     if (bytes_of(work->rows) > work->most_bytes)
         return;
     gm_add_leaps(&analysis, work->rows, work->most_bytes - bytes_of(work->rows));
@@ -233,7 +250,7 @@ static void warn_of_slow_states(gm_context *context, const job *work) {
     for (uint32_t state = 1; state < work->machine->states.count; state++) {
         const bool slow = !(work->rows->rows[state].flags & GM_ROW_PRESENT);
         count += slow;
-        hashed += slow && (work->machine->states.items[state].flags & GM_STATE_HASHED);
+        hashed += slow && is_hashed(work, state);
     }
     if (count != 0)
         gm_warn(context, GM_WARNING_SLOW, NULL, "a step may take milliseconds in %u of %u states: %s", count,
@@ -241,12 +258,18 @@ static void warn_of_slow_states(gm_context *context, const job *work) {
                 work->limit.status != GM_OK ? work->limit.message
                 : hashed > count / 2        ? "keys or unique strings follow a pattern with many states"
                                             : "they take nearly any text, and tell too many tokens apart");
+    if (work->slow_near_limits != 0)
+        gm_warn(
+            context, GM_WARNING_SLOW, NULL,
+            "near the end of a token budget, a step may take milliseconds in %u of %u states: their tokens "
+            "differ in what finishing then costs, and token classes don't serve them",
+            work->slow_near_limits, work->machine->states.count);
 }
 
 void gm_rows_build(const gm_machine *machine, const gm_vocab_index *index, const gm_savings *savings,
                    size_t most_bytes, gm_rows *rows) {
     gm_context *context = machine->context;
-    job work = {machine, index, savings, most_bytes, rows, *rows, {0}};
+    job work = {machine, index, savings, most_bytes, rows, *rows, {0}, 0};
     const gm_status status = gm_attempt(context, build_rows, &work);
     if (status != GM_OK && status != GM_ERROR_LIMIT)
         gm_fail_again(context);

@@ -14,13 +14,15 @@ static bool is_rich(const gm_vocab_index *index, const gm_stretch *stretch) {
     return (stretch->classes & letters) && stretch->length >= SHORTEST;
 }
 
-static void join_group(gm_slice *groups, uint32_t *count, const gm_stretch *stretch, uint32_t byte,
-                       uint32_t weight) {
+static void join_group(const gm_analysis *analysis, gm_slice *groups, uint32_t *count,
+                       const gm_stretch *stretch, uint32_t byte, uint32_t weight) {
     const gm_slice wanted = {.form.later = stretch->classes,
                              .longest =
                                  stretch->length < GM_LONGEST_LISTED ? stretch->length : GM_LONGEST_LISTED,
                              .limit = stretch->counts ? stretch->limit : GM_UNBOUNDED,
-                             .target = stretch->target,
+                             .peer = stretch->peer,
+                             .head = stretch->head,
+                             .steps = stretch->steps,
                              .counts = stretch->counts};
     gm_slice *group = groups;
     while (group < groups + *count && (group->form.later != wanted.form.later ||
@@ -32,9 +34,45 @@ static void join_group(gm_slice *groups, uint32_t *count, const gm_stretch *stre
         groups[(*count)++] = wanted;
     gm_add_bytes(&group->form.first, byte, byte);
     group->weight += weight;
-    group->target =
-        group->target == stretch->target && group->counts == stretch->counts ? group->target : GM_DEAD;
-    group->example = group->target == GM_DEAD ? 0 : byte < 0x80 ? (uint8_t)byte : group->example;
+    const bool counts_alike = group->counts == stretch->counts;
+    if (!counts_alike || !gm_are_peers(analysis, group->peer, stretch->peer))
+        group->peer = GM_DEAD;
+    if (!counts_alike || group->head != stretch->head || stretch->steps == 0)
+        group->steps = 0;
+}
+
+bool gm_has_two_lengths(const gm_analysis *analysis, uint32_t state) {
+    const gm_state *own = &analysis->automaton.states[state];
+    const gm_plan *plans = &analysis->automaton.plans[own->first_plan];
+    bool by_characters = false;
+    for (uint32_t i = 0; (own->flags & GM_STATE_HASHED) && i < own->plan_count; i++) {
+        by_characters |= plans[i].limit < own->limit;
+        for (uint32_t j = plans[i].first_charge; j < plans[i].first_charge + plans[i].charge_count; j++)
+            by_characters |= analysis->automaton.charges[j].kind == GM_CHARGE_LENGTH &&
+                             analysis->automaton.charges[j].goal > 1;
+    }
+    return by_characters;
+}
+
+/* Gives the slice an example if its tokens differ in length alone. */
+static void find_example(const gm_analysis *analysis, uint32_t state, gm_slice *slice) {
+    const gm_vocab_index *index = analysis->index;
+    const uint32_t first = gm_next_byte(&slice->form.first, 1);
+    uint32_t later = 1;
+    while (later < 0x80 && !(slice->form.later >> index->class_of[later] & 1U))
+        later++;
+    const bool is_ascii =
+        gm_next_byte(&slice->form.first, 0x80) == 256 && slice->form.later >> index->class_of[0xC2] == 0;
+    const bool is_hashed = analysis->automaton.states[state].flags & GM_STATE_HASHED;
+    slice->example_rest = 1;
+    if (first >= 0x80)
+        return;
+    if (slice->peer != GM_DEAD && (is_ascii || !gm_has_two_lengths(analysis, slice->peer))) {
+        slice->example = (uint8_t)first;
+    } else if (slice->steps != 0 && later < 0x80 && (is_ascii || !is_hashed)) {
+        slice->example = (uint8_t)first;
+        slice->example_rest = (uint16_t)(later << 8 | slice->steps);
+    }
 }
 
 /* A few first bytes and then nearly any text, as after a backslash, make a few long spans instead. */
@@ -53,11 +91,12 @@ void gm_find_slices(gm_analysis *analysis, uint32_t state, gm_slices *slices) {
         gm_spend(analysis->context, BYTE_COST);
         slices->stretches[byte] = gm_stretch_after(analysis, state, byte);
         if (is_rich(index, &slices->stretches[byte]))
-            join_group(groups, &count, &slices->stretches[byte], byte,
+            join_group(analysis, groups, &count, &slices->stretches[byte], byte,
                        index->nodes[child].end - index->nodes[child].first);
     }
     for (uint32_t i = 0; i < count && slices->count < GM_MOST_SLICES; i++)
         if (is_worth_a_bitmap(index, &groups[i])) {
+            find_example(analysis, state, &groups[i]);
             slices->items[slices->count++] = groups[i];
             gm_join_bytes(&slices->first, &groups[i].form.first);
         }

@@ -15,11 +15,12 @@ typedef struct gm_slice_form {
 
 typedef struct gm_slice {
     gm_slice_form form;
-    uint32_t longest; /* in characters, or GM_LONGEST_LISTED for any */
-    uint32_t limit;   /* on counter + characters */
-    uint32_t weight;  /* how many tokens have one of the first bytes */
-    uint32_t target;  /* where all its tokens of whole characters end, or GM_DEAD if they differ */
-    uint8_t example;  /* one of the first bytes that is a character, if there is a target; else 0 */
+    uint32_t longest;           /* in characters, or GM_LONGEST_LISTED for any */
+    uint32_t limit;             /* on counter + characters */
+    uint32_t weight;            /* how many tokens have one of the first bytes */
+    uint32_t peer, head, steps; /* as in a stretch, where those of all its first bytes agree */
+    uint8_t example;            /* as in a part, */
+    uint16_t example_rest;      /* and its count */
     bool counts;
 } gm_slice;
 
@@ -32,6 +33,9 @@ typedef struct gm_slices {
 
 /* Finds the state's slices that are large enough to be worth a bitmap. */
 void gm_find_slices(gm_analysis *analysis, uint32_t state, gm_slices *slices);
+/* Whether a text in the state may cost by its characters and by its bytes too, which no example can follow.
+ */
+bool gm_has_two_lengths(const gm_analysis *analysis, uint32_t state);
 /* Whether the form is that of GM_BITMAP_TEXT. */
 bool gm_slice_is_text(const gm_vocab_index *index, const gm_slice_form *form);
 /* Adds the form's tokens, of any length, to a bitmap. */

@@ -15,7 +15,10 @@ typedef struct search {
     gm_stretch stretch;
     uint32_t next_level; /* where the states one character further on begin, in the queue */
     uint32_t highest;    /* of the limits met so far */
+    uint32_t reached;    /* from the state being covered: the last in which a character ended, or GM_DEAD */
     bool layered;        /* each state so far lies at one distance alone */
+    bool forks;          /* the characters of some state end in several */
+    bool rehashes;       /* some byte begins or ends a hashed text, or is left out of it */
 } search;
 
 static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32_t left);
@@ -24,6 +27,8 @@ static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32
 static bool enqueue(search *s, uint32_t state) {
     gm_analysis *analysis = s->analysis;
     uint32_t *place = &gm_facts_of(analysis, state)->queued;
+    s->forks |= s->reached != GM_DEAD && s->reached != state;
+    s->reached = state;
     if (*place < analysis->queue.count && analysis->queue.items[*place].state == state) {
         s->layered &= *place >= s->next_level;
         return true;
@@ -58,6 +63,8 @@ static bool take(search *s, uint32_t state, const gm_edge *edge, uint32_t counte
     if ((target->flags & (GM_STATE_GATED | GM_STATE_SPACE)) ||
         !keeps_limit(s, s->analysis->automaton.states[state].limit, target->limit, counter))
         return false;
+    s->rehashes |= ((s->analysis->automaton.states[state].flags ^ target->flags) & GM_STATE_HASHED) ||
+                   (target->flags & GM_STATE_RANKED);
     const gm_facts *facts = gm_facts_of(s->analysis, edge->target);
     if (sequel.count &&
         (gm_next_byte(&facts->live, 0) < sequel.low || gm_next_byte(&facts->live, sequel.high + 1U) < 256))
@@ -87,6 +94,7 @@ static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32
 
 static bool cover_bytes(search *s, uint32_t state, const gm_byte_set *bytes) {
     const gm_byte_set others = gm_select_bytes((gm_byte_set){{~0ULL, ~0ULL, ~0ULL, ~0ULL}}, bytes, false);
+    s->reached = GM_DEAD;
     for (uint32_t low = gm_next_byte(bytes, 0); low < 256;) {
         const uint32_t end = gm_next_byte(&others, low);
         if (!cover(s, state, low, end - 1, 0))
@@ -122,6 +130,24 @@ static gm_byte_set live_from(gm_analysis *analysis, uint32_t first, gm_byte_set 
     return live;
 }
 
+/* Notes whether the length of a text tells its cost. */
+static void find_likeness(search *s) {
+    const gm_analysis *analysis = s->analysis;
+    const gm_reached *queue = analysis->queue.items;
+    if (s->rehashes || s->stretch.length == 0 || analysis->queue.count == 0)
+        return;
+    bool peers = true;
+    for (uint32_t i = 1; peers && i < analysis->queue.count && queue[i].distance <= s->stretch.length; i++)
+        peers = gm_are_peers(analysis, queue[0].state, queue[i].state);
+    s->stretch.peer = peers ? queue[0].state : GM_DEAD;
+    const bool stays =
+        s->stretch.length == GM_UNBOUNDED && s->reached == queue[analysis->queue.count - 1].state;
+    if (!s->forks)
+        s->stretch.steps =
+            (uint8_t)(stays && analysis->queue.count < GM_LONGEST_LISTED ? analysis->queue.count
+                                                                         : GM_LONGEST_LISTED);
+}
+
 /* How far the state's stretch goes in these classes. Leaves the states on the way in the queue. */
 static gm_stretch measure(gm_analysis *analysis, uint32_t state, bool counts, gm_classes classes) {
     const gm_byte_set bytes = bytes_of(analysis, classes);
@@ -146,6 +172,7 @@ static gm_stretch measure(gm_analysis *analysis, uint32_t state, bool counts, gm
         const gm_byte_set last = live_from(analysis, level, (gm_byte_set){{0}});
         s.stretch.ends = !gm_bytes_meet(&last, &bytes);
     }
+    find_likeness(&s);
     return s.stretch;
 }
 
@@ -237,10 +264,12 @@ gm_stretch gm_stretch_after(gm_analysis *analysis, uint32_t state, uint32_t byte
     if (!edge || analysis->index->class_of[byte] == GM_CLASS_INVALID)
         return (gm_stretch){0};
     search s = start_search(analysis, edge->counter != GM_COUNTER_RESET);
-    if (cover(&s, state, byte, byte, 0) && analysis->queue.count == 1) {
-        const uint32_t next = analysis->queue.items[0].state;
+    const uint32_t next = cover(&s, state, byte, byte, 0) && !s.forks ? s.reached : GM_DEAD;
+    if (next != GM_DEAD) {
         gm_stretch rest = *gm_stretch_of(analysis, next);
-        rest.target = rest.target == next ? next : GM_DEAD;
+        rest.head = next;
+        rest.peer = !s.rehashes && gm_are_peers(analysis, next, rest.peer) ? next : GM_DEAD;
+        rest.steps = s.rehashes ? 0 : rest.steps + (rest.steps != 0 && rest.steps < GM_LONGEST_LISTED);
         const bool fits =
             s.stretch.limit == GM_UNBOUNDED ? s.highest <= rest.limit : s.stretch.limit == rest.limit;
         /* The later bytes of a character are in its class. */
@@ -253,5 +282,7 @@ gm_stretch gm_stretch_after(gm_analysis *analysis, uint32_t state, uint32_t byte
             return rest;
         }
     }
-    return own->classes & first ? *own : (gm_stretch){0};
+    gm_stretch whole = own->classes & first ? *own : (gm_stretch){0};
+    whole.head = next;
+    return whole;
 }

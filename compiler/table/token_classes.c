@@ -106,6 +106,21 @@ static void sort_below(sorter *s, const gm_trie_node *node, uint32_t number) {
     }
 }
 
+/* Whether one byte makes a key a repeat hangs on the byte, so each is a class. */
+static void part_single_bytes(sorter *s) {
+    const gm_vocab_index *index = s->index;
+    for (uint32_t i = index->nodes->first_child; i < index->nodes->first_child + index->nodes->child_count;
+         i++) {
+        const gm_trie_node *child = &index->nodes[i];
+        if (!child->has_tokens || s->map[gm_item_token(index->tokens.sorted[child->first])] == CLASS_DEAD)
+            continue;
+        for (uint32_t rank = child->first; rank < gm_trie_own_end(index, child); rank++)
+            s->map[gm_item_token(index->tokens.sorted[rank])] = (uint16_t)s->classes.count;
+        GM_PUSH(s->context, s->classes,
+                (text_class){.parent = CLASS_EMPTY, .byte = index->labels[i], .has_tokens = true});
+    }
+}
+
 /* Keeps the classes that have tokens, and those on the way to them. */
 static void link_children(sorter *s) {
     text_class *classes = s->classes.items;
@@ -155,13 +170,16 @@ gm_part gm_add_token_classes(gm_analysis *analysis, const uint32_t *states, uint
                 .map = rows->class_maps.items + rows->class_maps.count,
                 .last_work = context->work + most_work};
     memset(s.map, 0, map_size * sizeof *s.map);
-    const uint32_t front = gm_moves_start(&s.moves, analysis, states, count);
+    const bool is_hashed = analysis->automaton.states[states[0]].flags & GM_STATE_HASHED;
+    const uint32_t front = gm_moves_start(&s.moves, analysis, states, count, is_hashed);
     number_class(&s, (class_key){GM_NO_MOVE, GM_MOVE_DEAD, GM_NO_MOVE, GM_FRONT_EMPTY});
     number_class(&s, (class_key){GM_NO_MOVE, GM_NO_MOVE, GM_NO_MOVE, front});
     s.classes.items[CLASS_EMPTY].depth = 0;
     sort_below(&s, s.index->nodes, CLASS_EMPTY);
-    if (s.given_up)
+    if (s.given_up || s.classes.count + 256 > GM_MOST_TOKEN_CLASSES)
         return (gm_part){0};
+    if (is_hashed)
+        part_single_bytes(&s);
 
     const uint32_t first = rows->classes.count;
     link_children(&s);

@@ -93,17 +93,21 @@ static bool is_part(const verifier *check, uint32_t index) {
         return part->count <= GM_MOST_TOKEN_CLASSES &&
                is_range(check, GM_SECTION_CLASSES, part->first, part->count) &&
                part->example < count_of(check, GM_SECTION_CLASS_MAPS) / 32 / check->tokens->word_count;
+    if (gm_part_is_bitmap(part))
+        return part->measure <= GM_MEASURE_SPACE &&
+               (gm_example_is_spelled(part)
+                    ? gm_example_steps(part) - 1 < GM_LONGEST_LISTED
+                    : (part->count & ~GM_EXAMPLE_TOKEN) < check->tokens->sorted_count) &&
+               part->first < (part->kind == GM_PART_SHARED
+                                  ? GM_BITMAP_SPACE + 1U
+                                  : count_of(check, GM_SECTION_BITMAPS) / check->tokens->word_count);
     /* A classifier may meet a token twice, but no more. */
     if (part->measure > GM_MEASURE_SPACE || part->count > 2 * check->tokens->token_count)
         return false;
     switch (part->kind) {
-    case GM_PART_SHARED:
-        return part->first <= GM_BITMAP_SPACE && part->count == 1;
-    case GM_PART_BITMAP:
-        return part->first < count_of(check, GM_SECTION_BITMAPS) / check->tokens->word_count &&
-               part->count == 1;
     case GM_PART_SPANS:
-        return is_range(check, GM_SECTION_SPANS, part->first, part->count);
+        return is_range(check, GM_SECTION_SPANS, part->first, part->count) &&
+               (part->example == 0 || (part->count != 0 && check->table.spans[part->first].count != 0));
     case GM_PART_GUARDS:
         return is_range(check, GM_SECTION_GUARDS, part->first, part->count);
     default:

@@ -64,7 +64,7 @@ static size_t measure_block(const gm_vocab *vocab, gm_token_block *block) {
     block->sorted = place(&end, block->sorted_count * sizeof(gm_item));
     block->long_tokens = place(&end, block->long_count * sizeof(uint32_t));
     block->text = place(&end, vocab->offsets[block->token_count]);
-    block->bytes = (uint32_t)gm_block_align(end);
+    block->odd_tokens = place(&end, block->sorted_count * sizeof(uint32_t)); /* room for the most */
     return gm_block_align(end);
 }
 
@@ -77,6 +77,7 @@ static void copy_tokens(const gm_vocab *vocab, gm_vocab_index *index) {
         memcpy(base + block->text, vocab->bytes, text_bytes);
     gm_item *sorted = (gm_item *)(base + block->sorted);
     uint32_t *long_tokens = (uint32_t *)(base + block->long_tokens);
+    uint32_t *by_bytes = (uint32_t *)(base + block->bitmaps) + (size_t)GM_BITMAP_BYTES * block->word_count;
     uint32_t singles = 0;
     for (uint32_t token = 0; token < block->token_count; token++) {
         const uint32_t length = token_length(vocab, token);
@@ -84,6 +85,8 @@ static void copy_tokens(const gm_vocab *vocab, gm_vocab_index *index) {
             *long_tokens++ = token;
         else if (length != 0)
             *sorted++ = token;
+        if (length != 0 && length < GM_LONGEST_LISTED)
+            by_bytes[(size_t)length * block->word_count + token / 32] |= 1U << token % 32;
         if (length == 1) {
             const uint8_t byte = vocab->bytes[vocab->offsets[token]];
             singles += !gm_has_byte(&index->single_bytes, byte);
@@ -94,16 +97,33 @@ static void copy_tokens(const gm_vocab *vocab, gm_vocab_index *index) {
         gm_add_bytes(&index->used_bytes, vocab->bytes[i], vocab->bytes[i]);
 }
 
-/* The trie leaves each token in the bitmap of its exact length. */
+/* Each token is so far in the bitmaps of its exact lengths. */
 static void accumulate_lengths(uint32_t *bitmaps, size_t word_count) {
     uint32_t *lengths = bitmaps + GM_BITMAP_LENGTH * word_count;
     uint32_t *short_spaces = bitmaps + GM_BITMAP_SHORT_SPACE * word_count;
+    uint32_t *by_bytes = bitmaps + GM_BITMAP_BYTES * word_count;
     const uint32_t *spaces = bitmaps + GM_BITMAP_SPACE * word_count;
     for (size_t start = word_count; start < GM_LONGEST_LISTED * word_count; start += word_count)
         for (size_t word = 0; word < word_count; word++) {
             lengths[start + word] |= lengths[start - word_count + word];
+            by_bytes[start + word] |= by_bytes[start - word_count + word];
             short_spaces[start + word] = lengths[start + word] & spaces[word];
         }
+}
+
+/* The trie has listed the ragged ones. The block ends with the list. */
+static void finish_odd_tokens(gm_vocab_index *index) {
+    gm_token_block *block = index->block;
+    block->ragged_count = block->odd_count;
+    const gm_byte_set ascii = {{~0ULL, ~0ULL, 0, 0}};
+    GM_EACH_CHILD(child, index, index->nodes, &ascii)
+        for (uint32_t rank = index->nodes[child].first; rank < gm_trie_own_end(index, &index->nodes[child]);
+             rank++)
+            gm_add_odd_token(index, gm_item_token(index->tokens.sorted[rank]));
+    const size_t end = block->odd_tokens + block->odd_count * sizeof(uint32_t);
+    block->bytes = (uint32_t)gm_block_align(end);
+    memset((uint8_t *)block + end, 0, block->bytes - end);
+    index->tokens = gm_tokens_open(block, block);
 }
 
 gm_status gm_vocab_index_create(gm_vocab *vocab, gm_error *error) {
@@ -112,7 +132,7 @@ gm_status gm_vocab_index_create(gm_vocab *vocab, gm_error *error) {
     gm_vocab_index *index = calloc(1, sizeof *index);
     uint8_t *base = index ? gm_block_allocate(bytes) : NULL;
     if (base) {
-        index->block = memset(base, 0, bytes);
+        index->block = memset(base, 0, layout.odd_tokens);
         *index->block = layout;
         index->tokens = gm_tokens_open(&layout, base);
         define_classes(index);
@@ -120,6 +140,7 @@ gm_status gm_vocab_index_create(gm_vocab *vocab, gm_error *error) {
         uint32_t *bitmaps = (uint32_t *)(base + layout.bitmaps);
         if (gm_trie_build(index, (gm_item *)(base + layout.sorted), bitmaps)) {
             accumulate_lengths(bitmaps, layout.word_count);
+            finish_odd_tokens(index);
             vocab->index = index;
             return GM_OK;
         }
@@ -134,8 +155,6 @@ void gm_vocab_index_free(struct gm_vocab_index *index) {
     free(index->block);
     free(index->nodes);
     free(index->labels);
-    free(index->steps);
-    free(index->step_nodes);
     free(index->later);
     free(index->tailed);
     free(index->indents);

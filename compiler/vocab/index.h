@@ -30,10 +30,7 @@ typedef struct gm_vocab_index {
 
     gm_trie_node *nodes; /* the root is 0 */
     uint8_t *labels;     /* each node's own byte */
-    uint16_t *steps; /* the first trie's nodes below the root in depth-first order, as depth << 8 | byte, */
-    uint32_t *step_nodes; /* and their numbers */
-    uint32_t step_count;
-    gm_classes *later; /* for each of `tokens.sorted`, the classes of its bytes after the first */
+    gm_classes *later;   /* for each of `tokens.sorted`, the classes of its bytes after the first */
     /* A second trie holds each token that starts as plain text but is not plain text, under its tail: the
        bytes from its first character that isn't. Its nodes' runs lie in `tailed`. */
     uint32_t tail_root;
@@ -65,6 +62,10 @@ static inline size_t gm_block_align(size_t bytes) {
 
 /* Sorts `sorted`, which comes in order of ID, and builds the trie. False if memory runs out. */
 bool gm_trie_build(gm_vocab_index *index, gm_item *sorted, uint32_t *bitmaps);
+
+static inline void gm_add_odd_token(gm_vocab_index *index, uint32_t token) {
+    ((uint32_t *)((uint8_t *)index->block + index->block->odd_tokens))[index->block->odd_count++] = token;
+}
 
 /* Where the node's own tokens end. */
 static inline uint32_t gm_trie_own_end(const gm_vocab_index *index, const gm_trie_node *node) {

@@ -133,7 +133,9 @@ static void file_token(trie_builder *builder, uint32_t rank, const path *at) {
     index->splits_characters |= is_ragged(at);
     set_bit(builder, GM_BITMAP_TEXT, token, is_text);
     set_bit(builder, GM_BITMAP_SPACE, token, at->blank);
-    set_bit(builder, GM_BITMAP_RAGGED, token, is_ragged(at));
+    if (is_ragged(at) &&
+        index->class_of[index->tokens.text[index->tokens.offsets[token]]] != GM_CLASS_INVALID)
+        gm_add_odd_token(index, token);
 }
 
 /* In a loop of its own, where the cache misses overlap. */
@@ -179,10 +181,6 @@ static void build_subtree(trie_builder *builder, uint32_t number, const path *at
     bool indents = false;
     for (uint32_t child = node->first_child; child < node->first_child + node->child_count; child++) {
         const path next = extend(index, *at, index->labels[child]);
-        if (builder->bitmaps) {
-            index->steps[index->step_count] = (uint16_t)(next.depth << 8 | index->labels[child]);
-            index->step_nodes[index->step_count++] = child;
-        }
         build_subtree(builder, child, &next);
         const uint32_t height = index->nodes[child].height + next.characters - at->characters;
         node->height = height > node->height ? (uint8_t)height : node->height;
@@ -214,14 +212,12 @@ bool gm_trie_build(gm_vocab_index *index, gm_item *sorted, uint32_t *bitmaps) {
     const size_t most_nodes = 2 * ((size_t)index->tokens.offsets[index->tokens.token_count] + 1);
     index->nodes = malloc(most_nodes * sizeof *index->nodes);
     index->labels = malloc(most_nodes);
-    index->steps = malloc(most_nodes / 2 * sizeof *index->steps);
-    index->step_nodes = malloc(most_nodes / 2 * sizeof *index->step_nodes);
     index->later = malloc(count * sizeof *index->later);
     index->tailed = malloc(count * sizeof *index->tailed);
     index->indents = malloc(count * sizeof *index->indents);
     entry *entries = calloc(2 * count, sizeof *entries);
-    const bool allocated = index->nodes && index->labels && index->steps && index->step_nodes &&
-                           index->later && index->tailed && index->indents && entries;
+    const bool allocated =
+        index->nodes && index->labels && index->later && index->tailed && index->indents && entries;
     if (allocated) {
         trie_builder builder = {.index = index, .entries = entries, .spare = entries + count};
         builder.bitmaps = bitmaps;

@@ -1,14 +1,13 @@
 /* The tuned bitmask: bitmaps by vector copies, lists with no branch, and walks that share prefixes. */
 #include "matcher/mask.h"
 
-#include "matcher/trim.h"
+#include "matcher/doubts.h"
 #include "vector/vector.h"
 
 #include <string.h>
 
 /* A walk's cursor after each of its first bytes. Deeper bytes are walked again for each token. */
 enum { KEPT_STEPS = 24 };
-enum { MOST_WALKS = 2000 }; /* of listed tokens under a budget */
 
 typedef struct filler {
     gm_query query;
@@ -207,24 +206,13 @@ __attribute__((flatten, noinline)) static void add_classes(const filler *fill, c
     gm_vector_best()->look_up(&verdicts, gm_class_map(&fill->query, part), fill->words, fill->word_count);
 }
 
-/* What a bitmap that is not taken whole allows without walks. */
-static void add_judged_layer(const filler *fill, const gm_part *part, const gm_link *link, int32_t reach) {
-    if (gm_judge_layer(&fill->query, part, link, reach) != GM_VERDICT_ALL)
-        return;
-    const gm_layer layer = gm_part_layer(&fill->query, part, reach);
-    const uint32_t *ragged = gm_shared_bitmap(fill->query.tokens, GM_BITMAP_RAGGED);
-    for (uint32_t word = 0; word < fill->word_count; word++)
-        fill->words[word] |= layer.bits[word] & layer.fitting[word] & ~ragged[word];
-}
-
 /* Returns whether some of the part's tokens are left to walk. */
 static bool add_part(const filler *fill, const gm_part *part, const gm_link *link) {
     const int32_t reach = gm_part_reach(part, link);
     if (reach < 0)
         return false;
     if (gm_part_needs_walks(part, link)) {
-        if (gm_part_is_bitmap(part))
-            add_judged_layer(fill, part, link, reach);
+        gm_add_by_length(&fill->query, part, link, fill->words, fill->word_count);
         return true;
     }
     if (part->kind == GM_PART_GUARDS) {
@@ -252,18 +240,8 @@ static void check_part(const filler *fill, const gm_part *part, const gm_link *l
             check_each(fill, query->table->items + part->first, part->count);
     } else if (part->kind == GM_PART_CHECKED) {
         check_in_order(fill, query->table->items + part->first, part->count);
-    } else if (gm_part_is_bitmap(part)) {
-        const gm_layer layer = gm_layer_in_doubt(query, part, link, reach);
-        for (uint32_t word = 0; word < fill->word_count; word++)
-            for (uint32_t left = layer.bits[word] & layer.fitting[word]; left; left &= left - 1) {
-                const uint32_t token = word * 32 + (uint32_t)__builtin_ctz(left);
-                assign(fill, token, gm_allows_token(query, token));
-            }
     } else {
-        for (uint32_t i = 0; i < gm_part_run_count(part); i++) {
-            const gm_item_run run = gm_part_run(query, part, i);
-            check_each(fill, run.items, run.count);
-        }
+        gm_walk_doubts(query, part, link, fill->words, fill->word_count);
     }
 }
 
@@ -287,25 +265,6 @@ static void add_rows(filler *fill, const gm_link *links, const gm_link *end) {
                 check_part(fill, &parts[link->row.first_part + i], link);
 }
 
-/* Whether the budget leaves so many of the rows' tokens to walk that the trie is the quicker way. */
-static bool is_worth_trimming(const gm_query *query, const gm_link *links, const gm_link *end) {
-    uint32_t walks = 0;
-    for (const gm_link *link = links; link < end; link++)
-        for (uint32_t i = 0; i < link->row.part_count && !link->affordable && link->roomy_for_text; i++) {
-            const gm_part *part = &query->table->parts[link->row.first_part + i];
-            const int32_t reach = gm_part_reach(part, link);
-            if (reach >= 0 && gm_part_is_bitmap(part) &&
-                gm_judge_layer(query, part, link, reach) == GM_VERDICT_SOME)
-                return true;
-            for (uint32_t run = 0;
-                 reach >= 0 && (part->kind == GM_PART_SPANS || part->kind == GM_PART_LIST) &&
-                 run < gm_part_run_count(part);
-                 run++)
-                walks += gm_part_run(query, part, run).count;
-        }
-    return walks > MOST_WALKS;
-}
-
 bool gm_mask_answer(const gm_vocab_index *index, const gm_query *query, uint32_t *words, size_t word_count) {
     const uint32_t known =
         word_count < index->tokens.word_count ? (uint32_t)word_count : index->tokens.word_count;
@@ -322,11 +281,7 @@ bool gm_mask_answer(const gm_vocab_index *index, const gm_query *query, uint32_t
     while (gm_link_next(&fill.query, &link));
 
     const bool has_rows = (link.row.flags & GM_ROW_PRESENT) != 0;
-    if (has_rows && query->budget != GM_NO_BUDGET && is_worth_trimming(query, links, links + link_count)) {
-        gm_mask_answer(index, &(gm_query){query->table, query->tokens, query->position, GM_NO_BUDGET, NULL},
-                       words, known);
-        gm_mask_trim(index, query, words, known);
-    } else if (has_rows) {
+    if (has_rows) {
         add_rows(&fill, links, links + link_count);
     } else {
         clear(&fill);

@@ -23,10 +23,27 @@ GM_INLINE uint32_t gm_rivals(const gm_cursor *cursor, uint32_t rivalry, uint32_t
     return count;
 }
 
+/* After two or more bytes of a key, a cost takes no account of which bytes they were. */
+GM_INLINE bool gm_is_past_the_hash(const gm_cursor *cursor) {
+    return cursor->registers.hashed_length > cursor->base->registers.hashed_length + 1;
+}
+
+/* A longer token counts as a repeat of any key of its length, so that a row's tokens differ in length alone.
+   That is safe, since padding goes a byte at a time, and the cost at a position is exact. */
+GM_INLINE bool gm_may_repeat(const gm_cursor *cursor) {
+    const gm_registers *registers = &cursor->registers;
+    const uint64_t entry = gm_key_entry(registers, registers->hash, registers->hashed_length);
+    const uint32_t ignored_bits = gm_is_past_the_hash(cursor) ? 32 : 0;
+    for (uint32_t i = gm_window_size(&registers->top); i-- > 0;)
+        if ((gm_cursor_record(cursor, gm_window_index(&registers->top, i)) ^ entry) >> ignored_bits == 0)
+            return true;
+    return false;
+}
+
 /* Each round of padding leaves behind the key that it was equal to. */
 GM_INLINE uint32_t gm_padding_rounds(const gm_cursor *cursor, uint32_t padding) {
     const gm_registers *registers = &cursor->registers;
-    if (padding < GM_PADDING_LATER && !gm_cursor_has_key(cursor, registers->hash, registers->hashed_length))
+    if (padding < GM_PADDING_LATER && !gm_may_repeat(cursor))
         return 0;
     if (padding == GM_PADDING_ONCE)
         return 1;

@@ -120,6 +120,26 @@ GM_INLINE int64_t gm_growth_in(const gm_table *table, uint32_t growth) {
     return table->savings.plans ? growth : (int64_t)growth * GM_LONGEST_LISTED;
 }
 
+GM_INLINE bool gm_is_hashed(const gm_query *query, const gm_link *link) {
+    return (query->table->automaton.states[link->cursor.registers.state].flags & GM_STATE_HASHED) != 0;
+}
+
+/* Classes take the place of the other parts and of the chain. But in a hashed state they know only how long
+   the text is, so the guards and checked tokens stay, and overrule them. Any other spare joins the row. */
+GM_INLINE void gm_link_take_spare(const gm_query *query, gm_link *link) {
+    const gm_part *parts = query->table->parts + link->row.first_part;
+    uint32_t first = link->row.part_count - 1U;
+    if (parts[first].kind != GM_PART_CLASSES)
+        return;
+    GM_SELDOM_RUN
+    while (gm_is_hashed(query, link) && first > 0 && parts[first - 1].kind >= GM_PART_GUARDS)
+        first--;
+    link->row.first_part += first;
+    link->row.part_count = (uint8_t)(link->row.part_count - first);
+    link->row.flags = GM_ROW_PRESENT;
+    link->roomy_for_text = false;
+}
+
 GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
     const gm_automaton *automaton = &query->table->automaton;
     const gm_registers *registers = &link->cursor.registers;
@@ -147,12 +167,10 @@ GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {
             query->budget;
     if (!(link->row.flags & GM_ROW_SPARE))
         return;
-    link->row.part_count--;
-    if (!link->roomy_for_text || !link->affordable) {
-        link->row.first_part += link->row.part_count;
-        link->row.part_count = 1;
-        link->row.flags = GM_ROW_PRESENT;
-    }
+    if (link->roomy_for_text && link->affordable)
+        link->row.part_count--;
+    else
+        gm_link_take_spare(query, link);
 }
 
 GM_INLINE gm_link gm_link_first(const gm_query *query, gm_log *log) {
@@ -249,53 +267,6 @@ GM_INLINE gm_layer gm_part_layer(const gm_query *query, const gm_part *part, int
         layer.bits = layer.fitting = gm_shared_bitmap(tokens, GM_BITMAP_SHORT_SPACE + (uint32_t)reach);
     else if (reach < GM_LONGEST_LISTED)
         layer.fitting = gm_shared_bitmap(tokens, GM_BITMAP_LENGTH + (uint32_t)reach);
-    return layer;
-}
-
-typedef enum gm_verdict { GM_VERDICT_NONE, GM_VERDICT_SOME, GM_VERDICT_ALL } gm_verdict;
-
-/* The most by which two texts of one length differ in cost under a plan: one may repeat a key. */
-GM_INLINE uint64_t gm_repeat_cost(const gm_automaton *automaton, const gm_cursor *cursor,
-                                  const gm_plan *plan) {
-    if (!plan || plan->charge_count == 0)
-        return 0;
-    const gm_charge *last = &automaton->charges[plan->first_charge + plan->charge_count - 1];
-    if (last->kind != GM_CHARGE_KEY)
-        return 0;
-    const uint32_t keys = gm_window_size(&cursor->registers.top);
-    return (uint64_t)last->unit * (keys < gm_most_times(last) ? keys : gm_most_times(last));
-}
-
-/* Which of a bitmap's tokens of whole characters are allowed, where it is not taken whole. They end in one
-   state and differ in length alone, and under one plan a longer text never costs more, so the two ends tell.
- */
-GM_OUTLINE gm_verdict gm_judge_layer(const gm_query *query, const gm_part *part, const gm_link *link,
-                                     int32_t reach) {
-    const gm_automaton *automaton = &query->table->automaton;
-    gm_cursor shortest = link->cursor;
-    if (part->example == 0 || !link->roomy_for_text || !gm_step(automaton, &shortest, part->example))
-        return GM_VERDICT_SOME;
-    gm_cursor longest = shortest;
-    if (shortest.registers.counter > link->cursor.registers.counter && reach > 0)
-        longest.registers.counter += (uint32_t)reach - 1;
-    if (shortest.registers.hashed_length != 0)
-        longest.registers.hashed_length += GM_LONGEST_LISTED;
-    const gm_plan *plan = gm_lead_plan(automaton, &shortest);
-    if (plan != gm_lead_plan(automaton, &longest))
-        return GM_VERDICT_SOME;
-    if (query->budget == GM_NO_BUDGET ||
-        gm_finish_tokens(query->table, shortest) + gm_repeat_cost(automaton, &shortest, plan) <=
-            query->budget)
-        return GM_VERDICT_ALL;
-    return gm_within_budget(query, &longest) ? GM_VERDICT_SOME : GM_VERDICT_NONE;
-}
-
-/* The tokens of a bitmap that is not taken whole which need a walk each. */
-GM_INLINE gm_layer gm_layer_in_doubt(const gm_query *query, const gm_part *part, const gm_link *link,
-                                     int32_t reach) {
-    gm_layer layer = gm_part_layer(query, part, reach);
-    if (gm_judge_layer(query, part, link, reach) != GM_VERDICT_SOME)
-        layer.fitting = gm_shared_bitmap(query->tokens, GM_BITMAP_RAGGED);
     return layer;
 }
 

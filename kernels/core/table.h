@@ -37,18 +37,18 @@ GM_INLINE int32_t gm_item_length(gm_item item) {
 enum {
     GM_BITMAP_TEXT,   /* UTF-8, perhaps cut short, with no quote, backslash or control character */
     GM_BITMAP_SPACE,  /* JSON whitespace alone */
-    GM_BITMAP_RAGGED, /* ends inside a character */
     GM_BITMAP_LENGTH, /* plus n: has at most n characters */
     GM_BITMAP_SHORT_SPACE = GM_BITMAP_LENGTH + GM_LONGEST_LISTED, /* plus n: whitespace of at most n bytes */
-    GM_SHARED_BITMAPS = GM_BITMAP_SHORT_SPACE + GM_LONGEST_LISTED
+    GM_BITMAP_BYTES = GM_BITMAP_SHORT_SPACE + GM_LONGEST_LISTED,  /* plus n: has at most n bytes */
+    GM_SHARED_BITMAPS = GM_BITMAP_BYTES + GM_LONGEST_LISTED
 };
 
 typedef struct gm_token_block {
     uint32_t bytes;       /* of the whole block */
     uint32_t token_count; /* no token from here on has bytes */
     uint32_t word_count;  /* of each bitmap, here and in tables; a multiple of 8 */
-    uint32_t sorted_count, long_count;
-    uint32_t bitmaps, offsets, sorted, long_tokens, text; /* byte offsets */
+    uint32_t sorted_count, long_count, ragged_count, odd_count;
+    uint32_t bitmaps, offsets, sorted, long_tokens, text, odd_tokens; /* byte offsets */
 } gm_token_block;
 
 typedef struct gm_tokens {
@@ -57,7 +57,9 @@ typedef struct gm_tokens {
     const gm_item *sorted;   /* in byte order, with their characters */
     const uint32_t *long_tokens;
     const uint8_t *text;
-    uint32_t token_count, word_count, sorted_count, long_count;
+    /* First the ragged ones, which start a character but are not whole characters; then ASCII's bytes. */
+    const uint32_t *odd_tokens;
+    uint32_t token_count, word_count, sorted_count, long_count, ragged_count, odd_count;
 } gm_tokens;
 
 /* `base` is where a copy of the block lies; it is not read, so the host may pass a device address. */
@@ -68,10 +70,13 @@ GM_INLINE gm_tokens gm_tokens_open(const gm_token_block *block, const void *base
                               (const gm_item *)(bytes + block->sorted),
                               (const uint32_t *)(bytes + block->long_tokens),
                               bytes + block->text,
+                              (const uint32_t *)(bytes + block->odd_tokens),
                               block->token_count,
                               block->word_count,
                               block->sorted_count,
-                              block->long_count};
+                              block->long_count,
+                              block->ragged_count,
+                              block->odd_count};
     return tokens;
 }
 
@@ -82,7 +87,7 @@ enum {
     GM_ROW_CHAINS = 2,    /* add the row of the state that `otherwise` leads to */
     GM_ROW_INDENTED = 4,  /* whitespace may come first, so the counter may be past the state's limit */
     GM_ROW_OF_NODE = 128, /* its parts are those of the lexicon's node that the counter names */
-    GM_ROW_SPARE = 8      /* its last part is of classes, for where the others would need walks */
+    GM_ROW_SPARE = 8      /* its last part is only for where the others would need walks */
 };
 
 /* A state's tokens are the union of its parts. */
@@ -117,11 +122,36 @@ typedef enum gm_measure {
 
 typedef struct gm_part {
     uint8_t kind, measure;
-    uint8_t example; /* in a bitmap: 0, or a byte that leads where all its tokens of whole characters do */
+    uint8_t example; /* in a bitmap or spans: 0, its first byte if it is spelled, or else a gm_likeness */
     uint8_t longest; /* 0, or a second bound on the lengths, which the counter does not lower */
     uint32_t limit;
     uint32_t first, count;
 } gm_part;
+
+/* An example costs, at each length, what the part's tokens do; see lengths.h. That of spans is their first
+   token. A bitmap has in place of a count either this plus a token's place in byte order, or the later byte
+   of a spelled text above the number of bytes until only its length grows. */
+#define GM_EXAMPLE_TOKEN 0x80000000U
+
+GM_INLINE bool gm_example_is_spelled(const gm_part *part) {
+    return part->kind != GM_PART_SPANS && !(part->count & GM_EXAMPLE_TOKEN);
+}
+
+GM_INLINE uint32_t gm_example_steps(const gm_part *part) {
+    return part->count & 0xFFU;
+}
+
+GM_INLINE uint8_t gm_example_sequel(const gm_part *part) {
+    return (uint8_t)(part->count >> 8);
+}
+
+/* Where an example is a token, the others end as it does, but for their length. */
+typedef enum gm_likeness {
+    GM_ALIKE = 1,
+    GM_ALIKE_ADDS = 2,   /* the counter is not reset on the way */
+    GM_ALIKE_COUNTS = 4, /* each further character increments it */
+    GM_ALIKE_RAGGED = 8  /* some may be ragged, and so are not alike */
+} gm_likeness;
 
 typedef struct gm_span {
     uint32_t first, count;

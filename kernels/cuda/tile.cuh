@@ -6,6 +6,7 @@
 #ifndef GM_TILE_CUH
 #define GM_TILE_CUH
 
+#include "../core/lengths.h"
 #include "../sequence/slot.h"
 #include "hardware.cuh"
 #include "launch.h"
@@ -105,26 +106,35 @@ GM_DEVICE void gm_tile_add_bitmaps(const gm_masker &masker, const gm_tile &tile)
 
 /* ---- Second pass ---- */
 
+struct gm_within_reach {
+    int32_t reach;
+    __device__ bool operator()(gm_item item) const {
+        return gm_item_length(item) <= reach;
+    }
+};
+
+template <typename Fits>
 GM_DEVICE void gm_tile_add_items(const gm_tile &tile, const gm_item_run &run, uint32_t first, uint32_t stride,
-                                 int32_t reach) {
+                                 Fits fits) {
 #pragma unroll 4
     for (uint32_t i = first; i < run.count; i += stride) {
         const gm_item item = __ldg(run.items + i);
-        if (gm_item_length(item) <= reach && gm_tile_holds(tile, gm_item_token(item)))
+        if (fits(item) && gm_tile_holds(tile, gm_item_token(item)))
             gm_tile_assign(tile, gm_item_token(item), true);
     }
 }
 
 /* The threads form a team for each run, so that the runs' loads overlap. */
+template <typename Fits>
 GM_DEVICE void gm_tile_add_runs(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
-                                int32_t reach) {
+                                Fits fits) {
     const uint32_t count = gm_part_run_count(&part);
     const uint32_t teams = max(1U, min(count, blockDim.x / 8));
     const uint32_t members = blockDim.x / teams;
     const uint32_t team = threadIdx.x / members;
     for (uint32_t run = team; team < teams && run < count; run += teams)
         gm_tile_add_items(tile, gm_part_run(&masker.query, &part, run), threadIdx.x - team * members, members,
-                          reach);
+                          fits);
 }
 
 /* Walks that part ways in one warp take turns, and so do a warp's parts. So few guards are spread thinly, and
@@ -146,7 +156,7 @@ GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, 
         cursor.log = &log;
         if (gm_step_bytes(&table.automaton, &cursor, guard.bytes, guard.length) &&
             gm_within_budget(&masker.query, &cursor))
-            gm_tile_add_items(tile, gm_part_run(&masker.query, &part, i), 0, 1, reach);
+            gm_tile_add_items(tile, gm_part_run(&masker.query, &part, i), 0, 1, gm_within_reach{reach});
     }
 }
 
@@ -210,58 +220,104 @@ GM_DEVICE bool gm_tile_add_lists(const gm_masker &masker, const gm_tile &tile) {
         else if (part.kind == GM_PART_CLASSES)
             gm_tile_add_classes(masker, tile, part, link);
         else if (!gm_part_is_bitmap(&part))
-            gm_tile_add_runs(masker, tile, part, reach);
+            gm_tile_add_runs(masker, tile, part, gm_within_reach{reach});
     });
     return unfinished;
 }
 
 /* ---- Third pass. Each walk gives the truth, so threads that meet on a token agree. ---- */
 
-GM_DEVICE void gm_tile_walk_items(const gm_masker &masker, const gm_tile &tile, const gm_item_run &run) {
-    for (uint32_t i = threadIdx.x; i < run.count; i += blockDim.x) {
-        const uint32_t token = gm_item_token(run.items[i]);
-        if (gm_tile_holds(tile, token))
+/* Walks the items of `count` runs, or those of them that are in a layer. The threads take turns, and `turn`
+   is how many items come before this thread's next, so that short runs and short parts fill one round
+   together. */
+template <typename Runs>
+GM_DEVICE void gm_tile_walk_runs(const gm_masker &masker, const gm_tile &tile, uint32_t count, Runs run_of,
+                                 const gm_layer &layer, uint32_t &turn) {
+    gm_item_run run = {nullptr, 0};
+    for (uint32_t next = 0;; turn += blockDim.x) {
+        for (; turn >= run.count && next < count; run = run_of(next++))
+            turn -= run.count;
+        if (turn >= run.count)
+            break;
+        const uint32_t token = gm_item_token(run.items[turn]);
+        if (gm_tile_holds(tile, token) && (!layer.bits || gm_layer_holds(layer, token)))
             gm_tile_assign(tile, token, gm_allows_token(&masker.query, token));
     }
+    turn -= run.count;
 }
 
 /* Walks the tokens that are in both bitmaps, or all of them where there are none. */
 GM_DEVICE void gm_tile_walk_layer(const gm_masker &masker, const gm_tile &tile, const gm_layer &layer) {
     const uint32_t end = (tile.first_word + gm_tile_known_words(masker, tile)) * 32;
     for (uint32_t token = tile.first_word * 32 + threadIdx.x; token < end; token += blockDim.x)
-        if (!layer.bits || ((layer.bits[token / 32] & layer.fitting[token / 32]) >> token % 32 & 1U))
+        if (!layer.bits || gm_layer_holds(layer, token))
             gm_tile_assign(tile, token, gm_allows_token(&masker.query, token));
 }
 
-/* A verdict covers the tokens of whole characters, which leaves the ragged ones to walk. */
-GM_DEVICE void gm_tile_judge_layer(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
-                                   gm_link link, int32_t reach) {
-    gm_log log;
-    link.cursor.log = &log;
-    const gm_verdict verdict = gm_judge_layer(&masker.query, &part, &link, reach);
-    const uint32_t *ragged = gm_shared_bitmap(&masker.tokens, GM_BITMAP_RAGGED);
-    gm_layer layer = gm_part_layer(&masker.query, &part, reach);
-    const uint32_t known = verdict == GM_VERDICT_ALL ? gm_tile_known_words(masker, tile) : 0;
-    for (uint32_t word = tile.first_word + threadIdx.x; word < tile.first_word + known; word += blockDim.x)
-        atomicOr(&tile.words[word - tile.first_word], layer.bits[word] & layer.fitting[word] & ~ragged[word]);
-    if (verdict != GM_VERDICT_SOME)
-        layer.fitting = ragged;
-    gm_tile_walk_layer(masker, tile, layer);
+/* A thread for each length, and then the bands of the allowed ones. The whole block calls it. */
+GM_DEVICE void gm_tile_add_by_length(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
+                                     const gm_link &link, int32_t reach) {
+    __shared__ uint32_t lengths[GM_LENGTH_WORDS];
+    __syncthreads(); /* the part before may have used them */
+    for (uint32_t i = threadIdx.x; i < GM_LENGTH_WORDS; i += blockDim.x)
+        lengths[i] = 0;
+    __syncthreads();
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x; i < GM_LONGEST_LISTED; i += blockDim.x) {
+        gm_log log;
+        gm_cursor cursor = link.cursor;
+        cursor.log = &log;
+        if (gm_take_example(&masker.query, &part, &link, static_cast<uint32_t>(reach), &cursor, 0, i + 1) &&
+            gm_within_budget(&masker.query, &cursor))
+            atomicOr(&lengths[i / 32], 1U << i % 32);
+    }
+    __syncthreads();
+    const bool hashed = gm_is_hashed(&masker.query, &link);
+    if (!gm_part_is_bitmap(&part)) {
+        gm_tile_add_runs(masker, tile, part, [&](gm_item item) {
+            return gm_length_allows(&masker.tokens, lengths, hashed, item, reach);
+        });
+        return;
+    }
+    const gm_layer layer = gm_part_layer(&masker.query, &part, reach);
+    const uint32_t end = tile.first_word + gm_tile_known_words(masker, tile);
+    gm_band band;
+    for (uint32_t passed = 0; gm_next_band(&masker.tokens, lengths, hashed, layer, &passed, &band);) {
+#pragma unroll 4
+        for (uint32_t i = tile.first_word + threadIdx.x; i < end; i += blockDim.x)
+            tile.words[i - tile.first_word] |= __ldg(layer.bits + i) & __ldg(layer.fitting + i) &
+                                               __ldg(band.upto + i) & ~__ldg(band.below + i);
+    }
 }
 
 GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
-        if (gm_part_is_bitmap(&part) && gm_part_needs_walks(&part, &link))
-            gm_tile_judge_layer(masker, tile, part, link, reach);
+        if (gm_part_needs_walks(&part, &link) && gm_goes_by_length(&part, &link) && reach > 0)
+            gm_tile_add_by_length(masker, tile, part, link, reach);
     });
-    __syncthreads(); /* walks overrule verdicts, and what the second pass added */
-    gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t) {
-        if (!gm_part_is_bitmap(&part) && gm_part_needs_walks(&part, &link))
-            for (uint32_t run = 0; run < gm_part_run_count(&part); run++)
-                gm_tile_walk_items(masker, tile, gm_part_run(&masker.query, &part, run));
+    __syncthreads(); /* walks overrule lengths, and what the second pass added */
+    uint32_t turn = threadIdx.x;
+    gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
+        if (!gm_part_needs_walks(&part, &link))
+            return;
+        const bool is_bitmap = gm_part_is_bitmap(&part);
+        const bool by_length = gm_goes_by_length(&part, &link);
+        const gm_layer layer =
+            is_bitmap ? gm_part_layer(&masker.query, &part, reach) : gm_layer{nullptr, nullptr};
+        const auto run_of = [&](uint32_t run) {
+            return by_length ? gm_odd_tokens(&masker.tokens, &part, gm_is_hashed(&masker.query, &link))
+                             : gm_part_run(&masker.query, &part, run);
+        };
+        if (is_bitmap && !by_length)
+            gm_tile_walk_layer(masker, tile, layer);
+        else
+            gm_tile_walk_runs(masker, tile, by_length ? 1 : gm_part_run_count(&part), run_of, layer, turn);
     });
+    const auto long_tokens = [&](uint32_t) {
+        return gm_item_run{masker.tokens.long_tokens, masker.tokens.long_count};
+    };
     if (masker.links[masker.link_count - 1].row.flags & GM_ROW_PRESENT)
-        gm_tile_walk_items(masker, tile, gm_item_run{masker.tokens.long_tokens, masker.tokens.long_count});
+        gm_tile_walk_runs(masker, tile, 1, long_tokens, gm_layer{nullptr, nullptr}, turn);
     else
         gm_tile_walk_layer(masker, tile, gm_layer{nullptr, nullptr});
 }
