@@ -250,10 +250,10 @@ static void counts_that_multiply_are_narrowed_but_judged_exactly(void **state) {
     assert_int_equal(gm_context_run(NULL, check_passages, NULL, NULL), GM_OK);
 }
 
-static void a_narrowed_pattern_warns_and_is_never_negated(void **state) {
+static void a_narrowed_pattern_warns_and_is_widened_under_not(void **state) {
     (void)state;
-    static const char SCHEMA[] = "{\"type\":\"string\",\"pattern\":\"^[ab]*a[ab]{20}$\"}";
-    static const char NEGATED[] = "{\"type\":\"string\",\"not\":{\"pattern\":\"^[ab]*a[ab]{20}$\"}}";
+    static const char SCHEMA[] = "{\"type\":\"string\",\"pattern\":\"^[ab]*a[ab]{20}c$\"}";
+    static const char NEGATED[] = "{\"type\":\"string\",\"not\":{\"pattern\":\"^[ab]*a[ab]{20}c$\"}}";
     const gm_compile_options options = {.size = sizeof options, .max_work = 30000000};
     gm_grammar *grammar = must_compile(gm_compile_json_schema, SCHEMA, &options);
     size_t count = 0;
@@ -262,7 +262,9 @@ static void a_narrowed_pattern_warns_and_is_never_negated(void **state) {
     assert_int_equal(warning->kind, GM_WARNING_NARROWED);
     assert_string_equal(warning->pointer, "/pattern");
     gm_grammar_free(grammar);
-    must_refuse(gm_compile_json_schema, NEGATED, &options, GM_ERROR_LIMIT, "max_work");
+    static const language_case negated = {
+        NEGATED, {"\"abc\"", "\"bbbbbbbbbbbbbbbbbbbbbbbc\""}, {"\"aaaabbbbbbbbbbbbbbbbbbbbc\""}};
+    assert_language(gm_compile_json_schema, &negated, &options);
 }
 
 int main(void) {
@@ -271,7 +273,7 @@ int main(void) {
         cmocka_unit_test(forms_from_other_dialects_keep_their_plain_meaning),
         cmocka_unit_test(long_repeats_cost_few_states),
         cmocka_unit_test(counts_that_multiply_are_narrowed_but_judged_exactly),
-        cmocka_unit_test(a_narrowed_pattern_warns_and_is_never_negated),
+        cmocka_unit_test(a_narrowed_pattern_warns_and_is_widened_under_not),
         cmocka_unit_test(faults_are_named_and_placed),
         cmocka_unit_test(hostile_patterns_meet_a_limit_on_a_small_stack),
     };

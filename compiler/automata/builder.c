@@ -149,8 +149,8 @@ const gm_dfa *gm_dfa_finish(gm_dfa_builder *builder) {
     gm_dfa_edge *given =
         gm_group_arcs(context, builder->arcs.items, builder->arcs.count, given_count, &given_first);
     uint32_t *order = GM_NEW(context, uint32_t, given_count);
-    const bool *live =
-        find_live(context, &(gm_dfa){given_count, given_first, given, builder->labels.items, NULL}, order);
+    const bool *live = find_live(
+        context, &(gm_dfa){given_count, given_first, given, builder->labels.items, NULL, NULL, false}, order);
 
     uint32_t *ranks = GM_NEW(context, uint32_t, given_count); /* new number plus one */
     uint32_t *first = GM_NEW(context, uint32_t, (size_t)given_count + 1);
@@ -183,5 +183,6 @@ const gm_dfa *gm_dfa_finish(gm_dfa_builder *builder) {
         labels[state] = builder->labels.items[old];
         first[state + 1] = end;
     }
-    return gm_duplicate(context, &(gm_dfa){count, first, edges, labels, NULL}, 1, sizeof(gm_dfa));
+    return gm_duplicate(context, &(gm_dfa){count, first, edges, labels, NULL, NULL, false}, 1,
+                        sizeof(gm_dfa));
 }

@@ -7,7 +7,8 @@
 
 static const gm_dfa_edge any_character[] = {{0, GM_FIRST_SURROGATE - 1, 0},
                                             {GM_LAST_SURROGATE + 1, GM_LAST_CODE_POINT, 0}};
-static const gm_dfa any_text = {1, (const uint32_t[]){0, 2}, any_character, (const uint32_t[]){1}, NULL};
+static const gm_dfa any_text = {
+    1, (const uint32_t[]){0, 2}, any_character, (const uint32_t[]){1}, NULL, NULL, false};
 
 const gm_dfa *gm_dfa_lengths(gm_context *context, uint32_t min, uint32_t max) {
     if (min == 0 && max == UINT32_MAX)

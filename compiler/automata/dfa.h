@@ -21,6 +21,10 @@ typedef struct gm_dfa {
     const gm_dfa_edge *edges;
     const uint32_t *labels; /* 0 rejects; 1 accepts, as does any other class from gm_dfa_split */
     const bool *boundaries; /* spelled DFAs only: the state lies between two characters */
+    /* Where a pattern's DFA is large or narrowed: a small and exact way to run it. No operation keeps this.
+     */
+    const struct gm_tail *tail;
+    bool narrowed; /* and whether the DFA lacks texts that this has */
 } gm_dfa;
 
 /* Every text of `min` to `max` code points; `max` may be UINT32_MAX for no bound. */

@@ -216,7 +216,7 @@ const gm_dfa *gm_dfa_spell(gm_context *context, const gm_dfa *dfa, gm_spelling s
         labels[state] = dfa->labels[state];
         boundaries[state] = true;
     }
-    const gm_dfa spelled = {count, out.first_edge.items, out.edges.items, labels, boundaries};
+    const gm_dfa spelled = {count, out.first_edge.items, out.edges.items, labels, boundaries, NULL, false};
     return gm_duplicate(context, &spelled, 1, sizeof spelled);
 }
 

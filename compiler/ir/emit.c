@@ -1,4 +1,5 @@
 /* Chooses the way from an expression to a machine, and starts again where an attempt shows that it must. */
+#include "ir/passages.h"
 #include "ir/pushdown/pushdown.h"
 #include "ir/regular.h"
 
@@ -120,7 +121,35 @@ static void emit_sparingly(emission *job) {
             "every key that the schema names for it");
 }
 
+static void emit_as_grammar(gm_context *context, void *argument) {
+    emission *job = argument;
+    job->root = gm_regex_as_grammar(job->ir, job->root->regex.source);
+    if (!job->root)
+        return;
+    job->root = gm_count_passages(job->ir, job->root);
+    job->given = *job->ir;
+    job->start = gm_checkpoint_here(context);
+    emit(context, job);
+}
+
+/* Whatever goes wrong here, the regex is still to be read as one. */
+static bool try_as_grammar(emission job) {
+    enum { SHARE = 10 };
+    gm_context *context = job.ir->context;
+    const uint32_t warning_count = context->warnings.count;
+    const gm_status status = attempt_share(context, SHARE, emit_as_grammar, &job);
+    if (status == GM_ERROR_CANCELLED || status == GM_ERROR_MEMORY)
+        gm_fail_again(context);
+    if (status == GM_OK && job.root)
+        return true;
+    context->warnings.count = warning_count;
+    return false;
+}
+
 void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine) {
+    if (root->kind == GM_IR_REGEX && try_as_grammar((emission){.ir = ir, .root = root, .machine = machine}))
+        return;
+    root = gm_count_passages(ir, gm_grammar_as_regex(ir, root));
     emission job = {
         .ir = ir, .root = root, .machine = machine, .given = *ir, .start = gm_checkpoint_here(ir->context)};
     /* A failed try may leave a front end's normal form half expanded. */

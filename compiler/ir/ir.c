@@ -80,7 +80,11 @@ const gm_expression *gm_ir_rule(gm_ir *ir, uint32_t number) {
 }
 
 const gm_expression *gm_ir_call(gm_ir *ir, gm_text opener, uint32_t rule) {
-    gm_expression *made = make(ir, GM_IR_CALL, GM_PARTS(gm_ir_literal(ir, opener)));
+    return gm_ir_call_after(ir, gm_ir_literal(ir, opener), rule);
+}
+
+const gm_expression *gm_ir_call_after(gm_ir *ir, const gm_expression *opener, uint32_t rule) {
+    gm_expression *made = make(ir, GM_IR_CALL, GM_PARTS(opener));
     made->rule = rule;
     return made;
 }

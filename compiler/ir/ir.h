@@ -133,8 +133,9 @@ typedef struct gm_named_rule {
     const char *name; /* for messages */
     gm_location place;
     const gm_expression *body; /* must be set before gm_emit, if anything leads here */
-    /* Only for a rule that is called, and whose body is a DFA and then a literal that the DFA's texts don't
-       hold: the most characters in the text, or 0 for any number. A counter serves it where it can. */
+    /* Only for a rule that is called, and whose body is a DFA and then a literal, or the DFA of one, that the
+       DFA's texts don't hold: the most characters in the text, or 0 for any number. A counter serves it where
+       it can. */
     uint32_t max_length;
 } gm_named_rule;
 
@@ -175,6 +176,8 @@ const gm_expression *gm_ir_rule(gm_ir *ir, uint32_t number);
 /* The opener, which is not empty, and then the rule in a frame of its own, so that all calls share its
    states. It costs a level of max_depth. Each text of the rule must end with a literal of its own. */
 const gm_expression *gm_ir_call(gm_ir *ir, gm_text opener, uint32_t rule);
+/* The same, where the opener is a literal or a class. */
+const gm_expression *gm_ir_call_after(gm_ir *ir, const gm_expression *opener, uint32_t rule);
 /* ECMA-262, anchored at both ends. `field` is blamed for its faults, and may be NULL. */
 const gm_expression *gm_ir_regex(gm_ir *ir, gm_text pattern, const gm_json *field);
 /* The texts of a DFA over code points. */

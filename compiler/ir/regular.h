@@ -5,7 +5,10 @@
 #include "automata/regex/pattern.h"
 #include "ir/ir.h"
 
-/* With no least length. */
+/* Whether a literal has a byte that a special token's name begins with. */
+bool gm_may_hold_a_name(const gm_ir *ir, gm_text literal);
+
+/* For a regex inside a grammar. With no least length. */
 gm_language gm_regex_language(gm_context *context, const gm_location *regex);
 
 /* Free text up to a trigger. Label 1 marks where it may end without one, if it `may_end`, and label 2 + i

@@ -222,6 +222,8 @@ static bool are_disjoint(gm_normal *normal, const gm_alternative *a, const gm_al
         return true;
     if (a->type == GM_JSON_OBJECT)
         return gm_surely_disjoint(normal, &a->objects, &b->objects);
+    if (a->type == GM_JSON_STRING && a->strings.dfa && a->strings.dfa->narrowed)
+        return false; /* it runs as its fixed tail, which has more texts */
     const gm_alternative *both = gm_intersect(normal, a, b);
     return !both || needs_the_impossible(normal, both, PROBE_DEPTH);
 }

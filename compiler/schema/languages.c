@@ -40,15 +40,17 @@ bool gm_enforce(gm_context *context, const gm_json *keyword, gm_task *task, void
     return status == GM_OK;
 }
 
+typedef gm_language pattern_reader(gm_context *context, gm_text pattern, bool whole);
+
 typedef struct pattern_job {
     gm_text pattern;
     gm_language *out;
-    bool may_narrow;
+    pattern_reader *read;
 } pattern_job;
 
 static void compile_pattern(gm_context *context, void *argument) {
     const pattern_job *job = argument;
-    *job->out = (job->may_narrow ? gm_pattern_subset : gm_pattern_language)(context, job->pattern, false);
+    *job->out = job->read(context, job->pattern, false);
 }
 
 static gm_strings strings_of(gm_language language) {
@@ -57,32 +59,34 @@ static gm_strings strings_of(gm_language language) {
                         .max = language.max};
 }
 
-static gm_language known_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, bool may_narrow) {
-    if (!may_narrow) {
-        const gm_language subset = remembered(normal, PATTERN, gm_name_of(normal, pattern), true)->language;
+static gm_language known_pattern(gm_normal *normal, gm_text pattern, const gm_json *place,
+                                 pattern_reader *read) {
+    if (read != gm_pattern_subset) {
+        const gm_language subset =
+            remembered(normal, PATTERN, gm_name_of(normal, pattern), (uintptr_t)gm_pattern_subset)->language;
         if (subset.dfa && !subset.narrowed)
             return subset;
     }
-    gm_known_language *known = remembered(normal, PATTERN, gm_name_of(normal, pattern), may_narrow);
-    pattern_job job = {pattern, &known->language, may_narrow};
+    gm_known_language *known = remembered(normal, PATTERN, gm_name_of(normal, pattern), (uintptr_t)read);
+    pattern_job job = {pattern, &known->language, read};
     if (!known->language.dfa && !gm_enforce(normal->context, place, compile_pattern, &job))
         normal->loose = true;
     return known->language;
 }
 
 bool gm_read_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, gm_strings *out) {
-    const gm_language language = known_pattern(normal, pattern, place, false);
+    const gm_language language = known_pattern(normal, pattern, place, gm_pattern_language);
     if (language.dfa)
         *out = strings_of(language);
     return language.dfa != NULL;
 }
 
 bool gm_read_pattern_keyword(gm_normal *normal, const gm_json *pattern, gm_mode mode, gm_strings *out) {
-    const gm_language language = known_pattern(normal, pattern->text, pattern, !(mode & GM_SUPERSET));
-    if (language.narrowed) {
-        normal->approximated = true;
+    const gm_language language = known_pattern(normal, pattern->text, pattern,
+                                               mode & GM_SUPERSET ? gm_pattern_superset : gm_pattern_subset);
+    normal->approximated |= language.narrowed;
+    if (language.narrowed && normal->probes == 0 && (!language.dfa->tail || (mode & GM_NAMES)))
         gm_warn_of_narrowed_pattern(normal->context, pattern);
-    }
     if (language.dfa)
         *out = strings_of(language);
     return language.dfa != NULL;
@@ -90,7 +94,7 @@ bool gm_read_pattern_keyword(gm_normal *normal, const gm_json *pattern, gm_mode 
 
 /* A subset can't show that a format contradicts the pattern. */
 static gm_language language_of_keyword(void *normal, const gm_json *pattern) {
-    const gm_language language = known_pattern(normal, pattern->text, pattern, true);
+    const gm_language language = known_pattern(normal, pattern->text, pattern, gm_pattern_subset);
     return language.narrowed ? (gm_language){0} : language;
 }
 
@@ -125,12 +129,19 @@ bool gm_read_format(gm_normal *normal, const gm_json *schema, const gm_json *nam
     return true;
 }
 
+const gm_dfa *gm_without_tail(gm_normal *normal, const gm_dfa *dfa) {
+    if (dfa && dfa->narrowed)
+        gm_warn_of_narrowed_pattern(normal->context, normal->context->where);
+    return dfa;
+}
+
 const gm_dfa *gm_both(gm_normal *normal, const gm_dfa *a, const gm_dfa *b) {
     if (!a || !b || a == b)
         return a ? a : b;
     gm_language *known = &remembered(normal, BOTH, (uintptr_t)a, (uintptr_t)b)->language;
     if (!known->dfa)
-        known->dfa = gm_dfa_intersect(normal->context, a, b);
+        known->dfa =
+            gm_dfa_intersect(normal->context, gm_without_tail(normal, a), gm_without_tail(normal, b));
     return known->dfa;
 }
 

@@ -23,4 +23,7 @@ void gm_unenforceable(gm_context *context, const gm_json *keyword, const char *r
 /* Runs the task; under `lenient`, a refusal skips the keyword and returns false. */
 bool gm_enforce(gm_context *context, const gm_json *keyword, gm_task *task, void *argument);
 
+/* The DFA itself, with a warning where it lacks texts that its fixed tail has. It may be NULL. */
+const gm_dfa *gm_without_tail(gm_normal *normal, const gm_dfa *dfa);
+
 #endif

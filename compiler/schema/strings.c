@@ -47,7 +47,7 @@ bool gm_strings_contain(gm_normal *normal, const gm_strings *strings, gm_name va
     for (size_t i = 0; i < text.length; i++)
         length += (text.bytes[i] & 0xC0) != 0x80;
     return length >= strings->min && length <= strings->max &&
-           (!strings->dfa || gm_dfa_run(strings->dfa, text));
+           (!strings->dfa || gm_dfa_run(gm_without_tail(normal, strings->dfa), text));
 }
 
 const gm_alternative *gm_filter_strings(gm_normal *normal, const gm_strings *strings, const gm_strings *other,
@@ -61,7 +61,7 @@ const gm_alternative *gm_filter_strings(gm_normal *normal, const gm_strings *str
 
 const gm_dfa *gm_strings_dfa(gm_normal *normal, const gm_strings *strings) {
     if (!strings->values)
-        return strings->dfa;
+        return gm_without_tail(normal, strings->dfa);
     gm_text *texts = GM_NEW(normal->context, gm_text, strings->value_count);
     for (uint32_t i = 0; i < strings->value_count; i++)
         texts[i] = gm_name_text(normal, strings->values[i]);

@@ -170,6 +170,7 @@ static bool perform(premise *known, const gm_action *action) {
         known->unseen = ~0ULL;
         return true;
     case GM_OP_SKIP_RANKS:
+    case GM_OP_SHIFT_MARKERS:
         return true;
     case GM_OP_RECORD:
     case GM_OP_END_ITEM:

@@ -49,7 +49,8 @@ static inline gm_target gm_probe_act(const gm_analysis *analysis, gm_probe *prob
     } else if (action->op == GM_OP_COUNT) {
         probe->changes = probe->changes ? GM_MANY_CHANGES : 1;
     } else if (action->op == GM_OP_SET_COUNT || action->op == GM_OP_SKIP_RANKS ||
-               action->op == GM_OP_FORGET || (action->op == GM_OP_MARK && argument < GM_FRAME_MARKS)) {
+               action->op == GM_OP_SHIFT_MARKERS || action->op == GM_OP_FORGET ||
+               (action->op == GM_OP_MARK && argument < GM_FRAME_MARKS)) {
         probe->changes = GM_MANY_CHANGES;
     } else if (action->op == GM_OP_RESET_COUNTER && argument == 0) {
         probe->counter = 0;

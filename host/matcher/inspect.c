@@ -76,6 +76,8 @@ gm_node gm_grammar_node(const gm_grammar *grammar, uint32_t node) {
                           [GM_OP_SKIP_RANKS] = {"skip ranks", true},
                           [GM_OP_END_ITEM] = {"end item", true},
                           [GM_OP_IF_RANKS_TAKEN] = {"if ranks taken", true},
+                          [GM_OP_SHIFT_MARKERS] = {"shift markers", true},
+                          [GM_OP_IF_MARKER] = {"if marker", true},
                           [GM_OP_IF_LAST_ITEM] = {"if last item", false},
                           [GM_OP_FORGET] = {"forget keys", false},
                           [GM_OP_FOLLOW_LEXICON] = {"follow the list by byte", true},

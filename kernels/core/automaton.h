@@ -106,6 +106,10 @@ typedef enum gm_op {
     GM_OP_FORGET,         /* empty the frame's marks and window; never where a charge hangs on a mark */
     GM_OP_FOLLOW_LEXICON, /* move the counter to its node's child for the byte `argument`, or fail */
     GM_OP_LEAVE_LEXICON,  /* fail unless a text ends at the counter's node */
+    /* For a fixed tail, the hash and its length hold a bit for each distance, from 1 to 64, at which an
+       earlier marker lies behind the newest. */
+    GM_OP_SHIFT_MARKERS, /* a new one ends, `argument` characters after that; past 64, it is the only one */
+    GM_OP_IF_MARKER,     /* one lies at a distance from low to high; `argument` is low << 8 | high */
     GM_OP_KINDS
 } gm_op;
 
@@ -113,7 +117,7 @@ enum { GM_ITEM_NESTED = 1, GM_ITEM_LAST = 2, GM_ITEM_FLAG_BITS = 2 };
 
 GM_INLINE bool gm_is_test(uint32_t op) {
     return (op >= GM_OP_IF_COUNTER_BELOW && op <= GM_OP_IF_KEY_TAKEN) || op == GM_OP_IF_RANKS_TAKEN ||
-           op == GM_OP_IF_LAST_ITEM;
+           op == GM_OP_IF_LAST_ITEM || op == GM_OP_IF_MARKER;
 }
 
 /* The argument of GM_OP_IF_KEY_TAKEN: the edge's byte, how many names go on by it, the other ways to a name

@@ -101,6 +101,20 @@ GM_INLINE bool gm_remember_key(gm_cursor *cursor) {
     return gm_log_record(cursor, index, gm_key_entry(registers, registers->hash, registers->hashed_length));
 }
 
+GM_INLINE uint64_t gm_markers(const gm_registers *registers) {
+    return (uint64_t)registers->hashed_length << 32 | registers->hash;
+}
+
+GM_INLINE void gm_shift_markers(gm_registers *registers, uint32_t distance) {
+    const uint64_t markers = distance - 1 < 64 ? (gm_markers(registers) << 1 | 1U) << (distance - 1) : 0;
+    registers->hash = (uint32_t)markers;
+    registers->hashed_length = (uint32_t)(markers >> 32);
+}
+
+GM_INLINE bool gm_has_marker(const gm_registers *registers, uint32_t window) {
+    return (gm_markers(registers) & ~0ULL >> (64 - window) % 64) >> ((window >> 8) - 1) % 64 != 0;
+}
+
 GM_INLINE gm_target gm_run_item_action(gm_cursor *cursor, const gm_action *action) {
     switch (action->op) {
     case GM_OP_SKIP_RANKS:
@@ -110,6 +124,11 @@ GM_INLINE gm_target gm_run_item_action(gm_cursor *cursor, const gm_action *actio
         return gm_end_item(cursor, action->argument) ? action->next : GM_DEAD;
     case GM_OP_IF_RANKS_TAKEN:
         return gm_are_ranks_taken(cursor, action->argument) ? action->next : action->other;
+    case GM_OP_SHIFT_MARKERS:
+        gm_shift_markers(&cursor->registers, action->argument);
+        return action->next;
+    case GM_OP_IF_MARKER:
+        return gm_has_marker(&cursor->registers, action->argument) ? action->next : action->other;
     case GM_OP_IF_LAST_ITEM:
         return gm_was_last_item(cursor) ? action->next : action->other;
     default:

@@ -56,7 +56,7 @@ static const gm_dfa *constant_dfa(gm_context *context, const gm_decimal *value, 
     edges[length] = (gm_dfa_edge){'0', '0', length};
     first_edge[length + 1] = length + padded;
     labels[shortest] = labels[length] = 1;
-    const gm_dfa chain = {length + 1, first_edge, edges, labels, NULL};
+    const gm_dfa chain = {length + 1, first_edge, edges, labels, NULL, NULL, false};
     return gm_duplicate(context, &chain, 1, sizeof chain);
 }
 

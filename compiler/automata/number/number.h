@@ -34,9 +34,11 @@ const gm_dfa *gm_numbers_dfa(gm_context *context, const gm_numbers *numbers);
 /* Only the spellings whose positive exponent has at most two digits, if there are any. That takes far fewer
    states than stopping exactly at the greatest double. */
 const gm_dfa *gm_with_short_exponents(gm_context *context, const gm_dfa *dfa);
-/* Only the plain decimals of at most 40 digits, with no negative zero. With `padded` they are those whose
-   short fraction ends in a zero, and otherwise those that have no such zero, so that each value has one. */
-const gm_dfa *gm_plain_decimals(gm_context *context, const gm_dfa *dfa, bool integers, bool padded);
+/* Only the plain decimals of at most 15 significant digits, with no negative zero; integers with a bound of
+   more digits may have 40. With `padded` they are those whose short fraction ends in a zero, and otherwise
+   those that have no such zero, so that each value has one. */
+const gm_dfa *gm_plain_decimals(gm_context *context, const gm_numbers *numbers, const gm_dfa *dfa,
+                                bool padded);
 /* The most bytes that the output may spend on one of these numbers, or UINT32_MAX where the DFA sees to that.
    It is more than usual where the bounds or strides have more digits. */
 uint32_t gm_numbers_length(const gm_numbers *numbers);

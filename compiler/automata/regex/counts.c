@@ -27,7 +27,7 @@ static bool loosen_repeat(gm_regex_node *repeat, unsigned bounds, uint64_t suffi
     /* .{20}a.{15} is small, but .*a.{15} has to remember fifteen characters. */
     if (upper && suffix > SHORT_SUFFIX && suffix >= repeat->longest - repeat->shortest)
         return false;
-    repeat->min = lower ? 0 : repeat->min;
+    repeat->min = lower && repeat->min > 1 ? 0 : repeat->min;
     repeat->max = upper ? GM_ENDLESS : repeat->max;
     return true;
 }
@@ -102,4 +102,52 @@ void gm_syntax_lift_counts(gm_syntax *syntax, gm_language *bounds) {
         lift(syntax->root, bounds);
     if (bounds->max != GM_ENDLESS)
         drop_unreachable_counts(syntax->root, bounds->max);
+}
+
+uint64_t gm_term_size(const gm_regex_node *term) {
+    uint64_t size = term->kind == GM_REGEX_SET;
+    for (uint32_t i = 0; i < term->child_count; i++)
+        size += gm_term_size(term->children[i]);
+    size = size < GM_ENDLESS ? size : GM_ENDLESS;
+    if (term->kind == GM_REGEX_REPEAT)
+        size *= term->max != GM_ENDLESS ? term->max : term->min + (term->min == 0);
+    return size < GM_ENDLESS ? size : GM_ENDLESS;
+}
+
+/* Takes an eighth off the rounds that each repeat has to spare. */
+static bool lower_counts(gm_regex_node *term) {
+    bool lowered =
+        term->kind == GM_REGEX_REPEAT && term->max != GM_ENDLESS && term->max - term->min > GM_HIGH_COUNT;
+    if (lowered)
+        term->max -= (term->max - term->min) / 8;
+    for (uint32_t i = 0; i < term->child_count; i++)
+        lowered |= lower_counts(term->children[i]);
+    return lowered;
+}
+
+bool gm_syntax_lower_counts(gm_syntax *syntax, uint64_t most) {
+    bool lowered = false;
+    while (gm_term_size(syntax->root) > most && lower_counts(syntax->root)) {
+        gm_spend(syntax->context, syntax->term_count);
+        lowered = true;
+    }
+    return lowered;
+}
+
+static void free_counts(gm_regex_node *term) {
+    if (term->kind == GM_REGEX_REPEAT && (term->max == GM_ENDLESS ? term->min : term->max) >= GM_HIGH_COUNT) {
+        term->min = term->min > 0;
+        term->max = GM_ENDLESS;
+    }
+    for (uint32_t i = 0; i < term->child_count; i++)
+        free_counts(term->children[i]);
+}
+
+void gm_syntax_free_counts(gm_syntax *syntax, gm_language *bounds) {
+    const gm_regex_node *root = syntax->root;
+    if (root->shortest != GM_ENDLESS && root->shortest > bounds->min)
+        bounds->min = root->shortest;
+    if (root->at_start && root->at_end && root->longest < bounds->max)
+        bounds->max = root->longest;
+    free_counts(syntax->root);
 }

@@ -1,10 +1,14 @@
 /* Runs a pattern through the passes. */
 #include "automata/regex/syntax.h"
+#include "automata/regex/tail.h"
 #include "base/utf8.h"
 
 /* In states before minimizing. A pattern is exact up to the first. Narrowed to one count it may have the
    second, and it gets more counts for as long as it stays within the third. */
 enum { EXACT_STATES = 25000, NARROWED_STATES = 100000, WIDENED_STATES = 10000, MOST_COUNTS = 8 };
+/* Past the first a fixed tail is worth running at run time. Counts are lowered to the third past the second.
+ */
+enum { PLAIN_STATES = 300, MOST_UNROLLED = 30000, LOWERED_UNROLLED = 6000 };
 
 static gm_language read_pattern(gm_syntax *syntax, gm_text pattern, bool whole) {
     syntax->root = gm_syntax_parse(syntax, pattern);
@@ -50,9 +54,37 @@ gm_language gm_pattern_subset(gm_context *context, gm_text pattern, bool whole) 
     gm_syntax syntax = {.context = context};
     gm_language language = read_pattern(&syntax, pattern, whole);
     try_exactly(&syntax, &language, EXACT_STATES);
+    const bool is_plain = language.dfa && language.dfa->state_count <= PLAIN_STATES;
+    const gm_tail *tail = is_plain ? NULL : gm_syntax_tail(&syntax);
+    bool lowered = !language.dfa && gm_syntax_lower_counts(&syntax, MOST_UNROLLED);
+    if (lowered)
+        gm_syntax_lower_counts(&syntax, LOWERED_UNROLLED);
     if (!language.dfa)
         narrow(&syntax, &language);
+    if (!language.dfa && gm_syntax_lower_counts(&syntax, LOWERED_UNROLLED / 4)) {
+        lowered = true;
+        narrow(&syntax, &language);
+    }
     try_exactly(&syntax, &language, UINT32_MAX);
+    language.narrowed |= lowered;
+    if (tail && language.dfa->state_count > 0 && tail->dfa->state_count < language.dfa->state_count) {
+        gm_dfa *noted = gm_duplicate(context, language.dfa, 1, sizeof *noted);
+        noted->tail = tail;
+        noted->narrowed = language.narrowed;
+        language.dfa = noted;
+    }
+    return language;
+}
+
+gm_language gm_pattern_superset(gm_context *context, gm_text pattern, bool whole) {
+    gm_syntax syntax = {.context = context};
+    gm_language language = read_pattern(&syntax, pattern, whole);
+    try_exactly(&syntax, &language, EXACT_STATES);
+    if (language.dfa)
+        return language;
+    gm_syntax_free_counts(&syntax, &language);
+    try_exactly(&syntax, &language, UINT32_MAX);
+    language.narrowed = true;
     return language;
 }
 
@@ -65,10 +97,15 @@ gm_language gm_pattern_judge(gm_context *context, gm_text pattern, bool whole) {
     return language;
 }
 
+uint64_t gm_pattern_size(gm_context *context, gm_text pattern) {
+    gm_syntax syntax = {.context = context};
+    read_pattern(&syntax, pattern, true);
+    return gm_term_size(syntax.root);
+}
+
 void gm_warn_of_narrowed_pattern(gm_context *context, const gm_json *where) {
-    gm_warn(
-        context, GM_WARNING_NARROWED, where,
-        "the pattern's counted repeats can begin at too many places, so only the first few of those count");
+    gm_warn(context, GM_WARNING_NARROWED, where,
+            "the pattern's counted repeats combine in too many ways, so some valid texts are left out");
 }
 
 bool gm_language_holds(gm_language language, gm_text text) {

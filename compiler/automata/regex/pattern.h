@@ -11,7 +11,7 @@ typedef struct gm_runner gm_runner;
 typedef struct gm_language {
     const gm_dfa *dfa;
     uint32_t min, max; /* UINT32_MAX for no bound */
-    bool narrowed;     /* they are only some of the pattern's */
+    bool narrowed;     /* they are only some of the pattern's, or in a superset, more */
     gm_runner *runner; /* stands in for a DFA that is NULL */
 } gm_language;
 
@@ -20,8 +20,12 @@ typedef struct gm_language {
 gm_language gm_pattern_language(gm_context *context, gm_text pattern, bool whole);
 /* The same, but where counted repeats would multiply the states, the language is narrowed. */
 gm_language gm_pattern_subset(gm_context *context, gm_text pattern, bool whole);
+/* The same, but widened there. */
+gm_language gm_pattern_superset(gm_context *context, gm_text pattern, bool whole);
 /* The same for gm_language_holds alone. It is exact, and has no DFA where that would be large. */
 gm_language gm_pattern_judge(gm_context *context, gm_text pattern, bool whole);
+/* The characters that a whole pattern unrolls to, but for counts that its length serves. */
+uint64_t gm_pattern_size(gm_context *context, gm_text pattern);
 /* Says how a pattern was narrowed. */
 void gm_warn_of_narrowed_pattern(gm_context *context, const gm_json *where);
 

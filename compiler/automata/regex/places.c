@@ -1,8 +1,6 @@
 /* Unrolls terms into places. Each place is opened once, so none needs to be looked up. */
 #include "automata/regex/places.h"
 
-enum { HIGH_COUNT = 12 };
-
 gm_places gm_places_create(gm_context *context) {
     gm_places places = {.context = context};
     GM_RESERVE(context, places.all, 32);
@@ -86,7 +84,8 @@ bool gm_place_covers(const gm_places *places, uint32_t wide, uint32_t narrow) {
     return true;
 }
 
-/* The two outermost repeats decide, each by its place in the pattern and then by its rounds done. */
+/* The two outermost repeats decide, each by its place in the pattern and then by its rounds done. A
+   repeat around another that may stop is further on with more rounds left. */
 uint64_t gm_place_progress(const gm_places *places, uint32_t place) {
     const gm_regex_place *all = places->all.items;
     uint64_t progress = 0;
@@ -94,8 +93,9 @@ uint64_t gm_place_progress(const gm_places *places, uint32_t place) {
     for (uint32_t loop = all[place].loop; loop != 0; loop = all[loop].loop) {
         const gm_regex_node *repeat = all[loop].term;
         const bool is_endless = repeat->max == GM_ENDLESS;
-        const uint32_t done = is_endless ? repeat->min - all[loop].min : repeat->max - all[loop].max;
-        is_high |= (is_endless ? repeat->min : repeat->max) >= HIGH_COUNT;
+        uint32_t done = is_endless ? repeat->min - all[loop].min : repeat->max - all[loop].max;
+        done = progress != 0 && !is_endless && all[loop].min == 0 ? UINT16_MAX - done : done;
+        is_high |= (is_endless ? repeat->min : repeat->max) >= GM_HIGH_COUNT;
         progress = progress >> 32 | (uint64_t)repeat->number << 48 | (uint64_t)(uint16_t)done << 32;
     }
     return is_high ? progress : 0;

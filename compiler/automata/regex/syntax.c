@@ -90,3 +90,10 @@ gm_regex_node *gm_term_list(gm_syntax *syntax, gm_regex_kind kind, gm_regex_node
         (kind == GM_REGEX_CHOICE && i > 0 ? offer : append)(&list, children[i]);
     return add_term(syntax, list);
 }
+
+void gm_term_flatten(gm_syntax *syntax, gm_regex_node *term, gm_regex_nodes *out) {
+    if (term->kind != GM_REGEX_SEQUENCE)
+        GM_PUSH(syntax->context, *out, term);
+    for (uint32_t i = 0; term->kind == GM_REGEX_SEQUENCE && i < term->child_count; i++)
+        gm_term_flatten(syntax, term->children[i], out);
+}

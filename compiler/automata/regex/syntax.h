@@ -9,6 +9,8 @@
 
 #define GM_ENDLESS UINT32_MAX
 
+enum { GM_HIGH_COUNT = 12 }; /* from here on, a count may be given up to keep a DFA small */
+
 typedef enum gm_regex_kind {
     GM_REGEX_SET,
     GM_REGEX_SEQUENCE,
@@ -30,6 +32,8 @@ typedef struct gm_regex_node {
     bool at_start, at_end;      /* every match starts or ends where the text does */
     bool negated;               /* of a lookaround */
 } gm_regex_node;
+
+typedef GM_VECTOR(gm_regex_node *) gm_regex_nodes;
 
 typedef struct gm_lookaround {
     gm_regex_node *body;
@@ -59,10 +63,22 @@ gm_regex_node *gm_term_list(gm_syntax *syntax, gm_regex_kind kind, gm_regex_node
 /* A choice that means the same as the plain one, and is quicker to search for when it is long. */
 gm_regex_node *gm_term_choice(gm_syntax *syntax, gm_regex_node *const *branches, uint32_t count);
 
+/* Adds the terms that follow each other in `term`. */
+void gm_term_flatten(gm_syntax *syntax, gm_regex_node *term, gm_regex_nodes *out);
+
+/* The characters that it unrolls to, up to GM_ENDLESS. */
+uint64_t gm_term_size(const gm_regex_node *term);
+
 /* The passes, in order. */
 gm_regex_node *gm_syntax_parse(gm_syntax *syntax, gm_text pattern);
 /* Frees long repeats of their counts where bounds on the whole text's length say the same. */
 void gm_syntax_lift_counts(gm_syntax *syntax, gm_language *bounds);
+/* Lowers the high counts until the root unrolls to at most `most` characters. False if it lowered none. */
+bool gm_syntax_lower_counts(gm_syntax *syntax, uint64_t most);
+/* Frees the high counts, so that the root matches more. */
+void gm_syntax_free_counts(gm_syntax *syntax, gm_language *bounds);
+/* NULL unless the root ends with a fixed tail. */
+const struct gm_tail *gm_syntax_tail(gm_syntax *syntax);
 /* The minimal DFA of the texts in which the root matches somewhere, or NULL if it takes more than
    `most_states` to find. See gm_goals_step for `most_counts`; where it drops any, `narrowed` is set. */
 const gm_dfa *gm_syntax_determinize(gm_syntax *syntax, uint32_t most_states, uint32_t most_counts,

@@ -99,5 +99,7 @@ const char *gm_lark_imported(gm_text module, gm_text name);
 /* Fails for a name with no definition. */
 gm_lark_definition *gm_lark_definition_of(const gm_lark *lark, const gm_lark_node *name);
 const gm_dfa *gm_lark_terminal(gm_lark *lark, const gm_lark_node *node);
+/* NULL unless it has counts that are better not unrolled. */
+const gm_expression *gm_lark_counted_terminal(gm_lark *lark, const gm_lark_node *node);
 
 #endif

@@ -76,9 +76,12 @@ static const gm_expression *lower_terminal(lowering *l, const gm_lark_node *node
     if (l->made.items[slot])
         return l->made.items[slot];
     const gm_terminal_kind kind = body->terminal;
-    const gm_expression *terminal = body->kind == GM_LARK_STRING
-                                        ? marked(l, gm_ir_literal(l->ir, body->text), kind)
-                                        : terminal_of(l, gm_lark_terminal(&l->lark, node), kind);
+    const gm_expression *terminal = NULL;
+    if (body->kind == GM_LARK_STRING)
+        terminal = marked(l, gm_ir_literal(l->ir, body->text), kind);
+    else if (!l->ignored && kind != GM_TERMINAL_LAZY)
+        terminal = gm_lark_counted_terminal(&l->lark, node);
+    terminal = terminal ? terminal : terminal_of(l, gm_lark_terminal(&l->lark, node), kind);
     if (terminal->kind != GM_IR_LITERAL)
         terminal = as_rule(l, (is_named ? defined : &l->lark.definitions.items[l->current.name])->rule.name,
                            body->offset, terminal);

@@ -3,6 +3,7 @@
 #include "automata/nfa.h"
 #include "front/lark/lark.h"
 #include "front/texts.h"
+#include "ir/passages.h"
 #include "json/writer.h"
 
 enum { WILDCARD_SIZE = 64 };
@@ -184,4 +185,12 @@ static const gm_dfa *dfa_of(gm_lark *lark, const gm_lark_node *node, size_t dept
 
 const gm_dfa *gm_lark_terminal(gm_lark *lark, const gm_lark_node *node) {
     return dfa_of(lark, node, 0);
+}
+
+const gm_expression *gm_lark_counted_terminal(gm_lark *lark, const gm_lark_node *node) {
+    gm_writer written = {0};
+    if (!write_pattern(lark, node, 0, &written))
+        return NULL;
+    const gm_text pattern = gm_written(lark->in.context, &written);
+    return features_of(pattern).lazy ? NULL : gm_counted_terminal(lark->in.ir, pattern);
 }

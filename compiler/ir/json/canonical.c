@@ -149,10 +149,10 @@ static const gm_dfa *spell_numbers(gm_context *context, const gm_numbers *number
     const gm_dfa *all = gm_numbers_dfa(context, numbers);
     const bool integers = numbers->integrality == GM_INTEGER;
     const gm_dfa *bare =
-        enclose(context, GM_ABSENT, gm_plain_decimals(context, all, integers, false), GM_NUMBER_ENDS);
+        enclose(context, GM_ABSENT, gm_plain_decimals(context, numbers, all, false), GM_NUMBER_ENDS);
     if (integers)
         return bare;
-    const gm_dfa *padded = gm_plain_decimals(context, all, integers, true);
+    const gm_dfa *padded = gm_plain_decimals(context, numbers, all, true);
     return gm_dfa_union(context, bare, enclose(context, GM_ABSENT, padded, GM_PADDED_NUMBER_ENDS));
 }
 

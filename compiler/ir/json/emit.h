@@ -47,6 +47,7 @@ typedef struct gm_subset_item {
     };
     /* Inside a sequenced object: the first slot whose fixed key may still come. */
     uint32_t position : 30;
+    /* In a string, `stored` says that the registers hold the markers of the item's fixed tail. */
     uint32_t stored : 1; /* the frame's count holds the object's true position; see key_items.c */
     uint32_t unseen : 1; /* the one key that is left is known not to be marked */
 } gm_subset_item;

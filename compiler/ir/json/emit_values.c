@@ -1,5 +1,6 @@
 /* The first byte of a value, and the states inside strings, numbers and words. */
 #include "automata/builder.h"
+#include "automata/regex/tail.h"
 #include "ir/json/emit.h"
 #include "ir/json/lexeme.h"
 #include "ir/lexicon.h"
@@ -31,6 +32,36 @@ static bool returns_at_once(const gm_shape *shape, uint32_t state) {
     return dfa->first_edge[dfa->state_count] < dfa->state_count + FEW_FORKS;
 }
 
+static gm_tail_place place_in_tail(const gm_emitter *emitter, gm_subset items) {
+    for (const gm_subset_item *item = items.items; item < items.items + items.count; item++)
+        if (item->stored)
+            return gm_place_in_tail(gm_item_shape(emitter, item)->lexeme.tail, item->state);
+    return (gm_tail_place){0, 0};
+}
+
+static gm_target enter_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    const uint32_t shift = place_in_tail(emitter, items).shift;
+    const gm_target state = gm_state_for(emitter, setting, items);
+    return shift ? gm_machine_action(emitter->machine, GM_OP_SHIFT_MARKERS, shift, state, GM_DEAD) : state;
+}
+
+/* The registers serve the first fixed tail, unless a string is being hashed. */
+static void lend_registers(gm_emitter *emitter, gm_subset_builder *strings) {
+    const gm_tail *served = NULL;
+    bool hashed = false;
+    for (const gm_subset_item *item = strings->items; item < strings->items + strings->count; item++)
+        hashed |= item->note == GM_RECORD_NOTE;
+    for (gm_subset_item *item = strings->items; item < strings->items + strings->count; item++) {
+        const gm_shape *shape = gm_item_shape(emitter, item);
+        served = served || hashed ? served : shape->lexeme.tail;
+        item->stored = served && shape->lexeme.tail == served;
+        if (shape->lexeme.tail && !item->stored)
+            gm_warn(
+                emitter->context, GM_WARNING_NARROWED, shape->alternative->source,
+                "beside the other strings that may stand here, this pattern's tail can't hold its marker");
+    }
+}
+
 /* `argument` is what the byte does to the counter, if any item counts. */
 static gm_edge scalar_edge(gm_emitter *emitter, gm_setting setting, gm_subset items, const void *argument) {
     bool counted = false;
@@ -43,7 +74,7 @@ static gm_edge scalar_edge(gm_emitter *emitter, gm_setting setting, gm_subset it
     if (over)
         return (gm_edge){.target = gm_return(emitter, setting, items)};
     return (gm_edge){.counter = counted ? *(const uint16_t *)argument : GM_COUNTER_RESET,
-                     .target = gm_state_for(emitter, setting, items)};
+                     .target = enter_scalar(emitter, setting, items)};
 }
 
 static gm_target return_at_length(gm_emitter *emitter, gm_setting setting, gm_subset ended, uint32_t length) {
@@ -94,6 +125,23 @@ bool gm_define_listed_string(gm_emitter *emitter, gm_setting setting, gm_subset 
     return true;
 }
 
+/* `ended` are the items that end whatever the markers are. */
+static gm_target end_string(gm_emitter *emitter, gm_setting setting, gm_subset items, gm_subset ended,
+                            uint32_t longest) {
+    const gm_target plain =
+        ended.count ? end_by_length(emitter, setting, ended, longest, return_at_length) : GM_DEAD;
+    const uint32_t window = place_in_tail(emitter, items).window;
+    if (window == 0)
+        return plain;
+    gm_subset_builder more = {0};
+    for (const gm_subset_item *item = items.items; item < items.items + items.count; item++)
+        if (item->stored || gm_item_shape(emitter, item)->lexeme.dfa->labels[item->state])
+            GM_PUSH(emitter->context, more, *item);
+    return gm_machine_action(emitter->machine, GM_OP_IF_MARKER, window,
+                             end_by_length(emitter, setting, gm_span_of(&more), longest, return_at_length),
+                             plain);
+}
+
 void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     const gm_shape *first = gm_item_shape(emitter, &items.items[0]);
     const bool quoted = gm_shape_type(first) == GM_JSON_STRING;
@@ -107,6 +155,7 @@ void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items) 
         longest = gm_most(longest, lexeme->max);
         counted |= is_counted(lexeme);
         emitter->draft.flags |= item->note == GM_RECORD_NOTE ? GM_STATE_HASHED : 0;
+        emitter->draft.flags |= item->stored ? GM_STATE_HASHED | GM_STATE_RANKED : 0;
         gm_add_scalar_plan(emitter, item, 0);
         add_rays(emitter, *item);
         if (lexeme->dfa->labels[item->state])
@@ -117,8 +166,8 @@ void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items) 
     if (!quoted)
         emitter->draft.otherwise =
             end_by_length(emitter, setting, ended, longest, counted ? reset_and_return : return_at_length);
-    else if (ended.count > 0)
-        gm_add_edge(emitter, '"', end_by_length(emitter, setting, ended, longest, return_at_length));
+    else
+        gm_add_edge(emitter, '"', end_string(emitter, setting, items, ended, longest));
 }
 
 static void add_opening(gm_emitter *emitter, gm_setting setting, gm_subset items, gm_json_type type,
@@ -139,6 +188,7 @@ static void add_opening(gm_emitter *emitter, gm_setting setting, gm_subset items
     if (opened->count == 0)
         return;
     if (type == GM_JSON_STRING) {
+        lend_registers(emitter, opened);
         gm_add_edge(emitter, byte, gm_state_for(emitter, setting, gm_span_of(opened)));
         return;
     }

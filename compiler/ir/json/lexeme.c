@@ -1,6 +1,7 @@
 #include "ir/json/lexeme.h"
 
 #include "automata/builder.h"
+#include "automata/regex/tail.h"
 #include "ir/lexicon.h"
 #include "schema/alternative.h"
 #include "schema/languages.h"
@@ -49,7 +50,8 @@ bool gm_is_extendable(gm_context *context, const gm_dfa *dfa, uint32_t label) {
 static gm_lexeme bounded(gm_shapes *shapes, const gm_dfa *dfa, uint32_t min, uint32_t max) {
     if (dfa->state_count == 0)
         return (gm_lexeme){0};
-    return (gm_lexeme){dfa, gm_distances(shapes, dfa, 1, min > 0 || max != GM_UNBOUNDED), min, max, NULL};
+    return (gm_lexeme){dfa, gm_distances(shapes, dfa, 1, min > 0 || max != GM_UNBOUNDED), min, max, NULL,
+                       NULL};
 }
 
 void gm_limit_strings(gm_shapes *shapes, const gm_dfa *quoted) {
@@ -93,6 +95,19 @@ static const gm_dfa *plain_string(gm_shapes *shapes) {
 
 /* The counter can serve a least length only where any text can be padded to it. */
 static gm_lexeme string_lexeme(gm_shapes *shapes, const gm_strings *strings, bool one_spelling) {
+    const gm_tail *tail = strings->dfa && !one_spelling && !shapes->quotable ? strings->dfa->tail : NULL;
+    gm_lexeme tailed =
+        tail ? bounded(shapes, gm_spelled(shapes, tail->dfa, GM_SPELL_SHORTEST), 0, strings->max)
+             : (gm_lexeme){0};
+    tailed.tail = tail;
+    if (tail && tailed.distances[0] >> 32 >= strings->min &&
+        (strings->max == GM_UNBOUNDED || strings->dfa->narrowed)) {
+        if (strings->max != GM_UNBOUNDED)
+            gm_warn(
+                shapes->context, GM_WARNING_NARROWED, shapes->context->where,
+                "a marker of this pattern must leave room for the whole tail, within the greatest length");
+        return tailed;
+    }
     const gm_dfa *texts = gm_strings_dfa(shapes->normal, strings);
     const bool is_plain = !texts && !one_spelling;
     texts = gm_both(shapes->normal, texts, shapes->quotable);
@@ -123,7 +138,7 @@ static gm_lexeme number_lexeme(gm_shapes *shapes, const gm_numbers *numbers) {
     gm_dfa *counted = gm_duplicate(shapes->context, dfa, 1, sizeof *dfa);
     counted->boundaries = boundaries;
     const uint64_t *distances = gm_distances(shapes, counted, 1, true);
-    return (gm_lexeme){counted, distances, 0, gm_most(length - 1, (uint32_t)distances[0]), NULL};
+    return (gm_lexeme){counted, distances, 0, gm_most(length - 1, (uint32_t)distances[0]), NULL, NULL};
 }
 
 static gm_lexeme bare_lexeme(gm_shapes *shapes, const gm_alternative *alternative) {
@@ -162,7 +177,7 @@ void gm_make_lexeme(gm_shapes *shapes, gm_shape *shape, bool one_spelling) {
     if (lexicon) {
         const uint64_t *distance =
             gm_duplicate(shapes->context, &(uint64_t){lexicon->shortest}, 1, sizeof(uint64_t));
-        shape->lexeme = (gm_lexeme){NULL, distance, 0, GM_UNBOUNDED, lexicon};
+        shape->lexeme = (gm_lexeme){NULL, distance, 0, GM_UNBOUNDED, lexicon, NULL};
         shape->measure = (gm_completion){0, lexicon->shortest + 2};
         return;
     }

@@ -219,6 +219,7 @@ typedef struct gm_lexeme {
     /* Of a long list of strings. It then has no DFA, and only the first distance, until it must run beside
      * another. */
     struct gm_lexicon *lexicon;
+    const struct gm_tail *tail; /* where the DFA is that of a fixed tail */
 } gm_lexeme;
 
 struct gm_shape {

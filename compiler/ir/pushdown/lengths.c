@@ -37,7 +37,9 @@ gm_counting gm_counting_of(gm_pushdown *p, const gm_threads *threads) {
             continue;
         const uint32_t due = bytes_due(&network->graph, node);
         const uint64_t ending = gm_network_cost(network, node, 0) - due;
-        const uint64_t total = rule->max_length + rule->origin->body->parts[1]->literal.length;
+        const gm_expression *closer = rule->origin->body->parts[1];
+        const uint64_t total = rule->max_length + (closer->kind == GM_IR_DFA ? closer->dfa->state_count - 1
+                                                                             : closer->literal.length);
         if (alike && ending <= total)
             return (gm_counting){(uint32_t)(total - ending), rule->max_length,
                                  due ? GM_COUNTER_KEEP : GM_COUNTER_INCREMENT};
