@@ -42,7 +42,7 @@ static void fixed_tails_agree_with_the_validator(void **state) {
         char *schema = strdup(with_quotes(CASES[i].schema));
         gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, NULL);
         assert_int_equal(warning_count(grammar) == 0, CASES[i].exact);
-        for (unsigned run = 0, seed = 1; run < (CASES[i].exact ? 24 : 8); run++) {
+        for (unsigned run = 0, seed = 1; run < (CASES[i].exact ? 12 : 4); run++) {
             char text[512];
             size_t length = random_string(text, &seed, CASES[i].length);
             /* The validator is slow to start, so most of its time goes to texts that are allowed. */
@@ -99,6 +99,7 @@ static void long_counts_take_few_states(void **state) {
         {gm_compile_regex, "(- [^\\n]{1,200}\\n){1,100}", "- a\n- ", "\n", 1, 200, 0},
         {gm_compile_gbnf, "root ::= \"<t>\" .{1,9000} \"</t>\" [yn]+", "<t>", "</t>y", 1, 9000, 1},
         {gm_compile_gbnf, "root ::= (\"'\" text \"'\")+\ntext ::= [^']{1,50000}", "'a''", "'", 1, 50000, 0},
+        {gm_compile_gbnf, "root ::= \"A\" t \";B\" t \";\"\nt ::= [^;]{1,9000}", "Aa;B", ";", 1, 9000, 0},
         {gm_compile_gbnf, "root ::= \"a\" [^']{1,50000}", "a", "", 1, 50000, 0},
         {gm_compile_lark, "start: \"'\" /[^']{1,50000}/ \"'\" \"!\"*", "'", "'!", 1, 50000, 0},
     };

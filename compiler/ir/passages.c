@@ -4,6 +4,7 @@
 #include "ir/passages.h"
 
 #include "automata/nfa.h"
+#include "ir/regular.h"
 
 enum { LONGEST_CLOSER = 64, MOST_UNROLLED = 10000, SHORTEST_PASSAGE = 200 };
 
@@ -115,20 +116,34 @@ static uint32_t add_passage(rewriter *self, const gm_expression *repeat, const c
     return rule;
 }
 
-/* The call that stands for the first of the parts and `used` more, or NULL. */
-static const gm_expression *call_passage(rewriter *self, const gm_expression *const *parts, uint32_t count,
-                                         uint32_t *used) {
+static bool is_long_repeat(const gm_ir *ir, const gm_expression *part) {
+    part = gm_ir_resolved(ir, part);
+    return part->kind == GM_IR_REPEAT && part->max >= SHORTEST_PASSAGE && part->max <= INT32_MAX &&
+           part->min <= part->max / 2 && gm_ir_resolved(ir, part->parts[0])->kind == GM_IR_CLASS;
+}
+
+/* The call that stands for the opener, which is in the first part's place, and `used` more, or NULL. A closer
+   leaves its last character to open a passage that follows, and if it is a literal, `rest` is that. */
+static const gm_expression *call_passage(rewriter *self, const gm_expression *opener,
+                                         const gm_expression *const *parts, uint32_t count, uint32_t *used,
+                                         const gm_expression **rest) {
     gm_ir *ir = self->ir;
-    const gm_expression *opener = gm_ir_resolved(ir, parts[0]), *repeat = gm_ir_resolved(ir, parts[1]);
-    if (repeat->kind != GM_IR_REPEAT || repeat->max < SHORTEST_PASSAGE || repeat->max > INT32_MAX ||
-        repeat->min > repeat->max / 2 || gm_ir_resolved(ir, repeat->parts[0])->kind != GM_IR_CLASS ||
+    const gm_expression *repeat = gm_ir_resolved(ir, parts[1]);
+    opener = gm_ir_resolved(ir, opener);
+    if (!is_long_repeat(ir, repeat) ||
         !(opener->kind == GM_IR_CLASS || (opener->kind == GM_IR_LITERAL && opener->literal.length > 0)))
         return NULL;
-    const closer end = read_closer(ir, parts + 2, count - 2);
+    closer end = read_closer(ir, parts + 2, count - 2);
+    const uint32_t next = 2 + end.part_count;
+    const bool lends = end.length > 1 && next < count && is_long_repeat(ir, parts[next]) &&
+                       !(end.is_literal && gm_may_hold_a_name(ir, (gm_text){end.text, end.length}));
+    end.length -= lends;
     const uint32_t rule = end.length ? add_passage(self, repeat, &end) : GM_ABSENT;
     if (rule == GM_ABSENT)
         return NULL;
-    *used = 1 + end.part_count;
+    *used = 1 + end.part_count - lends;
+    if (lends && end.is_literal)
+        *rest = gm_ir_literal(ir, (gm_text){gm_duplicate(ir->context, end.text + end.length, 1, 1), 1});
     return gm_ir_call_after(ir, opener, rule);
 }
 
@@ -139,13 +154,15 @@ static const gm_expression *rewrite(rewriter *self, const gm_expression *express
         return expression;
     gm_expressions parts = {0};
     gm_spend(ir->context, expression->part_count);
+    const gm_expression *rest = NULL;
     for (uint32_t i = 0, used = 0; i < expression->part_count; i += 1 + used) {
         const uint32_t left = expression->part_count - i;
+        const gm_expression *first = rest ? rest : expression->parts[i], *part = NULL;
         used = 0;
-        const gm_expression *part = expression->kind == GM_IR_SEQUENCE && left > 2
-                                        ? call_passage(self, expression->parts + i, left, &used)
-                                        : NULL;
-        part = part ? part : rewrite(self, expression->parts[i]);
+        rest = NULL;
+        if (expression->kind == GM_IR_SEQUENCE && left > 2)
+            part = call_passage(self, first, expression->parts + i, left, &used, &rest);
+        part = part ? part : rewrite(self, first);
         if (parts.count == 0 && part == expression->parts[i])
             continue;
         for (uint32_t j = parts.count ? i : 0; j < i; j++)
