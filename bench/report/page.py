@@ -235,7 +235,8 @@ def growth_rows(results: Results) -> Iterator[list[str]]:
     for name, entry in results.timed.items():
         if name.startswith("growth/"):
             _, family, size = name.split("/")
-            cells = [family, f"{int(size):,}"]
+            outcome = next((word for word in ("refused", "narrowed") if entry.get(word)), "")
+            cells = [family, f"{int(size):,}", outcome]
             for key, scale in (("real_time", 1000), ("memory_bytes", 1 << 20), ("table_bytes", 1024)):
                 smaller = before.get(family, {}).get(key)
                 cells += [number(entry[key] / scale), f"{entry[key] / smaller:.1f}" if smaller else ""]
@@ -246,7 +247,17 @@ def growth_rows(results: Results) -> Iterator[list[str]]:
 def compile_sections(results: Results) -> Iterator[str]:
     yield "## Growth at ten times the size"
     yield table(
-        ("what grows", "size", "compile, ms", "factor", "memory, MiB", "factor", "table, KiB", "factor"),
+        (
+            "what grows",
+            "size",
+            "outcome",
+            "compile, ms",
+            "factor",
+            "memory, MiB",
+            "factor",
+            "table, KiB",
+            "factor",
+        ),
         growth_rows(results),
     )
     yield "## Loading the vocabulary"

@@ -1,4 +1,5 @@
-/* How a compile's time and memory grow with a schema's keys, enum values, nesting, bounds and overlaps. */
+/* How a compile's time and memory grow with a schema's keys, enum values, nesting, bounds, overlaps and
+ * counts. */
 #include "sequence/noise.h"
 #include "support/support.h"
 #include "timed/shim.h"
@@ -17,8 +18,12 @@ enum { SIZES = 3, DEEPEST = 64 };
 /* Writes a schema of that size, and a document that it must accept. */
 typedef void schema_writer(FILE *schema, FILE *document, uint32_t size);
 
+typedef gm_status source_compiler(const gm_vocab *vocab, const char *text, size_t length,
+                                  const gm_compile_options *options, gm_grammar **out, gm_error *error);
+
 typedef struct family {
     const char *name;
+    source_compiler *compile;
     schema_writer *write;
     uint32_t sizes[SIZES]; /* a zero ends them early */
 } family;
@@ -127,6 +132,15 @@ static void write_conditions(FILE *schema, FILE *document, uint32_t size) {
     (void)fputs("]}", schema);
 }
 
+static void write_choices(FILE *schema, FILE *document, uint32_t size) {
+    write_pairs(schema, document, size);
+    repeat(schema, "}, \"allOf\": [",
+           "{\"if\": {\"properties\": {\"a@\": {\"const\": \"x\"}}, \"required\": [\"a@\"]}, "
+           "\"then\": {\"required\": [\"b@\"]}, \"else\": {\"not\": {\"required\": [\"b@\"]}}}",
+           size);
+    (void)fputs("]}", schema);
+}
+
 static void write_branches(FILE *schema, FILE *document, uint32_t size) {
     repeat(schema, "{\"anyOf\": [",
            "{\"type\": \"object\", \"additionalProperties\": true, "
@@ -158,24 +172,62 @@ static void write_unique(FILE *schema, FILE *document, uint32_t size) {
     (void)fputs("{\"s1\": [4, 41]}", document);
 }
 
-static const family families[] = {{"keys", write_keys, {50, 500, 5000}},
-                                  {"enum", write_enum, {5000, 50000, 400000}},
-                                  {"nesting", write_nesting, {6, 60}},
-                                  {"bounds", write_bounds, {1000, 10000, 100000}},
-                                  {"any_key", write_any_key, {14, 140}},
-                                  {"dependencies", write_dependencies, {3, 16, 32}},
-                                  {"conditions", write_conditions, {2, 16, 20}},
-                                  {"branches", write_branches, {16, 160}},
-                                  {"patterns", write_patterns, {3, 12, 30}},
-                                  {"constants", write_constants, {500, 5000, 50000}},
-                                  {"unique", write_unique, {10, 100}}};
+static void write_tail(FILE *schema, FILE *document, uint32_t size) {
+    (void)fprintf(schema, "{\"type\": \"string\", \"pattern\": \"^.+-.{%u}$\"}", size);
+    (void)fprintf(document, "\"run-%*s\"", (int)size, "");
+}
 
-static gm_grammar *compile(const gm_vocab *vocab, const char *schema, size_t length) {
+static void write_fields(FILE *schema, FILE *document, uint32_t size) {
+    (void)fprintf(schema, "{\"type\": \"string\", \"pattern\": \"^.{1,%u}: .{1,%u}$\"}", size, 2 * size);
+    (void)fprintf(document, "\"a: %*s\"", 2 * (int)size, "");
+}
+
+static void write_passage(FILE *regex, FILE *document, uint32_t size) {
+    (void)fprintf(regex, "<think>[\\s\\S]{0,%u}</think>(yes|no)", size);
+    (void)fprintf(document, "<think>%*s</think>no", (int)size, "");
+}
+
+static void write_lines(FILE *grammar, FILE *document, uint32_t size) {
+    (void)fprintf(grammar, "root ::= item{1,%u}\nitem ::= \"- \" [^\\n]{1,%u} \"\\n\"\n", size, 20 * size);
+    (void)fprintf(document, "- a\n- %*s\n", 20 * (int)size, "");
+}
+
+#define SCHEMA gm_compile_json_schema
+
+static const family families[] = {{"keys", SCHEMA, write_keys, {50, 500, 5000}},
+                                  {"enum", SCHEMA, write_enum, {5000, 50000, 500000}},
+                                  {"nesting", SCHEMA, write_nesting, {6, 60}},
+                                  {"bounds", SCHEMA, write_bounds, {1000, 10000, 100000}},
+                                  {"any_key", SCHEMA, write_any_key, {14, 140}},
+                                  {"dependencies", SCHEMA, write_dependencies, {16, 160}},
+                                  {"conditions", SCHEMA, write_conditions, {16, 160}},
+                                  {"if_else", SCHEMA, write_choices, {16, 160}},
+                                  {"branches", SCHEMA, write_branches, {16, 160}},
+                                  {"patterns", SCHEMA, write_patterns, {12, 120}},
+                                  {"constants", SCHEMA, write_constants, {500, 5000, 50000}},
+                                  {"unique", SCHEMA, write_unique, {10, 100}},
+                                  {"tail", SCHEMA, write_tail, {36, 360}},
+                                  {"fields", SCHEMA, write_fields, {100, 1000}},
+                                  {"passage", gm_compile_regex, write_passage, {1000, 10000}},
+                                  {"lines", gm_compile_gbnf, write_lines, {10, 100}}};
+
+/* NULL where it is past a limit. */
+static gm_grammar *compile(const growth_case *wanted, const char *schema, size_t length) {
     const gm_compile_options options = {.size = sizeof options, .max_depth = DEEPEST};
     gm_grammar *grammar = NULL;
     gm_error error;
-    gm_insist(gm_compile_json_schema(vocab, schema, length, &options, &grammar, &error), &error);
+    const gm_status status = wanted->kind->compile(wanted->vocab, schema, length, &options, &grammar, &error);
+    if (status != GM_ERROR_LIMIT)
+        gm_insist(status, &error);
     return grammar;
+}
+
+static bool is_narrowed(const gm_grammar *grammar) {
+    size_t count = 0;
+    const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
+    while (count > 0 && warnings[count - 1].kind != GM_WARNING_NARROWED)
+        count--;
+    return count > 0;
 }
 
 static long peak_kib(void) {
@@ -185,13 +237,13 @@ static long peak_kib(void) {
 }
 
 /* How far one compile raises the resident size of a new process, whose peak starts afresh. */
-static double compile_memory(const gm_vocab *vocab, const char *schema, size_t length) {
+static double compile_memory(const growth_case *wanted, const char *schema, size_t length) {
     long *rise = mmap(NULL, sizeof *rise, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     malloc_trim(0);
     const pid_t child = rise == MAP_FAILED ? -1 : fork();
     if (child == 0) {
         const long before = peak_kib();
-        compile(vocab, schema, length);
+        compile(wanted, schema, length);
         *rise = peak_kib() - before;
         _exit(0);
     }
@@ -215,16 +267,18 @@ static void measure(gm_timer *timer, const void *argument) {
     (void)fclose(schema_stream);
     (void)fclose(document_stream);
 
-    gm_grammar *grammar = compile(wanted->vocab, schema, length);
-    if (!gm_grammar_accepts(grammar, document) || gm_grammar_accepts(grammar, "null"))
+    gm_grammar *grammar = compile(wanted, schema, length);
+    if (grammar && (!gm_grammar_accepts(grammar, document) || gm_grammar_accepts(grammar, "null")))
         gm_die("the grammar for %u %s is wrong", wanted->size, wanted->kind->name);
-    gm_timer_count(timer, "states", (double)gm_grammar_state_count(grammar));
-    gm_timer_count(timer, "table_bytes", (double)gm_grammar_table_bytes(grammar));
+    gm_timer_count(timer, "refused", !grammar);
+    gm_timer_count(timer, "narrowed", grammar && is_narrowed(grammar));
+    gm_timer_count(timer, "states", grammar ? (double)gm_grammar_state_count(grammar) : 0);
+    gm_timer_count(timer, "table_bytes", grammar ? (double)gm_grammar_table_bytes(grammar) : 0);
     gm_grammar_free(grammar);
-    gm_timer_count(timer, "memory_bytes", compile_memory(wanted->vocab, schema, length));
+    gm_timer_count(timer, "memory_bytes", compile_memory(wanted, schema, length));
     while (gm_timer_continue(timer, 1)) {
         const uint64_t start = gm_now_ns();
-        grammar = compile(wanted->vocab, schema, length);
+        grammar = compile(wanted, schema, length);
         gm_timer_record(timer, gm_now_ns() - start);
         gm_grammar_free(grammar);
     }
