@@ -60,9 +60,7 @@ static bool plans_agree(const gm_analysis *analysis, uint32_t first, uint32_t se
              memcmp(saved + a->first_charge, saved + b->first_charge, a->charge_count * sizeof *saved) == 0));
 }
 
-bool gm_are_peers(const gm_analysis *analysis, uint32_t first, uint32_t second) {
-    if (first == GM_DEAD || second == GM_DEAD || first == second)
-        return first != GM_DEAD && second != GM_DEAD;
+bool gm_have_like_plans(const gm_analysis *analysis, uint32_t first, uint32_t second) {
     const gm_state *a = &analysis->automaton.states[first];
     const gm_state *b = &analysis->automaton.states[second];
     bool agree = a->plan_count == b->plan_count && a->limit == b->limit;

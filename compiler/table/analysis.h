@@ -108,10 +108,18 @@ gm_byte_set gm_chained_bytes(gm_analysis *analysis, uint32_t state);
 const gm_openness *gm_openness_of(gm_analysis *analysis, uint32_t state);
 
 /* Whether finishing costs the same from both states, at any position. */
-bool gm_are_peers(const gm_analysis *analysis, uint32_t first, uint32_t second);
+bool gm_have_like_plans(const gm_analysis *analysis, uint32_t first, uint32_t second);
+static inline bool gm_are_peers(const gm_analysis *analysis, uint32_t first, uint32_t second) {
+    return first != GM_DEAD && second != GM_DEAD &&
+           (first == second || gm_have_like_plans(analysis, first, second));
+}
 
 /* In stretch.c. A state with none gets one of no classes. */
-const gm_stretch *gm_stretch_of(gm_analysis *analysis, uint32_t state);
+const gm_stretch *gm_learn_stretch(gm_analysis *analysis, uint32_t state);
+static inline const gm_stretch *gm_stretch_of(gm_analysis *analysis, uint32_t state) {
+    return analysis->facts[state].stretch ? analysis->facts[state].stretch
+                                          : gm_learn_stretch(analysis, state);
+}
 /* A stretch from the state, whose first character is any that starts with `byte` and which then goes on in
    `classes`. It has no classes where there is none. */
 gm_stretch gm_stretch_after(gm_analysis *analysis, uint32_t state, uint32_t byte);

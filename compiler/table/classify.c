@@ -123,7 +123,7 @@ static const gm_probe *next_anchor(const gm_classifier *classifier, const gm_pro
     return within || entering ? at : anchor;
 }
 
-static void visit(gm_classifier *classifier, uint32_t number, const gm_probe *from, const gm_probe *anchor);
+static bool visit(gm_classifier *classifier, uint32_t number, const gm_probe *from, const gm_probe *anchor);
 
 /* The tokens under a node that an open state has reached. Only a subtree with a quote, a backslash or broken
    UTF-8 needs the probe. */
@@ -148,26 +148,64 @@ static void visit_open(gm_classifier *classifier, const gm_trie_node *node, cons
     }
 }
 
-/* Takes the byte that leads to node `number`, and goes on through its subtree. */
-static void visit(gm_classifier *classifier, uint32_t number, const gm_probe *from, const gm_probe *anchor) {
+/* Once all the tokens of node `number` are allowed in one run, so are those of the next siblings that take
+   the same edge and hold nothing that it doesn't, as with digits. Returns the last node that is now settled.
+ */
+static uint32_t allow_siblings(gm_classifier *classifier, uint32_t number, uint32_t end,
+                               const gm_probe *from) {
+    const gm_vocab_index *index = classifier->analysis->index;
+    const gm_trie_node *node = &index->nodes[number];
+    const uint32_t byte = index->labels[number];
+    const gm_edge *edge =
+        gm_find_edge(&classifier->analysis->automaton, state_at(classifier, from->state), byte);
+    if (!edge || byte <= ' ')
+        return number;
+    const uint32_t high = edge->high < (byte | 0x3F) ? edge->high : byte | 0x3F;
+    gm_found_run *run = &classifier->runs.items[classifier->runs.count - 1];
+    for (const gm_trie_node *next = node + 1;
+         number + 1 < end && index->labels[number + 1] <= high && !(next->below & ~node->below) &&
+         next->height <= node->height && next->ragged == node->ragged &&
+         (node->child_count != 0 || next->child_count == 0);
+         next++, number++)
+        run->count += next->end - next->first;
+    return number;
+}
+
+static void visit_children(gm_classifier *classifier, const gm_trie_node *node, const gm_byte_set *bytes,
+                           const gm_probe *at, const gm_probe *anchor) {
+    const uint32_t end = node->first_child + node->child_count;
+    GM_EACH_CHILD(child, classifier->analysis->index, node, bytes)
+        if (visit(classifier, child, at, anchor) && child + 1 < end)
+            child = allow_siblings(classifier, child, end, at);
+}
+
+/* Whether the last run ends with all the tokens of a node that has some of its own. */
+static bool ends_last_run(const gm_classifier *classifier, const gm_trie_node *node) {
+    return node->has_tokens && classifier->indent == 0 &&
+           classifier->runs.items[classifier->runs.count - 1].count >= node->end - node->first;
+}
+
+/* Takes the byte that leads to node `number`, and goes on through its subtree. Returns whether all its
+   tokens were allowed at once, in one run. */
+static bool visit(gm_classifier *classifier, uint32_t number, const gm_probe *from, const gm_probe *anchor) {
     gm_analysis *analysis = classifier->analysis;
     const gm_trie_node *node = node_at(classifier, number);
     const uint8_t byte = analysis->index->labels[number];
     if (--classifier->allowance < 0)
-        return;
+        return false;
     classifier->path[from->depth] = byte;
     gm_probe at = *from;
     const gm_fate fate = gm_probe_step(analysis, &at, byte);
     if (fate == GM_FATE_UNSURE)
         gm_dependent(classifier, number, at.depth, gm_follow_set_step(analysis, from->state, byte), anchor);
     if (fate != GM_FATE_ALIVE)
-        return;
+        return false;
     allow_own(classifier, node, &at);
     if (node->child_count == 0)
-        return;
+        return ends_last_run(classifier, node);
     const gm_facts *facts = gm_facts_of(analysis, at.state);
     if (facts->wide && node->end - node->first > SMALL_SUBTREE && allow_subtree(classifier, node, &at))
-        return;
+        return ends_last_run(classifier, node);
     anchor = next_anchor(classifier, anchor, from, &at);
     const gm_openness *open = gm_has_byte(&facts->live, 0xC2) ? gm_openness_of(analysis, at.state) : NULL;
     if (open && at.most == GM_UNBOUNDED && !node->ragged) {
@@ -176,10 +214,10 @@ static void visit(gm_classifier *classifier, uint32_t number, const gm_probe *fr
         visit_open(classifier, node, &at, anchor,
                    classifier->likeness != 0 && state_at(classifier, at.state)->otherwise == GM_DEAD &&
                        subtree_is_alike(classifier, node, &at, gm_stretch_of(analysis, at.state)));
-        return;
+    } else {
+        visit_children(classifier, node, &facts->live, &at, anchor);
     }
-    GM_EACH_CHILD(child, analysis->index, node, &facts->live)
-        visit(classifier, child, &at, anchor);
+    return false;
 }
 
 /* As `visit`, where the bytes so far fit a slice: looks only for the tokens that leave it. */

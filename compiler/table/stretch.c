@@ -243,11 +243,9 @@ static const gm_edge *main_edge(const gm_analysis *analysis, uint32_t state) {
     return found;
 }
 
-const gm_stretch *gm_stretch_of(gm_analysis *analysis, uint32_t state) {
+const gm_stretch *gm_learn_stretch(gm_analysis *analysis, uint32_t state) {
     static const gm_stretch none = {0};
     gm_facts *facts = gm_facts_of(analysis, state);
-    if (facts->stretch)
-        return facts->stretch;
     facts->stretch = &none;
     const gm_edge *main = facts->wide ? main_edge(analysis, state) : NULL;
     if (main) {

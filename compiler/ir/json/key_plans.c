@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_SCANNED_KEYS = 4 };
+enum { MAX_SCANNED_KEYS = 4, MOST_SHORTCUTS = 4 };
 
 /* A free thread's own completion comes first, then its required keys, then those that are owed. */
 typedef enum urgency { COMPLETES, REQUIRED, OWED, OPTIONAL } urgency;
@@ -213,6 +213,26 @@ static void rank_endings(gm_key_ending *endings, uint32_t count) {
     }
 }
 
+/* A fixed optional key can't have been seen, so the loose ones before it that nest as deep only offer a
+   shorter way. A few of those will do, or each of a large object's positions would list them all. Along a key
+   the lead stays among those kept, and one that overtakes it is shorter. Returns how many endings are left.
+ */
+static uint32_t drop_shortcuts(const gm_shape *shape, gm_key_ending *endings, uint32_t count) {
+    uint32_t fixed = 0;
+    while (fixed < count &&
+           (endings[fixed].slot >= shape->object.key_count || shape->slots[endings[fixed].slot].loose))
+        fixed++;
+    if (fixed == count || endings[fixed].urgency != OPTIONAL)
+        return count;
+    const uint32_t height = endings[fixed].measure.height;
+    uint32_t kept = 0;
+    for (uint32_t i = 0, shortcuts = 0; i < count; i++)
+        if (i >= fixed || endings[i].urgency != OPTIONAL || endings[i].measure.height != height ||
+            endings[i].slot >= shape->object.key_count || shortcuts++ < MOST_SHORTCUTS)
+            endings[kept++] = endings[i];
+    return kept;
+}
+
 bool gm_add_key_plans(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item, uint32_t extra) {
     const bool declared = item->thread != GM_ABSENT;
     emitter->endings.count = 0;
@@ -228,9 +248,11 @@ bool gm_add_key_plans(gm_emitter *emitter, gm_setting setting, const gm_subset_i
     if (shape->debts)
         add_owed_endings(emitter, shape);
     gm_key_ending *endings = emitter->endings.items;
-    const uint32_t count = emitter->endings.count;
+    uint32_t count = emitter->endings.count;
     gm_spend(emitter->context, (uint64_t)count * 8);
     rank_endings(endings, count);
+    if (shape->sequenced && !shape->debts && count > MOST_SHORTCUTS)
+        count = drop_shortcuts(shape, endings, count);
     for (const gm_key_ending *ending = endings; ending < endings + count; ending++) {
         gm_plan plan = gm_container_plan(emitter, setting, &ending->next, gm_longer(ending->measure, extra),
                                          ending->slot, ending->padding);
