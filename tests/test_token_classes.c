@@ -3,6 +3,7 @@
 #include "support/quotes.h"
 #include "support/walks.h"
 
+#include "core/class_walk.h"
 #include "matcher/mask.h"
 #include "table/token_classes.h"
 #include "table/verify.h"
@@ -121,8 +122,9 @@ static uint32_t check_class_walks(const gm_grammar *grammar, const gm_position *
         const gm_token_class *classes = grammar->table.classes + part->first;
         const uint32_t token = gm_item_token(query.tokens->sorted[i]);
         const uint32_t number = gm_class_map(&query, part)[token];
+        const uint32_t before = number > 1 ? i % 3 : 0;
         leaping += classes[number].leaps != 0;
-        assert_int_equal(number != 0 && gm_allows_class(&query, &cursor, classes, number),
+        assert_int_equal(gm_allowed_classes(&query, &cursor, classes, number - before, number + 1) >> before,
                          gm_allows_token(&query, token));
     }
     return leaping;

@@ -50,16 +50,17 @@ static gm_leap double_leap(const gm_automaton *automaton, const gm_leap *leaps, 
 static void add_leaps_of(gm_analysis *analysis, gm_rows *rows, uint32_t byte, gm_leap *spare) {
     const uint32_t count = analysis->machine->states.count;
     gm_spend(analysis->context, 2 * (uint64_t)count);
-    GM_RESERVE(analysis->context, rows->leaps, (size_t)rows->leaps.count + count);
-    gm_leap *leaps = rows->leaps.items + rows->leaps.count;
+    GM_RESERVE(analysis->context, rows->leaps, (size_t)rows->leaps.count + 2 * (size_t)count);
+    gm_leap *single = rows->leaps.items + rows->leaps.count;
+    gm_leap *leaps = single + count;
     for (uint32_t state = 0; state < count; state++)
-        leaps[state] = first_leap(&analysis->automaton, state, byte);
+        single[state] = leaps[state] = first_leap(&analysis->automaton, state, byte);
     for (uint32_t length = 1; length < GM_LEAP_LENGTH; length *= 2) {
         memcpy(spare, leaps, count * sizeof *leaps);
         for (uint32_t state = 0; state < count; state++)
             leaps[state] = double_leap(&analysis->automaton, spare, spare[state], length);
     }
-    rows->leaps.count += count;
+    rows->leaps.count += 2 * count;
 }
 
 /* The length of the run that ends each class's text, and the longest of each byte. */
@@ -86,7 +87,7 @@ void gm_add_leaps(gm_analysis *analysis, gm_rows *rows, size_t most_bytes) {
     uint8_t numbers[256] = {0};
     const uint8_t *runs = measure_runs(analysis->context, rows, longest);
     gm_leap *spare = GM_NEW(analysis->context, gm_leap, states);
-    for (uint8_t number = 1; number <= MOST_LEAP_BYTES && sizeof(gm_leap) * number * states <= most_bytes;
+    for (uint8_t number = 1; number <= MOST_LEAP_BYTES && 2 * sizeof(gm_leap) * number * states <= most_bytes;
          number++) {
         uint32_t best = 0;
         for (uint32_t byte = 1; byte < 256; byte++)
@@ -102,8 +103,8 @@ void gm_add_leaps(gm_analysis *analysis, gm_rows *rows, size_t most_bytes) {
         gm_token_class *own = &rows->classes.items[i];
         first = own->depth == 0 ? i : first;
         above[own->depth] = (uint16_t)(i - first);
-        own->leaps = runs[i] >= GM_LEAP_LENGTH ? numbers[own->byte] : 0;
-        if (own->leaps != 0)
+        own->leaps = numbers[own->byte] ? (uint8_t)(2 * numbers[own->byte] - (runs[i] < GM_LEAP_LENGTH)) : 0;
+        if (own->leaps != 0 && runs[i] >= GM_LEAP_LENGTH)
             own->parent = above[own->depth - GM_LEAP_LENGTH];
     }
 }

@@ -274,43 +274,6 @@ GM_INLINE const uint16_t *gm_class_map(const gm_query *query, const gm_part *par
     return query->table->class_maps + (size_t)part->example * query->tokens->word_count * 32;
 }
 
-/* Returns false where the bytes must be read one by one. */
-GM_INLINE bool gm_take_leap(const gm_table *table, gm_registers *registers, uint32_t set) {
-    const gm_leap leap = table->leaps[(size_t)set * table->state_count + registers->state];
-    if (leap == GM_NO_LEAP)
-        return false;
-    registers->state = leap & ~GM_LEAP_COUNTS;
-    registers->counter = leap & GM_LEAP_COUNTS ? registers->counter + GM_LEAP_LENGTH : 0;
-    registers->hash = registers->hashed_length = 0;
-    if ((leap & GM_LEAP_COUNTS) && registers->counter > table->automaton.states[registers->state].limit)
-        registers->state = GM_DEAD;
-    return true;
-}
-
-/* A class's text is read backwards, up the tree. */
-GM_OUTLINE bool gm_allows_class(const gm_query *query, const gm_cursor *from, const gm_token_class *classes,
-                                uint32_t number) {
-    uint16_t moves[GM_LONGEST_LISTED]; /* leaps << 8 | byte */
-    uint32_t count = 0;
-    while (number != 0 && count < GM_LONGEST_LISTED) {
-        const gm_token_class own = classes[number];
-        moves[count++] = (uint16_t)(own.leaps << 8 | own.byte);
-        number = own.parent < number ? own.parent : 0;
-    }
-    gm_log log;
-    gm_cursor cursor = *from;
-    cursor.log = &log;
-    while (count-- > 0) {
-        const uint32_t leaps = moves[count] >> 8;
-        if (leaps != 0 && gm_take_leap(query->table, &cursor.registers, leaps - 1))
-            continue;
-        for (uint32_t left = leaps != 0 ? GM_LEAP_LENGTH : 1; left > 0; left--)
-            if (!gm_step(&query->table->automaton, &cursor, moves[count] & 0xFFU))
-                return false;
-    }
-    return cursor.registers.state != GM_DEAD && gm_within_budget(query, &cursor);
-}
-
 /* Where a guard's bytes are read from. */
 GM_INLINE gm_cursor gm_guard_cursor(const gm_guard *guard, const gm_link *link) {
     gm_cursor cursor = link->cursor;

@@ -180,12 +180,12 @@ typedef struct gm_token_class {
     uint16_t parent; /* or where it leaps, the class before that */
     uint8_t byte, depth;
     uint8_t has_tokens;
-    uint8_t
-        leaps; /* 0, or the text ends in GM_LEAP_LENGTH of its byte, whose leaps are set number `leaps` - 1 */
+    uint8_t leaps; /* 0, or one more than the number of the set of leaps that ends its text */
 } gm_token_class;
 
-/* The state that GM_LEAP_LENGTH of one byte lead to, where they do nothing but reset the counter, or with
-   GM_LEAP_COUNTS increment it. A set of leaps has one for each state. */
+/* The state that a run of one byte leads to, where it does nothing but reset the counter, or with
+   GM_LEAP_COUNTS increment it. A set of leaps has one for each state. Sets come in pairs: for a byte alone,
+   and for GM_LEAP_LENGTH of it. */
 typedef uint32_t gm_leap;
 #define GM_LEAP_COUNTS 0x80000000U
 #define GM_NO_LEAP 0xFFFFFFFFU

@@ -6,6 +6,7 @@
 #ifndef GM_TILE_CUH
 #define GM_TILE_CUH
 
+#include "../core/class_walk.h"
 #include "../core/lengths.h"
 #include "../sequence/slot.h"
 #include "hardware.cuh"
@@ -182,8 +183,8 @@ GM_DEVICE void gm_tile_look_up(const gm_masker &masker, const gm_tile &tile, con
     }
 }
 
-/* A thread for each class, and then one for each word. The whole block calls it. A verdict has a byte to
-   itself, unless there are more classes than shared memory has room for; then two share one. */
+/* A thread for each few classes, and then one for each word. The whole block calls it. A verdict has a byte
+   to itself, unless there are more classes than shared memory has room for; then two share one. */
 GM_DEVICE void gm_tile_add_classes(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
                                    const gm_link &link) {
     constexpr uint32_t room = GM_MOST_TOKEN_CLASSES / 2;
@@ -193,9 +194,13 @@ GM_DEVICE void gm_tile_add_classes(const gm_masker &masker, const gm_tile &tile,
     for (uint32_t i = threadIdx.x; i < room / 4; i += blockDim.x)
         allowed[i] = 0;
     __syncthreads();
+    const uint32_t share = (part.count + GM_BLOCK_THREADS - 1) / GM_BLOCK_THREADS;
+    const uint32_t first = threadIdx.x * share;
+    uint64_t verdicts =
+        gm_allowed_classes(&masker.query, &link.cursor, classes, first, min(first + share, part.count));
 #pragma unroll 1
-    for (uint32_t i = threadIdx.x + 1; i < part.count; i += blockDim.x)
-        if (classes[i].has_tokens && gm_allows_class(&masker.query, &link.cursor, classes, i))
+    for (uint32_t i = first; verdicts != 0; i++, verdicts >>= 1)
+        if (verdicts & 1U)
             atomicOr(&allowed[i % room / 4], 1U << (i % 4 * 8 + i / room));
     __syncthreads();
     const uint8_t *bytes = reinterpret_cast<const uint8_t *>(allowed);
