@@ -28,6 +28,8 @@ static void emit_lone_value(gm_values *values, const gm_json_value *source) {
     gm_finish_values(values);
     const gm_state_draft start = {.otherwise = gm_machine_action(machine, GM_OP_CALL, site, entry, GM_DEAD)};
     machine->start = gm_add_plain_state(machine, start, values->summaries[value].cost, 0).target;
+    if (gm_searches_keys(values))
+        gm_machine_fall_back(machine, true);
 }
 
 static void emit_once(gm_context *context, void *argument) {

@@ -8,10 +8,16 @@ enum { PLAIN_BYTE = 0x7F, MOST_OWN = 8 };
 
 /* States are alike where a byte that no marker has leads to one state. GM_DEAD for any that must stand alone.
  */
-static uint32_t kind_of(const gm_automaton *view, const gm_state *state) {
-    const uint8_t harmless = GM_STATE_ACCEPTS | GM_STATE_TOKEN_EDGES;
+static uint32_t kind_of(const gm_automaton *view, const gm_state *state, bool keys) {
+    const uint8_t harmless = GM_STATE_ACCEPTS | GM_STATE_TOKEN_EDGES | (keys ? GM_STATE_HASHED : 0);
     if (state->otherwise != GM_DEAD || (state->flags & ~harmless))
         return GM_DEAD;
+    /* The tests of a key's bytes must all lie in one state. */
+    for (uint32_t i = 0; keys && i < state->edge_count; i++) {
+        const gm_edge *edge = &view->edges[state->first_edge + i];
+        if (!(state->flags & GM_STATE_HASHED) || ((edge->target & GM_ACTION) && edge->low != '"'))
+            return GM_DEAD;
+    }
     const gm_edge *edge = gm_find_edge(view, state, PLAIN_BYTE);
     return edge && !(edge->target & GM_ACTION) ? edge->target : GM_DEAD;
 }
@@ -38,14 +44,14 @@ static bool list_own_edges(const gm_automaton *view, const gm_state *state, cons
     return true;
 }
 
-void gm_machine_fall_back(gm_machine *machine) {
+void gm_machine_fall_back(gm_machine *machine, bool keys) {
     gm_context *context = machine->context;
     const uint32_t state_count = machine->states.count;
     const gm_automaton view = gm_machine_view(machine);
     uint32_t *plainest = GM_NEW(context, uint32_t, state_count); /* of each kind */
     gm_spend(context, 2 * (uint64_t)state_count);
     for (uint32_t number = 1; number < state_count; number++) {
-        const uint32_t kind = kind_of(&view, &view.states[number]);
+        const uint32_t kind = kind_of(&view, &view.states[number], keys);
         if (kind != GM_DEAD && plainest[kind] != kind &&
             (!plainest[kind] || number == kind ||
              view.states[number].edge_count < view.states[plainest[kind]].edge_count))
@@ -56,7 +62,7 @@ void gm_machine_fall_back(gm_machine *machine) {
     machine->edges.count = machine->edges.capacity = 0;
     for (uint32_t number = 1; number < state_count; number++) {
         const gm_state *old = &view.states[number];
-        const uint32_t plain = plainest[kind_of(&view, old)];
+        const uint32_t plain = plainest[kind_of(&view, old, keys)];
         gm_edge own[MOST_OWN];
         uint16_t count = 0;
         gm_spend(context, plain ? 256 : 1);

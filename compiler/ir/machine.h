@@ -63,8 +63,9 @@ void gm_machine_define_site(gm_machine *machine, uint32_t site, const gm_target 
 /* A state's own come in order. gm_machine_sort_token_edges must follow the last. */
 void gm_machine_add_token_edge(gm_machine *machine, gm_token_edge edge);
 void gm_machine_sort_token_edges(gm_machine *machine);
-/* In fallback.c. Gives the states of text that excludes markers an `otherwise`, once all are defined. */
-void gm_machine_fall_back(gm_machine *machine);
+/* In fallback.c. Gives the states of text that excludes markers an `otherwise`, once all are defined; or
+   with `keys`, those of keys that patterns look for words in. */
+void gm_machine_fall_back(gm_machine *machine, bool keys);
 /* Valid until the machine next changes. */
 gm_automaton gm_machine_view(const gm_machine *machine);
 

@@ -7,13 +7,16 @@
 
 enum {
     FEW_PATTERNS = 4, /* these are not worth expanding terms to compare them */
-    MOST_REGIONS = 96 /* from here on, names that would make more are left out */
+    FEW_STATES = 16,
+    MOST_REGIONS = 64 /* from here on, names that would make more must meet every pattern's schema */
 };
 
 typedef struct splitter {
     gm_shapes *shapes;
     const gm_objects *objects;
     bool by_meaning;
+    bool bars_names;   /* some patterns can't be met together */
+    gm_term strictest; /* what all the rules ask at once, or GM_NOTHING */
     gm_interner demands;
     GM_VECTOR(gm_term) terms;
 } splitter;
@@ -34,7 +37,6 @@ static void apply_rules(const splitter *self, gm_term *terms, const gm_dfa *name
 
 /* Returns the label of the region that has these terms. */
 static uint32_t add_region(splitter *self, const gm_term *terms, bool dispensable) {
-    static const gm_term NOTHING[GM_MAX_OBLIGATIONS + 1] = {GM_NOTHING};
     gm_context *context = self->shapes->context;
     gm_normal *normal = self->shapes->normal;
     const uint32_t width = self->objects->break_count + 1;
@@ -42,13 +44,16 @@ static uint32_t add_region(splitter *self, const gm_term *terms, bool dispensabl
     key[0] = self->by_meaning ? gm_term_of_form(normal, gm_expand(normal, terms[0], 0)) : terms[0];
     for (uint32_t i = 1; i < width; i++)
         key[i] = key[0] == GM_NOTHING ? GM_ANYTHING : terms[i];
-    if (dispensable && self->demands.entries.count >= MOST_REGIONS &&
+    if (dispensable && key[0] != GM_NOTHING && self->demands.entries.count >= MOST_REGIONS &&
         gm_intern_find(&self->demands, key, width * sizeof *key) == GM_ABSENT) {
         gm_warn(context, GM_WARNING_NARROWED, context->where,
-                "some keys that match several of this object's patterns are not allowed: they combine in too "
-                "many ways");
-        return add_region(self, NOTHING, false);
+                "some keys that match several of this object's patterns must meet the schemas of all: they "
+                "combine in too many ways");
+        const gm_term strictest[GM_MAX_OBLIGATIONS + 1] = {self->strictest};
+        self->bars_names |= gm_expand(normal, self->strictest, 0).count == 0;
+        return add_region(self, strictest, false);
     }
+    self->bars_names |= dispensable && key[0] == GM_NOTHING && terms[0] != GM_NOTHING;
     bool added = false;
     const uint32_t region = gm_intern(context, &self->demands, key, width * sizeof *key, &added);
     for (uint32_t i = 0; added && i < width; i++)
@@ -74,8 +79,10 @@ static gm_regions split(splitter *self, gm_regions regions, const gm_dfa *names,
         gm_term terms[GM_MAX_OBLIGATIONS + 1] = {GM_ANYTHING};
         for (uint32_t i = 0; i < width; i++)
             terms[i] = regions.terms[(size_t)region * width + i];
+        const bool is_strictest = terms[0] == self->strictest;
         if (inside)
             apply_rules(self, terms, names);
+        terms[0] = is_strictest && terms[0] != GM_NOTHING ? self->strictest : terms[0];
         terms[0] = limiting && !inside ? GM_NOTHING : terms[0];
         if (*label)
             *label = add_region(self, terms, inside && !limiting && region > 0);
@@ -100,10 +107,15 @@ gm_regions gm_find_regions(gm_shapes *shapes, const gm_objects *objects) {
     }
     splitter self = {
         .shapes = shapes, .objects = objects, .by_meaning = patterns.entries.count > FEW_PATTERNS};
+    self.strictest = self.by_meaning && objects->break_count == 0 ? GM_ANYTHING : GM_NOTHING;
+    for (uint32_t i = 0; i < objects->rule_count; i++)
+        if (objects->rules[i].term != GM_NOTHING)
+            self.strictest = gm_term_and(shapes->normal, self.strictest, objects->rules[i].term);
     gm_term *terms = GM_NEW(context, gm_term, (size_t)objects->break_count + 1);
     apply_rules(&self, terms, NULL);
     gm_regions regions = {NULL, 1, terms};
     for (uint32_t i = 0; i < patterns.entries.count; i++)
         regions = split(&self, regions, *(const gm_dfa *const *)patterns.entries.items[i].key, false);
+    shapes->searches_keys |= self.bars_names && regions.dfa->state_count > FEW_STATES;
     return shapes->quotable ? split(&self, regions, shapes->quotable, true) : regions;
 }

@@ -273,8 +273,9 @@ typedef struct gm_shapes {
     bool sparing;         /* overlapping objects stay in schema order, since their states have multiplied */
     bool undeclared_last; /* and there an undeclared key comes after all that are named */
     bool needs_undeclared_last;
-    bool joining;   /* gm_join_open_branches is under way */
-    bool recording; /* the record may use up depth */
+    bool searches_keys; /* see gm_searches_keys */
+    bool joining;       /* gm_join_open_branches is under way */
+    bool recording;     /* the record may use up depth */
 } gm_shapes;
 
 /* ---- shapes.c ---- */

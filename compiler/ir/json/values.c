@@ -263,6 +263,13 @@ void gm_finish_values(gm_values *values) {
     for_each_group(values, finish_group);
 }
 
+bool gm_searches_keys(const gm_values *values) {
+    for (uint32_t i = 0; i < values->groups.count; i++)
+        if (values->groups.items[i].shapes && values->groups.items[i].shapes->searches_keys)
+            return true;
+    return false;
+}
+
 bool gm_needs_undeclared_last(const gm_values *values) {
     for (uint32_t i = 0; i < values->groups.count; i++)
         if (values->groups.items[i].shapes && values->groups.items[i].shapes->needs_undeclared_last)

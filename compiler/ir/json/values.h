@@ -48,5 +48,7 @@ void gm_emit_called_values(gm_values *values);
 void gm_finish_values(gm_values *values);
 /* After a failure: whether it was for want of `undeclared_last`. */
 bool gm_needs_undeclared_last(const gm_values *values);
+/* Whether some object bars the keys that hold two of its patterns, in many states. */
+bool gm_searches_keys(const gm_values *values);
 
 #endif

@@ -159,7 +159,7 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
     gm_define_block_sites(&p);
     gm_define_value_sites(&p);
     gm_machine_sort_token_edges(p.machine);
-    gm_machine_fall_back(p.machine);
+    gm_machine_fall_back(p.machine, false);
     if (grammar.unrolled)
         deepen(&p, grammar.unrolled);
 }
