@@ -123,10 +123,8 @@ static _Noreturn void fail_memory_limit(gm_context *context) {
             context->options.max_memory_bytes);
 }
 
-/* A large compile would otherwise spend a sixth of its time on page faults. */
-static struct gm_block *allocate_block(size_t contents) {
-    const size_t bytes = sizeof(struct gm_block) + contents;
-    if (contents < HUGE_PAGE)
+void *gm_allocate_pages(size_t bytes) {
+    if (bytes < HUGE_PAGE)
         return malloc(bytes);
     const size_t whole_pages = bytes & ~(size_t)(HUGE_PAGE - 1);
     void *block = aligned_alloc(HUGE_PAGE, whole_pages == bytes ? bytes : whole_pages + HUGE_PAGE);
@@ -139,7 +137,7 @@ static char *add_block(gm_context *context, size_t bytes) {
     if (bytes > context->options.max_memory_bytes - context->memory)
         fail_memory_limit(context);
     gm_spend(context, bytes / BYTES_PER_UNIT);
-    struct gm_block *block = allocate_block(bytes);
+    struct gm_block *block = gm_allocate_pages(sizeof *block + bytes);
     if (!block)
         gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
     block->previous = context->blocks;

@@ -66,6 +66,9 @@ static inline void gm_spend(gm_context *context, uint64_t units) {
         gm_poll(context);
 }
 
+/* As malloc, but on huge pages where it is large, which spares page faults and misses of the TLB. */
+void *gm_allocate_pages(size_t bytes);
+
 /* Zeroed and 16-byte aligned; never NULL. */
 void *gm_allocate(gm_context *context, size_t count, size_t size);
 void *gm_duplicate(gm_context *context, const void *items, size_t count, size_t size);

@@ -193,6 +193,7 @@ static bool visit(gm_classifier *classifier, uint32_t number, const gm_probe *fr
     const uint8_t byte = analysis->index->labels[number];
     if (--classifier->allowance < 0)
         return false;
+    __builtin_prefetch(node);
     classifier->path[from->depth] = byte;
     gm_probe at = *from;
     const gm_fate fate = gm_probe_step(analysis, &at, byte);
@@ -200,6 +201,8 @@ static bool visit(gm_classifier *classifier, uint32_t number, const gm_probe *fr
         gm_dependent(classifier, number, at.depth, gm_follow_set_step(analysis, from->state, byte), anchor);
     if (fate != GM_FATE_ALIVE)
         return false;
+    __builtin_prefetch(node_at(classifier, node->first_child));
+    __builtin_prefetch(analysis->index->labels + node->first_child);
     allow_own(classifier, node, &at);
     if (node->child_count == 0)
         return ends_last_run(classifier, node);
@@ -220,6 +223,10 @@ static bool visit(gm_classifier *classifier, uint32_t number, const gm_probe *fr
     return false;
 }
 
+static inline bool may_leave(const gm_stretch *slice, const gm_trie_node *node, uint32_t characters) {
+    return (node->below & slice->exits) || (!slice->ends && characters + node->height > slice->length);
+}
+
 /* As `visit`, where the bytes so far fit a slice: looks only for the tokens that leave it. */
 static void skim(gm_classifier *classifier, uint32_t number, const gm_probe *from, const gm_probe *anchor,
                  const gm_stretch *slice) {
@@ -227,20 +234,27 @@ static void skim(gm_classifier *classifier, uint32_t number, const gm_probe *fro
     const gm_trie_node *node = node_at(classifier, number);
     const uint8_t byte = analysis->index->labels[number];
     const uint32_t characters = from->characters + !gm_is_continuation(byte);
-    if (from->depth != 0 && (!(slice->classes >> node->class_index & 1) || characters > slice->length)) {
-        visit(classifier, number, from, anchor);
-        return;
-    }
-    if ((!(node->below & slice->exits) && (slice->ends || characters + node->height <= slice->length)) ||
-        --classifier->allowance < 0)
+    if (!may_leave(slice, node, characters) || --classifier->allowance < 0)
         return;
     classifier->path[from->depth] = byte;
     gm_probe at = *from;
     if (gm_probe_step(analysis, &at, byte) != GM_FATE_ALIVE)
         return;
     anchor = next_anchor(classifier, anchor, from, &at);
-    GM_EACH_CHILD(child, analysis->index, node, &gm_facts_of(analysis, at.state)->live)
-        skim(classifier, child, &at, anchor, slice);
+    const gm_byte_set *live = &gm_facts_of(analysis, at.state)->live;
+    const gm_trie_node *nodes = analysis->index->nodes;
+    const uint8_t *labels = analysis->index->labels;
+    const gm_stretch within = *slice;
+    for (uint32_t child = node->first_child, end = child + node->child_count; child < end; child++) {
+        const uint32_t begun = characters + !gm_is_continuation(labels[child]);
+        const bool fits = (within.classes >> nodes[child].class_index & 1) && begun <= within.length;
+        if ((fits && !may_leave(&within, &nodes[child], begun)) || !gm_has_byte(live, labels[child]))
+            continue;
+        if (fits)
+            skim(classifier, child, &at, anchor, slice);
+        else
+            visit(classifier, child, &at, anchor);
+    }
 }
 
 static void compare(gm_classifier *classifier, uint32_t number, const gm_probe *from,

@@ -39,8 +39,10 @@ static bool is_new(gm_context *context, gm_pool *pool, const void *content, size
 
 static void append_items(gm_packer *packer, const gm_item *items, uint32_t count) {
     GM_RESERVE(packer->context, packer->items, (size_t)packer->items.count + count);
+    const uint32_t first = packer->items.count;
+    packer->items.count += count;
     for (uint32_t i = 0; i < count; i++)
-        packer->items.items[packer->items.count++] = items[i];
+        packer->items.items[first + i] = items[i];
 }
 
 static uint32_t store_items(gm_packer *packer) {
@@ -240,28 +242,38 @@ static uint32_t common_bytes(const uint8_t *a, uint32_t a_length, const uint8_t 
     return common;
 }
 
-static int compare_walks(const gm_guard *a, const gm_guard *b) {
+static inline int compare_walks(const gm_guard *a, const gm_guard *b) {
     if (a->state != b->state)
         return a->state < b->state ? -1 : 1;
     if (a->counter != b->counter)
         return a->counter - b->counter;
-    const int order = memcmp(a->bytes, b->bytes, sizeof a->bytes);
-    return order != 0 ? order : a->length - b->length;
+    for (uint32_t i = 0; i < a->length || i < b->length; i++)
+        if (a->bytes[i] != b->bytes[i])
+            return a->bytes[i] - b->bytes[i];
+    return a->length - b->length;
 }
 
-static int compare_guards(const void *first, const void *second) {
-    const gm_guard *a = first;
-    const gm_guard *b = second;
-    const int order = compare_walks(a, b);
-    return order != 0 ? order : (int)(a->first_item - b->first_item);
+/* A stable merge sort, since they come in long sorted stretches and qsort takes several times as long. */
+static void sort_guards(gm_guard *guards, gm_guard *spare, uint32_t count) {
+    if (count < 2)
+        return;
+    const uint32_t half = count / 2;
+    sort_guards(guards, spare, half);
+    sort_guards(guards + half, spare, count - half);
+    if (compare_walks(&guards[half - 1], &guards[half]) <= 0)
+        return;
+    memcpy(spare, guards, half * sizeof *guards);
+    for (uint32_t left = 0, right = half, to = 0; left < half; to++)
+        guards[to] = right < count && compare_walks(&guards[right], &spare[left]) < 0 ? guards[right++]
+                                                                                      : spare[left++];
 }
 
 /* Sorted, so that equal walks merge and the others share their first steps. */
 static void add_guards(gm_packer *packer, gm_classifier *classifier) {
     if (classifier->guards.count == 0)
         return;
-    qsort(classifier->guards.items, classifier->guards.count, sizeof(gm_guard), compare_guards);
     GM_RESERVE(packer->context, packer->guards, classifier->guards.count);
+    sort_guards(classifier->guards.items, packer->guards.items, classifier->guards.count);
     packer->guards.count = 0;
     gm_guard *last = NULL;
     for (uint32_t i = 0; i < classifier->guards.count; i++) {

@@ -1,5 +1,6 @@
 /* Builds the token trie by a stable radix sort from the first byte on, and files each token in the shared
  * bitmaps as its node is reached. Table files refer to the sorted order, so it must never change. */
+#include "base/context.h"
 #include "core/step.h"
 #include "vocab/index.h"
 
@@ -210,7 +211,7 @@ bool gm_trie_build(gm_vocab_index *index, gm_item *sorted, uint32_t *bitmaps) {
     /* The arrays are sized for the worst case, but pages that are never touched cost nothing. */
     const size_t count = (size_t)index->tokens.sorted_count + 1;
     const size_t most_nodes = 2 * ((size_t)index->tokens.offsets[index->tokens.token_count] + 1);
-    index->nodes = malloc(most_nodes * sizeof *index->nodes);
+    index->nodes = gm_allocate_pages(most_nodes * sizeof *index->nodes);
     index->labels = malloc(most_nodes);
     index->later = malloc(count * sizeof *index->later);
     index->tailed = malloc(count * sizeof *index->tailed);

@@ -73,18 +73,21 @@ static void add_range(gm_emitter *emitter, gm_edge edge, uint32_t low, uint32_t 
 static void fan_out_overlapping(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make,
                                 const void *argument) {
     const gm_ray *rays = emitter->rays.items;
-    bool cut[257] = {false};
-    for (uint32_t i = 0; i < emitter->rays.count; i++)
-        cut[rays[i].low] = cut[rays[i].high + 1] = true;
-    uint16_t starts[257];
-    uint16_t range_of[257];
-    uint32_t range_count = 0;
-    for (uint16_t byte = 0; byte <= 256; byte++) {
-        range_of[byte] = (uint16_t)range_count;
-        starts[range_count] = byte;
-        range_count += cut[byte];
+    uint64_t cuts[5] = {0};
+    for (uint32_t i = 0; i < emitter->rays.count; i++) {
+        cuts[rays[i].low / 64] |= 1ULL << rays[i].low % 64;
+        cuts[(rays[i].high + 1) / 64] |= 1ULL << (rays[i].high + 1) % 64;
     }
-    uint32_t ends[258] = {0};
+    uint16_t starts[257];
+    uint16_t range_of[257]; /* of each cut */
+    uint32_t ends[258];
+    uint32_t range_count = ends[0] = 0;
+    for (uint32_t word = 0; word < 5; word++)
+        for (uint64_t left = cuts[word]; left; left &= left - 1) {
+            starts[range_count] = (uint16_t)(word * 64 + (uint32_t)__builtin_ctzll(left));
+            range_of[starts[range_count]] = (uint16_t)range_count;
+            ends[++range_count] = 0;
+        }
     for (uint32_t i = 0; i < emitter->rays.count; i++)
         for (uint32_t range = range_of[rays[i].low]; range < range_of[rays[i].high + 1]; range++)
             ends[range + 1]++;
