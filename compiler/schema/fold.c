@@ -46,24 +46,21 @@ bool gm_fold_objects(gm_normal *normal, gm_form *form, uint32_t room) {
     return true;
 }
 
-/* How many keys it requires, if it says nothing else of any key but their values; otherwise 0. */
-static uint32_t keys_only_required(const gm_alternative *alternative) {
+static bool has_only_keys(const gm_alternative *alternative) {
     const gm_objects *objects = &alternative->objects;
-    if (alternative->type != GM_JSON_OBJECT || alternative->matched || objects->rule_count > 0 ||
-        objects->break_count > 0 || objects->min > 0 || objects->max != GM_UNBOUNDED)
-        return 0;
-    for (uint32_t i = 0; i < objects->key_count; i++)
-        if (!objects->keys[i].required)
-            return 0;
-    return objects->key_count;
+    return alternative->type == GM_JSON_OBJECT && !alternative->matched && objects->rule_count == 0 &&
+           objects->break_count == 0 && objects->min == 0 && objects->max == GM_UNBOUNDED;
+}
+
+static bool only_requires(const gm_key *key) {
+    return key->required && key->term == GM_ANYTHING;
 }
 
 static bool only_lists_keys(const gm_alternative *alternative) {
-    const uint32_t count = keys_only_required(alternative);
-    for (uint32_t i = 0; i < count; i++)
-        if (alternative->objects.keys[i].term != GM_ANYTHING)
-            return false;
-    return count > 1;
+    bool lists = has_only_keys(alternative) && alternative->objects.key_count > 1;
+    for (uint32_t i = 0; lists && i < alternative->objects.key_count; i++)
+        lists = only_requires(&alternative->objects.keys[i]);
+    return lists;
 }
 
 /* In an object that declares them all, ordered keys would take a state for each set of such branches. */
@@ -85,13 +82,17 @@ static gm_form free_required_keys(gm_normal *normal, gm_form form) {
 
 /* A branch that declares a key of its own stays apart, or the output rules would let the others' keys in. */
 static bool is_foldable(const gm_alternative *alternative, gm_form beside) {
-    if (keys_only_required(alternative) != 1)
+    if (!has_only_keys(alternative) || alternative->objects.key_count != 1)
         return false;
     const gm_key *key = alternative->objects.keys;
-    for (uint32_t i = 0; key->term != GM_ANYTHING && i < beside.count; i++)
-        if (beside.items[i]->type == GM_JSON_OBJECT && gm_find_key(&beside.items[i]->objects, key->name))
+    for (uint32_t i = 0; key->term != GM_ANYTHING && i < beside.count; i++) {
+        const gm_key *own = beside.items[i]->type == GM_JSON_OBJECT
+                                ? gm_find_key(&beside.items[i]->objects, key->name)
+                                : NULL;
+        if (own && own->standing == GM_PROPERTY)
             return true;
-    return key->term == GM_ANYTHING;
+    }
+    return only_requires(key);
 }
 
 static bool declares_keys(gm_form form) {

@@ -27,7 +27,8 @@ static gm_term term_of(const reader *self, const gm_json *schema) {
 }
 
 static gm_form form_of(const reader *self, const gm_json *schema) {
-    return gm_expand(self->normal, term_of(self, schema), self->mode);
+    const gm_form form = gm_expand(self->normal, term_of(self, schema), self->mode);
+    return self->mode & GM_TRACKED ? gm_forget_needless_matches(self->normal, self->keywords, form) : form;
 }
 
 static gm_form join(const reader *self, gm_form gathered, gm_form more) {

@@ -6,6 +6,8 @@
 #include "schema/languages.h"
 #include "schema/term.h"
 
+#include <string.h>
+
 static const gm_alternative *unevaluated_items(gm_normal *normal, const gm_matched *matched, gm_term term) {
     uint32_t evaluated = 0;
     gm_term left_out = gm_term_not(normal, term);
@@ -100,4 +102,39 @@ gm_form gm_read_unevaluated(gm_normal *normal, const gm_keywords *keywords, gm_f
                            form.items[i]->type >= GM_JSON_ARRAY ? apply(normal, keywords, form.items[i])
                                                                 : form.items[i]);
     return (gm_form){list.items, list.count};
+}
+
+static bool is_needless(gm_context *context, const gm_json *const *values, const gm_json *own) {
+    const gm_json *properties = values[GM_PROPERTIES];
+    bool needless = properties && !values[GM_PATTERN_PROPERTIES] && !values[GM_ADDITIONAL_PROPERTIES] &&
+                    !values[GM_UNEVALUATED_PROPERTIES];
+    for (uint32_t i = 0; needless && i < properties->count; i++) {
+        const gm_text key = properties->items[i].key;
+        gm_spend(context, 1 + own->count / 8);
+        needless = false;
+        for (const gm_json *member = own->items; !needless && member < own->items + own->count; member++)
+            needless =
+                member->key.length == key.length && memcmp(member->key.bytes, key.bytes, key.length) == 0;
+    }
+    return needless;
+}
+
+gm_form gm_forget_needless_matches(gm_normal *normal, const gm_keywords *keywords, gm_form form) {
+    const gm_json *own = keywords->values[GM_PROPERTIES];
+    gm_alternatives list = {0};
+    bool changed = false;
+    for (uint32_t i = 0; own && i < form.count; i++) {
+        const gm_alternative *alternative = form.items[i];
+        bool needless = alternative->type == GM_JSON_OBJECT && alternative->matched;
+        for (const gm_matched *match = alternative->matched; needless && match; match = match->next)
+            needless = is_needless(normal->context, match->keywords->values, own);
+        if (needless) {
+            gm_alternative *copy = gm_copy_alternative(normal, alternative);
+            copy->matched = NULL;
+            alternative = copy;
+            changed = true;
+        }
+        gm_add_alternative(normal, &list, alternative);
+    }
+    return changed ? (gm_form){list.items, list.count} : form;
 }

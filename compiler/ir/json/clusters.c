@@ -64,7 +64,8 @@ static void list_states(const gm_shape *shape, uint64_t tied, gm_cluster *cluste
 
 gm_clusters *gm_find_clusters(gm_shapes *shapes, const gm_shape *shape) {
     gm_context *context = shapes->context;
-    if (__builtin_popcountll(shape->object.open) < 2 || !gm_may_leave_to_marks(shape))
+    if (__builtin_popcountll(shape->object.open) < 2 || shape->alternative->objects.min > 0 ||
+        !gm_may_leave_to_marks(shape))
         return NULL;
     gm_clusters *found = GM_NEW(context, gm_clusters, 1);
     for (uint64_t open = shape->object.open, tied = 0; open; open &= ~tied) {

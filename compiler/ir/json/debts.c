@@ -114,7 +114,7 @@ static bool are_payable(const gm_shape *shape, const gm_debts *debts) {
 
 bool gm_may_leave_to_marks(const gm_shape *shape) {
     const gm_objects *objects = &shape->alternative->objects;
-    return objects->min == 0 && objects->max == GM_UNBOUNDED && shape->object.distinctness == GM_REPEATABLE &&
+    return objects->min <= 1 && objects->max == GM_UNBOUNDED && shape->object.distinctness == GM_REPEATABLE &&
            !shape->object.shares_bits;
 }
 
@@ -152,7 +152,8 @@ static uint32_t most_pending_keys(gm_context *context, const gm_shape *shape, ui
 
 void gm_simplify_stand_in(gm_context *context, gm_shape *shape, const gm_debts *debts) {
     gm_object_layout *object = &shape->object;
-    if (most_pending_keys(context, shape, debts->obligations) <= MOST_PENDING_KEYS)
+    if (shape->alternative->objects.min > 0 ||
+        most_pending_keys(context, shape, debts->obligations) <= MOST_PENDING_KEYS)
         return;
     object->open &= ~debts->obligations;
     uint64_t kept = 0;

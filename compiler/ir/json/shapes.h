@@ -324,6 +324,9 @@ uint64_t gm_debts_incurred(const gm_shape *shape, uint32_t slot, const gm_cell *
 /* `paid` itself where the value incurs none. */
 gm_thread *gm_owing_thread(gm_shapes *shapes, gm_thread *paid, uint32_t slot, const gm_cell *cell);
 gm_form gm_join_open_branches(gm_shapes *shapes, gm_form form);
+/* For branches that one key tells apart, after many others that it decides on. Frees the order of required
+   keys where that is all it decides, and otherwise puts it first. */
+gm_form gm_settle_late_switch(gm_shapes *shapes, gm_form form);
 
 /* ---- slots.c ---- */
 
