@@ -128,6 +128,16 @@ static void numbers_differ_by_value(void **state) {
     check_all(CASES, COUNT(CASES));
 }
 
+static void an_object_may_begin_as_an_earlier_one_ends(void **state) {
+    (void)state;
+    static const unique_case TAGS = {
+        "{'type':'object','properties':{'k':{'type':'string'},'v':{'type':'string'}},'required':['k']}",
+        "{'k':'a'},",
+        {"[{'k':'a'},{'k':'a','v':'b'}]"},
+        {"[{'k':'a'},{'k':'a'}]"}};
+    check(&TAGS, (gm_compile_options){0});
+}
+
 static void strings_that_must_end_differ(void **state) {
     (void)state;
 #define UUID "'3f2b8c1e-9d4a-4c6b-8a1f-2e7d5c9b0a1"
@@ -240,6 +250,7 @@ static void overlapping_arrays_hold_one_item(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_differ_by_value),
+                                       cmocka_unit_test(an_object_may_begin_as_an_earlier_one_ends),
                                        cmocka_unit_test(strings_that_must_end_differ),
                                        cmocka_unit_test(small_containers_differ_anywhere),
                                        cmocka_unit_test(larger_objects_differ_in_their_identifying_keys),

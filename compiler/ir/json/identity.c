@@ -20,8 +20,9 @@ typedef struct sorter {
     const gm_arrays *arrays;
     gm_alternatives ranked, objects, others;
     gm_identity *identity;
-    bool keyed;   /* every object has an identifying key that is required */
-    bool partial; /* some declared key does not identify */
+    bool keyed;    /* every object has an identifying key that is required */
+    bool partial;  /* some declared key does not identify */
+    bool optional; /* or may be left out, so that an object may begin as an earlier one ends */
 } sorter;
 
 static gm_shape *ranked_shape(gm_shapes *shapes, const gm_ranking *ranking) {
@@ -108,6 +109,7 @@ static void choose_keys(sorter *self) {
                 const bool identifies = identify_by(self, key, !required || chosen < MAX_REQUIRED_KEYS);
                 chosen += identifies;
                 self->partial |= !identifies;
+                self->optional |= !required && !self->shapes->context->options.any_order;
             }
             self->keyed &= !required || chosen > 0;
         }
@@ -154,7 +156,8 @@ static bool sort_items(sorter *self, gm_form form) {
     choose_keys(self);
     const bool closed = are_closed(shapes->context, &self->objects);
     const bool serves = self->identity->keys.count > 0 && (self->keyed || self->arrays->min <= 1);
-    if ((!serves || (closed && (self->partial || !self->keyed))) && are_small(shapes, &self->objects))
+    if ((!serves || (closed && (self->partial || self->optional || !self->keyed))) &&
+        are_small(shapes, &self->objects))
         move_all(shapes->normal, &self->objects, &self->ranked);
     const bool lossy = !closed || self->objects.count > 0 || self->others.count > 0;
     if (self->arrays->min > 1) {
