@@ -30,6 +30,7 @@ static void fixed_tails_agree_with_the_validator(void **state) {
         bool exact;
     } CASES[] = {
         {"{'type':'string','pattern':'^.+-.{36}$'}", 38, true},
+        {"{'type':'string','minLength':5,'pattern':'^.+-.{20}$'}", 20, true},
         {"{'type':'string','pattern':'-[^b]{64}$'}", 64, true},
         {"{'type':'string','pattern':'^[^0]*(?:a-|é)[^0]{14,17}$'}", 14, true},
         {"{'anyOf':[{'pattern':'^.*-.{20}$'},{'maxLength':24},{'pattern':'a$'}],'type':'string'}", 20, true},

@@ -93,21 +93,27 @@ static const gm_dfa *plain_string(gm_shapes *shapes) {
     return *known = gm_duplicate(shapes->context, &limited, 1, sizeof limited);
 }
 
+/* It has no DFA unless the strings can run as a fixed tail, and lose no more by that than they would anyway.
+ */
+static gm_lexeme tail_lexeme(gm_shapes *shapes, const gm_strings *strings) {
+    const gm_tail *tail = strings->dfa && !shapes->quotable ? strings->dfa->tail : NULL;
+    if (!tail || (strings->max != GM_UNBOUNDED && !strings->dfa->narrowed))
+        return (gm_lexeme){0};
+    gm_lexeme lexeme = bounded(shapes, gm_spelled(shapes, tail->dfa, GM_SPELL_SHORTEST), 0, strings->max);
+    if (!lexeme.dfa || gm_distances(shapes, lexeme.dfa, 1, true)[0] >> 32 < strings->min)
+        return (gm_lexeme){0};
+    if (strings->max != GM_UNBOUNDED)
+        gm_warn(shapes->context, GM_WARNING_NARROWED, shapes->context->where,
+                "a marker of this pattern must leave room for the whole tail, within the greatest length");
+    lexeme.tail = tail;
+    return lexeme;
+}
+
 /* The counter can serve a least length only where any text can be padded to it. */
 static gm_lexeme string_lexeme(gm_shapes *shapes, const gm_strings *strings, bool one_spelling) {
-    const gm_tail *tail = strings->dfa && !one_spelling && !shapes->quotable ? strings->dfa->tail : NULL;
-    gm_lexeme tailed =
-        tail ? bounded(shapes, gm_spelled(shapes, tail->dfa, GM_SPELL_SHORTEST), 0, strings->max)
-             : (gm_lexeme){0};
-    tailed.tail = tail;
-    if (tail && tailed.distances[0] >> 32 >= strings->min &&
-        (strings->max == GM_UNBOUNDED || strings->dfa->narrowed)) {
-        if (strings->max != GM_UNBOUNDED)
-            gm_warn(
-                shapes->context, GM_WARNING_NARROWED, shapes->context->where,
-                "a marker of this pattern must leave room for the whole tail, within the greatest length");
+    const gm_lexeme tailed = one_spelling ? (gm_lexeme){0} : tail_lexeme(shapes, strings);
+    if (tailed.dfa)
         return tailed;
-    }
     const gm_dfa *texts = gm_strings_dfa(shapes->normal, strings);
     const bool is_plain = !texts && !one_spelling;
     texts = gm_both(shapes->normal, texts, shapes->quotable);

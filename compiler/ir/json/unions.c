@@ -122,7 +122,7 @@ static variety variety_of(gm_context *context, const gm_alternatives *branches, 
         gm_intern(context, &terms, &key->term, sizeof key->term, NULL);
         required += key->required;
     }
-    return (variety){terms.entries.count, required % branches->count};
+    return (variety){terms.entries.count, required < branches->count ? required : 0};
 }
 
 static const gm_alternative *with_first_key(gm_normal *normal, const gm_alternative *branch, gm_name name) {
