@@ -79,10 +79,7 @@ static void read_regex(gm_context *context, void *argument) {
     regex_job *job = argument;
     job->language = gm_pattern_subset(context, gm_input_text(context, job->pattern), true);
     const gm_tail *tail = job->language.dfa->tail;
-    const uint64_t shortest =
-        tail ? gm_dfa_distances(context, gm_dfa_spell(context, tail->dfa, GM_SPELL_UTF8), 1, true)[0] >> 32
-             : 0;
-    if (job->language.min > shortest)
+    if (job->language.min > (tail ? tail->shortest : 0))
         job->language.dfa = gm_dfa_intersect(context, job->language.dfa,
                                              gm_dfa_lengths(context, job->language.min, GM_UNBOUNDED));
     job->language.min = 0;

@@ -77,6 +77,17 @@ static void expand(tail_builder *b, uint32_t number) {
     }
 }
 
+/* States are numbered breadth first, so the first accepting one is the nearest. */
+static uint32_t shortest_text(gm_context *context, const gm_dfa *dfa) {
+    uint32_t *depths = GM_NEW(context, uint32_t, dfa->state_count);
+    uint32_t state = 0;
+    for (; !dfa->labels[state]; state++)
+        for (uint32_t i = dfa->first_edge[state]; i < dfa->first_edge[state + 1]; i++)
+            if (dfa->edges[i].target > state && depths[dfa->edges[i].target] == 0)
+                depths[dfa->edges[i].target] = depths[state] + 1;
+    return depths[state];
+}
+
 /* The states were numbered breadth first, so they keep their numbers unless some are dropped. */
 static const gm_tail *finish(tail_builder *b) {
     gm_context *context = b->builder.context;
@@ -90,7 +101,8 @@ static const gm_tail *finish(tail_builder *b) {
         if (state->age < b->min)
             places[i].window = (b->min - state->age) << 8 | (b->max - state->age);
     }
-    return gm_duplicate(context, &(gm_tail){dfa, places}, 1, sizeof(gm_tail));
+    return gm_duplicate(context, &(gm_tail){dfa, places, shortest_text(context, b->head) + b->min}, 1,
+                        sizeof(gm_tail));
 }
 
 const gm_tail *gm_syntax_tail(gm_syntax *syntax) {

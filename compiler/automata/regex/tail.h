@@ -20,6 +20,7 @@ typedef struct gm_tail_place {
 typedef struct gm_tail {
     const gm_dfa *dfa;
     const gm_tail_place *places; /* for each of its states */
+    uint32_t shortest;           /* of all the pattern's texts, in characters */
 } gm_tail;
 
 /* For a state of the DFA once spelled. `tail` may be NULL. */

@@ -97,11 +97,9 @@ static const gm_dfa *plain_string(gm_shapes *shapes) {
  */
 static gm_lexeme tail_lexeme(gm_shapes *shapes, const gm_strings *strings) {
     const gm_tail *tail = strings->dfa && !shapes->quotable ? strings->dfa->tail : NULL;
-    if (!tail || (strings->max != GM_UNBOUNDED && !strings->dfa->narrowed))
+    if (!tail || tail->shortest < strings->min || (strings->max != GM_UNBOUNDED && !strings->dfa->narrowed))
         return (gm_lexeme){0};
     gm_lexeme lexeme = bounded(shapes, gm_spelled(shapes, tail->dfa, GM_SPELL_SHORTEST), 0, strings->max);
-    if (!lexeme.dfa || gm_distances(shapes, lexeme.dfa, 1, true)[0] >> 32 < strings->min)
-        return (gm_lexeme){0};
     if (strings->max != GM_UNBOUNDED)
         gm_warn(shapes->context, GM_WARNING_NARROWED, shapes->context->where,
                 "a marker of this pattern must leave room for the whole tail, within the greatest length");
