@@ -1,6 +1,8 @@
 /* Groups a state's first bytes by the stretch that follows them. */
 #include "table/slice.h"
 
+#include "core/step.h"
+
 enum {
     MOST_GROUPS = 16,
     FEW_CLASSES = 1,
@@ -82,14 +84,30 @@ static bool is_worth_a_bitmap(const gm_vocab_index *index, const gm_slice *slice
     return slice->weight > (in_spans ? index->tokens.sorted_count / 4 : index->tokens.word_count / 2);
 }
 
+static bool have_one_sequel(uint32_t first, uint32_t second) {
+    const gm_sequel a = gm_sequel_of(first);
+    const gm_sequel b = gm_sequel_of(second);
+    return a.count == b.count && a.low == b.low && a.high == b.high;
+}
+
 void gm_find_slices(gm_analysis *analysis, uint32_t state, gm_slices *slices) {
     const gm_vocab_index *index = analysis->index;
     gm_slice groups[MOST_GROUPS];
     uint32_t count = 0;
+    uint32_t last = 0; /* the byte last looked at, whose edge may take more like it */
+    uint32_t edge_end = 0;
     GM_EACH_CHILD(child, index, &index->nodes[0], &gm_facts_of(analysis, state)->live) {
         const uint32_t byte = index->labels[child];
         gm_spend(analysis->context, BYTE_COST);
-        slices->stretches[byte] = gm_stretch_after(analysis, state, byte);
+        const bool repeats =
+            byte < edge_end && index->class_of[byte] == index->class_of[last] && have_one_sequel(byte, last);
+        if (!repeats) {
+            const gm_edge *edge =
+                gm_find_edge(&analysis->automaton, &analysis->automaton.states[state], byte);
+            edge_end = edge ? edge->high + 1U : 0;
+            last = byte;
+        }
+        slices->stretches[byte] = repeats ? slices->stretches[last] : gm_stretch_after(analysis, state, byte);
         if (is_rich(index, &slices->stretches[byte]))
             join_group(analysis, groups, &count, &slices->stretches[byte], byte,
                        index->nodes[child].end - index->nodes[child].first);

@@ -6,6 +6,11 @@
 
 enum { GUARD_BYTES = 64 };
 
+/* Enough text for a lexicon. */
+#define THREE_TEXTS(start) "\"" start "name\",\"" start "é.\",\"" start "\","
+#define NINE_TEXTS(start) THREE_TEXTS(start "the ") THREE_TEXTS(start "\\\"") THREE_TEXTS(start "100")
+#define TEXTS(start) NINE_TEXTS(start "description") NINE_TEXTS(start "quantity, ") NINE_TEXTS(start "")
+
 static const struct {
     const char *source;
     gm_compile_options options;
@@ -33,6 +38,9 @@ static const struct {
      {0}},
     {"{\"const\":{\"description\":\"café 日本\",\"quantity\":[100,true]}}",
      {.whitespace = GM_WHITESPACE_COMPACT}},
+    {"{\"type\":\"array\",\"items\":{\"enum\":[" TEXTS("items of ") TEXTS("data: value ") TEXTS("id-id-id-")
+         TEXTS("a note on ") "1]}}",
+     {0}},
     {"re:[a-z ]{2,20}\\.", {0}},
     {"re:(yes|no|[^x]*x)", {0}},
     {"re:[0-9]*", {0}},

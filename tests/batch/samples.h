@@ -4,7 +4,7 @@
 
 #include "oracle.h"
 
-enum { SAMPLE_GRAMMARS = 14 };
+enum { SAMPLE_GRAMMARS = 15 };
 
 /* Compiles and uploads them all. Between them they have stacks, counters, records and every kind of part. */
 void upload_samples(const gm_grammar *grammars[SAMPLE_GRAMMARS]);
