@@ -93,6 +93,11 @@ static void choices_allow_just_themselves(void **state) {
     assert_int_equal(assert_masks_agree(grammar, "choices", 1, 100).rowless, 0);
     assert_walks_finish(grammar, "choices", 40, is_listed, list);
     gm_grammar_free(grammar);
+    vocab->dummy_prefix = vocab->decoded_alone = true;
+    assert_int_equal(gm_compile_choices(vocab, choices, NULL, TEXTS, NULL, &grammar, NULL), GM_OK);
+    assert_int_equal(assert_masks_agree(grammar, "choices after a space", 2, 100).rowless, 0);
+    assert_walks_finish(grammar, "choices after a space", 20, NULL, NULL);
+    gm_grammar_free(grammar);
     free_list(list);
     gm_vocab_free(vocab);
 }
@@ -112,6 +117,9 @@ static void masks_and_budgets_hold_wherever_an_enum_stands(void **state) {
          true},
         {"{\"type\":\"array\",\"items\":{\"anyOf\":[{\"enum\":[@]},{\"type\":\"string\",\"pattern\":\"^a+z$"
          "\"}]}}",
+         false},
+        {"{\"anyOf\":[{\"type\":\"array\",\"items\":{\"enum\":[@]}},{\"type\":\"array\",\"items\":{\"enum\":["
+         "@,\"x\"]},\"maxItems\":1}]}",
          false},
         {"{\"type\":\"array\",\"minItems\":2,\"uniqueItems\":true,\"items\":{\"enum\":[@]}}", false}};
     for (uint32_t i = 0; i < COUNT(places); i++) {

@@ -5,9 +5,7 @@
 #include "automata/dfa.h"
 #include "vocab/index.h"
 
-/* In bytes of all the texts. A dummy prefix may stand before a choice, and then each token that starts with a
-   space is walked at the first step, so there a lexicon is a last resort. */
-enum { SMALLEST = 2 << 10, SMALLEST_AFTER_PREFIX = 128 << 10 };
+enum { SMALLEST = 2 << 10 }; /* in bytes of all the texts */
 
 gm_lexicon *gm_lexicon_of(gm_context *context, const gm_vocab *vocab, const gm_text *texts, uint32_t count,
                           bool quoted) {
@@ -19,8 +17,7 @@ gm_lexicon *gm_lexicon_of(gm_context *context, const gm_vocab *vocab, const gm_t
         shortest = texts[i].length < shortest ? texts[i].length : shortest;
         longest = texts[i].length > longest ? texts[i].length : longest;
     }
-    if (!vocab || total < (vocab->dummy_prefix && !quoted ? SMALLEST_AFTER_PREFIX : SMALLEST) ||
-        longest >= UINT16_MAX)
+    if (!vocab || total < SMALLEST || longest >= UINT16_MAX)
         return NULL;
     bool held[256] = {false};
     gm_spend(context, total / 8);
@@ -44,7 +41,7 @@ typedef struct bundle {
 
 static void reserve_nodes(gm_machine *machine, const gm_text *sorted, uint32_t count) {
     gm_context *context = machine->context;
-    size_t total = (size_t)machine->lexicon.count + 1;
+    size_t total = (size_t)machine->lexicon.count + 2;
     for (uint32_t i = 0; i < count; i++)
         total += sorted[i].length - (i ? gm_shared_prefix(sorted[i - 1], sorted[i]) : 0);
     if (total * sizeof(gm_lexicon_node) > context->options.max_table_bytes)
@@ -77,6 +74,8 @@ static void add_nodes(gm_machine *machine, gm_lexicon *lexicon) {
     const gm_text *sorted = gm_sorted_texts(context, lexicon->texts, lexicon->count);
     reserve_nodes(machine, sorted, lexicon->count);
     gm_lexicon_node *nodes = machine->lexicon.items;
+    if (machine->lexicon.count == 0) /* so that a counter of 0 is in no lexicon */
+        nodes[machine->lexicon.count++] = (gm_lexicon_node){0};
     lexicon->root = machine->lexicon.count++;
     nodes[lexicon->root] = (gm_lexicon_node){0};
     GM_VECTOR(bundle) pending = {0};
@@ -123,29 +122,34 @@ static void define_reader(gm_machine *machine, const gm_lexicon *lexicon, const 
     gm_machine_define(machine, escaped ? use->escaped : use->reader, &draft);
 }
 
-void gm_define_lexicon(gm_machine *machine, gm_lexicon *lexicon, uint32_t state, uint32_t after,
-                       gm_plan ending) {
+const gm_lexicon_node *gm_node_of_lexicon(gm_machine *machine, gm_lexicon *lexicon, uint32_t offset) {
     if (lexicon->end == 0)
         add_nodes(machine, lexicon);
-    gm_lexicon_use use = {.root = lexicon->root, .end = lexicon->end, .quoted = lexicon->quoted};
-    use.start = state;
-    use.reader = gm_machine_add_state(machine);
+    return &machine->lexicon.items[lexicon->root + offset];
+}
+
+void gm_define_lexicon_reader(gm_machine *machine, gm_lexicon *lexicon, uint32_t reader, uint32_t after,
+                              gm_plan ending) {
+    gm_node_of_lexicon(machine, lexicon, 0);
+    gm_lexicon_use use = {reader, 0, lexicon->root, lexicon->end, lexicon->quoted};
     use.escaped = lexicon->quoted && gm_has_byte(&lexicon->bytes, '"') ? gm_machine_add_state(machine) : 0;
     GM_PUSH(machine->context, machine->lexicon_uses, use);
-
-    gm_plan plan = ending;
-    plan.cost += (int32_t)lexicon->shortest;
-    gm_state_draft draft = {.plans = &plan, .plan_count = 1};
-    draft.otherwise = gm_machine_action(machine, GM_OP_RESET_COUNTER, use.root, use.reader, GM_DEAD);
-    gm_machine_define(machine, state, &draft);
-
-    plan = ending;
-    plan.first_charge = machine->charges.count;
-    plan.charge_count = 1;
+    ending.first_charge = machine->charges.count;
+    ending.charge_count = 1;
     GM_PUSH(machine->context, machine->charges, (gm_charge){GM_CHARGE_LEXICON, lexicon->longest, 1});
-    draft.otherwise = gm_machine_action(machine, GM_OP_LEAVE_LEXICON, 0, after, GM_DEAD);
-    define_reader(machine, lexicon, &use, false, draft);
-    draft.otherwise = GM_DEAD;
+    gm_state_draft draft = {.plans = &ending, .plan_count = 1};
     if (use.escaped)
         define_reader(machine, lexicon, &use, true, draft);
+    draft.otherwise = gm_machine_action(machine, GM_OP_LEAVE_LEXICON, 0, after, GM_DEAD);
+    define_reader(machine, lexicon, &use, false, draft);
+}
+
+void gm_define_lexicon_entry(gm_machine *machine, gm_lexicon *lexicon, uint32_t offset, uint32_t state,
+                             uint32_t reader, gm_plan ending) {
+    ending.cost += gm_node_of_lexicon(machine, lexicon, offset)->bytes;
+    const uint32_t node = lexicon->root + offset;
+    GM_PUSH(machine->context, machine->lexicon_entries, (gm_lexicon_entry){state, node});
+    const gm_target hand_over = gm_machine_action(machine, GM_OP_RESET_COUNTER, node, reader, GM_DEAD);
+    gm_machine_define(machine, state,
+                      &(gm_state_draft){.otherwise = hand_over, .plans = &ending, .plan_count = 1});
 }

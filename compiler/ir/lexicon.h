@@ -19,8 +19,14 @@ typedef struct gm_lexicon {
 gm_lexicon *gm_lexicon_of(gm_context *context, const gm_vocab *vocab, const gm_text *texts, uint32_t count,
                           bool quoted);
 
-/* Defines `state` to read one of the texts and go on in `after`, whose one plan is `ending`. */
-void gm_define_lexicon(gm_machine *machine, gm_lexicon *lexicon, uint32_t state, uint32_t after,
-                       gm_plan ending);
+/* The node that lies `offset` after the root. Valid until another lexicon is first used. */
+const gm_lexicon_node *gm_node_of_lexicon(gm_machine *machine, gm_lexicon *lexicon, uint32_t offset);
+/* Defines `reader` to read on from the counter's node, and then go on in `after`, whose one plan is `ending`.
+ */
+void gm_define_lexicon_reader(gm_machine *machine, gm_lexicon *lexicon, uint32_t reader, uint32_t after,
+                              gm_plan ending);
+/* Defines `state` to hand over to such a reader, at a node that doesn't follow a backslash. */
+void gm_define_lexicon_entry(gm_machine *machine, gm_lexicon *lexicon, uint32_t offset, uint32_t state,
+                             uint32_t reader, gm_plan ending);
 
 #endif

@@ -5,13 +5,18 @@
 #include "base/intern.h"
 #include "core/automaton.h"
 
-/* The states that read a lexicon in one place: before its first byte, inside a text, and after a backslash
-   there. The last is 0 where no text has a quote. */
+/* The states that read a lexicon in one place: inside a text, and after a backslash there. The second is 0
+   where no text has a quote. */
 typedef struct gm_lexicon_use {
-    uint32_t start, reader, escaped;
+    uint32_t reader, escaped;
     uint32_t root, end; /* of its nodes */
     bool quoted;
 } gm_lexicon_use;
+
+/* A state that hands over to such a reader, at this node. */
+typedef struct gm_lexicon_entry {
+    uint32_t state, node;
+} gm_lexicon_entry;
 
 typedef struct gm_machine {
     gm_context *context;
@@ -25,6 +30,7 @@ typedef struct gm_machine {
     GM_VECTOR(gm_token_edge) token_edges;
     GM_VECTOR(gm_lexicon_node) lexicon;
     GM_VECTOR(gm_lexicon_use) lexicon_uses;
+    GM_VECTOR(gm_lexicon_entry) lexicon_entries;
     uint32_t start;
     gm_interner known_actions;
 } gm_machine;

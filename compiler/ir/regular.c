@@ -131,7 +131,9 @@ static bool emit_choices(gm_ir *ir, gm_machine *machine, const gm_expression *ch
     if (lexicon) {
         const gm_entry end = gm_add_plain_state(machine, (gm_state_draft){.flags = GM_STATE_ACCEPTS}, 0, 0);
         machine->start = gm_machine_add_state(machine);
-        gm_define_lexicon(machine, lexicon, machine->start, end.target, gm_plain_plan(0, 0));
+        const uint32_t reader = gm_machine_add_state(machine);
+        gm_define_lexicon_reader(machine, lexicon, reader, end.target, gm_plain_plan(0, 0));
+        gm_define_lexicon_entry(machine, lexicon, 0, machine->start, reader, gm_plain_plan(0, 0));
         return true;
     }
     return emit_texts(machine, gm_dfa_minimize(context, gm_dfa_texts(context, texts, choice->part_count)),

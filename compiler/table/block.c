@@ -33,7 +33,7 @@ static gm_contents gather(const gm_machine *machine, const gm_savings *savings, 
                           {machine->token_edges.items, machine->token_edges.count},
                           {rows->classes.items, rows->classes.count},
                           {rows->class_maps.items, rows->class_maps.count},
-                          {machine->lexicon.items, machine->lexicon.count},
+                          {machine->lexicon.items, machine->lexicon_uses.count ? machine->lexicon.count : 0},
                           {rows->leaps.items, rows->leaps.count}}};
 }
 

@@ -130,7 +130,7 @@ gm_savings gm_spell_lexicons(const gm_machine *machine, const gm_vocab_index *in
     gm_context *context = machine->context;
     speller self = {
         context, index, machine->lexicon.items, rows, gm_no_savings(machine), .run_row_mask = 255};
-    if (machine->lexicon.count == 0)
+    if (machine->lexicon_uses.count == 0)
         return self.savings;
     while (self.run_row_mask < machine->lexicon.count / 4 && self.run_row_mask < index->tokens.sorted_count)
         self.run_row_mask = self.run_row_mask * 2 + 1;
@@ -149,8 +149,11 @@ gm_savings gm_spell_lexicons(const gm_machine *machine, const gm_vocab_index *in
         rows->rows[use->reader] = row;
         if (use->escaped)
             rows->rows[use->escaped] = row;
-        const gm_lexicon_node *root = &self.nodes[use->root];
-        self.savings.plans[machine->states.items[use->start].first_plan] = root->bytes - root->tokens;
+    }
+    for (uint32_t i = 0; i < machine->lexicon_entries.count; i++) {
+        const gm_lexicon_entry entry = machine->lexicon_entries.items[i];
+        const gm_lexicon_node *node = &self.nodes[entry.node];
+        self.savings.plans[machine->states.items[entry.state].first_plan] = node->bytes - node->tokens;
     }
     return self.savings;
 }

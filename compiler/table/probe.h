@@ -16,6 +16,7 @@ typedef struct gm_probe {
     uint32_t most;    /* the most that the counter may have been at the start */
     uint32_t site;    /* called on the way, or 0 */
     uint32_t stacked; /* the most that the sites called on the way add to the cost of finishing */
+    uint32_t node;    /* inside a lexicon: what the counter really holds; or 0 */
     uint8_t counter;  /* added since the start, or where `absolute` the whole value */
     bool absolute;
     uint8_t depth, characters;
@@ -52,9 +53,17 @@ static inline gm_target gm_probe_act(const gm_analysis *analysis, gm_probe *prob
                action->op == GM_OP_SHIFT_MARKERS || action->op == GM_OP_FORGET ||
                (action->op == GM_OP_MARK && argument < GM_FRAME_MARKS)) {
         probe->changes = GM_MANY_CHANGES;
-    } else if (action->op == GM_OP_RESET_COUNTER && argument == 0) {
+    } else if (action->op == GM_OP_RESET_COUNTER &&
+               (argument == 0 || argument < analysis->automaton.lexicon_count)) {
+        probe->node = argument;
         probe->counter = 0;
         probe->absolute = true;
+    } else if (action->op == GM_OP_FOLLOW_LEXICON && probe->node != 0) {
+        return gm_lexicon_follow(&analysis->automaton, &probe->node, argument) ? action->next : GM_DEAD;
+    } else if (action->op == GM_OP_LEAVE_LEXICON && probe->node != 0) {
+        const bool ends = analysis->automaton.lexicon[probe->node].bytes == 0;
+        probe->node = 0;
+        return ends ? action->next : GM_DEAD;
     } else if (action->op == GM_OP_IF_COUNTER_BELOW && probe->absolute) {
         return probe->counter < argument ? action->next : action->other;
     } else {
@@ -114,9 +123,9 @@ static inline gm_fate gm_probe_step(const gm_analysis *analysis, gm_probe *probe
 
 /* Whether two probes over the same bytes stand for the same cursor, under the same conditions. */
 static inline bool gm_probes_agree(const gm_probe *a, const gm_probe *b) {
-    return a->state == b->state && a->most == b->most && a->site == b->site && a->counter == b->counter &&
-           a->absolute == b->absolute && a->hash_start == b->hash_start && a->height <= b->height &&
-           a->changes == b->changes && a->changes != GM_MANY_CHANGES;
+    return a->state == b->state && a->most == b->most && a->site == b->site && a->node == b->node &&
+           a->counter == b->counter && a->absolute == b->absolute && a->hash_start == b->hash_start &&
+           a->height <= b->height && a->changes == b->changes && a->changes != GM_MANY_CHANGES;
 }
 
 #endif

@@ -187,7 +187,7 @@ void gm_add_scalar_plan(gm_emitter *emitter, const gm_subset_item *item, uint32_
 /* ---- emit_values.c, emit_ranks.c, emit_containers.c, emit_keys.c ---- */
 
 void gm_define_entry(gm_emitter *emitter, gm_setting setting, gm_subset items);
-/* Defines a state at the start of a string, if a lexicon can read that alone. */
+/* Defines a state inside a string, if a lexicon is all that is left to read it. */
 bool gm_define_listed_string(gm_emitter *emitter, gm_setting setting, gm_subset items, uint32_t state);
 void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items);
 /* Also adds its part to an entry. */

@@ -2,7 +2,6 @@
 #include "automata/builder.h"
 #include "automata/regex/tail.h"
 #include "ir/json/emit.h"
-#include "ir/json/lexeme.h"
 #include "ir/lexicon.h"
 
 enum { FEW_FORKS = 2 };
@@ -11,9 +10,32 @@ static bool is_counted(const gm_lexeme *lexeme) {
     return lexeme->min > 0 || lexeme->max != GM_UNBOUNDED;
 }
 
+static const gm_lexicon_node *node_of(gm_emitter *emitter, const gm_subset_item *item) {
+    return gm_node_of_lexicon(emitter->machine, gm_item_shape(emitter, item)->lexeme.lexicon, item->state);
+}
+
+static bool may_end(gm_emitter *emitter, const gm_subset_item *item) {
+    const gm_dfa *dfa = gm_item_shape(emitter, item)->lexeme.dfa;
+    return dfa ? dfa->labels[item->state] != 0 : node_of(emitter, item)->bytes == 0;
+}
+
+static void add_lexicon_rays(gm_emitter *emitter, gm_subset_item item) {
+    const gm_lexicon_node *node = node_of(emitter, &item);
+    const uint32_t root = gm_item_shape(emitter, &item)->lexeme.lexicon->root;
+    for (uint32_t i = 0; i < node->child_count; i++) {
+        item.state = node->first_child + i - root;
+        const uint32_t byte = node_of(emitter, &item)->byte;
+        gm_add_ray(emitter, byte, byte, item);
+    }
+}
+
 static void add_rays(gm_emitter *emitter, gm_subset_item item) {
     const gm_lexeme *lexeme = &gm_item_shape(emitter, &item)->lexeme;
     const gm_dfa *dfa = lexeme->dfa;
+    if (!dfa) {
+        add_lexicon_rays(emitter, item);
+        return;
+    }
     const uint32_t from = item.state;
     for (uint32_t i = dfa->first_edge[from]; i < dfa->first_edge[from + 1]; i++) {
         item.state = dfa->edges[i].target;
@@ -108,20 +130,25 @@ static gm_target end_by_length(gm_emitter *emitter, gm_setting setting, gm_subse
     return gm_split_at(emitter, setting, ended, GM_OP_IF_COUNTER_BELOW, cuts, end);
 }
 
+/* The reader is the state of an item that has no node. */
 bool gm_define_listed_string(gm_emitter *emitter, gm_setting setting, gm_subset items, uint32_t state) {
-    const gm_subset_item *first = items.items;
-    gm_lexicon *lexicon = gm_item_shape(emitter, first)->lexeme.lexicon;
-    if (!lexicon || items.count > 1 || first->state != 0 || first->note != GM_NO_NOTE) {
-        for (const gm_subset_item *item = first; item < first + items.count; item++)
-            gm_unfold_lexicon(emitter->shapes, gm_item_shape(emitter, item));
+    gm_subset_item item = items.items[0];
+    gm_lexicon *lexicon = gm_item_shape(emitter, &item)->lexeme.lexicon;
+    if (!lexicon || items.count > 1 || item.note != GM_NO_NOTE ||
+        (item.state != GM_ABSENT && node_of(emitter, &item)->byte == '\\'))
         return false;
-    }
     gm_plan plan = gm_plain_plan(1, 0);
-    plan.member = first->member;
-    const gm_edge quote = {'"', '"', GM_COUNTER_RESET, gm_return(emitter, setting, items)};
-    const uint32_t after = gm_machine_add_state(emitter->machine);
-    gm_machine_define(emitter->machine, after, &(gm_state_draft){0, GM_DEAD, &quote, 1, &plan, 1});
-    gm_define_lexicon(emitter->machine, lexicon, state, after, plan);
+    plan.member = item.member;
+    if (item.state == GM_ABSENT) {
+        const gm_edge quote = {'"', '"', GM_COUNTER_RESET, gm_return(emitter, setting, items)};
+        const uint32_t after = gm_machine_add_state(emitter->machine);
+        gm_machine_define(emitter->machine, after, &(gm_state_draft){0, GM_DEAD, &quote, 1, &plan, 1});
+        gm_define_lexicon_reader(emitter->machine, lexicon, state, after, plan);
+    } else {
+        item.state = GM_ABSENT;
+        const uint32_t reader = gm_state_for(emitter, setting, (gm_subset){&item, 1});
+        gm_define_lexicon_entry(emitter->machine, lexicon, items.items[0].state, state, reader, plan);
+    }
     return true;
 }
 
@@ -135,7 +162,7 @@ static gm_target end_string(gm_emitter *emitter, gm_setting setting, gm_subset i
         return plain;
     gm_subset_builder more = {0};
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++)
-        if (item->stored || gm_item_shape(emitter, item)->lexeme.dfa->labels[item->state])
+        if (item->stored || may_end(emitter, item))
             GM_PUSH(emitter->context, more, *item);
     return gm_machine_action(emitter->machine, GM_OP_IF_MARKER, window,
                              end_by_length(emitter, setting, gm_span_of(&more), longest, return_at_length),
@@ -145,20 +172,21 @@ static gm_target end_string(gm_emitter *emitter, gm_setting setting, gm_subset i
 void gm_define_scalar(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     const gm_shape *first = gm_item_shape(emitter, &items.items[0]);
     const bool quoted = gm_shape_type(first) == GM_JSON_STRING;
-    const bool begins = !quoted || first->lexeme.dfa->boundaries[items.items[0].state];
-    const uint16_t counter = begins ? GM_COUNTER_INCREMENT : GM_COUNTER_KEEP;
+    uint16_t counter = GM_COUNTER_INCREMENT;
     bool counted = false;
     uint32_t longest = 0;
     emitter->scratch.count = 0;
     for (const gm_subset_item *item = items.items; item < items.items + items.count; item++) {
         const gm_lexeme *lexeme = &gm_item_shape(emitter, item)->lexeme;
+        if (quoted && lexeme->dfa && !lexeme->dfa->boundaries[item->state])
+            counter = GM_COUNTER_KEEP;
         longest = gm_most(longest, lexeme->max);
         counted |= is_counted(lexeme);
         emitter->draft.flags |= item->note == GM_RECORD_NOTE ? GM_STATE_HASHED : 0;
         emitter->draft.flags |= item->stored ? GM_STATE_HASHED | GM_STATE_RANKED : 0;
         gm_add_scalar_plan(emitter, item, 0);
         add_rays(emitter, *item);
-        if (lexeme->dfa->labels[item->state])
+        if (may_end(emitter, item))
             GM_PUSH(emitter->context, emitter->scratch, *item);
     }
     gm_fan_out(emitter, setting, scalar_edge, &counter);

@@ -167,21 +167,12 @@ static gm_lexicon *lexicon_of(gm_shapes *shapes, const gm_strings *strings) {
     return gm_lexicon_of(shapes->context, shapes->vocab, texts, count, true);
 }
 
-void gm_unfold_lexicon(gm_shapes *shapes, gm_shape *shape) {
-    gm_lexicon *lexicon = shape->lexeme.lexicon;
-    if (lexicon && !shape->lexeme.dfa)
-        shape->lexeme = string_lexeme(shapes, &shape->alternative->strings, true);
-    shape->lexeme.lexicon = lexicon;
-}
-
 void gm_make_lexeme(gm_shapes *shapes, gm_shape *shape, bool one_spelling) {
     const gm_alternative *alternative = shape->alternative;
     const bool quoted = alternative->type == GM_JSON_STRING;
     gm_lexicon *lexicon = quoted ? lexicon_of(shapes, &alternative->strings) : NULL;
     if (lexicon) {
-        const uint64_t *distance =
-            gm_duplicate(shapes->context, &(uint64_t){lexicon->shortest}, 1, sizeof(uint64_t));
-        shape->lexeme = (gm_lexeme){NULL, distance, 0, GM_UNBOUNDED, lexicon, NULL};
+        shape->lexeme = (gm_lexeme){.max = GM_UNBOUNDED, .lexicon = lexicon};
         shape->measure = (gm_completion){0, lexicon->shortest + 2};
         return;
     }

@@ -8,9 +8,6 @@
 /* Sets a scalar shape's lexeme and measure. A string's DFA leaves out the quotes. */
 void gm_make_lexeme(gm_shapes *shapes, gm_shape *shape, bool one_spelling);
 
-/* Gives a shape that has a lexicon its DFA too. */
-void gm_unfold_lexicon(gm_shapes *shapes, gm_shape *shape);
-
 /* Allows only these texts between quotes. Comes before any shape. */
 void gm_limit_strings(gm_shapes *shapes, const gm_dfa *quoted);
 

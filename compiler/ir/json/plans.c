@@ -1,6 +1,7 @@
 /* Turns measures into plans, with the charges for what only the sequence knows. */
 #include "ir/json/emit.h"
 #include "ir/json/key_index.h"
+#include "ir/lexicon.h"
 
 bool gm_is_sure_to_fit(const gm_emitter *emitter, const gm_shape *shape, uint32_t height) {
     return !emitter->shapes->recording &&
@@ -196,7 +197,9 @@ gm_plan gm_container_plan(gm_emitter *emitter, gm_setting setting, const gm_subs
 void gm_add_scalar_plan(gm_emitter *emitter, const gm_subset_item *item, uint32_t extra) {
     const gm_shape *shape = gm_item_shape(emitter, item);
     const gm_lexeme *lexeme = &shape->lexeme;
-    const uint64_t distance = lexeme->distances[item->state];
+    const uint64_t distance = lexeme->dfa
+                                  ? lexeme->distances[item->state]
+                                  : gm_node_of_lexicon(emitter->machine, lexeme->lexicon, item->state)->bytes;
     const uint32_t characters = (uint32_t)(distance >> 32);
     gm_plan plan =
         gm_plain_plan(gm_add_costs((uint32_t)distance, extra + (gm_shape_type(shape) == GM_JSON_STRING)), 0);

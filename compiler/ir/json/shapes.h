@@ -216,8 +216,8 @@ typedef struct gm_lexeme {
     const gm_dfa *dfa;
     const uint64_t *distances; /* characters << 32 | bytes; characters are 0 unless there are bounds */
     uint32_t min, max;         /* the bounds that the counter enforces */
-    /* Of a long list of strings. It then has no DFA, and only the first distance, until it must run beside
-     * another. */
+    /* A long list of strings has this, and no DFA or distances. An item's state is then a node, from the
+     * root. */
     struct gm_lexicon *lexicon;
     const struct gm_tail *tail; /* where the DFA is that of a fixed tail */
 } gm_lexeme;
