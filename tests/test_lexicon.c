@@ -115,8 +115,8 @@ static void masks_and_budgets_hold_wherever_an_enum_stands(void **state) {
         {"{\"anyOf\":[{\"type\":\"array\",\"items\":{\"enum\":[@]},\"minItems\":2},"
          "{\"type\":\"array\",\"prefixItems\":[{\"enum\":[@]},{\"const\":1}],\"items\":false}]}",
          true},
-        {"{\"type\":\"array\",\"items\":{\"anyOf\":[{\"enum\":[@]},{\"type\":\"string\",\"pattern\":\"^a+z$"
-         "\"}]}}",
+        {"{\"type\":\"array\",\"items\":{\"anyOf\":[{\"enum\":[@]},"
+         "{\"type\":\"string\",\"pattern\":\"^[^b]+z$\",\"maxLength\":4}]}}",
          false},
         {"{\"anyOf\":[{\"type\":\"array\",\"items\":{\"enum\":[@]}},{\"type\":\"array\",\"items\":{\"enum\":["
          "@,\"x\"]},\"maxItems\":1}]}",

@@ -301,9 +301,56 @@ static void conditions_agree_with_the_validator(void **state) {
     }
 }
 
+/* Most of the keys are fixed, and those differ in length and depth from the loose ones. */
+static void budgets_hold_past_the_loose_keys(void **state) {
+    (void)state;
+    char *schema = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&schema, &length);
+    (void)fputs("{\"type\":\"object\",\"properties\":{", out);
+    repeat(out,
+           "\"k@\":{\"const\":@},\"k@ in a list\":{\"const\":[1]},\"key @ at length\":{\"type\":\"null\"}",
+           26);
+    (void)fputs("}}", out);
+    (void)fclose(out);
+    gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, &DEFAULT);
+    assert_walks_finish(grammar, "78 optional keys", 200, is_valid_under, schema);
+    gm_grammar_free(grammar);
+    free(schema);
+}
+
+static void undeclared_keys_come_last_where_states_multiply(void **state) {
+    (void)state;
+    char *schema = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&schema, &length);
+    (void)fputs("{\"type\":\"object\",\"not\":{\"required\":[", out);
+    repeat(out, "\"@ is a long name\"", 30);
+    (void)fputs("]}}", out);
+    (void)fclose(out);
+    const char *early = "{\"x\":1,\"3 is a long name\":1}";
+    const char *late = "{\"3 is a long name\":1,\"x\":1}";
+    for (int tight = 0; tight < 2; tight++) {
+        const gm_compile_options options = {
+            .size = sizeof options, .schema_order = true, .max_work = tight ? 4000000 : 0};
+        gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, &options);
+        size_t count = 0;
+        const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
+        assert_int_equal(count != 0 && strstr(warnings[count - 1].message, "undeclared ones come after"),
+                         tight);
+        assert_int_equal(is_document(grammar, early, strlen(early)), !tight);
+        assert_true(is_document(grammar, late, strlen(late)));
+        assert_walks_finish(grammar, "30 tested keys", 20, is_valid_under, schema);
+        gm_grammar_free(grammar);
+    }
+    free(schema);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(states_grow_with_the_schema),
                                        cmocka_unit_test(names_may_be_described_by_their_own_object),
+                                       cmocka_unit_test(budgets_hold_past_the_loose_keys),
+                                       cmocka_unit_test(undeclared_keys_come_last_where_states_multiply),
                                        cmocka_unit_test(dependencies_agree_with_the_validator),
                                        cmocka_unit_test(conditions_agree_with_the_validator)};
     return cmocka_run_group_tests(tests, NULL, NULL);
