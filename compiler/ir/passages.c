@@ -25,6 +25,8 @@ const gm_expression *gm_ir_resolved(const gm_ir *ir, const gm_expression *expres
             expression = ir->rules.items[expression->rule].body;
         else if (lists && expression->part_count == 1)
             expression = expression->parts[0];
+        else
+            break;
     }
     return expression;
 }

@@ -39,8 +39,10 @@ static uint32_t state_links(finder *find, uint32_t state, uint32_t hops) {
     const uint32_t after = count_links(find, own->otherwise, hops);
     if (after == 0 || after >= GM_MAX_LINKS)
         return 1;
-    /* Whitespace stays here, so the next row must say nothing of it. */
     const gm_byte_set chained = gm_chained_bytes(find->analysis, state);
+    if ((own->flags & GM_STATE_HASHED) && gm_next_byte(&chained, 0) > UINT8_MAX)
+        return 1; /* only the end of the text goes on, and classes can't serve a hashed chain */
+    /* Whitespace stays here, so the next row must say nothing of it. */
     return (own->flags & GM_STATE_SPACE) && gm_bytes_meet(&chained, &GM_SPACE_BYTES) ? 1 : after + 1;
 }
 
