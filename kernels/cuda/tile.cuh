@@ -301,7 +301,8 @@ GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
             gm_tile_add_by_length(masker, tile, part, link, reach);
     });
     __syncthreads(); /* walks overrule lengths, and what the second pass added */
-    uint32_t turn = threadIdx.x;
+    /* By fours, the turns go round the warps, since walks that part ways in one warp don't overlap. */
+    uint32_t turn = threadIdx.x % 4 + threadIdx.x / GM_WARP_THREADS * 4 + threadIdx.x % GM_WARP_THREADS / 4 * (GM_BLOCK_THREADS / 8);
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
         if (!gm_part_needs_walks(&part, &link))
             return;
