@@ -147,7 +147,7 @@ static void a_budget_counts_the_tokens_of_a_value(void **state) {
     assert_int_equal(gm_vocab_create(tokens, lengths, COUNT(tokens), NULL, &vocab, NULL), GM_OK);
     char schema[4096];
     char *end = stpcpy(schema, "{\"enum\":[\"aaaaaaaabb\",\"ccccc\",\"");
-    strcpy((char *)memset(end, 'c', 3000) + 3000, "\"]}");
+    memcpy((char *)memset(end, 'c', 3000) + 3000, "\"]}", 4);
     const gm_compile_options options = {.size = sizeof options, .whitespace = GM_WHITESPACE_COMPACT};
     gm_grammar *grammar = NULL;
     assert_int_equal(gm_compile_json_schema(vocab, schema, strlen(schema), &options, &grammar, NULL), GM_OK);

@@ -125,7 +125,7 @@ static _Noreturn void fail_memory_limit(gm_context *context) {
 
 void *gm_allocate_pages(size_t bytes) {
     if (bytes < HUGE_PAGE)
-        return malloc(bytes);
+        return malloc(bytes ? bytes : 1);
     const size_t whole_pages = bytes & ~(size_t)(HUGE_PAGE - 1);
     void *block = aligned_alloc(HUGE_PAGE, whole_pages == bytes ? bytes : whole_pages + HUGE_PAGE);
     if (block)

@@ -138,14 +138,15 @@ gm_savings gm_spell_lexicons(const gm_machine *machine, const gm_vocab_index *in
     self.closers = GM_NEW(context, uint32_t, index->tokens.sorted_count / 32 + 1);
     GM_RESERVE(context, self.found, 1);
     gm_interner roots = {0};
-    GM_VECTOR(uint32_t) dearest = {0};
+    uint32_t *dearest = GM_NEW(context, uint32_t, machine->lexicon_uses.count);
     for (uint32_t i = 0; i < machine->lexicon_uses.count; i++) {
         const gm_lexicon_use *use = &machine->lexicon_uses.items[i];
-        const uint32_t number = gm_intern(context, &roots, &use->root, sizeof use->root, NULL);
-        if (number == dearest.count)
-            GM_PUSH(context, dearest, spell_nodes(&self, use));
+        bool added = false;
+        const uint32_t number = gm_intern(context, &roots, &use->root, sizeof use->root, &added);
+        if (added)
+            dearest[number] = spell_nodes(&self, use);
         const gm_row row = {.flags = GM_ROW_PRESENT | GM_ROW_CHAINS | GM_ROW_OF_NODE,
-                            .growth = dearest.items[number] + use->quoted};
+                            .growth = dearest[number] + use->quoted};
         rows->rows[use->reader] = row;
         if (use->escaped)
             rows->rows[use->escaped] = row;
