@@ -93,6 +93,10 @@ static void textbook_recursion_compiles(void **state) {
          {"i(i(x)xex)i(x)xexex"},
          {"i(x)i(xex)x", "i(x)xexex"}},
         {"root ::= root \"b\" root \"&\" root | root \"&\" root | \"x\"", {"xbxbx&x&x&x"}, {"xbxbx&x"}},
+        {"root ::= \"A\" \"(\" or \")\" | or\nor ::= and (\"|\" or)?\nand ::= xor (\"&\" and)?\n"
+         "xor ::= if (\"^\" xor)?\nif ::= not (\">\" if)?\nnot ::= \"~\" root | \"p\" | \"(\" root \")\"",
+         {"~A(p|~p)&p>~~p^(p)"},
+         {"p&A(p)", "p~"}},
         {"root ::= \"a\" root \"a\" | \"\"", {"aaaaaa"}, {"aaaaa"}},
         {"root ::= \"[\" rest | \"{\" root \"}\" | \"(\" more\nrest ::= \"]\" | root rest\nmore ::= root "
          "(\")\" | \",\" more)",
@@ -104,6 +108,65 @@ static void textbook_recursion_compiles(void **state) {
         {"root ::= .* \"=\" value\n" JSON_RULES, {"a=[[{\"=[\": [[[[[[[[[1]]]]]]]]]}]]", "a=b=1"}, {"=[[]"}},
     };
     assert_languages(cases, COUNT(cases));
+}
+
+static bool allows_nest(const gm_grammar *grammar, const char *const parts[3], int opened, int closed) {
+    char text[1024] = "";
+    FILE *out = fmemopen(text, sizeof text, "w");
+    for (int i = 0; i <= opened + closed; i++)
+        assert_true(fputs(parts[(i >= opened) + (i > opened)], out) >= 0);
+    assert_int_equal(fclose(out), 0);
+    return is_document(grammar, text, strlen(text));
+}
+
+#define C_RULES                                                                                              \
+    "block ::= \"{\" stmt* \"}\"\n"                                                                          \
+    "expr  ::= term ((\"+\" | \" and \" | \" or \" | \"==\") term)* (\"?\" expr \":\" expr)?\n"              \
+    "term  ::= (\"-\" | \"not \")* (name | text | \"(\" expr \")\") (\"(\" args \")\" | \"[\" expr "         \
+    "\"]\")*\n"                                                                                              \
+    "args  ::= (expr (\",\" expr)*)?\nname ::= [a-z]+\ntext ::= \"'\" [^']* \"'\"\n"
+
+static void a_dangling_else_nests_to_max_depth(void **state) {
+    (void)state;
+    static const char *const sources[] = {
+        "root ::= \"if(a)\" root (\" else \" root)? | \"b;\"",
+        "root ::= closed | open\nclosed ::= \"if(a)\" closed \" else \" closed | \"b;\"\n"
+        "open ::= \"if(a)\" root | \"if(a)\" closed \" else \" open",
+        "root ::= stmt\nstmt ::= block | expr \";\" | short | long | \"while(\" expr \")\" stmt\n"
+        "short ::= \"if(\" expr \")\" stmt\nlong ::= \"if(\" expr \")\" stmt \" else \" stmt\n" C_RULES};
+    static const char *const parts[] = {"if(a)", "b;", " else b;"};
+    for (size_t i = 0; i < 2 * COUNT(sources); i++) {
+        const gm_compile_options options = {.size = sizeof options, .max_depth = i % 2 ? 64 : 32};
+        gm_grammar *grammar = must_compile(gm_compile_gbnf, sources[i / 2], &options);
+        assert_true(allows_nest(grammar, parts, 30, 30));
+        assert_true(allows_nest(grammar, parts, 30, 2));
+        assert_false(allows_nest(grammar, parts, 30, 31));
+        assert_walks_finish(grammar, sources[i / 2], 20, NULL, NULL);
+        gm_grammar_free(grammar);
+    }
+}
+
+static void free_text_may_hold_any_brackets(void **state) {
+    (void)state;
+    static const language_case cases[] = {
+        {"root ::= .* list\nlist ::= \"[\" list* \"]\"", {"[[[[[[[[[ and []", "[[[[]"}, {"[]]"}},
+        {"root ::= \"<think>\" .* \"</think>\" (map | list)\n" JSON_RULES,
+         {"<think>{\"[</think>{}", "<think></think>[{\"a\":[[[[ no</think>[\"</think>[[[[\"]"},
+         {"<think></think>[[]"}},
+    };
+    assert_languages(cases, COUNT(cases));
+    gm_grammar *grammar = must_compile(gm_compile_gbnf, cases[0].source, NULL);
+    assert_true(allows_nest(grammar, (const char *const[]){"[x", "[[]]", ""}, 99, 0));
+    gm_grammar_free(grammar);
+}
+
+static void a_limit_names_the_rule_and_a_rewrite(void **state) {
+    (void)state;
+    const gm_compile_options options = {.size = sizeof options, .max_work = 2000000};
+    const gm_error error =
+        must_refuse(gm_compile_gbnf, "root ::= bad bad\n\nbad ::= [ab]* \"a\" [ab]{40}", &options,
+                    GM_ERROR_LIMIT, "max_work (2000000) in rule \"bad\" (line 3)");
+    assert_contains(error.message, "lower its counts");
 }
 
 static void additions_are_those_of_xgrammar(void **state) {
@@ -341,6 +404,9 @@ int main(void) {
         cmocka_unit_test(syntax_is_that_of_llama_cpp),
         cmocka_unit_test(linear_and_enclosed_recursion_is_exact),
         cmocka_unit_test(textbook_recursion_compiles),
+        cmocka_unit_test(a_dangling_else_nests_to_max_depth),
+        cmocka_unit_test(free_text_may_hold_any_brackets),
+        cmocka_unit_test(a_limit_names_the_rule_and_a_rewrite),
         cmocka_unit_test(additions_are_those_of_xgrammar),
         cmocka_unit_test(walks_through_a_json_grammar_give_json),
         cmocka_unit_test(nesting_stops_at_max_depth),

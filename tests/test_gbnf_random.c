@@ -5,9 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RULES = 3, MOST_NODES = 1024, LONGEST_PARSED = 63, LONGEST_LISTED = 5, GRAMMARS = 500 };
+enum {
+    RULES = 3,
+    MOST_NODES = 1024,
+    LONGEST_PARSED = 63,
+    LONGEST_LISTED = 5,
+    GRAMMARS = 500,
+    LARGE_GRAMMARS = 40
+};
 static const char ALPHABET[] = "()ab";
-static const char *const NAMES[RULES] = {"root", "x", "y"};
+static const char *const NAMES[RULES] = {"w", "x", "y"};
 
 typedef enum node_kind { LETTERS, RULE, SEQUENCE, CHOICE, REPEAT } node_kind;
 
@@ -113,11 +120,11 @@ static uint64_t match(const sample *s, chart ends, const node *n, const char *te
     return reached;
 }
 
-/* Passes a text that is too long for the chart. */
+/* Passes a text that is too long for the chart, or has the ballast of a large grammar. */
 static bool derives(const void *rules, const char *text, size_t length) {
     static chart ends;
     const sample *s = rules;
-    if (length > LONGEST_PARSED)
+    if (length > LONGEST_PARSED || memchr(text, 'z', length))
         return true;
     for (size_t start = length + 1; start-- > 0;) {
         for (int i = 0; i < s->node_count; i++)
@@ -136,18 +143,25 @@ static bool derives(const void *rules, const char *text, size_t length) {
 
 /* Every short text. `grammar` is NULL where the compiler found that none matches. */
 static void compare_texts(const sample *s, const gm_grammar *grammar, const char *source) {
+    size_t warning_count = 0;
+    const gm_warning *warnings = grammar ? gm_grammar_warnings(grammar, &warning_count) : NULL;
+    bool is_narrowed = false;
+    for (size_t i = 0; i < warning_count; i++)
+        is_narrowed |=
+            warnings[i].kind == GM_WARNING_NARROWED && !strstr(warnings[i].message, "nests at most");
     for (size_t length = 0; length <= LONGEST_LISTED; length++)
         for (unsigned code = 0; code < 1U << 2 * length; code++) {
             char text[LONGEST_LISTED + 1] = "";
             for (size_t i = 0; i < length; i++)
                 text[i] = ALPHABET[code >> 2 * i & 3];
-            if (derives(s, text, length) != (grammar && is_document(grammar, text, length)))
+            const bool is_allowed = grammar && is_document(grammar, text, length);
+            if (derives(s, text, length) != is_allowed && (is_allowed || !is_narrowed))
                 fail_msg("%sis wrong about <%s>", source, text);
         }
 }
 
-static gm_status check_sample(const sample *s, const char *source, uint32_t max_depth) {
-    const gm_compile_options options = {.size = sizeof options, .max_depth = max_depth, .max_work = 1000000};
+static gm_status check_sample(const sample *s, const char *source, uint32_t max_depth, uint64_t max_work) {
+    const gm_compile_options options = {.size = sizeof options, .max_depth = max_depth, .max_work = max_work};
     gm_grammar *grammar = NULL;
     const gm_status status = gm_compile_gbnf(walk_vocab(), source, strlen(source), &options, &grammar, NULL);
     assert_true(status == GM_OK || status == GM_ERROR_UNSATISFIABLE || status == GM_ERROR_UNSUPPORTED ||
@@ -160,27 +174,48 @@ static gm_status check_sample(const sample *s, const char *source, uint32_t max_
     return status;
 }
 
-static void random_grammars_allow_exactly_what_they_derive(void **state) {
-    (void)state;
+/* Ballast gives each rule a long alternative and many uses, so that it is called. */
+static void write_sample(sample *s, bool has_ballast, char *source, size_t size) {
+    FILE *out = fmemopen(source, size, "w");
+    PRINT(out, has_ballast ? "root ::= w | \"zz\" ((w | x | y) \"z\"){80} | \"z\" a\n" : "root ::= w\n");
+    for (int rule = 0; rule < RULES; rule++) {
+        s->bodies[rule] = add_random(s, 2 + pick(s, 3), false);
+        PRINT(out, "%s ::= ", NAMES[rule]);
+        print_node(s, s->bodies[rule], out);
+        PRINT(out, has_ballast ? " | long\n" : "\n");
+    }
+    if (has_ballast)
+        PRINT(out, "long ::= \"z\"{400}\na ::= b\nb ::= c\nc ::= \"<\" c? \">\"\n");
+    assert_int_equal(fclose(out), 0);
+}
+
+/* GRAMASK_ROUNDS multiplies the count, for a longer run. */
+static void check_samples(unsigned count, bool has_ballast, uint64_t max_work) {
+    const char *rounds = getenv("GRAMASK_ROUNDS");
+    count *= rounds ? (unsigned)strtoul(rounds, NULL, 10) : 1;
     unsigned compiled = 0;
-    for (unsigned seed = 0; seed < GRAMMARS; seed++) {
+    for (unsigned seed = 0; seed < count; seed++) {
         sample s = {.seed = seed};
         char source[8 * MOST_NODES];
-        FILE *out = fmemopen(source, sizeof source, "w");
-        for (int rule = 0; rule < RULES; rule++) {
-            s.bodies[rule] = add_random(&s, 2 + pick(&s, 3), false);
-            PRINT(out, "%s ::= ", NAMES[rule]);
-            print_node(&s, s.bodies[rule], out);
-            PRINT(out, "\n");
-        }
-        assert_int_equal(fclose(out), 0);
-        compiled += check_sample(&s, source, 32) == GM_OK;
-        check_sample(&s, source, 1 + seed % 3);
+        write_sample(&s, has_ballast, source, sizeof source);
+        compiled += check_sample(&s, source, 32, max_work) == GM_OK;
+        check_sample(&s, source, 1 + seed % (has_ballast ? 5 : 3), max_work);
     }
-    assert_true(compiled > GRAMMARS / 2);
+    assert_true(compiled > count / 2);
+}
+
+static void random_grammars_allow_exactly_what_they_derive(void **state) {
+    (void)state;
+    check_samples(GRAMMARS, false, 1000000);
+}
+
+static void so_do_those_whose_rules_are_called(void **state) {
+    (void)state;
+    check_samples(LARGE_GRAMMARS, true, 6000000);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_grammars_allow_exactly_what_they_derive)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_grammars_allow_exactly_what_they_derive),
+                                       cmocka_unit_test(so_do_those_whose_rules_are_called)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,7 +36,7 @@ typedef struct determinizer {
     gm_context *context;
     const gm_dfa_edge *edges, *epsilons;
     uint32_t *first_edge, *first_epsilon;
-    uint32_t accept;
+    uint32_t accept, first_strong, first_weak;
     uint32_t *seen, stamp; /* a state is in the subset being gathered if it bears the stamp */
     GM_VECTOR(uint32_t) pending;
     GM_VECTOR(uint64_t) members;
@@ -84,6 +84,14 @@ static void gather_edges(determinizer *d, uint32_t subset) {
     gm_sort_unique(d->context, d->leaving.items, d->leaving.count);
 }
 
+/* The open edges that are taken lead to the states below this. */
+static uint32_t end_of_targets(const determinizer *d) {
+    for (uint32_t i = 0; d->first_weak && i < d->open.count; i++)
+        if (d->open.items[i].target >= d->first_strong && d->open.items[i].target < d->first_weak)
+            return d->first_weak;
+    return GM_NO_STATE;
+}
+
 /* Sweeps up the symbols, making one edge for each stretch over which the same NFA edges are open. */
 static void expand(determinizer *d, uint32_t subset) {
     gather_edges(d, subset);
@@ -96,9 +104,11 @@ static void expand(determinizer *d, uint32_t subset) {
             GM_PUSH(d->context, d->open, d->edges[(uint32_t)leaving[next]]);
         uint32_t high = next < d->leaving.count ? (uint32_t)(leaving[next] >> 32) - 1 : UINT32_MAX;
         gm_spend(d->context, d->open.count);
+        const uint32_t end = end_of_targets(d);
         for (uint32_t i = 0; i < d->open.count; i++) {
             high = d->open.items[i].high < high ? d->open.items[i].high : high;
-            reach(d, d->open.items[i].target);
+            if (d->open.items[i].target < end)
+                reach(d, d->open.items[i].target);
         }
         gm_dfa_add_edge(&d->builder, subset, low, high, close_subset(d));
         for (uint32_t i = d->open.count; i-- > 0;)
@@ -110,7 +120,12 @@ static void expand(determinizer *d, uint32_t subset) {
 
 const gm_dfa *gm_nfa_determinize(const gm_nfa *nfa, uint32_t start, uint32_t accept) {
     gm_context *context = nfa->context;
-    determinizer d = {.context = context, .accept = accept, .stamp = 1, .builder = {.context = context}};
+    determinizer d = {.context = context,
+                      .accept = accept,
+                      .first_strong = nfa->first_strong,
+                      .first_weak = nfa->first_weak,
+                      .stamp = 1,
+                      .builder = {.context = context}};
     gm_spend(context, (uint64_t)nfa->state_count + nfa->arcs.count + nfa->epsilons.count);
     d.edges = gm_group_arcs(context, nfa->arcs.items, nfa->arcs.count, nfa->state_count, &d.first_edge);
     d.epsilons =

@@ -10,6 +10,9 @@ typedef struct gm_nfa {
     uint32_t state_count;
     GM_VECTOR(gm_dfa_arc) arcs;
     GM_VECTOR(gm_dfa_arc) epsilons;
+    /* Unless these are 0, an edge to a state from `first_weak` on is not taken together with one to a state
+       from `first_strong` up to there. */
+    uint32_t first_strong, first_weak;
 } gm_nfa;
 
 uint32_t gm_nfa_add_state(gm_nfa *nfa);

@@ -3,6 +3,8 @@
 #include "ir/pushdown/pushdown.h"
 #include "ir/regular.h"
 
+#include <string.h>
+
 typedef struct emission {
     gm_ir *ir;
     const gm_expression *root;
@@ -57,6 +59,39 @@ static gm_status attempt_share(gm_context *context, uint32_t share, gm_task *tas
     return status;
 }
 
+/* Adds to a limit's message the rule that reached it, and a rewrite to try. */
+static _Noreturn void fail_in_rule(gm_context *context, const gm_clashes *clashes) {
+    const gm_named_rule *rule = clashes->culprit;
+    const gm_error limit = context->error;
+    if (limit.status != GM_ERROR_LIMIT || !rule || !rule->name || !rule->place.source.bytes ||
+        strstr(limit.message, "max_depth"))
+        gm_fail_again(context);
+    const char *place = strstr(limit.message, " (at ");
+    const int length = place ? (int)(place - limit.message) : (int)strlen(limit.message);
+    /* The limit must not stop its own message. */
+    context->options.max_work = UINT64_MAX / 2;
+    context->options.max_memory_bytes = SIZE_MAX / 2;
+    gm_fail(
+        context, GM_ERROR_LIMIT, rule->place.field, "%.*s in %s, %s", length, limit.message,
+        gm_rule_place(context, rule),
+        clashes->is_ambiguous
+            ? "whose text can be read in many ways; start its alternatives with different literals, and "
+              "put whitespace between words"
+            : "which takes too many states; lower its counts, or end each repeat with text that the repeat "
+              "can't read");
+}
+
+/* After a limit: unrolls less, or else calls rules, or else reserves keywords. */
+static void shrink(gm_clashes *clashes) {
+    if (clashes->levels > GM_FEWEST_LEVELS)
+        clashes->levels = gm_most(clashes->levels / 2, GM_FEWEST_LEVELS);
+    else if (clashes->is_limited && !clashes->is_large)
+        clashes->is_large = true;
+    else
+        clashes->reserves_keywords = clashes->is_large = true;
+    clashes->found = true;
+}
+
 /* An attempt that a smaller one can follow has a share of the limits. */
 static void emit(gm_context *context, void *argument) {
     emission *job = argument;
@@ -65,22 +100,19 @@ static void emit(gm_context *context, void *argument) {
     do {
         context->warnings.count = warning_count;
         job->ir->schemas.count = job->given.schemas.count;
-        clashes->found = false;
-        const bool is_deep = clashes->levels > GM_FEWEST_LEVELS;
-        const bool may_shrink = is_deep || (job->ir->has_keywords && !clashes->reserves_keywords);
-        const gm_status status =
-            may_shrink ? attempt_share(context, 6, emit_once, job) : gm_attempt(context, emit_once, job);
-        if (status == GM_ERROR_LIMIT && may_shrink) {
-            clashes->levels = is_deep ? gm_most(clashes->levels / 2, GM_FEWEST_LEVELS) : clashes->levels;
-            clashes->reserves_keywords |= !is_deep;
-            clashes->found = true;
-        } else if (status != GM_OK && (status != GM_ERROR_UNSUPPORTED || !clashes->found)) {
-            gm_fail_again(context);
-        }
+        clashes->found = clashes->is_limited = clashes->is_ambiguous = false;
+        clashes->culprit = NULL;
+        const bool may_shrink =
+            clashes->levels > GM_FEWEST_LEVELS || (job->ir->has_keywords && !clashes->reserves_keywords);
+        const gm_status status = attempt_share(context, may_shrink ? 6 : 1, emit_once, job);
+        if (status == GM_ERROR_LIMIT && (may_shrink || clashes->is_limited))
+            shrink(clashes);
+        else if (status != GM_OK && (status != GM_ERROR_UNSUPPORTED || !clashes->found))
+            fail_in_rule(context, clashes);
     } while (clashes->found);
     if (clashes->reserves_keywords)
         gm_warn(context, GM_WARNING_NARROWED, NULL,
-                "the grammar is large, so its keywords are reserved, and no word runs on from one");
+                "the grammar is large, so a word that may be a keyword where it stands is no name");
 }
 
 /* A lone value with a normal form of its own leaves nothing behind, so the next try may have its memory. */
@@ -162,12 +194,12 @@ void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine) {
 
 const gm_dfa *gm_rule_texts(gm_ir *ir, uint32_t rule) {
     gm_values values = {.ir = ir, .machine = gm_machine_create(ir->context)};
-    const gm_clashes clashes = {0};
+    gm_clashes clashes = {.no_riders = true};
     gm_rules grammar = gm_rules_lower(ir, gm_ir_rule(ir, rule), &values, &clashes);
     grammar.vocab = NULL;
     gm_spend(ir->context, 4 * (uint64_t)ir->rules.count);
     gm_rules_sort_recursion(&grammar, &clashes);
-    const gm_dfa *dfa = grammar.unrolled ? NULL : gm_rules_inline(&grammar)[0];
+    const gm_dfa *dfa = grammar.unrolled ? NULL : gm_rules_inline(&grammar, NULL)[0];
     for (uint32_t i = 0; dfa && dfa->state_count && i < dfa->first_edge[dfa->state_count]; i++)
         dfa = dfa->edges[i].high > GM_LAST_CODE_POINT ? NULL : dfa;
     return dfa;

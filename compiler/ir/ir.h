@@ -68,7 +68,7 @@ typedef GM_VECTOR(gm_graph_arc) gm_graph_arcs;
 enum { GM_GRAPH_START, GM_GRAPH_END, GM_GRAPH_FIRST_FREE };
 
 /* A keyword is a string, and a word is one that ends with a word character. A grammar that is too large
-   otherwise reads a keyword where another terminal matches alike, and no word character after a word. */
+   otherwise reads a word where another terminal matches alike. */
 typedef enum gm_terminal_kind {
     GM_TERMINAL_PLAIN,
     GM_TERMINAL_KEYWORD,

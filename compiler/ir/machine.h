@@ -31,6 +31,8 @@ typedef struct gm_machine {
     GM_VECTOR(gm_lexicon_node) lexicon;
     GM_VECTOR(gm_lexicon_use) lexicon_uses;
     GM_VECTOR(gm_lexicon_entry) lexicon_entries;
+    /* For each site so far, the argument of the POPs that may return to it. One with 0 may return to any. */
+    GM_VECTOR(uint32_t) site_scopes;
     uint32_t start;
     gm_interner known_actions;
 } gm_machine;

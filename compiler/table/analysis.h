@@ -68,6 +68,7 @@ typedef struct gm_analysis {
     uint32_t *site_costs;       /* the most that any of each site's plans may cost */
     uint32_t *horizons;         /* for each action */
     gm_follow_set *resolutions; /* for each action, 0 or its follow set plus one */
+    uint64_t *scope_sites;      /* scope << 32 | site, in order; made on first use */
     gm_interner members;        /* of each set */
     GM_VECTOR(gm_follow_union) sets;
     GM_VECTOR(gm_follow_set) stack;
@@ -98,6 +99,8 @@ void gm_follow_set_start(gm_analysis *analysis);
 gm_follow_set gm_follow_set_of(gm_analysis *analysis, gm_target target);
 gm_follow_set gm_follow_set_join(gm_analysis *analysis, gm_follow_set first, gm_follow_set second);
 gm_follow_set gm_follow_set_step(gm_analysis *analysis, gm_follow_set follow_set, uint32_t byte);
+/* Whether the set has several states, and the byte leaves each as it is, with no counter. */
+bool gm_follow_set_keeps(gm_analysis *analysis, gm_follow_set follow_set, uint32_t byte);
 gm_byte_set gm_follow_set_live(gm_analysis *analysis, gm_follow_set follow_set);
 /* For each byte, the least that does just the same to the cursor in every state of the set. */
 const uint8_t *gm_follow_set_likes(gm_analysis *analysis, gm_follow_set follow_set);

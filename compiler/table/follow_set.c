@@ -3,6 +3,7 @@
  *
  * Sets nest, so joining costs the same whatever their size. Set 0 stands for RETURN: it holds every state
  * that a return may reach, by `otherwise` too, so stepping it reads only their own edges and can't loop. */
+#include "automata/builder.h"
 #include "core/step.h"
 #include "table/analysis.h"
 
@@ -28,6 +29,24 @@ static void push(gm_analysis *analysis, uint32_t base, gm_follow_set follow_set)
     if (follow_set != GM_DEAD &&
         (analysis->stack.count == base || analysis->stack.items[analysis->stack.count - 1] != follow_set))
         GM_PUSH(analysis->context, analysis->stack, follow_set);
+}
+
+static const gm_follow_set *members_of(const gm_analysis *analysis, gm_follow_set set, uint32_t *count) {
+    const gm_interned *entry = &analysis->members.entries.items[set & ~GM_SEVERAL];
+    *count = entry->bytes / sizeof(gm_follow_set);
+    return entry->key;
+}
+
+/* Pushes a set's members in its place, so that equal sets of states get one number. */
+static void push_members(gm_analysis *analysis, uint32_t base, gm_follow_set follow_set) {
+    uint32_t count = 1;
+    const gm_follow_set *members =
+        (follow_set & GM_SEVERAL) && follow_set != GM_RETURNED && analysis->machine->site_scopes.count
+            ? members_of(analysis, follow_set, &count)
+            : &follow_set;
+    gm_spend(analysis->context, count - 1);
+    for (uint32_t i = 0; i < count; i++)
+        push(analysis, base, members[i]);
 }
 
 /* Pops what was pushed since `base`, as one follow set. */
@@ -79,6 +98,47 @@ void gm_follow_set_start(gm_analysis *analysis) {
     add_set(analysis, states.items, states.count);
 }
 
+static void list_sites_by_scope(gm_analysis *analysis) {
+    const gm_machine *machine = analysis->machine;
+    analysis->scope_sites = GM_NEW(analysis->context, uint64_t, machine->site_scopes.count);
+    for (uint32_t site = 0; site < machine->site_scopes.count; site++)
+        analysis->scope_sites[site] = (uint64_t)machine->site_scopes.items[site] << 32 | site;
+    gm_sort_unique(analysis->context, analysis->scope_sites, machine->site_scopes.count);
+}
+
+/* The states after a POP that names its scope, and the RETURN that follows it. */
+static gm_follow_set resolve_pop(gm_analysis *analysis, gm_target pop) {
+    const gm_automaton *automaton = &analysis->automaton;
+    const uint32_t base = analysis->stack.count, site_count = analysis->machine->site_scopes.count;
+    if (!analysis->scope_sites)
+        list_sites_by_scope(analysis);
+    gm_interner met = {0};
+    gm_intern(analysis->context, &met, &pop, sizeof pop, NULL);
+    for (uint32_t i = 0; i < met.entries.count; i++) {
+        const gm_target target = *(const gm_target *)met.entries.items[i].key;
+        const gm_action *action = target & GM_ACTION ? &automaton->actions[target & ~GM_ACTION] : NULL;
+        gm_spend(analysis->context, 4);
+        if (!action || action->op == GM_OP_RETURN) {
+            push(analysis, base, action ? GM_RETURNED : target);
+        } else if (action->op != GM_OP_POP || action->argument == 0) {
+            gm_intern(analysis->context, &met, &action->next, sizeof target, NULL);
+            gm_intern(analysis->context, &met, &action->other, sizeof target, NULL);
+        } else {
+            const uint32_t result = automaton->actions[action->next & ~GM_ACTION].argument;
+            for (uint32_t j =
+                     gm_lower_bound(analysis->scope_sites, site_count, (uint64_t)action->argument << 32);
+                 j < site_count && analysis->scope_sites[j] >> 32 == action->argument; j++) {
+                const gm_site *site = &automaton->sites[(uint32_t)analysis->scope_sites[j]];
+                gm_spend(analysis->context, 1);
+                if (result < site->return_count && automaton->returns[site->first_return + result] != GM_DEAD)
+                    gm_intern(analysis->context, &met, &automaton->returns[site->first_return + result],
+                              sizeof target, NULL);
+            }
+        }
+    }
+    return pop_joined(analysis, base);
+}
+
 static gm_follow_set resolve(gm_analysis *analysis, gm_target target, uint32_t hops) {
     if (!(target & GM_ACTION))
         return target;
@@ -86,6 +146,8 @@ static gm_follow_set resolve(gm_analysis *analysis, gm_target target, uint32_t h
     const gm_action *action = &analysis->automaton.actions[target & ~GM_ACTION];
     if (hops > GM_MAX_HOPS)
         return GM_DEAD;
+    if (*known == 0 && action->op == GM_OP_POP && action->argument != 0)
+        *known = resolve_pop(analysis, target) + 1;
     if (*known == 0) {
         gm_follow_set follow_set =
             action->op == GM_OP_RETURN ? GM_RETURNED : resolve(analysis, action->next, hops + 1);
@@ -98,12 +160,6 @@ static gm_follow_set resolve(gm_analysis *analysis, gm_target target, uint32_t h
 
 gm_follow_set gm_follow_set_of(gm_analysis *analysis, gm_target target) {
     return resolve(analysis, target, 0);
-}
-
-static const gm_follow_set *members_of(const gm_analysis *analysis, gm_follow_set set, uint32_t *count) {
-    const gm_interned *entry = &analysis->members.entries.items[set & ~GM_SEVERAL];
-    *count = entry->bytes / sizeof(gm_follow_set);
-    return entry->key;
 }
 
 static gm_follow_set step_state(gm_analysis *analysis, uint32_t state, uint32_t byte, bool chains) {
@@ -135,12 +191,28 @@ gm_follow_set gm_follow_set_step(gm_analysis *analysis, gm_follow_set follow_set
     const uint32_t base = analysis->stack.count;
     gm_spend(analysis->context, 2 * (uint64_t)count);
     for (uint32_t i = 0; i < count; i++)
-        push(analysis, base,
-             follow_set == GM_RETURNED ? step_state(analysis, members[i], byte, false)
-                                       : gm_follow_set_step(analysis, members[i], byte));
+        push_members(analysis, base,
+                     follow_set == GM_RETURNED ? step_state(analysis, members[i], byte, false)
+                                               : gm_follow_set_step(analysis, members[i], byte));
     const gm_follow_set next = pop_joined(analysis, base);
     *step_of(analysis, follow_set, byte) = next + 1;
     return next;
+}
+
+bool gm_follow_set_keeps(gm_analysis *analysis, gm_follow_set follow_set, uint32_t byte) {
+    if (!(follow_set & GM_SEVERAL) || gm_follow_set_step(analysis, follow_set, byte) != follow_set)
+        return false;
+    uint32_t count = 0;
+    const gm_follow_set *members = members_of(analysis, follow_set, &count);
+    gm_spend(analysis->context, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const gm_state *state = members[i] & GM_SEVERAL ? NULL : &analysis->automaton.states[members[i]];
+        const gm_edge *edge = state ? gm_find_edge(&analysis->automaton, state, byte) : NULL;
+        if (!edge || edge->target != members[i] || edge->counter != GM_COUNTER_RESET ||
+            state->limit != GM_UNBOUNDED || (state->flags & ~(GM_STATE_ACCEPTS | GM_STATE_TOKEN_EDGES)))
+            return false;
+    }
+    return true;
 }
 
 gm_byte_set gm_follow_set_live(gm_analysis *analysis, gm_follow_set follow_set) {

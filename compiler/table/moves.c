@@ -108,6 +108,10 @@ static gm_follow_set step(gm_analysis *analysis, gm_follow_set member, uint32_t 
     uint32_t hashed = 0;
     for (uint32_t falls = 0; !edge && target != GM_DEAD; falls++) {
         const gm_state *state = plain_state(analysis, target, falls, blind);
+        if (!state && gm_follow_set_keeps(analysis, member, byte)) {
+            *own = (effect){SETS, 0, GM_UNBOUNDED, 0};
+            return member;
+        }
         if (!state) {
             *own = (effect){READS, gm_follow_set_likes(analysis, member)[byte], member, 0};
             return gm_follow_set_step(analysis, member, byte);

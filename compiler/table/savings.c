@@ -231,6 +231,10 @@ static const account *settle_account(speller *self, uint32_t number) {
 static int64_t least_saving(speller *self, uint32_t plan) {
     const gm_slope *slope = &self->ways.slopes[plan];
     const gm_descent *first = &self->ways.descents.items[slope->first];
+    /* A site with nothing to do may never be returned to. */
+    const gm_plan *own = &self->machine->plans.items[plan];
+    if (slope->of_site && own->cost == 0 && own->charge_count == 0)
+        return 0;
     /* Where the value may end next there is nothing to save, however much the other ways would. */
     for (const gm_descent *descent = first; descent < first + slope->count; descent++)
         if (descent->plan == GM_ABSENT)

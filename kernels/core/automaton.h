@@ -40,7 +40,7 @@ enum {
 };
 
 enum {
-    GM_STATE_ACCEPTS = 1, /* the document may end here if the stack is empty */
+    GM_STATE_ACCEPTS = 1, /* the document may end here, whatever frames are open */
     GM_STATE_SPACE = 2,   /* the four JSON whitespace bytes stay here and increment the counter */
     GM_STATE_GATED = 4,   /* `limit` and `height` alone don't show viability: read the plans */
     GM_STATE_HASHED = 8,  /* bytes read here feed the hash that the record and the window keep */

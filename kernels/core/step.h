@@ -264,10 +264,12 @@ GM_OUTLINE bool gm_step_bytes(const gm_automaton *automaton, gm_cursor *cursor, 
 /* A number ends with no byte of its own, so the end of the text follows `otherwise` too. */
 GM_INLINE bool gm_is_complete(const gm_automaton *automaton, gm_cursor cursor) {
     uint32_t hops = 0;
-    while (cursor.registers.state != GM_DEAD && cursor.registers.depth == 0) {
+    while (cursor.registers.state != GM_DEAD) {
         const gm_state *state = &automaton->states[cursor.registers.state];
         if (state->flags & GM_STATE_ACCEPTS)
             return true;
+        if (cursor.registers.depth != 0)
+            return false;
         cursor.registers.state = gm_follow(automaton, &cursor, state->otherwise, &hops);
     }
     return false;

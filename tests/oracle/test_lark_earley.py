@@ -1,6 +1,7 @@
 """Lark grammars against the Earley parser of the lark package."""
 
 import itertools
+import os
 import random
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 import gramask
 
 SAMPLES = Path(__file__).parent.parent.parent / "bench/grammars/sample"
+ROUNDS = int(os.environ.get("GRAMASK_ROUNDS", "1"))
 STOP = 256
 VOCABULARY = gramask.Vocabulary.from_tokens(
     [bytes([byte]) for byte in range(STOP)] + [b""], stop_tokens=[STOP]
@@ -51,7 +53,7 @@ def walk(grammar, rng, budget):
 @pytest.mark.parametrize("source", WALKED, ids=range(len(WALKED)))
 def test_walks_are_derived(source):
     grammar, parser, rng = gramask.compile_lark(source, VOCABULARY), earley(source), random.Random(1)
-    texts = [walk(grammar, rng, 30) for _ in range(25)]
+    texts = [walk(grammar, rng, 30) for _ in range(25 * ROUNDS)]
     assert [text for text in texts if not derives(parser, text)] == []
 
 
@@ -63,6 +65,12 @@ def test_walks_are_derived(source):
             "select a, count(*) from (select b from t) u left join v on a in (1, 2) -- )\nwhere not (a < 2);",
         ),
         ("c", "int f(char *s) { /* } */ if (s[0]) if (g((int) s, 1)) do i++; while (i); else return -1; }"),
+        ("sql", "SELECTa FROMt WHERE t.order = (SELECT CASE WHEN b THEN 'é--' END FROM u) -- end"),
+        ("c", "void f() {" + " if (a)" * 12 + " return;" + " else b = (c) - 1;" * 12 + " }"),
+        (
+            "script",
+            'local naïve = function(a) return {b = #a} end -- é\nif naïve "x" then f()() elseif b then end',
+        ),
     ],
 )
 def test_languages_of_ordinary_size_compile(name, text):
@@ -70,7 +78,13 @@ def test_languages_of_ordinary_size_compile(name, text):
     matcher = gramask.Matcher(grammar)
     assert all(map(matcher.accept_token, text.encode()))
     assert matcher.is_complete
-    assert grammar.state_count < 30_000
+    assert grammar.state_count < 5_000
+
+
+def test_a_string_ends_before_a_longer_match_that_leads_nowhere():
+    matcher = gramask.Matcher(gramask.compile_lark('start: "a" "\\n" "b"\n%ignore /[ \\n]+/', VOCABULARY))
+    assert all(map(matcher.accept_token, b"a\n  b"))
+    assert matcher.is_complete
 
 
 def random_grammar(rng):
@@ -84,7 +98,7 @@ def random_grammar(rng):
 
 def test_short_texts_of_random_grammars():
     compiled = 0
-    for seed in range(30):
+    for seed in range(30 * ROUNDS):
         source = random_grammar(random.Random(seed))
         try:
             grammar = gramask.compile_lark(source, VOCABULARY, max_work=3_000_000)

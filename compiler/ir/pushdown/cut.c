@@ -34,21 +34,25 @@ uint32_t gm_element_shape(gm_context *context, gm_interner *known, const gm_elem
     return gm_intern(context, known, key.items, key.count * sizeof *key.items, added);
 }
 
-gm_element *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_element *sequence, uint32_t opener,
-                         uint32_t closer) {
+gm_element *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_element *sequence, uint32_t first,
+                         uint32_t closer, gm_block_kind kind) {
     gm_context *context = grammar->context;
     gm_element **parts = sequence->parts.items;
     gm_element *body = GM_NEW(context, gm_element, 1), *call = GM_NEW(context, gm_element, 1);
     body->kind = GM_ELEMENT_SEQUENCE;
-    for (uint32_t i = opener + 1; i <= closer; i++)
+    for (uint32_t i = first; i <= closer; i++)
         GM_PUSH(context, body->parts, parts[i]);
+    shape key = {0};
+    write_shape(context, body, &key);
+    GM_PUSH(context, key, kind == GM_BLOCK_DANGLING);
     bool added = false;
     call->kind = GM_ELEMENT_CALL;
     call->nested = true;
-    call->block = 1 + gm_element_shape(context, &grammar->block_shapes, body, &added);
+    call->block =
+        1 + gm_intern(context, &grammar->block_shapes, key.items, key.count * sizeof *key.items, &added);
     GM_PUSH(context, grammar->cuts, (gm_block_source){call->block, sequence->source});
 
-    uint32_t count = opener + 1;
+    uint32_t count = first;
     parts[count++] = call;
     for (uint32_t i = closer + 1; i < sequence->parts.count; i++)
         parts[count++] = parts[i];
@@ -57,6 +61,6 @@ gm_element *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_element *sequence,
         return NULL;
     const gm_production *home = &grammar->rules.items[rule];
     GM_PUSH(context, grammar->blocks, grammar->rules.count);
-    GM_PUSH(context, grammar->rules, (gm_production){.origin = home->origin, .body = body});
+    GM_PUSH(context, grammar->rules, (gm_production){.origin = home->origin, .body = body, .kind = kind});
     return body;
 }

@@ -2,7 +2,9 @@
  *
  * A rule that is used in several places gets a minimal DFA of its own first, or levels of operator
  * precedence would double the size each. A rule that is used once is expanded in place, or a chain of rules
- * would take quadratic time. Linear recursion becomes a loop through one joint state for each rule. */
+ * would take quadratic time. Linear recursion becomes a loop through one joint state for each rule.
+ *
+ * In a large grammar, phrases are first built over atoms; see atoms.c. */
 #include "automata/nfa.h"
 #include "ir/pushdown/network.h"
 
@@ -25,13 +27,21 @@ typedef struct inliner {
     usage *usages;
     uint32_t round, component; /* of the DFA being built */
     bool has_names;            /* the vocabulary has special tokens that read as their names */
+    bool keeps_atoms;          /* in the DFA being built */
+    bool is_shallow;           /* every rule of another component is an atom */
     gm_nfa nfa;
     GM_VECTOR(piece) pieces;
 } inliner;
 
 enum { START, ACCEPT };
 
+static bool is_atom(const inliner *in, uint32_t rule) {
+    return in->keeps_atoms && (in->is_shallow || !in->rules[rule].is_phrase);
+}
+
 static void count_uses(inliner *in, const gm_element *element, uint32_t component, uint32_t copies) {
+    if (element->kind == GM_ELEMENT_REFERENCE && is_atom(in, element->rule))
+        copies = 2;
     if (element->kind == GM_ELEMENT_REFERENCE && in->rules[element->rule].component == component)
         in->usages[element->rule].recurs = true;
     else if (element->kind == GM_ELEMENT_REFERENCE)
@@ -69,6 +79,8 @@ static void join(inliner *in, uint32_t rule, uint32_t from, uint32_t to) {
 static void expand_reference(inliner *in, uint32_t rule, uint32_t from, uint32_t to) {
     if (in->rules[rule].component == in->component)
         join(in, rule, from, to);
+    else if (is_atom(in, rule))
+        gm_nfa_add_edge(&in->nfa, from, GM_FIRST_ATOM + rule, GM_FIRST_ATOM + rule, to);
     else if (in->usages[rule].dfa)
         gm_nfa_add_dfa(&in->nfa, from, in->usages[rule].dfa, to);
     else
@@ -190,25 +202,54 @@ static const gm_dfa *determinize(inliner *in, uint32_t rule) {
     return gm_nfa_determinize(&in->nfa, START, ACCEPT);
 }
 
-const gm_dfa **gm_rules_inline(const gm_rules *grammar) {
+const gm_dfa **gm_rule_dfas(const gm_rules *grammar, bool is_shallow) {
     gm_context *context = grammar->context;
     inliner in = {.context = context,
                   .rules = grammar->rules.items,
                   .usages = GM_NEW(context, usage, grammar->rules.count),
-                  .has_names = grammar->vocab && grammar->vocab->name_count > 0,
+                  .has_names = !is_shallow && grammar->vocab && grammar->vocab->name_count > 0,
+                  .is_shallow = is_shallow,
                   .nfa = {.context = context}};
-    const uint32_t *order = grammar->order.items, *blocks = grammar->blocks.items;
-    for (uint32_t i = 0; i < grammar->order.count; i++)
+    const uint32_t *order = grammar->order.items;
+    for (uint32_t i = 0; i < grammar->order.count; i++) {
+        in.keeps_atoms = is_shallow || in.rules[order[i]].is_phrase;
         count_uses(&in, in.rules[order[i]].body, in.rules[order[i]].component, 1);
+    }
     for (uint32_t block = 0; block < grammar->blocks.count; block++)
-        in.usages[blocks[block]].copies = 2;
+        in.usages[grammar->blocks.items[block]].copies = 2;
+    const gm_dfa **dfas = GM_NEW(context, const gm_dfa *, grammar->rules.count);
     for (uint32_t i = 0; i < grammar->order.count; i++) {
         usage *use = &in.usages[order[i]];
-        if (use->copies > (use->recurs ? 0 : 1))
-            use->dfa = determinize(&in, order[i]);
+        in.keeps_atoms = is_shallow || in.rules[order[i]].is_phrase;
+        if (use->copies <= (use->recurs ? 0 : 1))
+            continue;
+        grammar->clashes->culprit = in.rules[order[i]].origin;
+        dfas[order[i]] = use->dfa = determinize(&in, order[i]);
     }
+    return dfas;
+}
+
+const gm_dfa **gm_rules_inline(gm_rules *grammar, gm_follows **follows) {
+    gm_context *context = grammar->context;
+    const gm_dfa **parts = gm_rule_dfas(grammar, false);
     const gm_dfa **dfas = GM_NEW(context, const gm_dfa *, grammar->blocks.count);
-    for (uint32_t block = 0; block < grammar->blocks.count; block++)
-        dfas[block] = gm_end_terminals(grammar, in.usages[blocks[block]].dfa);
+    const gm_alphabet *alphabet = NULL;
+    if (grammar->is_large) {
+        *follows = gm_find_follows(grammar, parts);
+        const bool reads_whole_gap = grammar->gap != GM_ABSENT && (*follows)->gap == parts[grammar->gap];
+        alphabet = gm_narrow_alphabet(context, parts, grammar->rules.count);
+        (*follows)->gap = reads_whole_gap ? parts[grammar->gap] : (*follows)->gap;
+    }
+    for (uint32_t block = 0; block < grammar->blocks.count; block++) {
+        const gm_production *rule = gm_block_rule(grammar, block);
+        grammar->clashes->culprit = rule->origin;
+        dfas[block] =
+            gm_end_terminals(grammar, rule->is_phrase ? gm_spell_atoms(grammar, parts, *follows, block)
+                                                      : parts[grammar->blocks.items[block]]);
+    }
+    if (grammar->is_large)
+        gm_call_interiors(grammar, dfas, *follows, alphabet);
+    for (uint32_t block = 0; alphabet && block < grammar->blocks.count; block++)
+        dfas[block] = gm_widen_alphabet(context, alphabet, dfas[block]);
     return dfas;
 }

@@ -145,7 +145,7 @@ static gm_threads with_symbol(gm_pushdown *p, const gm_threads *threads, uint32_
         const gm_edge_range edges = gm_thread_edges(&p->paths, threads->items[i], 0, GM_UNBOUNDED);
         const gm_threads one = {threads->items + i, 1, 0};
         if (symbol != GM_OBJECT_SYMBOL || edges.end - edges.first != 1 || edges.first->low != symbol ||
-            gm_threads_may_end(&p->paths, &one))
+            gm_threads_may_end(p, GM_ROOT_SCOPE, &one))
             GM_PUSH(p->context, both, threads->items[i]);
         gm_thread_advance(&p->paths, threads->items[i], symbol, &both);
     }

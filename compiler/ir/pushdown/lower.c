@@ -15,10 +15,8 @@ typedef struct lowering {
     const gm_clashes *clashes;
     GM_VECTOR(uint32_t) pending; /* rules that something leads to */
     bool *reached;
+    bool has_keywords;
     GM_VECTOR(value_use) uses;
-    GM_VECTOR(gm_element *)
-    names; /* the DFAs of plain terminals, and the union of the words, to reserve them */
-    const gm_dfa *words;
 } lowering;
 
 static gm_element *make(const lowering *l, gm_element_kind kind) {
@@ -110,30 +108,54 @@ static gm_element *with_parts(lowering *l, gm_element *element, const gm_express
     return element;
 }
 
+/* Whether a terminal is a few words rather than a name, as in  "ALL"i | "DISTINCT"i . */
+static bool is_like_keyword(const gm_dfa *dfa) {
+    for (uint32_t state = 0; state < dfa->state_count; state++)
+        for (uint32_t i = dfa->first_edge[state]; i < dfa->first_edge[state + 1]; i++) {
+            const gm_dfa_edge edge = dfa->edges[i];
+            const bool is_word = edge.high - edge.low < 4 && gm_is_word_character(edge.low);
+            if (edge.high > ' ' && (edge.target == state || (dfa->labels[edge.target] && !is_word)))
+                return false;
+        }
+    return true;
+}
+
 static gm_element *lower_sequence(lowering *l, const gm_expression *expression) {
     gm_element *sequence = with_parts(l, make(l, GM_ELEMENT_SEQUENCE), expression);
-    if (!l->clashes->reserves_keywords || expression->part_count != 2 ||
-        expression->parts[1]->kind != GM_IR_TERMINAL_END)
-        return sequence;
-    const gm_expression *text = expression->parts[0];
-    if (expression->parts[1]->terminal == GM_TERMINAL_PLAIN && text->kind == GM_IR_DFA)
-        GM_PUSH(l->context, l->names, sequence->parts.items[0]);
-    if (expression->parts[1]->terminal == GM_TERMINAL_WORD) {
-        const gm_dfa *word =
-            text->kind == GM_IR_DFA ? text->dfa : gm_dfa_texts(l->context, &text->literal, 1);
-        l->words = l->words ? gm_dfa_union(l->context, l->words, word) : word;
-    }
+    const gm_expression *const *parts = expression->parts;
+    if (l->clashes->reserves_keywords && expression->part_count == 2 &&
+        parts[1]->kind == GM_IR_TERMINAL_END && parts[1]->terminal == GM_TERMINAL_PLAIN &&
+        parts[0]->kind == GM_IR_DFA && is_like_keyword(parts[0]->dfa))
+        sequence->parts.items[1] = lower_terminal_end(l, GM_WORD_END);
     return sequence;
 }
 
-/* Only a terminal that has long texts too, as a name has, gives up the reserved ones. */
-static void reserve_words(const lowering *l) {
-    for (uint32_t i = 0; l->words && i < l->names.count; i++) {
-        gm_element *name = l->names.items[i];
-        const gm_dfa *longer = gm_dfa_lengths(l->context, l->words->state_count, GM_UNBOUNDED);
-        if (gm_dfa_intersect(l->context, name->dfa, longer)->state_count)
-            name->dfa = gm_dfa_subtract(l->context, name->dfa, l->words);
-    }
+/* In a grammar with no terminals, the words and names that would be its keywords are given marks like theirs.
+ */
+static bool marks_words(const lowering *l) {
+    return l->clashes->reserves_keywords && !l->has_keywords;
+}
+
+static bool is_word(gm_text text) {
+    bool all = text.length > 1;
+    for (size_t i = 0; i < text.length && all; i++)
+        all = (text.bytes[i] | 0x20) >= 'a' && (text.bytes[i] | 0x20) <= 'z';
+    return all;
+}
+
+static bool is_rest_of_name(const gm_expression *repeat) {
+    if (repeat->max != GM_UNBOUNDED || repeat->parts[0]->kind != GM_IR_CLASS)
+        return false;
+    const gm_charset class = repeat->parts[0]->class;
+    bool has_letters = false;
+    for (uint32_t i = 0; i < class.count; i++)
+        has_letters |= gm_range_low(class.items[i]) <= 'a' && gm_range_high(class.items[i]) >= 'z';
+    return has_letters && gm_range_low(class.items[0]) > ' ';
+}
+
+static gm_element *marked(lowering *l, gm_element *element, bool is_marked, uint32_t mark) {
+    return is_marked && marks_words(l) ? pair(l, GM_ELEMENT_SEQUENCE, element, lower_terminal_end(l, mark))
+                                       : element;
 }
 
 static gm_element *lower_dispatch(lowering *l, const gm_expression *expression) {
@@ -232,7 +254,7 @@ static void fill_value(const lowering *l, value_use use) {
 static gm_element *lower(lowering *l, const gm_expression *expression) {
     switch (expression->kind) {
     case GM_IR_LITERAL:
-        return lower_literal(l, expression->literal);
+        return marked(l, lower_literal(l, expression->literal), is_word(expression->literal), GM_WORD_END);
     case GM_IR_CLASS:
         return lower_class(l, expression->class, 0);
     case GM_IR_TOKENS:
@@ -242,7 +264,8 @@ static gm_element *lower(lowering *l, const gm_expression *expression) {
     case GM_IR_CHOICE:
         return with_parts(l, make(l, GM_ELEMENT_CHOICE), expression);
     case GM_IR_REPEAT:
-        return repeat(l, lower(l, expression->parts[0]), expression->min, expression->max);
+        return marked(l, repeat(l, lower(l, expression->parts[0]), expression->min, expression->max),
+                      is_rest_of_name(expression), GM_TERMINAL_END);
     case GM_IR_RULE:
         return refer_to(l, expression->rule);
     case GM_IR_CALL:
@@ -279,14 +302,17 @@ static void lower_rule(lowering *l, gm_production *rule) {
     rule->max_length = 0;
 }
 
-gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values, const gm_clashes *clashes) {
+gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values, gm_clashes *clashes) {
     gm_context *context = ir->context;
     lowering l = {.context = context,
                   .grammar = {.context = context,
                               .vocab = ir->vocab,
                               .values = values,
+                              .clashes = clashes,
+                              .gap = GM_ABSENT,
                               .reserves_keywords = clashes->reserves_keywords},
                   .clashes = clashes,
+                  .has_keywords = ir->has_keywords,
                   .reached = GM_NEW(context, bool, ir->rules.count + 1)};
     gm_named_rule *nameless = GM_NEW(context, gm_named_rule, 1);
     nameless->body = root;
@@ -297,7 +323,7 @@ gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values,
             refer_to(&l, root->kind == GM_IR_RULE ? root->rule : ir->rules.count)->rule);
     while (l.pending.count > 0)
         lower_rule(&l, &l.grammar.rules.items[l.pending.items[--l.pending.count]]);
-    reserve_words(&l);
+    l.grammar.marks_words = marks_words(&l);
     gm_measure_values(values);
     for (uint32_t i = 0; i < l.uses.count; i++)
         fill_value(&l, l.uses.items[i]);

@@ -1,7 +1,7 @@
 /* Defines the state of each set of threads: its edges, its call of JSON values and its plans. */
 #include "ir/pushdown/pushdown.h"
 
-enum { UNROLLED_STATES = 6000 };
+enum { UNROLLED_STATES = 6000, WORK_FOR_ANY = 6000000, WORK_FOR_EACH_NODE = 1500 };
 
 static uint32_t number_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
     p->key.count = 0;
@@ -24,16 +24,36 @@ gm_target gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *th
     return begins_object ? gm_machine_action(p->machine, GM_OP_FORGET, 0, state, GM_DEAD) : state;
 }
 
+/* Whether each thread is in a call whose own text needs all of the room. Then the push, or the plans after
+   it, make the test, and the tokens that pass it need no walk at run time. */
+static bool is_tight(const gm_pushdown *p, const gm_threads *threads, uint32_t room) {
+    for (uint32_t i = 0; i < threads->count; i++) {
+        const gm_path path = gm_thread_path(&p->paths, threads->items[i]);
+        if (path.length < 2 ||
+            (room >= path.length && gm_network_cost(p->paths.network, path.nodes[path.length - 1],
+                                                    room - path.length) != GM_UNREACHED))
+            return false;
+    }
+    return true;
+}
+
 gm_target gm_branch_on_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads,
-                            gm_target_in_room *in_room) {
+                            gm_target_in_room *in_room, bool may_skip) {
     gm_target target = GM_DEAD, with_less = GM_DEAD;
     for (uint32_t room = 0, ample = gm_threads_ample_room(&p->paths, threads); room <= ample; room++) {
         const gm_target here = in_room(p, scope, threads, room);
         if (here != with_less)
-            target = room ? gm_machine_action(p->machine, GM_OP_IF_ROOM, room, here, target) : here;
+            target = room && (target != GM_DEAD || !may_skip || !is_tight(p, threads, room))
+                         ? gm_machine_action(p->machine, GM_OP_IF_ROOM, room, here, target)
+                         : here;
         with_less = here;
     }
     return target;
+}
+
+static uint64_t cost_of(gm_pushdown *p, const gm_threads *all, const gm_threads *own, uint32_t room) {
+    return gm_has_keyword_and_name(&p->paths, all) ? gm_cost_beside_keywords(&p->paths, own, room)
+                                                   : gm_threads_cost(&p->paths, own, room);
 }
 
 /* For each member, a plan for each amount of room that lowers its cost, the cheapest first. */
@@ -41,12 +61,11 @@ static void list_plans(gm_pushdown *p, const gm_threads *threads, uint32_t limit
     p->plans.count = 0;
     for (uint32_t first = 0, end = 0; first < threads->count; first = end) {
         const uint32_t member = gm_thread_member(threads->items[first]);
-        while (end < threads->count && gm_thread_member(threads->items[end]) == member)
-            end++;
+        end = gm_end_of_member(threads, first);
         const gm_threads own = {threads->items + first, end - first, 0};
         uint32_t room = gm_threads_ample_room(&p->paths, &own);
-        for (uint64_t cost = gm_threads_cost(&p->paths, &own, room); cost != GM_UNREACHED; room--) {
-            const uint64_t with_less = room ? gm_threads_cost(&p->paths, &own, room - 1) : GM_UNREACHED;
+        for (uint64_t cost = cost_of(p, threads, &own, room); cost != GM_UNREACHED; room--) {
+            const uint64_t with_less = room ? cost_of(p, threads, &own, room - 1) : GM_UNREACHED;
             gm_plan plan = gm_plain_plan((uint32_t)cost, room);
             plan.member = member;
             plan.limit = limit;
@@ -78,7 +97,7 @@ static bool takes_capped_space(gm_pushdown *p, const gm_threads *threads) {
 static gm_target target_of_byte(gm_pushdown *p, uint32_t scope, const gm_latch *latch, uint32_t byte) {
     if (!gm_is_latched(p, latch, byte)) {
         gm_threads_advance(&p->paths, &latch->refused, byte, &p->moved);
-        return gm_pushdown_target(p, scope, &p->moved);
+        return gm_target_after_byte(p, scope, &p->moved, byte);
     }
     gm_threads passing = {0}, refused = {0};
     gm_threads_advance(&p->paths, &latch->passing, byte, &passing);
@@ -86,10 +105,29 @@ static gm_target target_of_byte(gm_pushdown *p, uint32_t scope, const gm_latch *
     return gm_latched_target(p, scope, latch->symbol, &passing, &refused);
 }
 
+static void note_successors(gm_pushdown *p, uint32_t number, const gm_state_draft *draft,
+                            uint32_t first_token_edge) {
+    gm_threads targets = {0};
+    for (uint32_t i = 0; i < draft->edge_count; i++)
+        if (i == 0 || draft->edges[i].target != draft->edges[i - 1].target)
+            GM_PUSH(p->context, targets, draft->edges[i].target);
+    for (uint32_t i = first_token_edge; i < p->machine->token_edges.count; i++)
+        GM_PUSH(p->context, targets, p->machine->token_edges.items[i].target);
+    gm_threads_tidy(&p->paths, &targets);
+    while (p->successors.count <= number)
+        GM_PUSH(p->context, p->successors, (gm_threads){0});
+    p->successors.items[number] = targets;
+}
+
 static void define_state(gm_pushdown *p, uint32_t number) {
     gm_threads threads = gm_interned_threads(&p->states, number);
     const uint32_t scope = (uint32_t)threads.items[--threads.count];
+    const gm_production *rule = gm_block_rule(
+        p->paths.grammar, p->paths.network->block_of[gm_thread_node(&p->paths, threads.items[0])]);
+    p->clashes->culprit = rule->origin;
+    p->clashes->is_ambiguous = number > 2 * p->paths.network->graph.state_count;
     const gm_counting counting = gm_counting_of(p, &threads);
+    const uint32_t first_token_edge = p->machine->token_edges.count;
     gm_edge edges[256];
     gm_state_draft draft = {.edges = edges};
     const gm_latch latch = gm_latch_of(p, &threads);
@@ -106,10 +144,12 @@ static void define_state(gm_pushdown *p, uint32_t number) {
     }
     draft.edge_count = kept;
     draft.otherwise = gm_call_waiting_values(p, scope, &threads);
-    draft.flags |= gm_threads_may_end(&p->paths, &threads) ? GM_STATE_ACCEPTS : 0;
+    draft.flags |= gm_threads_may_end(p, scope, &threads) ? GM_STATE_ACCEPTS : 0;
     draft.flags |= takes_capped_space(p, &threads) ? GM_STATE_SPACE : 0;
     draft.flags |= gm_add_token_edges(p, p->state_numbers.items[number], scope, &latch, counting.max_length);
     draft.flags |= gm_key_flags(p, &threads);
+    if (gm_traces_results(p))
+        note_successors(p, number, &draft, first_token_edge);
     list_plans(p, &threads, counting.limit);
     gm_add_latched_plans(p, &threads);
     draft.plans = p->plans.items;
@@ -136,19 +176,25 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
     gm_context *context = ir->context;
     gm_rules grammar = gm_rules_lower(ir, root, values, clashes);
     gm_rules_sort_recursion(&grammar, clashes);
-    gm_rules_share(&grammar);
+    gm_rules_call_shared(&grammar, clashes);
+    if (!grammar.is_large)
+        gm_rules_share(&grammar);
     gm_place_values(values, grammar.blocks.count > 1);
     const gm_network network = gm_network_build(&grammar);
+    if (grammar.may_shrink && !clashes->reserves_keywords)
+        gm_limit_attempt(context, clashes,
+                         WORK_FOR_ANY + WORK_FOR_EACH_NODE * (uint64_t)network.graph.state_count);
     gm_pushdown p = {.context = context,
                      .machine = values->machine,
                      .values = values,
                      .clashes = clashes,
                      .paths = {context, &grammar, &network, .clashes = clashes}};
-    GM_PUSH(context, p.moved, gm_make_thread(&p.paths, 0, (gm_path){0}, (gm_path){network.starts, 1}));
+    gm_thread_enter(&p.paths, 0, (gm_path){0}, network.starts[0], &p.moved);
+    gm_threads_tidy(&p.paths, &p.moved);
     gm_find_routes(&p);
     gm_threads first = p.moved;
     gm_begin_keys(&p, &first);
-    p.machine->start = number_state(&p, gm_scope_of(&p, &first), &first);
+    p.machine->start = number_state(&p, gm_root_scope(&p, &first), &first);
     for (bool growing = true; growing;) {
         /* Depth first, to meet undecided recursion before the sets that lead to it multiply. */
         while (p.undefined.count > 0)

@@ -9,6 +9,8 @@
  * ends the literal's thread. Now every thread is inside a call, and frames are pushed. A frame is popped as
  * soon as any thread returns, and the other threads then carry that call in their paths again.
  *
+ * Where the readings never come to agree, riders.c has the frame pushed all the same.
+ *
  * pushdown.c defines states, frames.c pushes and pops, value_calls.c calls JSON values, token_edges.c
  * reads tokens by their ID, and latches.c keeps keys from repeating.
  *
@@ -35,9 +37,17 @@ typedef struct gm_pushdown {
 
     gm_interner scopes;             /* a scope is the blocks that each member of a frame runs */
     GM_VECTOR(gm_interner) results; /* for each scope, the sets of threads with which it pops */
+    gm_interner target_keys;        /* a large grammar keeps the target of each set of threads */
+    GM_VECTOR(gm_target) targets;
     gm_interner block_site_keys, value_site_keys;
     GM_VECTOR(struct gm_block_site) block_sites;
     GM_VECTOR(struct gm_value_site) value_sites;
+
+    /* Which results each way into a frame leads to; see returns.c. */
+    gm_interner opening_keys, reached; /* the latter holds pairs of an opening and a target */
+    GM_VECTOR(struct gm_opening) openings;
+    uint32_t followed;                /* of those pairs */
+    GM_VECTOR(gm_threads) successors; /* the targets of each state's edges */
 
     gm_interner walked;     /* sets of threads met inside tokens */
     gm_interner name_walks; /* each has a run of `name_hits` */
@@ -57,20 +67,33 @@ typedef struct gm_pushdown {
 /* Defines the machine, unless it finds a clash. */
 void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, gm_clashes *clashes);
 
+/* With no JSON values, the machine's states and sites are numbered as those here are, from 1. */
+static inline bool gm_traces_results(const gm_pushdown *p) {
+    return gm_has_riders(&p->paths) && p->values->sources.count == 0;
+}
+
 /* ---- pushdown.c ---- */
 
 /* The way into the state of a tidy set of threads, which is defined later. */
 gm_target gm_pushdown_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads);
-/* Tests the room, and goes where `in_room` says for each amount up to `ample`. */
+/* Tests the room, and goes where `in_room` says for each amount up to `ample`. With `may_skip`, the
+   targets lead to states of those threads, which may make the test needless. */
 typedef gm_target gm_target_in_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads, uint32_t room);
 gm_target gm_branch_on_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads,
-                            gm_target_in_room *in_room);
+                            gm_target_in_room *in_room, bool may_skip);
 
 /* ---- frames.c ---- */
 
-uint32_t gm_scope_of(gm_pushdown *p, const gm_threads *threads);
+enum { GM_ROOT_SCOPE };
+
+/* Numbers the first scope. */
+uint32_t gm_root_scope(gm_pushdown *p, const gm_threads *threads);
+/* Whether the whole text may end here. */
+bool gm_threads_may_end(const gm_pushdown *p, uint32_t scope, const gm_threads *threads);
 /* The state of a tidy set of threads that have just read a symbol, after any pushes or a pop. */
 gm_target gm_pushdown_target(gm_pushdown *p, uint32_t scope, const gm_threads *threads);
+/* The same after a byte, which may show that a pop is better put off. */
+gm_target gm_target_after_byte(gm_pushdown *p, uint32_t scope, const gm_threads *threads, uint32_t byte);
 /* Gives each site a target for each result of its callee so far. False where there was nothing to do. */
 bool gm_fill_block_sites(gm_pushdown *p);
 void gm_define_block_sites(gm_pushdown *p);

@@ -1,7 +1,7 @@
 /* Cuts enclosed recursion out into blocks, and has what remains solved unless it is linear.
  *
  * An opener or a closer is any element that is never empty and leads to no call. So a byte is always read
- * between one call or return and the next, which bounds the actions of a single step. */
+ * before a block calls itself or returns again, which bounds the actions of a single step. */
 #include "ir/pushdown/rules.h"
 
 /* Rules of the same component count as possibly empty, which only rules out some openers and closers. */
@@ -57,9 +57,9 @@ static void note_open_ends(cutter *c, const gm_element *element) {
 static bool dangles(cutter *c, const gm_element *sequence, uint32_t closer) {
     gm_element before = *sequence;
     before.parts.count = closer;
-    return closer + 1 < sequence->parts.count &&
-           sequence->parts.items[sequence->parts.count - 1]->recursive &&
-           gm_element_shape(c->grammar->context, &c->open_ended, &before, NULL) < c->open_end_count;
+    while (!before.parts.items[before.parts.count - 1]->recursive)
+        before.parts.count--;
+    return gm_element_shape(c->grammar->context, &c->open_ended, &before, NULL) < c->open_end_count;
 }
 
 static bool is_word(const gm_rules *grammar, const gm_element *element) {
@@ -103,7 +103,7 @@ static void cut_sequence(cutter *c, uint32_t rule, gm_element *sequence) {
         return;
     grammar->widest_bracket = gm_most(grammar->widest_bracket, gm_most(sequence->parts.items[opener]->size,
                                                                        sequence->parts.items[closer]->size));
-    gm_rules_cut(grammar, rule, sequence, opener, closer);
+    gm_rules_cut(grammar, rule, sequence, opener + 1, closer, GM_BLOCK_ENCLOSED);
 }
 
 static void cut_blocks(cutter *c, uint32_t rule, gm_element *element) {
@@ -186,9 +186,15 @@ static bool settle_component(gm_rules *grammar, const gm_clashes *clashes, const
         grammar->rules.items[members[i]].left_linear = ends == AT_START;
     if (ends)
         return false;
+    grammar->clashes->culprit = grammar->rules.items[culprit].origin;
     const uint32_t levels =
         gm_least(clashes->levels ? clashes->levels : GM_FEWEST_LEVELS, grammar->context->options.max_depth);
-    if (!gm_rules_solve(grammar, members, count, 0) &&
+    if (gm_rules_solve(grammar, members, count, 0))
+        return true;
+    for (uint32_t i = 0; i < count; i++)
+        describe(grammar, grammar->rules.items[members[i]].body, grammar->rules.items[members[i]].component);
+    const bool may_ride = !clashes->no_riders && !grammar->has_latches;
+    if (!(may_ride && gm_rules_cut_dangling(grammar, members, count)) &&
         !gm_rules_cut_tails(grammar, clashes, members, count) &&
         !gm_rules_solve(grammar, members, count, levels))
         gm_refuse_recursion(grammar, culprit, "the text doesn't show where each level of it ends");

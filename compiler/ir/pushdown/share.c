@@ -30,7 +30,7 @@ static void share_sequence(sharer *s, gm_element *sequence, uint32_t copies) {
     gm_element *body = NULL;
     if (inside > WIDEST_NEW_BRACKET && inside > s->grammar->widest_bracket &&
         inside * (copies - 1) > LEAST_SAVING)
-        body = gm_rules_cut(s->grammar, s->rule, sequence, opener, closer);
+        body = gm_rules_cut(s->grammar, s->rule, sequence, opener + 1, closer, GM_BLOCK_SHARED);
     if (body)
         visit(s, body, 1);
 }

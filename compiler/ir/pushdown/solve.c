@@ -16,8 +16,11 @@ enum {
     SETTLING_ROUNDS = 12,
     STATES_PER_LEVEL = 4,
     SPARE_STATES = 400,
+    MOST_SUBSTITUTED = 200,
     SETTLING_WORK = 500000
 };
+
+static const gm_dfa NOTHING = {0};
 
 typedef struct solver {
     gm_context *context;
@@ -26,7 +29,7 @@ typedef struct solver {
     gm_interner members; /* member i is symbol i */
     gm_interner shapes;  /* atom i is symbol count + i */
     GM_VECTOR(gm_element *) atoms;
-    const gm_dfa **bodies;
+    const gm_dfa **bodies, **symbols; /* each member's, and the DFA of its symbol alone */
     uint64_t body_states;
     bool is_unrolled;
 } solver;
@@ -105,6 +108,7 @@ typedef struct round {
     gm_nfa nfa;
     const gm_dfa *const *known;
     bool at_start;
+    uint32_t only; /* the one member whose recursion it solves, or GM_ABSENT for all */
 } round;
 
 static uint32_t joint_of(uint32_t member) {
@@ -113,7 +117,8 @@ static uint32_t joint_of(uint32_t member) {
 
 static void add_reference(round *r, const gm_dfa *body, uint32_t base, gm_dfa_arc arc, bool starts_again) {
     const uint32_t member = arc.edge.low, target = arc.edge.target;
-    const bool solved = r->at_start ? arc.source == 0 : body->labels[target] != 0;
+    const bool solved = (r->only == GM_ABSENT || r->only == member) &&
+                        (r->at_start ? arc.source == 0 : body->labels[target] != 0);
     if (solved && r->at_start)
         gm_nfa_add_epsilon(&r->nfa, joint_of(member), base + target);
     else if (solved)
@@ -122,8 +127,7 @@ static void add_reference(round *r, const gm_dfa *body, uint32_t base, gm_dfa_ar
         gm_nfa_add_dfa(&r->nfa, base + arc.source, r->known[member], base + target);
 }
 
-static void add_body(const solver *s, round *r, uint32_t member) {
-    const gm_dfa *body = s->bodies[member];
+static void add_body(const solver *s, round *r, uint32_t member, const gm_dfa *body) {
     const uint32_t base = r->nfa.state_count;
     if (body->state_count == 0)
         return;
@@ -148,9 +152,9 @@ static void add_body(const solver *s, round *r, uint32_t member) {
 /* NULL where a solution has more than `most` states. */
 static const gm_dfa **next_solutions(const solver *s, const gm_dfa *const *known, bool at_start,
                                      uint64_t most) {
-    round r = {{.context = s->context, .state_count = joint_of(s->count)}, known, at_start};
+    round r = {{.context = s->context, .state_count = joint_of(s->count)}, known, at_start, GM_ABSENT};
     for (uint32_t member = 0; member < s->count; member++)
-        add_body(s, &r, member);
+        add_body(s, &r, member, s->bodies[member]);
     const gm_dfa **solutions = GM_NEW(s->context, const gm_dfa *, s->count);
     for (uint32_t i = 0; i < s->count; i++) {
         solutions[i] =
@@ -197,19 +201,67 @@ static gm_element *graph_of(const solver *s, const gm_dfa *solution) {
 /* Solves the recursion at the start once and for all, by a round in which each rule stands for itself. Rounds
    at the end alone then add whole levels, which take far fewer states than the half levels of both kinds. */
 static bool remove_first_recursion(solver *s) {
-    const gm_dfa **symbols = GM_NEW(s->context, const gm_dfa *, s->count);
-    for (uint32_t i = 0; i < s->count; i++) {
-        gm_nfa nfa = {.context = s->context, .state_count = ACCEPT + 1};
-        gm_nfa_add_edge(&nfa, START, i, i, ACCEPT);
-        symbols[i] = gm_nfa_determinize(&nfa, START, ACCEPT);
-    }
-    s->bodies = next_solutions(s, symbols, true, STATES_PER_LEVEL * s->body_states + SPARE_STATES);
+    s->bodies = next_solutions(s, s->symbols, true, STATES_PER_LEVEL * s->body_states + SPARE_STATES);
     return s->bodies != NULL;
+}
+
+static bool mentions(const gm_dfa *body, uint32_t member) {
+    for (uint32_t i = 0; body->state_count && i < body->first_edge[body->state_count]; i++)
+        if (body->edges[i].low <= member && member <= body->edges[i].high)
+            return true;
+    return false;
+}
+
+/* The body with `text` in place of the member. */
+static const gm_dfa *substitute(const solver *s, const gm_dfa *body, uint32_t member, const gm_dfa *text) {
+    gm_nfa nfa = {.context = s->context, .state_count = body->state_count + 1};
+    for (uint32_t state = 0; state < body->state_count; state++) {
+        if (body->labels[state])
+            gm_nfa_add_epsilon(&nfa, state, body->state_count);
+        for (uint32_t i = body->first_edge[state]; i < body->first_edge[state + 1]; i++) {
+            const gm_dfa_edge edge = body->edges[i];
+            if (edge.low <= member && member <= edge.high)
+                gm_nfa_add_dfa(&nfa, state, text, edge.target);
+            if (edge.low < member)
+                gm_nfa_add_edge(&nfa, state, edge.low, gm_least(edge.high, member - 1), edge.target);
+            if (edge.high > member)
+                gm_nfa_add_edge(&nfa, state, gm_most(edge.low, member + 1), edge.high, edge.target);
+        }
+    }
+    return gm_nfa_determinize(&nfa, 0, body->state_count);
+}
+
+/* The member's body with its own recursion at either end made into loops. */
+static const gm_dfa *without_own_recursion(const solver *s, uint32_t member) {
+    const gm_dfa *body = s->bodies[member];
+    for (uint32_t at_start = 0; at_start < 2 && mentions(body, member); at_start++) {
+        round r = {{.context = s->context, .state_count = joint_of(s->count)}, s->symbols, at_start, member};
+        add_body(s, &r, member, body);
+        body = gm_nfa_determinize(&r.nfa, at_start ? START : joint_of(member),
+                                  at_start ? joint_of(member) : ACCEPT);
+    }
+    return body;
+}
+
+/* Puts each rule that is no longer recursive by itself in place of its uses, as in Gauss's method. A chain of
+   precedence then takes one round and not one for each level, whose partial solutions can be huge. Such a
+   rule is left with no body here. It keeps its own, which recurs no more once the others are solved. */
+static void eliminate(solver *s) {
+    for (uint32_t member = 0; member + 1 < s->count; member++) {
+        const gm_dfa *text = without_own_recursion(s, member);
+        if (mentions(text, member) || text->state_count > MOST_SUBSTITUTED)
+            continue;
+        for (uint32_t i = 0; i < s->count; i++) {
+            gm_spend(s->context, 1 + s->bodies[i]->state_count);
+            if (i != member && mentions(s->bodies[i], member))
+                s->bodies[i] = substitute(s, s->bodies[i], member, text);
+        }
+        s->bodies[member] = &NOTHING;
+    }
 }
 
 /* NULL where the solutions grow too fast, or don't settle though they must. */
 static const gm_dfa **find_solutions(solver *s, uint32_t levels) {
-    static const gm_dfa NOTHING = {0};
     const uint64_t last_work = s->context->work + SETTLING_WORK + SETTLING_WORK / 100 * s->body_states;
     const gm_dfa **known = GM_NEW(s->context, const gm_dfa *, s->count), **chosen = NULL;
     for (uint32_t i = 0; i < s->count; i++)
@@ -236,16 +288,25 @@ bool gm_rules_solve(gm_rules *grammar, const uint32_t *members, uint32_t count, 
                 .component = rules[members[0]].component,
                 .count = count,
                 .bodies = GM_NEW(grammar->context, const gm_dfa *, count)};
-    for (uint32_t i = 0; i < count; i++)
+    s.symbols = GM_NEW(s.context, const gm_dfa *, count);
+    for (uint32_t i = 0; i < count; i++) {
+        gm_nfa nfa = {.context = s.context, .state_count = ACCEPT + 1};
+        gm_nfa_add_edge(&nfa, START, i, i, ACCEPT);
+        s.symbols[i] = gm_nfa_determinize(&nfa, START, ACCEPT);
         gm_intern(s.context, &s.members, &members[i], sizeof *members, NULL);
+    }
     for (uint32_t i = 0; i < count; i++)
         if (!read_body(&s, i, rules[members[i]].body))
             return false;
+    eliminate(&s);
+    bool *is_kept = GM_NEW(s.context, bool, count);
+    for (uint32_t i = 0; i < count; i++)
+        is_kept[i] = s.bodies[i] == &NOTHING;
     if (levels && !remove_first_recursion(&s))
         return false;
     const gm_dfa **solutions = find_solutions(&s, levels);
     for (uint32_t i = 0; solutions && i < count; i++)
-        rules[members[i]].body = graph_of(&s, solutions[i]);
+        rules[members[i]].body = is_kept[i] ? rules[members[i]].body : graph_of(&s, solutions[i]);
     if (solutions && s.is_unrolled && !grammar->unrolled)
         grammar->unrolled = rules[members[count - 1]].origin;
     return solutions != NULL;

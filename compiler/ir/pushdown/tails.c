@@ -71,7 +71,7 @@ static bool cut_tail(tail_finder *f, uint32_t rule, gm_element *sequence) {
         grammar->rules.items[f->endings.items[i]].ends_block = true;
     grammar->widest_bracket =
         gm_most(grammar->widest_bracket, gm_most(f->widest_closer, sequence->parts.items[opener]->size));
-    if (gm_rules_cut(grammar, rule, sequence, opener, sequence->parts.count - 1))
+    if (gm_rules_cut(grammar, rule, sequence, opener + 1, sequence->parts.count - 1, GM_BLOCK_ENCLOSED))
         grammar->rules.items[grammar->rules.count - 1].ends_block = true;
     return true;
 }

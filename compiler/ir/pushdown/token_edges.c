@@ -28,7 +28,7 @@ static bool may_end(const gm_pushdown *p, uint32_t walked) {
     if (walked == GM_ABSENT)
         return false;
     const gm_threads threads = gm_interned_threads(&p->walked, walked);
-    return gm_threads_may_end(&p->paths, &threads);
+    return gm_threads_may_end(p, GM_ROOT_SCOPE, &threads);
 }
 
 /* ---- Names ---- */

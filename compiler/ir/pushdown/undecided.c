@@ -1,4 +1,5 @@
-/* What to do where some threads open call after call while others read the same text without them.
+/* What to do where some threads open call after call while others read the same text without them, and can't
+ * ride: they would need a stack of their own, or the frame holds an object's keys.
  *
  * If the others are free text, as in  .* list , they are ended once a few calls are open. Otherwise the
  * block gives up its closer, and the next attempt counts its levels in states. */
@@ -16,8 +17,14 @@ static _Noreturn void refuse(const gm_paths *paths, uint32_t node) {
                         "the text that opens or closes it can also be read another way");
 }
 
+void gm_give_up_riders(const gm_paths *paths, uint32_t node) {
+    paths->clashes->no_riders = true;
+    paths->clashes->found = true;
+    refuse(paths, node);
+}
+
 void gm_fail_undecided(const gm_paths *paths, gm_path outer, gm_path inner) {
-    uint32_t blocks[2 * GM_MAX_PENDING_CALLS + 2] = {0}, count = 0, commonest = 0, most = 0;
+    uint32_t blocks[2 * GM_LONGEST_PATH] = {0}, count = 0, commonest = 0, most = 0;
     for (uint32_t i = 1; i < outer.length + inner.length; i++)
         blocks[count++] =
             paths->network->block_of[i < outer.length ? outer.nodes[i] : inner.nodes[i - outer.length]];
@@ -29,6 +36,8 @@ void gm_fail_undecided(const gm_paths *paths, gm_path outer, gm_path inner) {
         most = gm_most(times, most);
     }
     gm_clashes *clashes = paths->clashes;
+    if (gm_has_riders(paths))
+        gm_give_up_riders(paths, paths->network->starts[commonest]);
     const bool may_retry = clashes->closers.count < MOST_CLOSERS;
     for (uint32_t i = 0; may_retry && i < paths->grammar->cuts.count; i++) {
         const gm_block_source cut = paths->grammar->cuts.items[i];
@@ -40,7 +49,7 @@ void gm_fail_undecided(const gm_paths *paths, gm_path outer, gm_path inner) {
     refuse(paths, paths->network->starts[commonest]);
 }
 
-static bool is_in_free_text(const gm_paths *paths, uint64_t thread) {
+bool gm_is_in_free_text(const gm_paths *paths, uint64_t thread) {
     const gm_edge_range edges = gm_thread_edges(paths, thread, 0, 0x7F);
     uint32_t printable = 0;
     for (const gm_dfa_edge *edge = edges.first; edge < edges.end; edge++)
@@ -64,7 +73,9 @@ static uint64_t member_cost(const gm_paths *paths, const gm_threads *threads, ui
 static bool is_needed(const gm_paths *paths, const gm_threads *before, const gm_threads *kept,
                       uint64_t thread) {
     const uint32_t member = gm_thread_member(thread);
-    for (uint32_t room = 0, ample = gm_threads_ample_room(paths, kept); room <= ample; room++) {
+    for (uint32_t room = 0, ample = gm_least((uint32_t)paths->network->costs.count + GM_MAX_PENDING_CALLS,
+                                             paths->context->options.max_depth);
+         room <= ample; room++) {
         const uint64_t cost = gm_thread_cost(paths, thread, room);
         if (cost < member_cost(paths, before, member, room) && cost < member_cost(paths, kept, member, room))
             return true;
@@ -75,13 +86,14 @@ static bool is_needed(const gm_paths *paths, const gm_threads *before, const gm_
 void gm_end_free_text(gm_paths *paths, const gm_threads *before, gm_threads *after) {
     gm_clashes *clashes = paths->clashes;
     const gm_path_lengths lengths = gm_threads_lengths(paths, after);
-    if (lengths.shortest == 0 || lengths.longest - lengths.shortest <
-                                     (clashes->patience ? clashes->patience : GM_MAX_PENDING_CALLS - 1))
+    if (gm_has_riders(paths) || lengths.shortest == 0 ||
+        lengths.longest - lengths.shortest <
+            (clashes->patience ? clashes->patience : GM_MAX_PENDING_CALLS - 1))
         return;
     gm_threads kept = {0}, text = {0};
     for (uint32_t i = 0; i < after->count; i++) {
         const uint64_t thread = after->items[i];
-        if (gm_thread_path(paths, thread).length == lengths.shortest && is_in_free_text(paths, thread))
+        if (gm_thread_path(paths, thread).length == lengths.shortest && gm_is_in_free_text(paths, thread))
             GM_PUSH(paths->context, text, thread);
         else
             GM_PUSH(paths->context, kept, thread);

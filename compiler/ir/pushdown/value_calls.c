@@ -33,6 +33,9 @@ void gm_add_first_bytes(const gm_pushdown *p, const gm_threads *threads, gm_byte
         gm_edge_range edges = gm_thread_edges(&p->paths, threads->items[i], 0, GM_FIRST_NAMED);
         for (; edges.first < edges.end; edges.first++)
             gm_add_bytes(text, edges.first->low, edges.first->high);
+        const gm_byte_set *exits = p->paths.network->exits[gm_thread_node(&p->paths, threads->items[i])];
+        if (exits)
+            gm_join_bytes(text, exits);
         for (edges = value_edges(p, threads->items[i]); edges.first < edges.end; edges.first++) {
             const gm_callee_summary *value = &p->values->summaries[edges.first->low - GM_FIRST_VALUE];
             gm_join_bytes(values, &value->openers);
@@ -135,7 +138,7 @@ static gm_target call_in_room(gm_pushdown *p, uint32_t scope, const gm_threads *
 }
 
 gm_target gm_call_waiting_values(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
-    return check_starts(p, threads) ? gm_branch_on_room(p, scope, threads, call_in_room) : GM_DEAD;
+    return check_starts(p, threads) ? gm_branch_on_room(p, scope, threads, call_in_room, false) : GM_DEAD;
 }
 
 /* Notes a clash between the end of a number and what the threads read after it. */

@@ -1,0 +1,171 @@
+/* Cuts blocks whose closers are optional, in either way of writing them:
+ *
+ *     s ::= "if" s ("else" s)?        s ::= "if" s | "if" s "else" s
+ *
+ * Both become  "if" s | "if" CALL s , where the block is  s "else" . The first alternative is a loop with no
+ * call, and rides in the frame of the second. */
+#include "ir/pushdown/rules.h"
+
+typedef struct dangler {
+    gm_context *context;
+    gm_rules *grammar;
+    uint32_t rule;
+    bool found;
+} dangler;
+
+enum { MOST_DETOURS = 8 }; /* references and groups that are looked through */
+
+/* What a chain of references and lone parts stands for. */
+static gm_element *resolve(const dangler *d, gm_element *element) {
+    for (uint32_t detours = 0; detours < MOST_DETOURS; detours++) {
+        const bool is_group = element->kind == GM_ELEMENT_SEQUENCE || element->kind == GM_ELEMENT_CHOICE;
+        if (element->kind == GM_ELEMENT_REFERENCE)
+            element = d->grammar->rules.items[element->rule].body;
+        else if (is_group && element->parts.count == 1)
+            element = element->parts.items[0];
+    }
+    return element;
+}
+
+/* The x of x? or of (x | ""), or NULL. */
+static gm_element *optional_part(const dangler *d, gm_element *element) {
+    element = resolve(d, element);
+    if (element->kind == GM_ELEMENT_REPEAT)
+        return element->min == 0 && element->max == 1 ? element->parts.items[0] : NULL;
+    for (uint32_t i = 0; element->kind == GM_ELEMENT_CHOICE && element->parts.count == 2 && i < 2; i++)
+        if (element->parts.items[i]->kind == GM_ELEMENT_SEQUENCE && element->parts.items[i]->parts.count == 0)
+            return element->parts.items[1 - i];
+    return NULL;
+}
+
+static bool is_blank(const dangler *d, gm_element *element, uint32_t detours) {
+    element = resolve(d, element);
+    gm_spend(d->context, MOST_DETOURS);
+    bool blank = element->kind != GM_ELEMENT_DFA && detours < MOST_DETOURS;
+    for (uint32_t i = 0; element->kind == GM_ELEMENT_LITERAL && i < element->characters.count; i++)
+        blank &= element->characters.items[i] <= ' ';
+    for (uint32_t i = 0; element->kind == GM_ELEMENT_CLASS && i < element->class.count; i++)
+        blank &= gm_range_high(element->class.items[i]) <= ' ';
+    for (uint32_t i = 0; blank && i < element->parts.count; i++)
+        blank = is_blank(d, element->parts.items[i], detours + 1);
+    return blank;
+}
+
+/* The part that closes the recursion at `inner`, or 0. Whitespace tells little, so it is the last resort. */
+static uint32_t find_closer(const dangler *d, const gm_element *sequence, uint32_t inner) {
+    uint32_t closer = 0;
+    for (uint32_t i = inner + 1; i < sequence->parts.count; i++) {
+        gm_element *part = sequence->parts.items[i];
+        if (part->recursive || part->nested)
+            break;
+        if (part->solid && !is_blank(d, part, 0))
+            return i;
+        closer = !closer && part->solid ? i : closer;
+    }
+    return closer;
+}
+
+/* Some text must come first, or the block could call itself before it has read a byte. */
+static bool has_opener(const gm_element *sequence, uint32_t inner) {
+    for (uint32_t i = 0; i < inner; i++)
+        if (sequence->parts.items[i]->solid || sequence->parts.items[i]->kind == GM_ELEMENT_CALL)
+            return true;
+    return false;
+}
+
+static void append(const dangler *d, gm_element *to, const gm_element *from, uint32_t first, uint32_t end) {
+    for (uint32_t i = first; i < end; i++)
+        GM_PUSH(d->context, to->parts, from->parts.items[i]);
+}
+
+static gm_element *slice(const dangler *d, const gm_element *sequence, uint32_t first, uint32_t end) {
+    gm_element *copy = GM_NEW(d->context, gm_element, 1);
+    *copy = (gm_element){.kind = GM_ELEMENT_SEQUENCE, .nested = true};
+    append(d, copy, sequence, first, end);
+    return copy;
+}
+
+static bool cut(dangler *d, gm_element *sequence, uint32_t inner) {
+    gm_rules *grammar = d->grammar;
+    const uint32_t closer = find_closer(d, sequence, inner);
+    if (closer == 0)
+        return false;
+    grammar->widest_bracket = gm_most(grammar->widest_bracket, sequence->parts.items[closer]->size);
+    gm_rules_cut(grammar, d->rule, sequence, inner, closer, GM_BLOCK_DANGLING);
+    return d->found = grammar->has_dangling = true;
+}
+
+static void cut_optional_end(dangler *d, gm_element *sequence) {
+    const uint32_t last = sequence->parts.count - 1;
+    uint32_t inner = last;
+    while (inner > 0 && !sequence->parts.items[--inner]->recursive)
+        continue;
+    gm_element *optional = optional_part(d, sequence->parts.items[last]);
+    if (!optional || !sequence->parts.items[inner]->recursive || !has_opener(sequence, inner))
+        return;
+    gm_element *closed = slice(d, sequence, inner, last);
+    const gm_element *ending = resolve(d, optional);
+    if (ending->kind == GM_ELEMENT_SEQUENCE && (optional->recursive || optional->nested))
+        append(d, closed, ending, 0, ending->parts.count);
+    else
+        GM_PUSH(d->context, closed->parts, optional);
+    if (!cut(d, closed, 0))
+        return;
+    gm_element *either = GM_NEW(d->context, gm_element, 1);
+    *either = (gm_element){.kind = GM_ELEMENT_CHOICE, .nested = true};
+    GM_PUSH(d->context, either->parts, slice(d, sequence, inner, last));
+    GM_PUSH(d->context, either->parts, closed);
+    sequence->parts.items[inner] = either;
+    sequence->parts.count = inner + 1;
+}
+
+static void list_alternatives(const dangler *d, gm_element *element, gm_interner *shapes, uint32_t detours) {
+    element = resolve(d, element);
+    gm_spend(d->context, MOST_DETOURS);
+    if (element->kind == GM_ELEMENT_SEQUENCE && element->recursive)
+        gm_element_shape(d->context, shapes, element, NULL);
+    for (uint32_t i = 0; element->kind == GM_ELEMENT_CHOICE && detours < 2 && i < element->parts.count; i++)
+        list_alternatives(d, element->parts.items[i], shapes, detours + 1);
+}
+
+/* The cut is made in a copy, since another use of that sequence may lack the shorter alternative. */
+static void cut_longer_alternatives(dangler *d, gm_element *choice) {
+    gm_interner shapes = {0};
+    list_alternatives(d, choice, &shapes, 0);
+    const uint32_t shape_count = shapes.entries.count;
+    for (uint32_t i = 0; shape_count > 1 && i < choice->parts.count; i++) {
+        const gm_element *longer = resolve(d, choice->parts.items[i]);
+        for (uint32_t inner = 1; longer->kind == GM_ELEMENT_SEQUENCE && inner + 1 < longer->parts.count;
+             inner++) {
+            gm_element shorter = *longer;
+            shorter.parts.count = inner + 1;
+            if (!longer->parts.items[inner]->recursive || !has_opener(longer, inner) ||
+                gm_element_shape(d->context, &shapes, &shorter, NULL) >= shape_count)
+                continue;
+            gm_element *copy = slice(d, longer, 0, longer->parts.count);
+            choice->parts.items[i] = cut(d, copy, inner) ? copy : choice->parts.items[i];
+            break;
+        }
+    }
+}
+
+static void visit(dangler *d, gm_element *element) {
+    if (!element->recursive)
+        return;
+    if (element->kind == GM_ELEMENT_CHOICE)
+        cut_longer_alternatives(d, element);
+    if (element->kind == GM_ELEMENT_SEQUENCE)
+        cut_optional_end(d, element);
+    for (uint32_t i = 0; i < element->parts.count; i++)
+        visit(d, element->parts.items[i]);
+}
+
+bool gm_rules_cut_dangling(gm_rules *grammar, const uint32_t *members, uint32_t count) {
+    dangler d = {.context = grammar->context, .grammar = grammar};
+    for (uint32_t i = 0; i < count; i++) {
+        d.rule = members[i];
+        if (!grammar->rules.items[d.rule].ends_block)
+            visit(&d, grammar->rules.items[d.rule].body);
+    }
+    return d.found;
+}
