@@ -164,8 +164,8 @@ static void a_limit_names_the_rule_and_a_rewrite(void **state) {
     (void)state;
     const gm_compile_options options = {.size = sizeof options, .max_work = 2000000};
     const gm_error error =
-        must_refuse(gm_compile_gbnf, "root ::= bad bad\n\nbad ::= [ab]* \"a\" [ab]{40}", &options,
-                    GM_ERROR_LIMIT, "max_work (2000000) in rule \"bad\" (line 3)");
+        must_refuse(gm_compile_gbnf, "root ::= \"(\" root \")\" | bad bad\n\nbad ::= [ab]* \"a\" [ab]{40}",
+                    &options, GM_ERROR_LIMIT, "max_work (2000000) in rule \"bad\" (line 3)");
     assert_contains(error.message, "lower its counts");
 }
 

@@ -8,6 +8,7 @@
 typedef struct emission {
     gm_ir *ir;
     const gm_expression *root;
+    const gm_named_rule *rule; /* that the root stands for, or NULL */
     gm_machine *machine;
     gm_values values;
     gm_clashes clashes;
@@ -69,11 +70,13 @@ static _Noreturn void fail_in_rule(gm_context *context, const gm_clashes *clashe
     const char *place = strstr(limit.message, " (at ");
     const int length = place ? (int)(place - limit.message) : (int)strlen(limit.message);
     /* The limit must not stop its own message. */
+    const gm_compile_options options = context->options;
     context->options.max_work = UINT64_MAX / 2;
     context->options.max_memory_bytes = SIZE_MAX / 2;
+    const char *name = gm_rule_place(context, rule);
+    context->options = options;
     gm_fail(
-        context, GM_ERROR_LIMIT, rule->place.field, "%.*s in %s, %s", length, limit.message,
-        gm_rule_place(context, rule),
+        context, GM_ERROR_LIMIT, rule->place.field, "%.*s in %s, %s", length, limit.message, name,
         clashes->is_ambiguous
             ? "whose text can be read in many ways; start its alternatives with different literals, and "
               "put whitespace between words"
@@ -101,7 +104,7 @@ static void emit(gm_context *context, void *argument) {
         context->warnings.count = warning_count;
         job->ir->schemas.count = job->given.schemas.count;
         clashes->found = clashes->is_limited = clashes->is_ambiguous = false;
-        clashes->culprit = NULL;
+        clashes->culprit = job->rule;
         const bool may_shrink =
             clashes->levels > GM_FEWEST_LEVELS || (job->ir->has_keywords && !clashes->reserves_keywords);
         const gm_status status = attempt_share(context, may_shrink ? 6 : 1, emit_once, job);
@@ -183,9 +186,14 @@ static bool try_as_grammar(emission job) {
 void gm_emit(gm_ir *ir, const gm_expression *root, gm_machine *machine) {
     if (root->kind == GM_IR_REGEX && try_as_grammar((emission){.ir = ir, .root = root, .machine = machine}))
         return;
+    const gm_named_rule *rule = root->kind == GM_IR_RULE ? &ir->rules.items[root->rule] : NULL;
     root = gm_count_passages(ir, gm_grammar_as_regex(ir, root));
-    emission job = {
-        .ir = ir, .root = root, .machine = machine, .given = *ir, .start = gm_checkpoint_here(ir->context)};
+    emission job = {.ir = ir,
+                    .root = root,
+                    .rule = rule,
+                    .machine = machine,
+                    .given = *ir,
+                    .start = gm_checkpoint_here(ir->context)};
     /* A failed try may leave a front end's normal form half expanded. */
     const bool may_retry = ir->has_loose_keys && !ir->normal;
     if (!may_retry || !try_every_order(&job))

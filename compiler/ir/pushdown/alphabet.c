@@ -14,11 +14,11 @@ static uint32_t edge_count(const gm_dfa *dfa) {
     return dfa && dfa->state_count ? dfa->first_edge[dfa->state_count] : 0;
 }
 
-static uint32_t range_at(const gm_alphabet *alphabet, uint32_t code) {
+static uint32_t range_at(const gm_grouping *alphabet, uint32_t code) {
     return gm_lower_bound(alphabet->cuts, alphabet->range_count, gm_most(code, FIRST_GROUP) + 1ULL) - 1;
 }
 
-static void find_cuts(gm_context *context, const gm_dfa *const *dfas, uint32_t count, gm_alphabet *alphabet) {
+static void find_cuts(gm_context *context, const gm_dfa *const *dfas, uint32_t count, gm_grouping *alphabet) {
     GM_VECTOR(uint64_t) cuts = {0};
     static const uint32_t FIXED[] = {FIRST_GROUP, GM_FIRST_SURROGATE, GM_LAST_SURROGATE + 1,
                                      GM_LAST_CODE_POINT + 1};
@@ -34,7 +34,7 @@ static void find_cuts(gm_context *context, const gm_dfa *const *dfas, uint32_t c
     alphabet->cuts = cuts.items;
 }
 
-static void refine(gm_context *context, gm_alphabet *alphabet, const gm_dfa *dfa, gm_interner *steps,
+static void refine(gm_context *context, gm_grouping *alphabet, const gm_dfa *dfa, gm_interner *steps,
                    uint32_t number) {
     for (uint32_t state = 0; state < dfa->state_count; state++)
         for (uint32_t i = dfa->first_edge[state]; i < dfa->first_edge[state + 1]; i++) {
@@ -49,13 +49,13 @@ static void refine(gm_context *context, gm_alphabet *alphabet, const gm_dfa *dfa
 }
 
 /* The last group has all the symbols that are left, so that an edge on any character still looks so. */
-static gm_dfa_edge edge_of_group(const gm_alphabet *alphabet, uint32_t group, uint32_t target) {
+static gm_dfa_edge edge_of_group(const gm_grouping *alphabet, uint32_t group, uint32_t target) {
     return (gm_dfa_edge){FIRST_GROUP + group,
                          group + 1 == alphabet->group_count ? GM_FIRST_SURROGATE - 1 : FIRST_GROUP + group,
                          target};
 }
 
-static const gm_dfa *narrow(gm_context *context, const gm_alphabet *alphabet, const gm_dfa *dfa) {
+static const gm_dfa *narrow(gm_context *context, const gm_grouping *alphabet, const gm_dfa *dfa) {
     gm_dfa_builder builder = {.context = context};
     uint32_t *seen = GM_NEW(context, uint32_t, alphabet->group_count);
     for (uint32_t state = 0; state < dfa->state_count; state++) {
@@ -79,8 +79,8 @@ static const gm_dfa *narrow(gm_context *context, const gm_alphabet *alphabet, co
     return gm_dfa_finish(&builder);
 }
 
-const gm_alphabet *gm_narrow_alphabet(gm_context *context, const gm_dfa **dfas, uint32_t count) {
-    gm_alphabet *alphabet = GM_NEW(context, gm_alphabet, 1);
+const gm_grouping *gm_narrow_alphabet(gm_context *context, const gm_dfa **dfas, uint32_t count) {
+    gm_grouping *alphabet = GM_NEW(context, gm_grouping, 1);
     find_cuts(context, dfas, count, alphabet);
     if (alphabet->range_count < FEWEST_RANGES)
         return NULL;
@@ -104,11 +104,11 @@ const gm_alphabet *gm_narrow_alphabet(gm_context *context, const gm_dfa **dfas, 
     return alphabet;
 }
 
-uint32_t gm_symbol_of(const gm_alphabet *alphabet, uint32_t code) {
+uint32_t gm_symbol_of(const gm_grouping *alphabet, uint32_t code) {
     return FIRST_GROUP + alphabet->groups[range_at(alphabet, code)];
 }
 
-const gm_dfa *gm_widen_alphabet(gm_context *context, const gm_alphabet *alphabet, const gm_dfa *dfa) {
+const gm_dfa *gm_widen_alphabet(gm_context *context, const gm_grouping *alphabet, const gm_dfa *dfa) {
     gm_dfa_builder builder = {.context = context};
     for (uint32_t state = 0; state < dfa->state_count; state++) {
         gm_dfa_add_state(&builder, dfa->labels[state]);

@@ -233,7 +233,7 @@ const gm_dfa **gm_rules_inline(gm_rules *grammar, gm_follows **follows) {
     gm_context *context = grammar->context;
     const gm_dfa **parts = gm_rule_dfas(grammar, false);
     const gm_dfa **dfas = GM_NEW(context, const gm_dfa *, grammar->blocks.count);
-    const gm_alphabet *alphabet = NULL;
+    const gm_grouping *alphabet = NULL;
     if (grammar->is_large) {
         *follows = gm_find_follows(grammar, parts);
         const bool reads_whole_gap = grammar->gap != GM_ABSENT && (*follows)->gap == parts[grammar->gap];

@@ -175,7 +175,7 @@ static const gm_dfa *call_interiors(factoring *c, const gm_dfa *dfa) {
 }
 
 void gm_call_interiors(gm_rules *grammar, const gm_dfa **blocks, gm_follows *follows,
-                       const gm_alphabet *alphabet) {
+                       const gm_grouping *alphabet) {
     factoring c = {
         grammar, blocks, follows, alphabet ? gm_symbol_of(alphabet, ANY_LETTER) : 0, {{0}, NULL, 0}};
     for (uint32_t block = 0; block < gm_first_interior(grammar); block++)

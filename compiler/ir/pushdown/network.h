@@ -13,11 +13,11 @@ typedef struct gm_follow {
 } gm_follow;
 
 /* The ranges of characters past ASCII, and the group of each. */
-typedef struct gm_alphabet {
+typedef struct gm_grouping {
     const uint64_t *cuts; /* one more than the ranges */
     uint32_t *groups;
     uint32_t range_count, group_count;
-} gm_alphabet;
+} gm_grouping;
 
 typedef struct gm_follows {
     gm_follow *of_block;
@@ -67,12 +67,12 @@ gm_byte_set gm_first_bytes(const gm_rules *grammar, const gm_dfa *const *parts, 
 void gm_keep_inlined(const gm_rules *grammar, uint32_t block);
 /* In interiors.c. Gives DFAs to the last blocks, which have none. */
 void gm_call_interiors(gm_rules *grammar, const gm_dfa **blocks, gm_follows *follows,
-                       const gm_alphabet *alphabet);
+                       const gm_grouping *alphabet);
 /* In alphabet.c. Replaces the DFAs, of which some may be NULL. Returns NULL instead where little is gained.
  */
-const gm_alphabet *gm_narrow_alphabet(gm_context *context, const gm_dfa **dfas, uint32_t count);
-const gm_dfa *gm_widen_alphabet(gm_context *context, const gm_alphabet *alphabet, const gm_dfa *dfa);
-uint32_t gm_symbol_of(const gm_alphabet *alphabet, uint32_t code);
+const gm_grouping *gm_narrow_alphabet(gm_context *context, const gm_dfa **dfas, uint32_t count);
+const gm_dfa *gm_widen_alphabet(gm_context *context, const gm_grouping *alphabet, const gm_dfa *dfa);
+uint32_t gm_symbol_of(const gm_grouping *alphabet, uint32_t code);
 /* In keywords.c. */
 const uint8_t *gm_find_words(const gm_rules *grammar, const gm_network *network);
 /* In lexer.c. */
