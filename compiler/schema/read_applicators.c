@@ -198,13 +198,35 @@ static gm_form apply_if(const reader *self, gm_form form, const gm_json *conditi
                  without(self, join(self, form, otherwise), term_of(self, condition), condition));
 }
 
+/* What the first 64 names call for so far, directly or not. */
+typedef struct implications {
+    gm_interner names;
+    uint64_t implied[64];
+} implications;
+
+/* Notes that one calls for the other. False where that follows from earlier ones, as where keys come all or
+ * none. */
+static bool is_new_implication(gm_context *context, implications *known, gm_name from, gm_name to) {
+    const uint32_t first = gm_intern(context, &known->names, &from, sizeof from, NULL);
+    const uint32_t second = gm_intern(context, &known->names, &to, sizeof to, NULL);
+    if (first >= 64 || second >= 64)
+        return true;
+    if (known->implied[first] >> second & 1U)
+        return false;
+    for (uint32_t i = 0; i < 64; i++)
+        if (i == first || (known->implied[i] >> first & 1U))
+            known->implied[i] |= known->implied[second] | 1ULL << second;
+    return true;
+}
+
 /* "With a, also b" is "not (a without b)", an obligation, which keeps the form from doubling. */
-static gm_form apply_dependent_names(gm_normal *normal, gm_form form, gm_name name, const gm_json *names) {
+static gm_form apply_dependent_names(gm_normal *normal, gm_form form, gm_name name, const gm_json *names,
+                                     implications *known) {
     const gm_alternative *present = gm_make_keyed(normal, (gm_key){name, GM_ANYTHING, true, GM_MENTIONED});
     for (uint32_t i = 0; i < names->count; i++) {
         const gm_key absent = {gm_read_name(normal, &names->items[i]), GM_NOTHING, false, GM_MENTIONED};
         const gm_alternative *lacking = gm_intersect(normal, present, gm_make_keyed(normal, absent));
-        if (!lacking)
+        if (!lacking || !is_new_implication(normal->context, known, name, absent.name))
             continue;
         const gm_alternative *meeting = gm_make_breaking(normal, &lacking->objects);
         form = gm_form_intersect(normal, form, gm_form_for_type(normal, GM_JSON_OBJECT, &meeting, 1));
@@ -222,10 +244,11 @@ static gm_form apply_dependent_schema(const reader *self, gm_form form, gm_name 
 }
 
 static gm_form apply_dependencies(const reader *self, gm_form form, const gm_json *members) {
+    implications *known = GM_NEW(self->normal->context, implications, 1);
     for (const gm_json *member = members->items; member < members->items + members->count; member++) {
         const gm_name name = gm_name_of(self->normal, member->key);
         if (member->type == GM_JSON_ARRAY)
-            form = apply_dependent_names(self->normal, form, name, member);
+            form = apply_dependent_names(self->normal, form, name, member, known);
         else
             form = apply_dependent_schema(self, form, name, member);
     }
