@@ -11,11 +11,12 @@ enum { FIRST_BLOCK = 64 << 10, HUGE_PAGE = 2 << 20, POLL_INTERVAL = 1 << 16, BYT
 #if defined(__SANITIZE_ADDRESS__) || defined(GM_SEPARATE_ALLOCATIONS)
 enum { SEPARATE_BYTES = 0 }; /* so that the sanitizer sees each object's bounds */
 #else
-enum { SEPARATE_BYTES = 1 << 20 };
+enum { SEPARATE_BYTES = HUGE_PAGE };
 #endif
 
 struct gm_block {
     struct gm_block *previous, *next;
+    size_t size;
     _Alignas(16) char bytes[];
 };
 
@@ -89,10 +90,10 @@ static void start(gm_context *context, void *argument) {
     call->task(context, call->argument);
 }
 
-static void free_blocks_after(gm_context *context, const struct gm_block *kept) {
-    while (context->blocks != kept) {
-        struct gm_block *block = context->blocks;
-        context->blocks = block->previous;
+static void free_blocks(struct gm_block *last) {
+    while (last) {
+        struct gm_block *block = last;
+        last = block->previous;
         free(block);
     }
 }
@@ -101,7 +102,8 @@ gm_status gm_context_run(const gm_compile_options *options, gm_task *task, void 
     gm_context context = {0};
     run call = {options, task, argument};
     const gm_status status = gm_attempt(&context, start, &call);
-    free_blocks_after(&context, NULL);
+    free_blocks(context.blocks);
+    free_blocks(context.spares);
     if (error)
         *error = status == GM_OK ? (gm_error){0} : context.error;
     return status;
@@ -133,20 +135,48 @@ void *gm_allocate_pages(size_t bytes) {
     return block;
 }
 
-static char *add_block(gm_context *context, size_t bytes) {
+static struct gm_block *link_block(gm_context *context, struct gm_block *block) {
+    block->previous = context->blocks;
+    block->next = NULL;
+    if (block->previous)
+        block->previous->next = block;
+    return context->blocks = block;
+}
+
+/* A spare block of at least `least` bytes if there is one, since its pages are in place; else a new one. */
+static struct gm_block *add_block(gm_context *context, size_t least, size_t bytes) {
+    struct gm_block **best = NULL;
+    for (struct gm_block **spare = &context->spares; *spare; spare = &(*spare)->previous)
+        if ((*spare)->size >= least && (!best || (*spare)->size < (*best)->size))
+            best = spare;
+    if (best && least != 0) {
+        struct gm_block *block = *best;
+        *best = block->previous;
+        return link_block(context, block);
+    }
     if (bytes > context->options.max_memory_bytes - context->memory)
         fail_memory_limit(context);
     gm_spend(context, bytes / BYTES_PER_UNIT);
     struct gm_block *block = gm_allocate_pages(sizeof *block + bytes);
     if (!block)
         gm_fail(context, GM_ERROR_MEMORY, NULL, "out of memory");
-    block->previous = context->blocks;
-    block->next = NULL;
-    if (block->previous)
-        block->previous->next = block;
-    context->blocks = block;
+    block->size = bytes;
     context->memory += bytes;
-    return block->bytes;
+    return link_block(context, block);
+}
+
+/* A small block is not worth keeping, and a sanitizer must see each one freed. */
+static void retire_block(gm_context *context, struct gm_block *block) {
+    *(block->next ? &block->next->previous : &context->blocks) = block->previous;
+    if (block->previous)
+        block->previous->next = block->next;
+    if (SEPARATE_BYTES == 0 || block->size < HUGE_PAGE) {
+        context->memory -= block->size;
+        free(block);
+        return;
+    }
+    block->previous = context->spares;
+    context->spares = block;
 }
 
 static void *take(gm_context *context, size_t count, size_t size) {
@@ -154,7 +184,7 @@ static void *take(gm_context *context, size_t count, size_t size) {
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         fail_memory_limit(context);
     if (bytes + 1 > SEPARATE_BYTES)
-        return add_block(context, bytes);
+        return add_block(context, bytes, bytes)->bytes;
     bytes = bytes ? (bytes + 15) & ~(size_t)15 : 16;
     if (bytes > (size_t)(context->free_end - context->free_begin)) {
         const size_t wanted = FIRST_BLOCK + context->memory / 2;
@@ -162,9 +192,10 @@ static void *take(gm_context *context, size_t count, size_t size) {
         const bool roomy = large <= (context->options.max_memory_bytes - context->memory) / 2;
         const size_t block = wanted < HUGE_PAGE / 4 ? wanted & ~(size_t)15 : roomy ? large : HUGE_PAGE / 4;
         if (bytes > block / 2)
-            return add_block(context, bytes);
-        context->free_begin = add_block(context, block);
-        context->free_end = context->free_begin + block;
+            return add_block(context, bytes, bytes)->bytes;
+        struct gm_block *added = add_block(context, bytes, block);
+        context->free_begin = added->bytes;
+        context->free_end = added->bytes + added->size;
     }
     context->free_begin += bytes;
     return context->free_begin - bytes;
@@ -193,14 +224,8 @@ void *gm_grow(gm_context *context, void *items, uint32_t *capacity, size_t neede
 }
 
 void gm_release(gm_context *context, void *items, size_t bytes) {
-    if (!items || bytes + 1 <= SEPARATE_BYTES)
-        return;
-    struct gm_block *block = (struct gm_block *)((char *)items - offsetof(struct gm_block, bytes));
-    *(block->next ? &block->next->previous : &context->blocks) = block->previous;
-    if (block->previous)
-        block->previous->next = block->next;
-    context->memory -= bytes;
-    free(block);
+    if (items && bytes + 1 > SEPARATE_BYTES)
+        retire_block(context, (struct gm_block *)((char *)items - offsetof(struct gm_block, bytes)));
 }
 
 void *gm_relocate(gm_context *context, void *items, uint32_t *capacity, size_t needed, size_t size) {
@@ -212,16 +237,14 @@ void *gm_relocate(gm_context *context, void *items, uint32_t *capacity, size_t n
 
 /* It has an empty block of its own, since any other might be released. */
 gm_checkpoint gm_checkpoint_here(gm_context *context) {
-    add_block(context, 0);
-    return (gm_checkpoint){context->blocks, context->free_begin, context->free_end, context->memory,
-                           context->warnings};
+    add_block(context, 0, 0);
+    return (gm_checkpoint){context->blocks, context->free_begin, context->free_end, context->warnings};
 }
 
 void gm_rewind(gm_context *context, const gm_checkpoint *checkpoint) {
-    free_blocks_after(context, checkpoint->block);
-    checkpoint->block->next = NULL;
+    while (context->blocks != checkpoint->block)
+        retire_block(context, context->blocks);
     context->free_begin = checkpoint->free_begin;
     context->free_end = checkpoint->free_end;
-    context->memory = checkpoint->memory;
     context->warnings = checkpoint->warnings;
 }

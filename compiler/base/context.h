@@ -29,7 +29,7 @@ typedef struct gm_context {
 
     uint64_t work, next_poll;
     char *free_begin, *free_end;
-    struct gm_block *blocks;
+    struct gm_block *blocks, *spares;
     size_t memory;
     gm_error error;
     jmp_buf *escape;
@@ -74,15 +74,14 @@ void *gm_allocate(gm_context *context, size_t count, size_t size);
 void *gm_duplicate(gm_context *context, const void *items, size_t count, size_t size);
 char *gm_format(gm_context *context, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void *gm_grow(gm_context *context, void *items, uint32_t *capacity, size_t needed, size_t size);
-/* Gives back one allocation, whole, that is not used again. Only a large one is worth it, and so freed. */
+/* Gives back one allocation, whole, that is not used again. Only a large one can serve again. */
 void gm_release(gm_context *context, void *items, size_t bytes);
 void *gm_relocate(gm_context *context, void *items, uint32_t *capacity, size_t needed, size_t size);
 
-/* A rewind frees all that was allocated since the checkpoint, and drops the warnings given since. */
+/* A rewind gives back all that was allocated since the checkpoint, and drops the warnings given since. */
 typedef struct gm_checkpoint {
     struct gm_block *block;
     char *free_begin, *free_end;
-    size_t memory;
     gm_warnings warnings;
 } gm_checkpoint;
 gm_checkpoint gm_checkpoint_here(gm_context *context);
