@@ -1,4 +1,6 @@
 /* The kernels. docs/kernels.md describes their design, and launch.h their grids. */
+#define GM_FULL_BLOCKS
+
 #include "../sequence/operations.h"
 #include "apply.cuh"
 #include "cut.cuh"

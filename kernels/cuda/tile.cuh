@@ -1,7 +1,7 @@
 /* A thread block builds tiles of a sequence's mask in shared memory.
  *
  * One thread plans: it follows the state's chain of rows. Then all threads fill a tile in up to three passes:
- * bitmaps; lists, guards and classes; and the tokens that must be walked whole. A block has GM_BLOCK_THREADS.
+ * bitmaps; lists, guards and classes; and the tokens that must be walked whole. A block may have any size.
  * Words past the vocabulary are cleared. */
 #ifndef GM_TILE_CUH
 #define GM_TILE_CUH
@@ -138,6 +138,14 @@ GM_DEVICE void gm_tile_add_runs(const gm_masker &masker, const gm_tile &tile, co
                           fits);
 }
 
+/* Some work is dealt out to GM_BLOCK_THREADS roles. The library's own blocks have a thread for each, which
+   spares their kernels the loop. */
+#ifdef GM_FULL_BLOCKS
+#define GM_EACH_ROLE(role) if (const uint32_t role = threadIdx.x; true)
+#else
+#define GM_EACH_ROLE(role) for (uint32_t role = threadIdx.x; role < GM_BLOCK_THREADS; role += blockDim.x)
+#endif
+
 /* Walks that part ways in one warp take turns, and so do a warp's parts. So few guards are spread thinly, and
    each part starts at the warp after `*warps_used`. Those of new names are left to the third pass. */
 GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
@@ -145,19 +153,22 @@ GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, 
     constexpr uint32_t warps = GM_BLOCK_THREADS / GM_WARP_THREADS;
     const gm_table &table = masker.sequence.terms.table;
     const uint32_t lanes = part.count <= 32 ? 8 : part.count <= 128 ? 16 : GM_WARP_THREADS;
-    const uint32_t lane = threadIdx.x % GM_WARP_THREADS;
-    const uint32_t first = (threadIdx.x / GM_WARP_THREADS - *warps_used) % warps * lanes + lane;
+    const uint32_t used = *warps_used;
     *warps_used += (part.count - 1) / lanes + 1;
-    for (uint32_t i = first; lane < lanes && i < part.count; i += GM_BLOCK_THREADS) {
-        const gm_guard &guard = table.guards[part.first + i];
-        if (guard.state & GM_GUARD_NEW_NAME)
-            continue;
-        gm_log log;
-        gm_cursor cursor = gm_guard_cursor(&guard, &link);
-        cursor.log = &log;
-        if (gm_step_bytes(&table.automaton, &cursor, guard.bytes, guard.length) &&
-            gm_within_budget(&masker.query, &cursor))
-            gm_tile_add_items(tile, gm_part_run(&masker.query, &part, i), 0, 1, gm_within_reach{reach});
+    GM_EACH_ROLE(role) {
+        const uint32_t lane = role % GM_WARP_THREADS;
+        const uint32_t first = (role / GM_WARP_THREADS - used) % warps * lanes + lane;
+        for (uint32_t i = first; lane < lanes && i < part.count; i += GM_BLOCK_THREADS) {
+            const gm_guard &guard = table.guards[part.first + i];
+            if (guard.state & GM_GUARD_NEW_NAME)
+                continue;
+            gm_log log;
+            gm_cursor cursor = gm_guard_cursor(&guard, &link);
+            cursor.log = &log;
+            if (gm_step_bytes(&table.automaton, &cursor, guard.bytes, guard.length) &&
+                gm_within_budget(&masker.query, &cursor))
+                gm_tile_add_items(tile, gm_part_run(&masker.query, &part, i), 0, 1, gm_within_reach{reach});
+        }
     }
 }
 
@@ -195,13 +206,15 @@ GM_DEVICE void gm_tile_add_classes(const gm_masker &masker, const gm_tile &tile,
         allowed[i] = 0;
     __syncthreads();
     const uint32_t share = (part.count + GM_BLOCK_THREADS - 1) / GM_BLOCK_THREADS;
-    const uint32_t first = threadIdx.x * share;
-    uint64_t verdicts =
-        gm_allowed_classes(&masker.query, &link.cursor, classes, first, min(first + share, part.count));
+    GM_EACH_ROLE(role) {
+        const uint32_t first = role * share;
+        uint64_t verdicts =
+            gm_allowed_classes(&masker.query, &link.cursor, classes, first, min(first + share, part.count));
 #pragma unroll 1
-    for (uint32_t i = first; verdicts != 0; i++, verdicts >>= 1)
-        if (verdicts & 1U)
-            atomicOr(&allowed[i % room / 4], 1U << (i % 4 * 8 + i / room));
+        for (uint32_t i = first; verdicts != 0; i++, verdicts >>= 1)
+            if (verdicts & 1U)
+                atomicOr(&allowed[i % room / 4], 1U << (i % 4 * 8 + i / room));
+    }
     __syncthreads();
     const uint8_t *bytes = reinterpret_cast<const uint8_t *>(allowed);
     if (part.count <= room)
@@ -302,7 +315,11 @@ GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
     });
     __syncthreads(); /* walks overrule lengths, and what the second pass added */
     /* By fours, the turns go round the warps, since walks that part ways in one warp don't overlap. */
-    uint32_t turn = threadIdx.x % 4 + threadIdx.x / GM_WARP_THREADS * 4 + threadIdx.x % GM_WARP_THREADS / 4 * (GM_BLOCK_THREADS / 8);
+    uint32_t turn = threadIdx.x % 4 + threadIdx.x / GM_WARP_THREADS * 4 +
+                    threadIdx.x % GM_WARP_THREADS / 4 * (GM_BLOCK_THREADS / 8);
+#ifndef GM_FULL_BLOCKS
+    turn = threadIdx.x;
+#endif
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
         if (!gm_part_needs_walks(&part, &link))
             return;
