@@ -1,5 +1,6 @@
 /* uniqueItems over values that can't be listed. */
 #include "matcher/matcher.h"
+#include "support/masks.h"
 #include "support/quotes.h"
 #include "support/walks.h"
 
@@ -248,12 +249,24 @@ static void overlapping_arrays_hold_one_item(void **state) {
     free(schema);
 }
 
+static void whitespace_in_an_item_adds_nothing_to_its_cost(void **state) {
+    (void)state;
+    const char *schema = with_quotes(
+        "{'type':'array','uniqueItems':true,'minItems':3,'items':{'type':'object','required':['a'],"
+        "'properties':{'a':{'type':'integer','minimum':0,'maximum':300},'b':{'type':'integer','minimum':0,'"
+        "maximum':300}},'additionalProperties':false}}");
+    gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, NULL);
+    assert_masks_agree_along(grammar, "[{\"a\":1},{ \"a\" : 2 } , {\"a\" : ");
+    gm_grammar_free(grammar);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_differ_by_value),
                                        cmocka_unit_test(an_object_may_begin_as_an_earlier_one_ends),
                                        cmocka_unit_test(strings_that_must_end_differ),
                                        cmocka_unit_test(small_containers_differ_anywhere),
                                        cmocka_unit_test(larger_objects_differ_in_their_identifying_keys),
-                                       cmocka_unit_test(overlapping_arrays_hold_one_item)};
+                                       cmocka_unit_test(overlapping_arrays_hold_one_item),
+                                       cmocka_unit_test(whitespace_in_an_item_adds_nothing_to_its_cost)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,7 +50,7 @@ GM_INLINE bool gm_take_example(const gm_query *query, const gm_part *part, const
         const uint32_t surplus = (uint32_t)gm_item_length(item);
         registers->counter = counter > surplus ? counter - surplus : 0;
     }
-    if (registers->hashed_length != 0)
+    if (registers->hashed_length > start->hashed_length) /* whitespace and ranked states only carry a hash */
         registers->hashed_length = start->hashed_length + length;
     return true;
 }
