@@ -84,14 +84,16 @@ static _Noreturn void fail_in_rule(gm_context *context, const gm_clashes *clashe
               "can't read");
 }
 
-/* After a limit: unrolls less, or else calls rules, or else reserves keywords. */
+/* After a limit: unrolls less, or else calls rules, or else reserves keywords, or else calls fewer rules. */
 static void shrink(gm_clashes *clashes) {
     if (clashes->levels > GM_FEWEST_LEVELS)
         clashes->levels = gm_most(clashes->levels / 2, GM_FEWEST_LEVELS);
     else if (clashes->is_limited && !clashes->is_large)
         clashes->is_large = true;
-    else
+    else if (!clashes->reserves_keywords)
         clashes->reserves_keywords = clashes->is_large = true;
+    else
+        clashes->calls_few = true;
     clashes->found = true;
 }
 

@@ -181,9 +181,10 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
         gm_rules_share(&grammar);
     gm_place_values(values, grammar.blocks.count > 1);
     const gm_network network = gm_network_build(&grammar);
-    if (grammar.may_shrink && !clashes->reserves_keywords)
+    const uint64_t nodes = network.graph.state_count;
+    if (grammar.may_shrink && !clashes->calls_few)
         gm_limit_attempt(context, clashes,
-                         WORK_FOR_ANY + WORK_FOR_EACH_NODE * (uint64_t)network.graph.state_count);
+                         WORK_FOR_ANY + (clashes->reserves_keywords ? 10 : 1) * WORK_FOR_EACH_NODE * nodes);
     gm_pushdown p = {.context = context,
                      .machine = values->machine,
                      .values = values,

@@ -132,6 +132,7 @@ typedef struct gm_clashes {
     uint32_t patience; /* one more than the calls that may be open beside free text; 0 for no limit */
     bool rides_early, no_riders; /* see riders.c */
     bool is_large, reserves_keywords;
+    bool calls_few;               /* each call of a rule can multiply an ambiguous grammar's states */
     bool is_limited;              /* this attempt has only some of the work, since a smaller one can follow */
     const gm_named_rule *culprit; /* the rule that the attempt was last at work on, or NULL */
     bool is_ambiguous;            /* if so, it was following several readings of the text */

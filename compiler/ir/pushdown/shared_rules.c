@@ -128,9 +128,12 @@ static uint64_t weigh(const chooser *c) {
 }
 
 /* What calling the rule saves, or 0 if that is too little. */
-static uint64_t saving_of(const candidate *rule) {
+static uint64_t saving_of(const chooser *c, const candidate *rule) {
     const uint64_t saving = (uint64_t)rule->size * (gm_most(rule->copies, 1) - 1);
-    return rule->size >= LEAST_RULE && saving >= LEAST_SAVING ? saving : 0;
+    return rule->size >= LEAST_RULE &&
+                   saving >= (c->grammar->clashes->calls_few ? 4 : 1) * (uint64_t)LEAST_SAVING
+               ? saving
+               : 0;
 }
 
 /* Gives up a call that later choices have made needless, or else chooses one. False if there is neither. */
@@ -138,12 +141,12 @@ static bool choose(const chooser *c) {
     candidate *best = NULL;
     for (uint32_t i = 0; i < c->grammar->order.count; i++) {
         candidate *rule = &c->rules[c->grammar->order.items[i]];
-        if (rule->is_called && saving_of(rule) == 0) {
+        if (rule->is_called && saving_of(c, rule) == 0) {
             rule->is_called = false;
             return true;
         }
         if (rule->may_be_called && !rule->is_called && rule->above + rule->below < MOST_LEVELS &&
-            saving_of(rule) > (best ? saving_of(best) : 0))
+            saving_of(c, rule) > (best ? saving_of(c, best) : 0))
             best = rule;
     }
     if (best)
