@@ -81,6 +81,14 @@ def test_languages_of_ordinary_size_compile(name, text):
     assert grammar.state_count < 5_000
 
 
+def test_a_name_may_follow_a_line_end_in_a_large_grammar():
+    source = (SAMPLES / "c.lark").read_text().replace("%ignore WS", '%ignore " "')
+    source = source.replace('block: "{" (', 'block: "{" (/\\n+/ | ')
+    matcher = gramask.Matcher(gramask.compile_lark(source, VOCABULARY))
+    assert all(map(matcher.accept_token, b"void f() {\nx = 1; // c\n\nreturn;\n}"))
+    assert matcher.is_complete
+
+
 def test_a_string_ends_before_a_longer_match_that_leads_nowhere():
     matcher = gramask.Matcher(gramask.compile_lark('start: "a" "\\n" "b"\n%ignore /[ \\n]+/', VOCABULARY))
     assert all(map(matcher.accept_token, b"a\n  b"))

@@ -114,7 +114,7 @@ static bool is_like_keyword(const gm_dfa *dfa) {
         for (uint32_t i = dfa->first_edge[state]; i < dfa->first_edge[state + 1]; i++) {
             const gm_dfa_edge edge = dfa->edges[i];
             const bool is_word = edge.high - edge.low < 4 && gm_is_word_character(edge.low);
-            if (edge.high > ' ' && (edge.target == state || (dfa->labels[edge.target] && !is_word)))
+            if ((edge.high > ' ' && edge.target == state) || (dfa->labels[edge.target] && !is_word))
                 return false;
         }
     return true;

@@ -258,11 +258,13 @@ gm_network gm_network_build(gm_rules *grammar) {
         add_entry(&graph, grammar, entry, starts.items[entry->block]);
     }
     GM_PUSH(context, graph.first_edge, graph.edges.count);
-    gm_network network = {
-        .graph = {graph.labels.count, graph.first_edge.items, graph.edges.items, graph.labels.items, NULL},
-        .starts = starts.items,
-        .block_of = graph.block_of.items,
-        .exits = graph.exits.items};
+    gm_network network = {.graph = {.state_count = graph.labels.count,
+                                    .first_edge = graph.first_edge.items,
+                                    .edges = graph.edges.items,
+                                    .labels = graph.labels.items},
+                          .starts = starts.items,
+                          .block_of = graph.block_of.items,
+                          .exits = graph.exits.items};
     if (grammar->is_large)
         find_likes(context, &network);
     network.words = grammar->reserves_keywords ? gm_find_words(grammar, &network) : NULL;
