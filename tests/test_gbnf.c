@@ -65,6 +65,7 @@ static void linear_and_enclosed_recursion_is_exact(void **state) {
         {"root ::= \"<b>\" inner \"</b>\" | \"<br>\" inner \"</br>\"\ninner ::= (root | [a-z])*",
          {"<b>x<br></br>y</b>"},
          {"<b></br>", "<b><br></b></br>"}},
+        {"root ::= \"(\" \" \"+ root \" \"+ \")\" | \"x\"", {"(  ( x )   )"}, {"(x )", "( x)"}},
         /* Only the closer tells the two alternatives apart. */
         {"root ::= \"(\" root \")\" \"a\" | \"(\" root \"]\" \"b\" | \"x\"", {"((x)a]b"}, {"(x)b", "(x]a"}},
         /* One alternative takes the bracket as plain text. */

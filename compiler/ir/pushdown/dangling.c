@@ -51,6 +51,10 @@ static bool is_blank(const dangler *d, gm_element *element, uint32_t detours) {
     return blank;
 }
 
+bool gm_element_is_blank(gm_rules *grammar, gm_element *element) {
+    return is_blank(&(dangler){.context = grammar->context, .grammar = grammar}, element, 0);
+}
+
 /* The part that closes the recursion at `inner`, or 0. Whitespace tells little, so it is the last resort. */
 static uint32_t find_closer(const dangler *d, const gm_element *sequence, uint32_t inner) {
     uint32_t closer = 0;

@@ -75,6 +75,13 @@ static bool is_word(const gm_rules *grammar, const gm_element *element) {
            gm_range_low(element->class.items[0]) == GM_WORD_END;
 }
 
+/* Whitespace beside a real bracket is none itself, or each byte of a run would open or close the block. */
+static bool is_beside_bracket(gm_rules *grammar, const gm_element *sequence, uint32_t place,
+                              uint32_t neighbour) {
+    return neighbour < sequence->parts.count && gm_element_can_enclose(sequence->parts.items[neighbour]) &&
+           gm_element_is_blank(grammar, sequence->parts.items[place]);
+}
+
 /* One block takes in all of a sequence's enclosed recursion, and no more than it must. */
 static void cut_sequence(cutter *c, uint32_t rule, gm_element *sequence) {
     gm_rules *grammar = c->grammar;
@@ -85,6 +92,8 @@ static void cut_sequence(cutter *c, uint32_t rule, gm_element *sequence) {
         const gm_element *part = sequence->parts.items[i];
         if (!gm_element_can_enclose(part)) {
             awaits_closer |= part->recursive && opener != UINT32_MAX;
+        } else if (is_beside_bracket(grammar, sequence, i, awaits_closer ? i + 1 : i - 1)) {
+            continue;
         } else if (awaits_closer) {
             GM_PUSH(grammar->context, closers, i);
             awaits_closer = false;

@@ -162,6 +162,8 @@ void gm_rules_mark_phrases(gm_rules *grammar);
 void gm_rules_call_shared(gm_rules *grammar, gm_clashes *clashes);
 /* Cuts out more blocks, where a large sequence would be copied many times. Leaves the rules ordered. */
 void gm_rules_share(gm_rules *grammar);
+/* In dangling.c. Whether it is seen to be whitespace alone. */
+bool gm_element_is_blank(gm_rules *grammar, gm_element *element);
 /* In dangling.c. Cuts blocks whose closers are optional. False if there are none. */
 bool gm_rules_cut_dangling(gm_rules *grammar, const uint32_t *members, uint32_t count);
 /* Replaces the parts from `first` up to and with `closer` by a call. Returns the block's body, or NULL where
