@@ -63,7 +63,8 @@ static bool plans_agree(const gm_analysis *analysis, uint32_t first, uint32_t se
 bool gm_have_like_plans(const gm_analysis *analysis, uint32_t first, uint32_t second) {
     const gm_state *a = &analysis->automaton.states[first];
     const gm_state *b = &analysis->automaton.states[second];
-    bool agree = a->plan_count == b->plan_count && a->limit == b->limit;
+    bool agree =
+        a->plan_count == b->plan_count && a->limit == b->limit && !((a->flags ^ b->flags) & GM_STATE_HASHING);
     for (uint32_t i = 0; agree && i < a->plan_count; i++)
         agree = plans_agree(analysis, a->first_plan + i, b->first_plan + i);
     return agree;

@@ -52,10 +52,10 @@ static bool is_alike(const gm_classifier *classifier, const gm_probe *at, uint32
 static void try_as_example(gm_classifier *classifier, const gm_probe *at) {
     gm_analysis *analysis = classifier->analysis;
     const gm_stretch *stretch = gm_stretch_of(analysis, at->state);
-    const bool hashed = state_at(classifier, classifier->state)->flags & GM_STATE_HASHED;
+    const uint32_t hashing = state_at(classifier, classifier->state)->flags & GM_STATE_HASHING;
     if (classifier->indent != 0 || at->changes != 0 || !gm_are_peers(analysis, at->state, stretch->peer) ||
-        (!stretch->counts && (!at->absolute || at->counter != 0)) || (hashed && at->hash_start != 0) ||
-        hashed != ((state_at(classifier, at->state)->flags & GM_STATE_HASHED) != 0) ||
+        (!stretch->counts && (!at->absolute || at->counter != 0)) || (hashing != 0 && at->hash_start != 0) ||
+        hashing != (state_at(classifier, at->state)->flags & GM_STATE_HASHING) ||
         gm_has_two_lengths(analysis, at->state))
         return;
     classifier->example = *at;

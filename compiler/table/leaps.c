@@ -11,9 +11,10 @@ enum { MOST_LEAP_BYTES = 4, SHORTEST_RUN = 3 * GM_LEAP_LENGTH };
 static gm_leap first_leap(const gm_automaton *automaton, uint32_t from, uint32_t byte) {
     gm_target target = from;
     const gm_edge *edge = NULL;
+    const uint32_t hashing = automaton->states[from].flags & GM_STATE_HASHING;
     for (uint32_t hops = 0; !edge && target != GM_DEAD; hops++) {
         const gm_state *state = &automaton->states[target];
-        if ((state->flags & GM_STATE_HASHED) || hops == GM_MAX_HOPS - 1)
+        if ((state->flags & GM_STATE_HASHING) != hashing || hops == GM_MAX_HOPS - 1)
             return GM_NO_LEAP;
         if ((state->flags & GM_STATE_SPACE) && gm_is_space(byte))
             return GM_NO_LEAP;
@@ -25,9 +26,11 @@ static gm_leap first_leap(const gm_automaton *automaton, uint32_t from, uint32_t
     if (target == GM_DEAD)
         return GM_DEAD;
     const gm_state *next = &automaton->states[target];
-    if ((next->flags & GM_STATE_GATED) || next->height != 0 || edge->counter == GM_COUNTER_KEEP)
+    if ((next->flags & GM_STATE_GATED) || next->height != 0 || edge->counter == GM_COUNTER_KEEP ||
+        (next->flags & GM_STATE_HASHING) != hashing)
         return GM_NO_LEAP;
-    return target | (edge->counter == GM_COUNTER_INCREMENT ? GM_LEAP_COUNTS : 0);
+    return target | (edge->counter == GM_COUNTER_INCREMENT ? GM_LEAP_COUNTS : 0) |
+           (hashing == GM_STATE_HASHED ? GM_LEAP_HASHES : 0);
 }
 
 /* Only the last state's limit is tested, so it must imply that of the state in the middle. */
@@ -35,13 +38,13 @@ static gm_leap double_leap(const gm_automaton *automaton, const gm_leap *leaps, 
                            uint32_t length) {
     if (first == GM_DEAD || first == GM_NO_LEAP)
         return first;
-    const uint32_t middle = first & ~GM_LEAP_COUNTS;
+    const uint32_t middle = first & ~GM_LEAP_FLAGS;
     const gm_leap second = leaps[middle];
     if (second == GM_DEAD || second == GM_NO_LEAP)
         return second;
-    if ((first ^ second) & GM_LEAP_COUNTS)
+    if ((first ^ second) & GM_LEAP_FLAGS)
         return GM_NO_LEAP;
-    const uint32_t limit = automaton->states[second & ~GM_LEAP_COUNTS].limit;
+    const uint32_t limit = automaton->states[second & ~GM_LEAP_FLAGS].limit;
     return !(first & GM_LEAP_COUNTS) || limit <= (uint64_t)automaton->states[middle].limit + length
                ? second
                : GM_NO_LEAP;
@@ -98,7 +101,8 @@ void gm_add_leaps(gm_analysis *analysis, gm_rows *rows, size_t most_bytes) {
         numbers[best] = number;
         longest[best] = 0;
     }
-    uint16_t above[GM_LONGEST_LISTED + 1]; /* the latest class of each depth, by its number in its part */
+    uint16_t above[GM_LONGEST_LISTED + 1] = {
+        0}; /* the latest class of each depth, by its number in its part */
     for (uint32_t i = 0, first = 0; i < rows->classes.count; i++) {
         gm_token_class *own = &rows->classes.items[i];
         first = own->depth == 0 ? i : first;

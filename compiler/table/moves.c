@@ -21,7 +21,10 @@ typedef struct effect {
     uint32_t hashed; /* bytes read in hashed states, and TESTED for each that had a test */
 } effect;
 
-enum { TESTED = 1 << 16 };
+enum {
+    TESTED = 1 << 16,
+    RANKED = 1 << 30 /* in place of a count, where the bytes leave the hash as it is */
+};
 enum { BLIND = 4 };       /* in the key of a front, beside `due` */
 enum { PLAIN_RESET = 0 }; /* the commonest effect's number */
 
@@ -89,6 +92,13 @@ static bool may_be_hashed(const gm_analysis *analysis, gm_follow_set states) {
     return (states & GM_SEVERAL) || (analysis->automaton.states[states].flags & GM_STATE_HASHED);
 }
 
+/* Whether a byte between them leaves the hash as it is, or ends the text. */
+static bool is_ranked(const gm_analysis *analysis, uint32_t from, gm_follow_set to) {
+    const gm_state *states = analysis->automaton.states;
+    return (states[from].flags & GM_STATE_RANKED) &&
+           ((to & GM_SEVERAL) || (states[to].flags & GM_STATE_HASHING) != GM_STATE_HASHED);
+}
+
 static const gm_action *action_at(const gm_analysis *analysis, gm_target target) {
     static const gm_action none = {.op = GM_OP_KINDS};
     return target & GM_ACTION ? &analysis->automaton.actions[target & ~GM_ACTION] : &none;
@@ -105,7 +115,7 @@ static gm_follow_set step(gm_analysis *analysis, gm_follow_set member, uint32_t 
                           effect *own) {
     gm_target target = member;
     const gm_edge *edge = NULL;
-    uint32_t hashed = 0;
+    uint32_t hashing = 0;
     for (uint32_t falls = 0; !edge && target != GM_DEAD; falls++) {
         const gm_state *state = plain_state(analysis, target, falls, blind);
         if (!state && gm_follow_set_keeps(analysis, member, byte)) {
@@ -118,8 +128,9 @@ static gm_follow_set step(gm_analysis *analysis, gm_follow_set member, uint32_t 
         }
         edge = gm_find_edge(&analysis->automaton, state, byte);
         target = edge ? edge->target : state->otherwise;
-        hashed = (state->flags & GM_STATE_HASHED) != 0;
+        hashing = state->flags & GM_STATE_HASHING;
     }
+    uint32_t hashed = (hashing & GM_STATE_HASHED) != 0;
     /* In a key's tail each byte has a test of its own, but those tokens too are the row's to settle. */
     const gm_action *test = action_at(analysis, target);
     if (hashed && test->op == GM_OP_IF_KEY_TAKEN && test->next == GM_DEAD) {
@@ -130,10 +141,11 @@ static gm_follow_set step(gm_analysis *analysis, gm_follow_set member, uint32_t 
         return GM_DEAD;
     const gm_state *next = target & GM_ACTION ? NULL : &analysis->automaton.states[target];
     if (!next || (next->flags & GM_STATE_GATED) || next->height != 0 ||
-        (hashed && (next->flags & (GM_STATE_HASHED | GM_STATE_RANKED)) != GM_STATE_HASHED)) {
+        (hashed && (next->flags & GM_STATE_HASHING) != hashing)) {
         *own = (effect){TAKES, edge->counter, target, hashed};
         return gm_follow_set_of(analysis, target);
     }
+    hashed = hashing == GM_STATE_HASHING ? hashed - 1 + RANKED : hashed;
     const uint32_t amount = edge->counter == GM_COUNTER_INCREMENT;
     const bool sets = edge->counter == GM_COUNTER_RESET;
     *own = (effect){sets ? SETS : ADDS, amount,
@@ -213,6 +225,8 @@ static gm_passage find_passage(gm_moves *moves, const gm_front *front, uint32_t 
         if (target == GM_DEAD)
             continue;
         needed |= !asks_if_new(moves->analysis, own);
+        moves->skips_bytes |=
+            own.hashed != 0 && own.hashed != RANKED && !is_ranked(moves->analysis, front->members[i], target);
         blind = blind && (own.hashed != 0 || !may_be_hashed(moves->analysis, target));
         if (memcmp(&own, &last, sizeof own) != 0)
             number = number_effect(moves, last = own);
@@ -256,7 +270,7 @@ static uint32_t join_effects(gm_moves *moves, uint32_t first, uint32_t second) {
     if (sum.kind == ADDS && later.detail != GM_UNBOUNDED && later.detail - sum.amount < sum.detail)
         sum.detail = later.detail - sum.amount;
     sum.amount = later.kind == SETS ? later.amount : sum.amount + later.amount;
-    sum.hashed += later.hashed;
+    sum.hashed = (sum.hashed & ~(uint32_t)RANKED) + later.hashed;
     sum.kind = later.kind == SETS ? SETS : sum.kind;
     return number_effect(moves, sum);
 }

@@ -37,6 +37,7 @@ typedef struct gm_moves {
     GM_VECTOR(uint32_t) joined; /* for each pair of moves */
     GM_VECTOR(gm_arrow) found;
     GM_VECTOR(uint32_t) targets, places;
+    bool skips_bytes;   /* some move has left a byte out of the hash */
     uint32_t *place_of; /* each state's in the front being made */
 } gm_moves;
 

@@ -198,10 +198,14 @@ static void settle_likeness(gm_classifier *classifier) {
         runs[i].alike = example && runs[i].alike && runs[i].limit == example->limit;
         total += runs[i].alike ? runs[i].count : 0;
     }
+    /* Where some may be ragged, all the vocabulary's ragged tokens are walked in their place. */
+    const uint32_t fewest =
+        FEWEST_ALIKE +
+        (classifier->likeness & GM_ALIKE_RAGGED ? classifier->analysis->index->tokens.ragged_count : 0);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < classifier->runs.count; i++) {
         gm_found_run *last = &runs[kept - (kept != 0)];
-        runs[i].alike &= total >= FEWEST_ALIKE;
+        runs[i].alike &= total >= fewest;
         if (kept != 0 && gm_run_goes_on(last, &runs[i]))
             last->count += runs[i].count;
         else
@@ -427,26 +431,13 @@ uint32_t gm_count_walks(const gm_packer *packer, gm_row row) {
     return walks;
 }
 
-/* Stops counting once it is past `most`. */
-static uint32_t count_bitmap(const gm_packer *packer, const gm_part *part, uint32_t most) {
-    const gm_tokens *tokens = &packer->index->tokens;
-    const uint32_t *bits = (part->kind == GM_PART_SHARED ? tokens->bitmaps : packer->rows->bitmaps.items) +
-                           (size_t)part->first * tokens->word_count;
-    const uint32_t *fitting =
-        part->longest ? gm_shared_bitmap(tokens, GM_BITMAP_LENGTH + (uint32_t)part->longest) : bits;
-    uint32_t count = 0;
-    for (uint32_t word = 0; word < tokens->word_count && count <= most; word++)
-        count += (uint32_t)__builtin_popcount(bits[word] & fitting[word]);
-    return count;
-}
-
 bool gm_has_more_doubts(const gm_packer *packer, gm_row row, uint32_t most) {
     const gm_rows *rows = packer->rows;
     uint32_t count = 0;
     for (uint32_t i = row.first_part; i < row.first_part + row.part_count && count <= most; i++) {
         const gm_part *part = &rows->parts.items[i];
         if (gm_part_is_bitmap(part))
-            count += part->example ? 0 : count_bitmap(packer, part, most);
+            count += part->example ? 0 : packer->index->tokens.sorted_count;
         else if (part->kind == GM_PART_LIST)
             count += part->count;
         for (uint32_t j = 0; part->kind == GM_PART_SPANS && !part->example && j < part->count; j++)

@@ -41,7 +41,8 @@ typedef struct gm_borrowed {
 gm_row gm_pack_row(gm_packer *packer, gm_classifier *classifier, const gm_borrowed *borrowed);
 /* Of the guards and checked tokens, which every step walks. */
 uint32_t gm_count_walks(const gm_packer *packer, gm_row row);
-/* Whether a budget may leave more than `most` of the row's other tokens to a walk, the odd ones aside. */
+/* Whether a budget may leave more than `most` of the row's other tokens to a walk, the odd ones aside. A
+   bitmap with no example counts as the whole vocabulary, which the GPU would go through. */
 bool gm_has_more_doubts(const gm_packer *packer, gm_row row, uint32_t most);
 /* Gives a row a last part of classes, unless it has few tokens. It is the only part if the row is not
    present, or if the row's own walks would be slower. */

@@ -216,7 +216,8 @@ static void serve_near_limits(builder *build) {
     }
     for (gm_family *set = sets; set < sets + 2; set++) {
         try_classes(build, set);
-        for (uint32_t i = 0; set->classes.count == 0 && i < set->states.count; i++)
+        const bool is_served = set->classes.count != 0 && set->classes.count <= 2 * MOST_DOUBTS;
+        for (uint32_t i = 0; !is_served && i < set->states.count; i++)
             work->slow_near_limits +=
                 gm_has_more_doubts(&build->packer, work->rows->rows[set->states.items[i]], HOPELESS_WALKS);
     }

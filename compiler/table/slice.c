@@ -47,7 +47,7 @@ bool gm_has_two_lengths(const gm_analysis *analysis, uint32_t state) {
     const gm_state *own = &analysis->automaton.states[state];
     const gm_plan *plans = &analysis->automaton.plans[own->first_plan];
     bool by_characters = false;
-    for (uint32_t i = 0; (own->flags & GM_STATE_HASHED) && i < own->plan_count; i++) {
+    for (uint32_t i = 0; (own->flags & GM_STATE_HASHING) == GM_STATE_HASHED && i < own->plan_count; i++) {
         by_characters |= plans[i].limit < own->limit;
         for (uint32_t j = plans[i].first_charge; j < plans[i].first_charge + plans[i].charge_count; j++)
             by_characters |= analysis->automaton.charges[j].kind == GM_CHARGE_LENGTH &&
@@ -65,13 +65,13 @@ static void find_example(const gm_analysis *analysis, uint32_t state, gm_slice *
         later++;
     const bool is_ascii =
         gm_next_byte(&slice->form.first, 0x80) == 256 && slice->form.later >> index->class_of[0xC2] == 0;
-    const bool is_hashed = analysis->automaton.states[state].flags & GM_STATE_HASHED;
+    const bool in_bytes = (analysis->automaton.states[state].flags & GM_STATE_HASHING) == GM_STATE_HASHED;
     slice->example_rest = 1;
     if (first >= 0x80)
         return;
     if (slice->peer != GM_DEAD && (is_ascii || !gm_has_two_lengths(analysis, slice->peer))) {
         slice->example = (uint8_t)first;
-    } else if (slice->steps != 0 && later < 0x80 && (is_ascii || !is_hashed)) {
+    } else if (slice->steps != 0 && later < 0x80 && (is_ascii || !in_bytes)) {
         slice->example = (uint8_t)first;
         slice->example_rest = (uint16_t)(later << 8 | slice->steps);
     }

@@ -18,7 +18,7 @@ typedef struct search {
     uint32_t reached;    /* from the state being covered: the last in which a character ended, or GM_DEAD */
     bool layered;        /* each state so far lies at one distance alone */
     bool forks;          /* the characters of some state end in several */
-    bool rehashes;       /* some byte begins or ends a hashed text, or is left out of it */
+    bool rehashes;       /* the states on the way differ in what a byte does to the hash */
 } search;
 
 static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32_t left);
@@ -63,8 +63,7 @@ static bool take(search *s, uint32_t state, const gm_edge *edge, uint32_t counte
     if ((target->flags & (GM_STATE_GATED | GM_STATE_SPACE)) ||
         !keeps_limit(s, s->analysis->automaton.states[state].limit, target->limit, counter))
         return false;
-    s->rehashes |= ((s->analysis->automaton.states[state].flags ^ target->flags) & GM_STATE_HASHED) ||
-                   (target->flags & GM_STATE_RANKED);
+    s->rehashes |= ((s->analysis->automaton.states[state].flags ^ target->flags) & GM_STATE_HASHING) != 0;
     const gm_facts *facts = gm_facts_of(s->analysis, edge->target);
     if (sequel.count &&
         (gm_next_byte(&facts->live, 0) < sequel.low || gm_next_byte(&facts->live, sequel.high + 1U) < 256))

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Joining costs a pass over a move's arrows, so a larger one is joined only within a character. */
-enum { SMALL_MOVE = 512, CLASS_COST = 30 };
+enum { SMALL_MOVE = 512, CLASS_COST = 30, VISITS_TO_LEARN = 512 };
 enum { CLASS_DEAD, CLASS_EMPTY };
 
 typedef struct class_key {
@@ -19,6 +19,8 @@ typedef struct class_key {
 
 typedef struct text_class {
     const uint8_t *run_of;
+    gm_classes stays; /* ASCII that is known to lead back to it */
+    uint32_t visits;
     uint16_t *next; /* for each run of its front's bytes: 0, or a class plus one */
     uint32_t parent, first_child, sibling;
     uint32_t depth, number; /* in the tree */
@@ -82,6 +84,12 @@ static uint32_t class_after(sorter *s, uint32_t number, uint32_t byte) {
     return key.last == GM_MOVE_DEAD || key.pending == GM_MOVE_DEAD ? CLASS_DEAD : number_class(s, key);
 }
 
+static void find_stays(const gm_vocab_index *index, text_class *own, uint32_t number) {
+    own->stays = (1ULL << index->class_of[0xC2]) - 2;
+    for (uint32_t byte = 0; byte < 0x80; byte++)
+        own->stays &= ~((gm_classes)(own->next[own->run_of[byte]] != number + 1) << index->class_of[byte]);
+}
+
 static void sort_below(sorter *s, const gm_trie_node *node, uint32_t number) {
     const gm_vocab_index *index = s->index;
     s->context->work += node->child_count;
@@ -99,10 +107,15 @@ static void sort_below(sorter *s, const gm_trie_node *node, uint32_t number) {
             found->byte = byte;
         }
         const gm_trie_node *child = &index->nodes[i];
-        found->has_tokens |= child->has_tokens;
-        for (uint32_t rank = child->first, end = gm_trie_own_end(index, child); rank < end; rank++)
+        if (++found->visits % VISITS_TO_LEARN == 0)
+            find_stays(index, found, *next - 1U);
+        const bool is_settled = !(child->below & ~found->stays);
+        const uint32_t end = is_settled ? child->end : gm_trie_own_end(index, child);
+        found->has_tokens |= end != child->first;
+        for (uint32_t rank = child->first; rank < end; rank++)
             s->map[gm_item_token(index->tokens.sorted[rank])] = *next - 1;
-        sort_below(s, child, *next - 1U);
+        if (!is_settled)
+            sort_below(s, child, *next - 1U);
     }
 }
 
@@ -178,7 +191,7 @@ gm_part gm_add_token_classes(gm_analysis *analysis, const uint32_t *states, uint
     sort_below(&s, s.index->nodes, CLASS_EMPTY);
     if (s.given_up || s.classes.count + 256 > GM_MOST_TOKEN_CLASSES)
         return (gm_part){0};
-    if (is_hashed)
+    if (s.moves.skips_bytes)
         part_single_bytes(&s);
 
     const uint32_t first = rows->classes.count;
@@ -188,6 +201,11 @@ gm_part gm_add_token_classes(gm_analysis *analysis, const uint32_t *states, uint
     for (uint32_t token = 0; token < map_size; token++)
         s.map[token] = (uint16_t)s.classes.items[s.map[token]].number;
     rows->class_maps.count += map_size;
-    return (gm_part){GM_PART_CLASSES, GM_MEASURE_COUNTER,         (uint8_t)map_number, 0, GM_UNBOUNDED,
-                     first,           rows->classes.count - first};
+    return (gm_part){GM_PART_CLASSES,
+                     s.moves.skips_bytes ? GM_MEASURE_BLIND : GM_MEASURE_COUNTER,
+                     (uint8_t)map_number,
+                     0,
+                     GM_UNBOUNDED,
+                     first,
+                     rows->classes.count - first};
 }

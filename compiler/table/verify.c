@@ -173,7 +173,7 @@ static bool is_class(const verifier *check, uint32_t index) {
 
 static bool is_leap(const verifier *check, uint32_t index) {
     const gm_leap leap = check->table.leaps[index];
-    return leap == GM_NO_LEAP || (leap & ~GM_LEAP_COUNTS) < check->table.state_count;
+    return leap == GM_NO_LEAP || (leap & ~GM_LEAP_FLAGS) < check->table.state_count;
 }
 
 static bool is_class_of_token(const verifier *check, uint32_t index) {

@@ -1,4 +1,5 @@
-/* Most walks from one position end alike, so the cost of finishing is summed once for each ending. */
+/* Neighbours mostly differ in their last byte alone, so the others are read once. And most walks from one
+ * position end alike, so the cost of finishing is summed once for each ending. */
 #include "matcher/doubts.h"
 
 #include "core/lengths.h"
@@ -11,6 +12,13 @@ typedef struct judge {
     const gm_query *query;
     uint64_t known, affordable; /* a bit for each ending */
     gm_registers endings[ENDINGS];
+
+    /* The last token but for its last byte, and the cursor after that. Its state is dead if that is refused.
+     */
+    const uint8_t *stem;
+    uint32_t stem_length;
+    gm_cursor after_stem;
+    gm_log log;
 } judge;
 
 static inline bool can_afford(judge *self, const gm_cursor *cursor) {
@@ -29,15 +37,29 @@ static inline bool can_afford(judge *self, const gm_cursor *cursor) {
     return (self->affordable & bit) != 0;
 }
 
+static inline void read_stem(judge *self, const uint8_t *text, uint32_t length) {
+    uint32_t common = 0;
+    while (length == self->stem_length && common < length && text[common] == self->stem[common])
+        common++;
+    if (length == self->stem_length && common == length)
+        return;
+    gm_cursor cursor = gm_cursor_at(self->query->position, &self->log);
+    for (uint32_t i = 0; i < length && cursor.registers.state != GM_DEAD; i++)
+        if (!gm_step(&self->query->table->automaton, &cursor, text[i]))
+            cursor.registers.state = GM_DEAD;
+    self->stem = text;
+    self->stem_length = length;
+    self->after_stem = cursor;
+}
+
 static inline void walk(judge *self, uint32_t token, uint32_t *words) {
-    const gm_query *query = self->query;
-    const uint8_t *text = query->tokens->text + query->tokens->offsets[token];
-    const uint8_t *end = query->tokens->text + query->tokens->offsets[token + 1];
-    gm_log log;
-    gm_cursor cursor = gm_cursor_at(query->position, &log);
-    while (text < end && gm_step(&query->table->automaton, &cursor, *text))
-        text++;
-    const uint32_t allowed = text == end && can_afford(self, &cursor);
+    const gm_tokens *tokens = self->query->tokens;
+    const uint8_t *text = tokens->text + tokens->offsets[token];
+    const uint32_t last = tokens->offsets[token + 1] - tokens->offsets[token] - 1;
+    read_stem(self, text, last);
+    gm_cursor cursor = self->after_stem;
+    const uint32_t allowed =
+        gm_step(&self->query->table->automaton, &cursor, text[last]) && can_afford(self, &cursor);
     words[token / 32] = (words[token / 32] & ~(1U << token % 32)) | allowed << token % 32;
 }
 
@@ -66,10 +88,12 @@ void gm_walk_doubts(const gm_query *query, const gm_part *part, const gm_link *l
     judge self;
     self.query = query;
     self.known = self.affordable = 0;
+    self.stem = query->tokens->text;
+    self.stem_length = GM_UNBOUNDED;
     const bool is_bitmap = gm_part_is_bitmap(part);
     const gm_layer layer = is_bitmap ? gm_part_layer(query, part, gm_part_reach(part, link)) : (gm_layer){0};
     if (gm_goes_by_length(part, link))
-        walk_items(&self, gm_odd_tokens(query->tokens, part, gm_is_hashed(query, link)), layer, words,
+        walk_items(&self, gm_odd_tokens(query->tokens, part, gm_counts_bytes(query, link)), layer, words,
                    word_count);
     else if (is_bitmap)
         walk_layer(&self, layer, words, word_count);
@@ -112,12 +136,12 @@ static void add_band(uint32_t *restrict words, gm_layer layer, gm_band band, uin
         words[i] |= layer.bits[i] & layer.fitting[i] & band.upto[i] & ~band.below[i];
 }
 
-static void add_run(const gm_tokens *tokens, gm_item_run run, const uint32_t *lengths, bool hashed,
+static void add_run(const gm_tokens *tokens, gm_item_run run, const uint32_t *lengths, bool in_bytes,
                     int32_t reach, uint32_t *words, uint32_t word_count) {
     for (const gm_item *item = run.items; item < run.items + run.count; item++)
         if (gm_item_token(*item) / 32 < word_count)
             words[gm_item_token(*item) / 32] |=
-                (uint32_t)gm_length_allows(tokens, lengths, hashed, *item, reach) << *item % 32;
+                (uint32_t)gm_length_allows(tokens, lengths, in_bytes, *item, reach) << *item % 32;
 }
 
 void gm_add_by_length(const gm_query *query, const gm_part *part, const gm_link *link, uint32_t *words,
@@ -125,16 +149,16 @@ void gm_add_by_length(const gm_query *query, const gm_part *part, const gm_link 
     const int32_t reach = gm_part_reach(part, link);
     if (!gm_goes_by_length(part, link) || reach <= 0)
         return;
-    const bool hashed = gm_is_hashed(query, link);
+    const bool in_bytes = gm_counts_bytes(query, link);
     uint32_t lengths[GM_LENGTH_WORDS] = {0};
     find_lengths(query, part, link, (uint32_t)reach, lengths);
     if (!gm_part_is_bitmap(part)) {
         for (uint32_t i = 0; i < part->count; i++)
-            add_run(query->tokens, gm_part_run(query, part, i), lengths, hashed, reach, words, word_count);
+            add_run(query->tokens, gm_part_run(query, part, i), lengths, in_bytes, reach, words, word_count);
         return;
     }
     const gm_layer layer = gm_part_layer(query, part, reach);
     gm_band band;
-    for (uint32_t passed = 0; gm_next_band(query->tokens, lengths, hashed, layer, &passed, &band);)
+    for (uint32_t passed = 0; gm_next_band(query->tokens, lengths, in_bytes, layer, &passed, &band);)
         add_band(words, layer, band, word_count);
 }

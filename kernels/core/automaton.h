@@ -50,6 +50,9 @@ enum {
     GM_STATE_OPENS_JSON = 128 /* the start of a document that is one JSON value */
 };
 
+/* What a byte does to the hash: nothing where a state has neither flag or both, and else it adds to it. */
+enum { GM_STATE_HASHING = GM_STATE_HASHED | GM_STATE_RANKED };
+
 typedef struct gm_state {
     uint32_t first_edge;
     uint16_t edge_count;

@@ -15,6 +15,11 @@ GM_INLINE bool gm_goes_by_length(const gm_part *part, const gm_link *link) {
            (gm_part_is_bitmap(part) ? link->roomy_for_text : part->kind == GM_PART_SPANS && link->roomy);
 }
 
+GM_INLINE bool gm_counts_bytes(const gm_query *query, const gm_link *link) {
+    return (query->table->automaton.states[link->cursor.registers.state].flags & GM_STATE_HASHING) ==
+           GM_STATE_HASHED;
+}
+
 /* Puts a cursor where the example would lead if it were `length` long. A spelled one goes on from where it
    was for `done`, if that is not 0. No token has more characters than `reach`, so the verdict there serves
    for the lengths beyond, and keeps a run of them whole. */
@@ -60,10 +65,10 @@ GM_INLINE bool gm_has_length(const uint32_t *lengths, uint32_t below) {
 }
 
 /* For an item of spans. */
-GM_INLINE bool gm_length_allows(const gm_tokens *tokens, const uint32_t *lengths, bool hashed, gm_item item,
+GM_INLINE bool gm_length_allows(const gm_tokens *tokens, const uint32_t *lengths, bool in_bytes, gm_item item,
                                 int32_t reach) {
     const uint32_t *offset = &tokens->offsets[gm_item_token(item)];
-    const uint32_t length = hashed ? offset[1] - offset[0] : (uint32_t)gm_item_length(item);
+    const uint32_t length = in_bytes ? offset[1] - offset[0] : (uint32_t)gm_item_length(item);
     return gm_item_length(item) <= reach && gm_has_length(lengths, (length - 1) % GM_LONGEST_LISTED);
 }
 
@@ -73,9 +78,9 @@ typedef struct gm_band {
 } gm_band;
 
 /* Finds the next run of allowed lengths above `*passed`, and passes it. `layer` holds the part's tokens. */
-GM_INLINE bool gm_next_band(const gm_tokens *tokens, const uint32_t *lengths, bool hashed, gm_layer layer,
+GM_INLINE bool gm_next_band(const gm_tokens *tokens, const uint32_t *lengths, bool in_bytes, gm_layer layer,
                             uint32_t *passed, gm_band *band) {
-    const uint32_t first = hashed ? GM_BITMAP_BYTES : GM_BITMAP_LENGTH;
+    const uint32_t first = in_bytes ? GM_BITMAP_BYTES : GM_BITMAP_LENGTH;
     uint32_t length = *passed;
     GM_SELDOM_RUN
     while (length < GM_LONGEST_LISTED && !gm_has_length(lengths, length))
@@ -92,13 +97,13 @@ GM_INLINE bool gm_next_band(const gm_tokens *tokens, const uint32_t *lengths, bo
 }
 
 /* Those that their length may not settle. Whether a token of one byte repeats a key hangs on the byte. */
-GM_INLINE gm_item_run gm_odd_tokens(const gm_tokens *tokens, const gm_part *part, bool hashed) {
+GM_INLINE gm_item_run gm_odd_tokens(const gm_tokens *tokens, const gm_part *part, bool in_bytes) {
     const bool is_whole = gm_example_is_spelled(part)
                               ? part->kind == GM_PART_SHARED && part->first == GM_BITMAP_SPACE
                               : !(part->example & GM_ALIKE_RAGGED);
     const uint32_t first = is_whole ? tokens->ragged_count : 0;
     const gm_item_run run = {tokens->odd_tokens + first,
-                             (hashed ? tokens->odd_count : tokens->ragged_count) - first};
+                             (in_bytes ? tokens->odd_count : tokens->ragged_count) - first};
     return run;
 }
 

@@ -120,24 +120,23 @@ GM_INLINE int64_t gm_growth_in(const gm_table *table, uint32_t growth) {
     return table->savings.plans ? growth : (int64_t)growth * GM_LONGEST_LISTED;
 }
 
-GM_INLINE bool gm_is_hashed(const gm_query *query, const gm_link *link) {
-    return (query->table->automaton.states[link->cursor.registers.state].flags & GM_STATE_HASHED) != 0;
-}
-
-/* Classes take the place of the other parts and of the chain. But in a hashed state they know only how long
-   the text is, so the guards and checked tokens stay, and overrule them. Any other spare joins the row. */
+/* Classes take the place of the other parts and of the chain. But they stop at a test of the hash, so a
+   hashed state keeps its guards and checked tokens, which overrule blind classes. Any other spare joins the
+   row. */
 GM_INLINE void gm_link_take_spare(const gm_query *query, gm_link *link) {
     const gm_part *parts = query->table->parts + link->row.first_part;
     uint32_t first = link->row.part_count - 1U;
     if (parts[first].kind != GM_PART_CLASSES)
         return;
+    if (parts[first].measure == GM_MEASURE_BLIND)
+        link->roomy_for_text = false; /* so that each token of a guard is walked */
+    const uint32_t flags = query->table->automaton.states[link->cursor.registers.state].flags;
     GM_SELDOM_RUN
-    while (gm_is_hashed(query, link) && first > 0 && parts[first - 1].kind >= GM_PART_GUARDS)
+    while ((flags & GM_STATE_HASHED) && first > 0 && parts[first - 1].kind >= GM_PART_GUARDS)
         first--;
     link->row.first_part += first;
     link->row.part_count = (uint8_t)(link->row.part_count - first);
     link->row.flags = GM_ROW_PRESENT;
-    link->roomy_for_text = false;
 }
 
 GM_INLINE void gm_link_enter(const gm_query *query, gm_link *link) {

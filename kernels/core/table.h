@@ -117,7 +117,8 @@ typedef enum gm_part_kind {
 /* What bounds the lengths in a part. */
 typedef enum gm_measure {
     GM_MEASURE_COUNTER, /* counter + length <= limit */
-    GM_MEASURE_SPACE    /* the whitespace that may still come, here or earlier in the chain */
+    GM_MEASURE_SPACE,   /* the whitespace that may still come, here or earlier in the chain */
+    GM_MEASURE_BLIND    /* no bound: classes that know how many bytes were hashed, but not which */
 } gm_measure;
 
 typedef struct gm_part {
@@ -188,6 +189,8 @@ typedef struct gm_token_class {
    and for GM_LEAP_LENGTH of it. */
 typedef uint32_t gm_leap;
 #define GM_LEAP_COUNTS 0x80000000U
+#define GM_LEAP_HASHES 0x40000000U /* they also add to a hashed text */
+#define GM_LEAP_FLAGS (GM_LEAP_COUNTS | GM_LEAP_HASHES)
 #define GM_NO_LEAP 0xFFFFFFFFU
 
 /* ---- Savings: how many fewer tokens than bytes it takes to finish ---- */

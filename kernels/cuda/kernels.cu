@@ -102,7 +102,12 @@ GM_DEVICE gm_row_kind gm_plan_row(const gm_call &call, gm_masker &masker) {
 }
 
 /* Returns false, alike to every thread, where the budget has refused nothing or is known to have narrowed. */
-GM_DEVICE bool gm_plan_without_budget(const gm_call &call, const gm_slot &slot, gm_masker &masker) {
+GM_DEVICE bool gm_plan_without_budget(const gm_call &call, gm_slot &slot, gm_masker &masker) {
+    if (masker.narrowed) {
+        if (threadIdx.x == 0)
+            slot.narrowed = 1;
+        return false;
+    }
     if (!masker.pinched || !__syncthreads_or(threadIdx.x == 0 && !slot.narrowed))
         return false;
     if (threadIdx.x == 0) {

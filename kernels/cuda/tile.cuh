@@ -17,12 +17,13 @@ struct gm_masker {
     gm_sequence sequence;
     gm_tokens tokens;
     gm_query query;
+    gm_query whole_query; /* for walks that have the last word on real tokens */
     gm_link links[GM_MAX_LINKS + 1];
     gm_log log; /* the planner's; a thread that walks brings its own */
     gm_rule rule;
     uint32_t link_count, vocab_size;
     const uint32_t *gap_tokens;
-    bool pinched;
+    bool pinched, narrowed; /* the budget may have taken a token out, or surely has */
 };
 
 struct gm_tile {
@@ -37,18 +38,34 @@ GM_DEVICE void gm_block_copy(void *to, const void *from, uint32_t bytes) {
         static_cast<uint4 *>(to)[i] = static_cast<const uint4 *>(from)[i];
 }
 
+/* Whether nothing overrules a token's bytes: no token edge, no gap, and no stop token that has some. */
+GM_DEVICE bool gm_walks_decide(const gm_masker &masker) {
+    const gm_terms &terms = masker.sequence.terms;
+    bool decide = terms.table.automaton.token_edge_count == 0 && !masker.gap_tokens;
+#pragma unroll 1
+    for (uint32_t i = 0; i < terms.stop_count; i++) {
+        const uint32_t stop = static_cast<uint32_t>(terms.stops[i]);
+        decide &= stop >= masker.tokens.token_count ||
+                  masker.tokens.offsets[stop] == masker.tokens.offsets[stop + 1];
+    }
+    return decide;
+}
+
 /* One thread's work, for a live or failed sequence. */
 GM_DEVICE void gm_masker_plan(gm_masker &masker, const gm_vocab_view &vocab) {
     masker.rule = gm_sequence_rule(&masker.sequence);
     masker.vocab_size = vocab.size;
     masker.tokens = vocab.tokens;
-    masker.pinched = false;
+    masker.pinched = masker.narrowed = false;
     if (masker.rule != GM_RULE_GRAMMAR)
         return;
     masker.query = gm_sequence_query(&vocab, &masker.sequence);
     masker.query.tokens = &masker.tokens;
     masker.query.pinched = &masker.pinched;
     masker.gap_tokens = gm_gap_tokens(&masker.sequence, &masker.query);
+    masker.whole_query = masker.query;
+    if (masker.query.budget != GM_NO_BUDGET && gm_walks_decide(masker))
+        masker.whole_query.pinched = &masker.narrowed;
     gm_link link = gm_link_first(&masker.query, &masker.log);
     /* For sm_90, ptxas turns `links[count++] = link` here into a store after the increment. */
     do {
@@ -201,6 +218,9 @@ GM_DEVICE void gm_tile_add_classes(const gm_masker &masker, const gm_tile &tile,
     constexpr uint32_t room = GM_MOST_TOKEN_CLASSES / 2;
     __shared__ uint32_t allowed[room / 4];
     const gm_token_class *classes = masker.sequence.terms.table.classes + part.first;
+    const bool is_final = masker.link_count == 1 && link.row.part_count == 1 && tile.first_word == 0 &&
+                          gm_tile_holds(tile, masker.tokens.token_count - 1) &&
+                          part.measure != GM_MEASURE_BLIND;
 #pragma unroll 1
     for (uint32_t i = threadIdx.x; i < room / 4; i += blockDim.x)
         allowed[i] = 0;
@@ -208,8 +228,8 @@ GM_DEVICE void gm_tile_add_classes(const gm_masker &masker, const gm_tile &tile,
     const uint32_t share = (part.count + GM_BLOCK_THREADS - 1) / GM_BLOCK_THREADS;
     GM_EACH_ROLE(role) {
         const uint32_t first = role * share;
-        uint64_t verdicts =
-            gm_allowed_classes(&masker.query, &link.cursor, classes, first, min(first + share, part.count));
+        uint64_t verdicts = gm_allowed_classes(is_final ? &masker.whole_query : &masker.query, &link.cursor,
+                                               classes, first, min(first + share, part.count));
 #pragma unroll 1
         for (uint32_t i = first; verdicts != 0; i++, verdicts >>= 1)
             if (verdicts & 1U)
@@ -259,7 +279,7 @@ GM_DEVICE void gm_tile_walk_runs(const gm_masker &masker, const gm_tile &tile, u
             break;
         const uint32_t token = gm_item_token(run.items[turn]);
         if (gm_tile_holds(tile, token) && (!layer.bits || gm_layer_holds(layer, token)))
-            gm_tile_assign(tile, token, gm_allows_token(&masker.query, token));
+            gm_tile_assign(tile, token, gm_allows_token(&masker.whole_query, token));
     }
     turn -= run.count;
 }
@@ -269,7 +289,7 @@ GM_DEVICE void gm_tile_walk_layer(const gm_masker &masker, const gm_tile &tile, 
     const uint32_t end = (tile.first_word + gm_tile_known_words(masker, tile)) * 32;
     for (uint32_t token = tile.first_word * 32 + threadIdx.x; token < end; token += blockDim.x)
         if (!layer.bits || gm_layer_holds(layer, token))
-            gm_tile_assign(tile, token, gm_allows_token(&masker.query, token));
+            gm_tile_assign(tile, token, gm_allows_token(&masker.whole_query, token));
 }
 
 /* A thread for each length, and then the bands of the allowed ones. The whole block calls it. */
@@ -290,18 +310,18 @@ GM_DEVICE void gm_tile_add_by_length(const gm_masker &masker, const gm_tile &til
             atomicOr(&lengths[i / 32], 1U << i % 32);
     }
     __syncthreads();
-    const bool hashed = gm_is_hashed(&masker.query, &link);
+    const bool in_bytes = gm_counts_bytes(&masker.query, &link);
     if (!gm_part_is_bitmap(&part)) {
         gm_tile_add_runs(masker, tile, part, [&](gm_item item) {
-            return gm_length_allows(&masker.tokens, lengths, hashed, item, reach);
+            return gm_length_allows(&masker.tokens, lengths, in_bytes, item, reach);
         });
         return;
     }
     const gm_layer layer = gm_part_layer(&masker.query, &part, reach);
     const uint32_t end = tile.first_word + gm_tile_known_words(masker, tile);
     gm_band band;
-    for (uint32_t passed = 0; gm_next_band(&masker.tokens, lengths, hashed, layer, &passed, &band);) {
-#pragma unroll 4
+    for (uint32_t passed = 0; gm_next_band(&masker.tokens, lengths, in_bytes, layer, &passed, &band);) {
+#pragma unroll 8
         for (uint32_t i = tile.first_word + threadIdx.x; i < end; i += blockDim.x)
             tile.words[i - tile.first_word] |= __ldg(layer.bits + i) & __ldg(layer.fitting + i) &
                                                __ldg(band.upto + i) & ~__ldg(band.below + i);
@@ -328,7 +348,7 @@ GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
         const gm_layer layer =
             is_bitmap ? gm_part_layer(&masker.query, &part, reach) : gm_layer{nullptr, nullptr};
         const auto run_of = [&](uint32_t run) {
-            return by_length ? gm_odd_tokens(&masker.tokens, &part, gm_is_hashed(&masker.query, &link))
+            return by_length ? gm_odd_tokens(&masker.tokens, &part, gm_counts_bytes(&masker.query, &link))
                              : gm_part_run(&masker.query, &part, run);
         };
         if (is_bitmap && !by_length)
