@@ -168,6 +168,15 @@ static void a_limit_names_the_rule_and_a_rewrite(void **state) {
         must_refuse(gm_compile_gbnf, "root ::= \"(\" root \")\" | bad bad\n\nbad ::= [ab]* \"a\" [ab]{40}",
                     &options, GM_ERROR_LIMIT, "max_work (2000000) in rule \"bad\" (line 3)");
     assert_contains(error.message, "lower its counts");
+    must_refuse(gm_compile_gbnf, "root ::= a\na[max_chars=99] ::= [ab]* \"a\" [ab]{40}\nb ::= a", &options,
+                GM_ERROR_LIMIT, "in rule \"a\" (line 2)");
+}
+
+/* Once the first alternative has spent its tokens, XGrammar allows only the second. */
+static void max_tokens_is_refused_unless_the_bytes_ensure_it(void **state) {
+    (void)state;
+    must_refuse(gm_compile_gbnf, "root ::= a | [a-z]* \"?\"\na[max_tokens=1] ::= [a-z]* \";\"", NULL,
+                GM_ERROR_UNSUPPORTED, "max_tokens can't be counted");
 }
 
 static void additions_are_those_of_xgrammar(void **state) {
@@ -417,6 +426,7 @@ int main(void) {
         cmocka_unit_test(refusals_name_the_rule),
         cmocka_unit_test(slips_that_llama_cpp_passes_get_a_warning),
         cmocka_unit_test(large_grammars_end_cleanly_on_a_small_stack),
+        cmocka_unit_test(max_tokens_is_refused_unless_the_bytes_ensure_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -167,9 +167,14 @@ static void endless_grammars_meet_a_limit(void **state) {
     memset(source + strlen(source), '(', 1000);
     must_refuse(gm_compile_lark, source, NULL, GM_ERROR_LIMIT, "max_input_nesting");
     must_refuse(gm_compile_lark, "start: \"a\"~99999999999", NULL, GM_ERROR_LIMIT, "max_states");
-    must_refuse(gm_compile_lark, "start: t{\"a\"}\nt{x}: x | t{(x x)}", &options, GM_ERROR_LIMIT, "max_work");
+    must_refuse(gm_compile_lark, "start: t{\"a\"}\nt{x}: x | t{(x x)}", &options, GM_ERROR_LIMIT,
+                "max_work (1000000) in rule \"t\" (line 2)");
+    must_refuse(gm_compile_lark, "start: A\nA: /[ab]*a[ab]{40}/\n%ignore \" \"", &options, GM_ERROR_LIMIT,
+                "in rule \"A\" (line 2)");
+    must_refuse(gm_compile_lark, "start: \"a\"\n%ignore /[ab]*a[ab]{40}/", &options, GM_ERROR_LIMIT,
+                "in rule \"%ignore\" (line 2)");
     must_refuse(gm_compile_lark, "start: n::0\nn::_: \"a\" n::incr(_)?", &options, GM_ERROR_LIMIT,
-                "max_work");
+                "max_work (1000000) in rule \"n\" (line 2)");
     static const char NESTED[] = "start: %lark {";
     static char deep[1000 * sizeof NESTED];
     for (size_t i = 0; i < 1000; i++)

@@ -31,23 +31,10 @@ void gm_scan_rule_option(gm_scanner *in, const gm_named_rule *rule, gm_text word
     }
 }
 
-static bool has_one_end(const gm_dfa *texts) {
-    for (uint32_t state = 0; state < texts->state_count; state++)
-        if (texts->labels[state] && texts->first_edge[state] < texts->first_edge[state + 1])
-            return false;
-    return true;
-}
-
 /* `texts` is NULL where they are no DFA. A token has at least one byte. */
 static void check_tokens(const gm_scanner *in, const gm_dfa *texts, const gm_rule_options *options) {
-    if (options->max_tokens == GM_UNBOUNDED ||
-        (texts && gm_most_bytes(in->context, texts) <= options->max_tokens))
-        return;
-    if (texts && options->may_overrun && has_one_end(texts))
-        gm_warn(in->context, GM_WARNING_IGNORED, in->field,
-                "%s can end in only one place, so its max_tokens can't cut it short",
-                gm_rule_place(in->context, &in->ir->rules.items[options->rule]));
-    else
+    if (options->max_tokens != GM_UNBOUNDED &&
+        (!texts || gm_most_bytes(in->context, texts) > options->max_tokens))
         gm_refuse_at(in, options->tokens_offset, true,
                      "a rule's max_tokens can't be counted; bound its characters instead");
 }
@@ -91,8 +78,13 @@ static _Noreturn void refuse(const gm_ir *ir, uint32_t rule) {
             gm_rule_place(ir->context, &ir->rules.items[rule]));
 }
 
+static const gm_dfa *texts_of(gm_ir *ir, uint32_t rule) {
+    ir->reading = ir->rules.items[rule];
+    return gm_rule_texts(ir, rule);
+}
+
 static void narrow(const gm_scanner *in, const gm_rule_options *options) {
-    const gm_dfa *texts = gm_rule_texts(in->ir, options->rule);
+    const gm_dfa *texts = texts_of(in->ir, options->rule);
     if (!texts)
         refuse(in->ir, options->rule);
     const gm_expression *body = gm_ir_dfa(in->ir, gm_texts_under_options(in, texts, options), false);
@@ -129,5 +121,5 @@ void gm_apply_rule_options(const gm_scanner *in, gm_bounded_rules rules) {
         narrow_all(in, narrowed);
     for (uint32_t i = 0; i < rules.count; i++)
         if (!gm_options_narrow(&rules.items[i]) && rules.items[i].max_tokens != GM_UNBOUNDED)
-            check_tokens(in, gm_rule_texts(in->ir, rules.items[i].rule), &rules.items[i]);
+            check_tokens(in, texts_of(in->ir, rules.items[i].rule), &rules.items[i]);
 }

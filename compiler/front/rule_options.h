@@ -9,7 +9,6 @@ typedef struct gm_rule_options {
     uint32_t max_characters, max_tokens; /* GM_UNBOUNDED for any number */
     size_t tokens_offset;                /* where max_tokens stands */
     bool is_lazy;
-    bool may_overrun; /* as in XGrammar, max_tokens gives way until the rule can end */
 } gm_rule_options;
 
 typedef GM_VECTOR(gm_rule_options) gm_bounded_rules;

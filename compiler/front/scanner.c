@@ -12,6 +12,20 @@ void gm_scan_start(gm_scanner *in) {
         GM_FAIL_AT(in, valid, "the grammar is not UTF-8");
 }
 
+void gm_scan_grammar(const gm_scanner *in, gm_task *read, void *argument) {
+    gm_context *context = in->context;
+    const gm_status status = gm_attempt(context, read, argument);
+    const gm_named_rule rule = in->ir->reading;
+    in->ir->reading = (gm_named_rule){0};
+    if (status == GM_OK)
+        return;
+    if (!strstr(context->error.message, "(line ")) /* or it names a rule already */
+        gm_blame_limit(
+            context, &rule,
+            "which grows too large; lower its counts, or use fewer templates, parameters and options");
+    gm_fail_within(context, in->field);
+}
+
 void gm_fail_expecting(const gm_scanner *in, const char *expected) {
     if (gm_ends_line(gm_peek(in, 0)))
         GM_FAIL_AT(in, in->at, "expected %s before the end of the line", expected);

@@ -63,6 +63,8 @@ static inline void gm_skip_blanks(gm_scanner *in) {
 
 /* Drops a BOM, and refuses text that is too long or is not UTF-8. */
 void gm_scan_start(gm_scanner *in);
+/* Runs a dialect's reader. Its failure gets the scanner's field, and a limit the rule that reached it. */
+void gm_scan_grammar(const gm_scanner *in, gm_task *read, void *argument);
 _Noreturn void gm_fail_expecting(const gm_scanner *in, const char *expected);
 /* Valid syntax that can't be enforced. With `may_skip` and the option `lenient` it only warns. */
 void gm_refuse_at(const gm_scanner *in, size_t offset, bool may_skip, const char *reason);

@@ -60,28 +60,17 @@ static gm_status attempt_share(gm_context *context, uint32_t share, gm_task *tas
     return status;
 }
 
-/* Adds to a limit's message the rule that reached it, and a rewrite to try. */
 static _Noreturn void fail_in_rule(gm_context *context, const gm_clashes *clashes) {
-    const gm_named_rule *rule = clashes->culprit;
-    const gm_error limit = context->error;
-    if (limit.status != GM_ERROR_LIMIT || !rule || !rule->name || !rule->place.source.bytes ||
-        strstr(limit.message, "max_depth"))
-        gm_fail_again(context);
-    const char *place = strstr(limit.message, " (at ");
-    const int length = place ? (int)(place - limit.message) : (int)strlen(limit.message);
-    /* The limit must not stop its own message. */
-    const gm_compile_options options = context->options;
-    context->options.max_work = UINT64_MAX / 2;
-    context->options.max_memory_bytes = SIZE_MAX / 2;
-    const char *name = gm_rule_place(context, rule);
-    context->options = options;
-    gm_fail(
-        context, GM_ERROR_LIMIT, rule->place.field, "%.*s in %s, %s", length, limit.message, name,
-        clashes->is_ambiguous
-            ? "whose text can be read in many ways; start its alternatives with different literals, and "
-              "put whitespace between words"
-            : "which takes too many states; lower its counts, or end each repeat with text that the repeat "
-              "can't read");
+    if (clashes->culprit && !strstr(context->error.message, "max_depth"))
+        gm_blame_limit(
+            context, clashes->culprit,
+            clashes->is_ambiguous
+                ? "whose text can be read in many ways; start its alternatives with different literals, and "
+                  "put whitespace between words"
+                : "which takes too many states; lower its counts, or end each repeat with text that the "
+                  "repeat "
+                  "can't read");
+    gm_fail_again(context);
 }
 
 /* After a limit: unrolls less, or else calls rules, or else reserves keywords, or else calls fewer rules. */

@@ -208,3 +208,19 @@ const char *gm_rule_place(gm_context *context, const gm_named_rule *rule) {
         line += rule->place.source.bytes[i] == '\n';
     return gm_format(context, "rule \"%s\" (line %zu)", rule->name, line);
 }
+
+void gm_blame_limit(gm_context *context, const gm_named_rule *rule, const char *advice) {
+    const gm_error limit = context->error;
+    if (limit.status != GM_ERROR_LIMIT || !rule->name || !rule->place.source.bytes)
+        return;
+    const char *place = strstr(limit.message, " (at ");
+    const int length = place ? (int)(place - limit.message) : (int)strlen(limit.message);
+    /* The limit must not stop its own message. */
+    const gm_compile_options options = context->options;
+    context->options.max_work = UINT64_MAX / 2;
+    context->options.max_memory_bytes = SIZE_MAX / 2;
+    const char *name = gm_rule_place(context, rule);
+    context->options = options;
+    gm_fail(context, GM_ERROR_LIMIT, rule->place.field, "%.*s in %s, %s", length, limit.message, name,
+            advice);
+}

@@ -150,6 +150,7 @@ typedef struct gm_ir {
     gm_context *context;
     const gm_vocab *vocab; /* NULL where only text is judged */
     GM_VECTOR(gm_named_rule) rules;
+    gm_named_rule reading; /* the one that a front end is building, to blame for a limit */
     gm_normal *normal;
     bool has_any_order, has_loose_keys, has_keywords;
     GM_VECTOR(gm_read_schema) schemas; /* a front end adds those that it reads itself, and gm_emit the rest */
@@ -220,6 +221,8 @@ const gm_expression *gm_ir_after(gm_ir *ir, uint32_t rule, gm_text prefix, int32
 
 /* As in: rule "sum" (line 3). */
 const char *gm_rule_place(gm_context *context, const gm_named_rule *rule);
+/* After a failed attempt. If a limit ended it, and `rule` has a line, fails with that and `advice` added. */
+void gm_blame_limit(gm_context *context, const gm_named_rule *rule, const char *advice);
 /* A rule's texts as a DFA over code points, or NULL where it nests or holds tokens or JSON values. */
 const gm_dfa *gm_rule_texts(gm_ir *ir, uint32_t rule);
 /* Replaces the machine by one whose whole output is `root`. */

@@ -1,5 +1,4 @@
 /* Reads llama.cpp's GBNF and XGrammar's EBNF as one dialect. A rule runs on until the next one's head. */
-#include "base/file.h"
 #include "base/utf8.h"
 #include "front/front.h"
 #include "front/gbnf/gbnf.h"
@@ -243,7 +242,6 @@ static void read_options(gm_gbnf *p) {
     gm_scanner *in = &p->in;
     gm_rule_options options = GM_NO_RULE_OPTIONS;
     options.rule = p->rule;
-    options.may_overrun = true;
     do {
         gm_skip_blanks(in);
         const bool is_capture = gm_comes_next(in, "capture") || gm_comes_next(in, "stop_capture");
@@ -275,6 +273,7 @@ static void read_rule(gm_gbnf *p) {
     if (gm_gbnf_rule(p)->body)
         forget_definition(p);
     gm_gbnf_rule(p)->place.offset = start;
+    in->ir->reading = *gm_gbnf_rule(p);
     if (gm_skip(in, "["))
         read_options(p);
     gm_gbnf_expect(p, "::=");
@@ -321,7 +320,6 @@ static void read_grammar(gm_context *context, void *argument) {
 
 const gm_expression *gm_read_gbnf(gm_ir *ir, gm_text text, const gm_json *field) {
     gm_gbnf p = {.in = {ir->context, ir, text, field, 0}, .first_rule = ir->rules.count};
-    if (gm_attempt(ir->context, read_grammar, &p) != GM_OK)
-        gm_fail_within(ir->context, field);
+    gm_scan_grammar(&p.in, read_grammar, &p);
     return p.root;
 }

@@ -2,7 +2,6 @@
  *
  * Each terminal becomes a rule: what may be ignored, the terminal's text, and the mark of its end. Ignored
  * text comes first so that a closing bracket ends with its last byte. */
-#include "base/file.h"
 #include "front/front.h"
 #include "front/lark/lark.h"
 #include "front/texts.h"
@@ -77,6 +76,8 @@ static const gm_expression *lower_terminal(lowering *l, const gm_lark_node *node
         return l->made.items[slot];
     const gm_terminal_kind kind = body->terminal;
     const gm_expression *terminal = NULL;
+    const gm_named_rule user = l->ir->reading;
+    l->ir->reading = is_named ? defined->rule : user;
     if (body->kind == GM_LARK_STRING)
         terminal = marked(l, gm_ir_literal(l->ir, body->text), kind);
     else if (!l->ignored && kind != GM_TERMINAL_LAZY)
@@ -85,6 +86,7 @@ static const gm_expression *lower_terminal(lowering *l, const gm_lark_node *node
     if (terminal->kind != GM_IR_LITERAL)
         terminal = as_rule(l, (is_named ? defined : &l->lark.definitions.items[l->current.name])->rule.name,
                            body->offset, terminal);
+    l->ir->reading = user;
     return l->made.items[slot] = terminal;
 }
 
@@ -221,8 +223,12 @@ static const gm_expression *lower_rule(lowering *l, const gm_lark_definition *de
 static void lower_ignored(lowering *l) {
     gm_ir *ir = l->ir;
     gm_expressions ways = {0};
-    for (uint32_t i = 0; i < l->lark.ignored.count; i++)
-        GM_PUSH(ir->context, ways, without_empty(ir, gm_lark_terminal(&l->lark, l->lark.ignored.items[i])));
+    for (uint32_t i = 0; i < l->lark.ignored.count; i++) {
+        const gm_lark_node *way = l->lark.ignored.items[i];
+        ir->reading =
+            (gm_named_rule){.name = "%ignore", .place = {l->lark.in.field, l->lark.in.text, way->offset}};
+        GM_PUSH(ir->context, ways, without_empty(ir, gm_lark_terminal(&l->lark, way)));
+    }
     if (ways.count == 0)
         return;
     const gm_expression *one =
@@ -243,11 +249,13 @@ const gm_expression *gm_lark_read(gm_scanner *in, size_t nesting) {
     const gm_expression *root = use_rule(&l, start, (gm_expressions){0}, 0);
     for (uint32_t i = 0; i < l.instances.count; i++) {
         l.current = l.instances.items[i];
+        l.ir->reading = definitions[l.current.name].rule;
         const gm_expression *body = lower_rule(&l, &definitions[l.current.name]);
         l.ir->rules.items[l.current.rule].body = body;
     }
     gm_apply_rule_options(in, l.bounded);
     in->at = l.lark.in.at;
+    l.ir->reading = (gm_named_rule){0};
     return l.ignored ? as_rule(&l, "start", definitions[start].rule.place.offset,
                                GM_SEQUENCE(l.ir, root, l.ignored))
                      : root;
@@ -267,8 +275,7 @@ static void read_grammar(gm_context *context, void *argument) {
 
 const gm_expression *gm_read_lark(gm_ir *ir, gm_text text, const gm_json *field) {
     lark_job job = {{ir->context, ir, text, field, 0}, NULL};
-    if (gm_attempt(ir->context, read_grammar, &job) != GM_OK)
-        gm_fail_within(ir->context, field);
+    gm_scan_grammar(&job.in, read_grammar, &job);
     return job.root;
 }
 
