@@ -139,6 +139,24 @@ static void masks_and_budgets_hold_wherever_an_enum_stands(void **state) {
     }
 }
 
+static void values_that_another_branch_allows_take_no_states(void **state) {
+    (void)state;
+    text_list *list = make_list(0);
+    char *schema =
+        fill_in("{\"anyOf\":[{\"enum\":[@]},{\"type\":\"string\",\"minLength\":2,\"maxLength\":50}]}", list);
+    gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, NULL);
+    assert_in_range(gm_grammar_state_count(grammar), 1, 2 * FEW_STATES);
+    for (uint32_t i = 0; i < TEXTS; i++) {
+        char text[LONGEST + 2];
+        assert_true(
+            is_document(grammar, text, (size_t)snprintf(text, sizeof text, "\"%s\"", list->texts[i])));
+    }
+    assert_false(is_document(grammar, "\"z\"", 3));
+    gm_grammar_free(grammar);
+    free(schema);
+    free_list(list);
+}
+
 static void a_budget_counts_the_tokens_of_a_value(void **state) {
     (void)state;
     static const char *const tokens[] = {"\"", "a", "b", "c", "aaaa", "bb"};
@@ -176,6 +194,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(an_enum_allows_just_its_values),
                                        cmocka_unit_test(choices_allow_just_themselves),
                                        cmocka_unit_test(masks_and_budgets_hold_wherever_an_enum_stands),
+                                       cmocka_unit_test(values_that_another_branch_allows_take_no_states),
                                        cmocka_unit_test(a_budget_counts_the_tokens_of_a_value),
                                        cmocka_unit_test(a_list_past_the_table_limit_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,8 +65,9 @@ gm_value *gm_value_of_shapes(gm_shapes *shapes, gm_term term, gm_shape *const *l
 }
 
 static gm_value *intern_value(gm_shapes *shapes, gm_term term, bool recorded) {
-    const gm_form form =
+    gm_form form =
         gm_settle_late_switch(shapes, gm_join_open_branches(shapes, gm_expand(shapes->normal, term, 0)));
+    form = recorded ? form : gm_drop_covered_strings(shapes, form);
     gm_shape **list = GM_NEW(shapes->context, gm_shape *, form.count);
     gm_spend(shapes->context, 4 + form.count);
     for (uint32_t i = 0; i < form.count; i++)

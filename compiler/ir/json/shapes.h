@@ -327,6 +327,8 @@ gm_form gm_join_open_branches(gm_shapes *shapes, gm_form form);
 /* For branches that one key tells apart, after many others that it decides on. Frees the order of required
    keys where that is all it decides, and otherwise puts it first. */
 gm_form gm_settle_late_switch(gm_shapes *shapes, gm_form form);
+/* Takes from a long list the strings that another branch allows, since the two would run together. */
+gm_form gm_drop_covered_strings(gm_shapes *shapes, gm_form form);
 
 /* ---- slots.c ---- */
 

@@ -1,4 +1,4 @@
-/* Large unions of objects that would take a state for each set of their branches.
+/* Large unions that would take a state for each set of their branches, or for each byte of an enum.
  *
  * Open objects are joined where they differ only in optional keys.
  *
@@ -166,5 +166,29 @@ gm_form gm_settle_late_switch(gm_shapes *shapes, gm_form form) {
         freed->objects.unordered |= !moves;
         gm_add_alternative(normal, &list, moves ? with_first_key(normal, freed, key->name) : freed);
     }
+    return (gm_form){list.items, list.count};
+}
+
+/* A pattern that runs as its fixed tail may lose texts, so it stands in for none. */
+static bool is_exact_free_string(const gm_alternative *branch) {
+    const gm_strings *strings = &branch->strings;
+    return branch->type == GM_JSON_STRING && !strings->values && !(strings->dfa && strings->dfa->tail);
+}
+
+gm_form gm_drop_covered_strings(gm_shapes *shapes, gm_form form) {
+    enum { FEW_STRINGS = 100 };
+    const gm_alternative *listed = NULL;
+    for (uint32_t i = 0; i < form.count; i++)
+        if (form.items[i]->type == GM_JSON_STRING && form.items[i]->strings.value_count > FEW_STRINGS)
+            listed = form.items[i];
+    const gm_alternative *left = listed;
+    for (uint32_t i = 0; left && i < form.count; i++)
+        if (is_exact_free_string(form.items[i]))
+            left = gm_filter_strings(shapes->normal, &left->strings, &form.items[i]->strings, false);
+    if (left == listed)
+        return form;
+    gm_alternatives list = {0};
+    for (uint32_t i = 0; i < form.count; i++)
+        gm_add_alternative(shapes->normal, &list, form.items[i] == listed ? left : form.items[i]);
     return (gm_form){list.items, list.count};
 }
