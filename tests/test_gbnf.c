@@ -154,10 +154,28 @@ static void free_text_may_hold_any_brackets(void **state) {
         {"root ::= \"<think>\" .* \"</think>\" (map | list)\n" JSON_RULES,
          {"<think>{\"[</think>{}", "<think></think>[{\"a\":[[[[ no</think>[\"</think>[[[[\"]"},
          {"<think></think>[[]"}},
+        /* The text is cheaper to end than the value, so it leads. */
+        {"root ::= (\"<p=\" [a-z]+ \">\" gap (free | map | list) gap \"</p>\" gap)*\n"
+         "free ::= TagDispatch(excludes=(\"</p>\"))\n" JSON_RULES,
+         {"<p=a>[[[[ no</p><p=b>{\"a\":[\"</p>\"]}</p>"},
+         {"<p=a>x</p>\"]</p>"}},
     };
     assert_languages(cases, COUNT(cases));
     gm_grammar *grammar = must_compile(gm_compile_gbnf, cases[0].source, NULL);
     assert_true(allows_nest(grammar, (const char *const[]){"[x", "[[]]", ""}, 99, 0));
+    gm_grammar_free(grammar);
+}
+
+static void comments_are_no_free_text(void **state) {
+    (void)state;
+    gm_grammar *grammar =
+        must_compile(gm_compile_lark,
+                     "start: s+\ns: \"if\" \"(\" e \")\" s [\"else\" s] | \"{\" s* \"}\" | e \";\"\n"
+                     "e: /[a-z]+/ | \"(\" e \")\" | e \"(\" e \")\"\n%ignore /[ \\n]+/\n%ignore /#.*/",
+                     NULL);
+    size_t count = 0;
+    gm_grammar_warnings(grammar, &count);
+    assert_int_equal(count, 0);
     gm_grammar_free(grammar);
 }
 
@@ -416,6 +434,7 @@ int main(void) {
         cmocka_unit_test(textbook_recursion_compiles),
         cmocka_unit_test(a_dangling_else_nests_to_max_depth),
         cmocka_unit_test(free_text_may_hold_any_brackets),
+        cmocka_unit_test(comments_are_no_free_text),
         cmocka_unit_test(a_limit_names_the_rule_and_a_rewrite),
         cmocka_unit_test(additions_are_those_of_xgrammar),
         cmocka_unit_test(walks_through_a_json_grammar_give_json),

@@ -68,8 +68,7 @@ static _Noreturn void fail_in_rule(gm_context *context, const gm_clashes *clashe
                 ? "whose text can be read in many ways; start its alternatives with different literals, and "
                   "put whitespace between words"
                 : "which takes too many states; lower its counts, or end each repeat with text that the "
-                  "repeat "
-                  "can't read");
+                  "repeat can't read");
     gm_fail_again(context);
 }
 
@@ -126,7 +125,7 @@ static bool try_every_order(emission *job) {
         job->ir->has_any_order ? 6 : 1; /* in the default order, the emitter gives up early */
     gm_context *context = job->ir->context;
     const gm_status status = attempt_share(context, share, emit, job);
-    if (status == GM_ERROR_LIMIT)
+    if (status == GM_ERROR_LIMIT && context->work <= context->options.max_work) /* or no work is left */
         forget_try(job);
     else if (status != GM_OK)
         gm_fail_again(context);

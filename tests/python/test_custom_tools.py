@@ -136,3 +136,14 @@ def test_faults_point_into_the_tool(change, pointer):
     with pytest.raises(gramask.GramaskError) as caught:
         gramask.compile(request, VOCABULARY)
     assert caught.value.pointer == "/tools/2/format" + pointer
+
+
+def test_a_limit_names_the_tool_and_its_rule():
+    request = responses()
+    request["tools"][0]["parameters"] = {"type": "object"}
+    request["tools"][2]["format"]["definition"] = (
+        'start: "(" start ")" | x x\nx: ("a" | "b")* "a" ("a" | "b")~40'
+    )
+    with pytest.raises(gramask.GramaskError, match=r'max_work.* in rule "x" \(line 2\)') as caught:
+        gramask.compile(request, VOCABULARY, max_work=2_000_000)
+    assert caught.value.pointer == "/tools/2/format/definition"

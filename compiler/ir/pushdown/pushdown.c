@@ -124,7 +124,8 @@ static void define_state(gm_pushdown *p, uint32_t number) {
     const uint32_t scope = (uint32_t)threads.items[--threads.count];
     const gm_production *rule = gm_block_rule(
         p->paths.grammar, p->paths.network->block_of[gm_thread_node(&p->paths, threads.items[0])]);
-    p->clashes->culprit = rule->origin;
+    if (number == 0 || rule->origin->place.source.bytes) /* not the text of a request around its grammar */
+        p->clashes->culprit = rule->origin;
     p->clashes->is_ambiguous = number > 2 * p->paths.network->graph.state_count;
     const gm_counting counting = gm_counting_of(p, &threads);
     const uint32_t first_token_edge = p->machine->token_edges.count;

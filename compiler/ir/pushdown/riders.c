@@ -92,28 +92,47 @@ static void warn(gm_paths *paths, uint64_t dropped, const char *before, const ch
     paths->has_dropped_reading = true;
 }
 
+static bool is_own_text(const gm_paths *paths, uint64_t thread) {
+    return length_of(paths, thread) == 1 && reads_free_text(paths, thread);
+}
+
+static bool is_in_string(const gm_paths *paths, uint64_t thread) {
+    return is_own_text(paths, thread) && paths->network->block_of[gm_thread_node(paths, thread)] != 0;
+}
+
+/* A call that is itself in the text, as in a comment, starts none. */
+static bool starts_value(const gm_paths *paths, uint64_t thread) {
+    return carried_calls(paths, thread) > 0 && !reads_free_text(paths, thread);
+}
+
 /* Free text that rides beside a value starts no second value inside a string of the first. Each state of the
-   one would meet each state of the other. */
+   one would meet each state of the other. Ahead of the string's member, a value that may be the lead stays.
+ */
 static void drop_values_in_strings(gm_paths *paths, gm_threads *threads) {
-    uint32_t kept = 0;
-    bool follows_string = false;
+    uint32_t kept = 0, first_string = UINT32_MAX, last_string = 0;
+    for (uint32_t i = 0; i < threads->count; i++)
+        if (is_in_string(paths, threads->items[i])) {
+            last_string = gm_thread_member(threads->items[i]);
+            first_string = gm_least(first_string, last_string);
+        }
     for (uint32_t first = 0, end = 0; first < threads->count; first = end) {
         const uint32_t member = gm_thread_member(threads->items[first]);
-        bool has_text = false, has_string = false;
-        for (; end < threads->count && gm_thread_member(threads->items[end]) == member; end++) {
-            const uint64_t thread = threads->items[end];
-            const bool is_text = length_of(paths, thread) == 1 && reads_free_text(paths, thread);
-            has_text |= is_text;
-            has_string |= is_text && paths->network->block_of[gm_thread_node(paths, thread)] != 0;
-        }
+        end = gm_end_of_member(threads, first);
+        const gm_threads own = {threads->items + first, end - first, 0};
+        const uint32_t text = find(paths, &own, is_own_text);
+        uint64_t least_dropped = GM_UNREACHED;
+        if (text < own.count && member > first_string)
+            least_dropped = 0;
+        else if (text < own.count && member < last_string)
+            least_dropped = gm_thread_cost(paths, own.items[text], 0);
         for (uint32_t i = first; i < end; i++) {
-            if (follows_string && has_text && carried_calls(paths, threads->items[i]) > 0)
-                warn(paths, threads->items[i], "free text starts no second value of ",
-                     " inside a string of the first");
+            const uint64_t thread = threads->items[i];
+            if (least_dropped != GM_UNREACHED && starts_value(paths, thread) &&
+                gm_thread_cost(paths, thread, GM_MAX_DEPTH) >= least_dropped)
+                warn(paths, thread, "free text starts no second value of ", " inside a string of the first");
             else
-                threads->items[kept++] = threads->items[i];
+                threads->items[kept++] = thread;
         }
-        follows_string |= has_string;
     }
     threads->count = kept;
 }
