@@ -26,7 +26,8 @@ static gm_target random_target(dice *d, uint32_t bound) {
     if (op == GM_OP_RETURN)
         return gm_machine_action(d->machine, op, roll(d, 2), GM_DEAD, GM_DEAD);
     const bool marks = op == GM_OP_MARK || op == GM_OP_IF_MARKED;
-    const uint32_t argument = op == GM_OP_CALL ? 1 + roll(d, SITES) : roll(d, 4) + (marks ? 62 : 0);
+    const uint32_t number = op == GM_OP_CALL ? 1 + roll(d, SITES) : roll(d, 4) + (marks ? 62 : 0);
+    const uint32_t argument = op == GM_OP_POP ? 0 : number; /* any other would promise a scope */
     const gm_target next = random_target(d, bound);
     const gm_target other = gm_is_test(op) ? random_target(d, bound) : GM_DEAD;
     const gm_target action = gm_machine_action(d->machine, op, argument, next, other);
