@@ -53,6 +53,8 @@ if(GRAMASK_CUDA)
     endif()
     set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The GPUs to build for" FORCE)
   endif()
+  # The kernels are one file, and the longest part of a build, so their architectures compile side by side.
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:--threads=0>)
 endif()
 
 # Fused multiply-adds would round differently on each path, and the paths must agree bit for bit.
