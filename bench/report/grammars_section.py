@@ -7,23 +7,32 @@ from markdown import NOT_MEASURED, number, table
 from results import Json, Results
 
 
-def compared(grammars: list[Json], name: str) -> list[object]:
-    """Gramask and one peer, on the grammars that both compile and the walks that both allow."""
-    pairs = [(each, each["runs"]["gramask"], each["runs"][name]) for each in grammars]
-    pairs = [(each, ours, theirs) for each, ours, theirs in pairs if ours and theirs]
+def paired(grammars: list[Json], name: str) -> list[tuple[Json, Json, Json]]:
+    """Each grammar that both Gramask and a peer compile, with their runs."""
+    pairs = [(each, each["runs"]["gramask"], each["runs"].get(name)) for each in grammars]
+    return [(each, ours, theirs) for each, ours, theirs in pairs if ours and theirs]
+
+
+def mean_steps(grammars: list[Json], name: str) -> list[float]:
+    """Gramask's and the peer's in microseconds, on the walks that both allow. Empty if there are none."""
     walks = [
         walk
-        for each, ours, theirs in pairs
+        for each, ours, theirs in paired(grammars, name)
         for walk in zip(each["steps"], ours["walk_ns"], theirs["walk_ns"], strict=True)
         if None not in walk
     ]
     steps = sum(walk[0] for walk in walks)
+    return [sum(walk[side] for walk in walks) / steps / 1000 for side in (1, 2) if steps]
+
+
+def compared(grammars: list[Json], name: str) -> list[object]:
+    pairs, steps = paired(grammars, name), mean_steps(grammars, name)
     if not steps:
         return [name, len(pairs), *[NOT_MEASURED] * 5]
     return [
         name,
         len(pairs),
-        *(number(sum(walk[side] for walk in walks) / steps / 1000) for side in (1, 2)),
+        *(number(step) for step in steps),
         number(median(ours["compile_ms"] for _, ours, _ in pairs)),
         number(median(theirs["compile_ms"] for _, _, theirs in pairs)),
         sum(ours["compile_ms"] > theirs["compile_ms"] for _, ours, theirs in pairs),

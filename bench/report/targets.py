@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from grammars_section import mean_steps, paired
 from markdown import NOT_MEASURED, number, table
 from results import Results
 
@@ -45,6 +46,12 @@ def corpus_targets(results: Results) -> Iterator[Target]:
         yield Target(
             f"table size at {point}, KiB", "at most", limit, [results.corpus["table_bytes"][point] / 1024]
         )
+    yield Target(
+        "slowest compile, with either options, ms",
+        "at most",
+        1000,
+        [run["compile_us"]["max"] / 1000 for run in runs],
+    )
 
 
 def peer_targets(results: Results) -> Iterator[Target]:
@@ -63,6 +70,18 @@ def peer_targets(results: Results) -> Iterator[Target]:
             for both in groups[:1]
         ]
         yield Target(f"compile, {point}: Gramask ÷ llguidance", "at most", limit, cases)
+
+
+def grammar_targets(results: Results) -> Iterator[Target]:
+    grammars = list(results.grammars["grammars"].values()) if results.grammars else []
+    for name, peer, limit in (("llguidance", "llguidance", 10), ("glrmask", "GLRMask", 1)):
+        steps = mean_steps(grammars, name)
+        cases = [steps[1] / steps[0]] if steps else []
+        yield Target(f"GBNF and Lark, mean step: {peer} ÷ Gramask", "at least", limit, cases)
+    cases = [each["runs"]["gramask"]["compile_ms"] for each in grammars if each["runs"]["gramask"]]
+    yield Target("GBNF and Lark, slowest compile, ms", "at most", 1000, cases)
+    cases = [ours["compile_ms"] / theirs["compile_ms"] for _, ours, theirs in paired(grammars, "glrmask")]
+    yield Target("GBNF and Lark, each compile: Gramask ÷ GLRMask", "at most", 1, cases)
 
 
 def call_targets(results: Results) -> Iterator[Target]:
@@ -143,6 +162,7 @@ def targets_table(results: Results) -> str:
     parts = (
         corpus_targets,
         peer_targets,
+        grammar_targets,
         call_targets,
         engine_targets,
         load_targets,
