@@ -15,7 +15,8 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) --test-dir
 VENV := build/venv/bin
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 
-.PHONY: all demo test model-test engine-test sanitize install-test fuzz bench-programs bench bench-test gpu-kit lint python clean
+.PHONY: all demo test model-test engine-test sanitize-programs sanitize install-test \
+        fuzz-programs fuzz bench-programs bench bench-test gpu-kit lint python clean
 .NOTPARALLEL:
 
 all:
@@ -44,23 +45,27 @@ engine-test:
 	@$(NEED)
 	set -e; for engine in $(ENGINES); do tests/engines/run.sh $$engine; done
 
-sanitize:
+sanitize-programs:
 	@$(NEED) test
 	$(CONFIGURE) -B build-asan -DGRAMASK_CUDA=OFF -DGRAMASK_SANITIZE=address,undefined
 	$(COMPILE) build-asan -j $(JOBS)
-	$(CTEST) build-asan
 	$(CONFIGURE) -B build-tsan -DGRAMASK_CUDA=OFF -DGRAMASK_SANITIZE=thread
 	$(COMPILE) build-tsan -j $(JOBS) --target test_threads
+
+sanitize: sanitize-programs
+	$(CTEST) build-asan
 	$(CTEST) build-tsan -R test_threads
 
 install-test: all
 	@$(NEED) test
 	tests/install/run.sh build
 
-fuzz:
+fuzz-programs:
 	@$(NEED) fuzz
 	CC=clang CXX=clang++ $(CONFIGURE) -B build-fuzz -DGRAMASK_CUDA=OFF -DGRAMASK_FUZZ=ON
 	$(COMPILE) build-fuzz -j $(JOBS) --target fuzzers
+
+fuzz: fuzz-programs
 	tests/fuzz/run.sh build-fuzz $(FUZZ_SECONDS) $(JOBS) $(FUZZ_TARGETS)
 
 bench-programs:
