@@ -242,8 +242,11 @@ gm_checkpoint gm_checkpoint_here(gm_context *context) {
 }
 
 void gm_rewind(gm_context *context, const gm_checkpoint *checkpoint) {
-    while (context->blocks != checkpoint->block)
-        retire_block(context, context->blocks);
+    for (struct gm_block *block = context->blocks, *previous = NULL; block != checkpoint->block;
+         block = previous) {
+        previous = block->previous;
+        retire_block(context, block);
+    }
     context->free_begin = checkpoint->free_begin;
     context->free_end = checkpoint->free_end;
     context->warnings = checkpoint->warnings;

@@ -124,8 +124,11 @@ GM_DEVICE void gm_tile_add_bitmaps(const gm_masker &masker, const gm_tile &tile)
 
 /* ---- Second pass ---- */
 
-struct gm_within_reach {
+class gm_within_reach {
     int32_t reach;
+
+  public:
+    __device__ explicit gm_within_reach(int32_t most) : reach(most) {}
     __device__ bool operator()(gm_item item) const {
         return gm_item_length(item) <= reach;
     }
@@ -155,12 +158,12 @@ GM_DEVICE void gm_tile_add_runs(const gm_masker &masker, const gm_tile &tile, co
                           fits);
 }
 
-/* Some work is dealt out to GM_BLOCK_THREADS roles. The library's own blocks have a thread for each, which
-   spares their kernels the loop. */
+/* Some work is dealt out to GM_BLOCK_THREADS values of `role`. The library's own blocks have a thread for
+   each, which spares their kernels the loop. */
 #ifdef GM_FULL_BLOCKS
-#define GM_EACH_ROLE(role) if (const uint32_t role = threadIdx.x; true)
+#define GM_EACH_ROLE for (uint32_t role = threadIdx.x, once = 1; once; once = 0)
 #else
-#define GM_EACH_ROLE(role) for (uint32_t role = threadIdx.x; role < GM_BLOCK_THREADS; role += blockDim.x)
+#define GM_EACH_ROLE for (uint32_t role = threadIdx.x; role < GM_BLOCK_THREADS; role += blockDim.x)
 #endif
 
 /* Walks that part ways in one warp take turns, and so do a warp's parts. So few guards are spread thinly, and
@@ -172,7 +175,7 @@ GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, 
     const uint32_t lanes = part.count <= 32 ? 8 : part.count <= 128 ? 16 : GM_WARP_THREADS;
     const uint32_t used = *warps_used;
     *warps_used += (part.count - 1) / lanes + 1;
-    GM_EACH_ROLE(role) {
+    GM_EACH_ROLE {
         const uint32_t lane = role % GM_WARP_THREADS;
         const uint32_t first = (role / GM_WARP_THREADS - used) % warps * lanes + lane;
         for (uint32_t i = first; lane < lanes && i < part.count; i += GM_BLOCK_THREADS) {
@@ -226,7 +229,7 @@ GM_DEVICE void gm_tile_add_classes(const gm_masker &masker, const gm_tile &tile,
         allowed[i] = 0;
     __syncthreads();
     const uint32_t share = (part.count + GM_BLOCK_THREADS - 1) / GM_BLOCK_THREADS;
-    GM_EACH_ROLE(role) {
+    GM_EACH_ROLE {
         const uint32_t first = role * share;
         uint64_t verdicts = gm_allowed_classes(is_final ? &masker.whole_query : &masker.query, &link.cursor,
                                                classes, first, min(first + share, part.count));
