@@ -125,10 +125,11 @@ static bool is_long_repeat(const gm_ir *ir, const gm_expression *part) {
 }
 
 /* The call that stands for the opener, which is in the first part's place, and `used` more, or NULL. A closer
-   leaves its last character to open a passage that follows, and if it is a literal, `rest` is that. */
-static const gm_expression *call_passage(rewriter *self, const gm_expression *opener,
-                                         const gm_expression *const *parts, uint32_t count, uint32_t *used,
-                                         const gm_expression **rest) {
+   leaves its last character to open a passage that follows, and if it is a literal, `rest` is that. Inlined,
+   it would swell each frame of a deep recursion. */
+__attribute__((noinline)) static const gm_expression *
+call_passage(rewriter *self, const gm_expression *opener, const gm_expression *const *parts, uint32_t count,
+             uint32_t *used, const gm_expression **rest) {
     gm_ir *ir = self->ir;
     const gm_expression *repeat = gm_ir_resolved(ir, parts[1]);
     opener = gm_ir_resolved(ir, opener);
