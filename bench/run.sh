@@ -10,7 +10,7 @@ usage: make bench BENCH_ARGS='[OPTION]...'
   --corpus PATH      a folder in MaskBench's layout, or a tar archive of one (default: bench/sample)
   --grammars PATH    a folder of .gbnf and .lark files, or a tar archive of one (default: bench/grammars/sample)
   --tokenizer FILE   the vocabulary (default: the built-in one)
-  --minutes N        for the whole run (default 11); the peers' samples grow to fill what the rest leaves
+  --minutes N        for the whole run (default 15); the peers' samples grow to fill what the rest leaves
   --quick            a trial run on 100 schemas and batches of up to 256
   --output FOLDER    for results.md and plots/ (default: build/bench); `docs` updates the manual
   --vllm             also Gramask against XGrammar inside vLLM, which takes 7 GB and some minutes more
@@ -23,7 +23,7 @@ grammars=$root/bench/grammars/sample
 work=$root/build/bench
 output=$work
 venv=$root/build/bench-venv
-minutes=11
+minutes=15
 with_vllm=false
 tokenizer=() sample=() calls=() counted=() timing=(--benchmark_min_time=0.1)
 
