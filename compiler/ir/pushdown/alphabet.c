@@ -55,6 +55,12 @@ static gm_dfa_edge edge_of_group(const gm_grouping *alphabet, uint32_t group, ui
                          target};
 }
 
+/* Copies the edge, or of a wide one the part in ASCII. */
+static void copy_ungrouped(gm_dfa_builder *builder, uint32_t state, gm_dfa_edge edge) {
+    if (!is_wide(edge) || edge.low < FIRST_GROUP)
+        gm_dfa_add_edge(builder, state, edge.low, is_wide(edge) ? FIRST_GROUP - 1 : edge.high, edge.target);
+}
+
 static const gm_dfa *narrow(gm_context *context, const gm_grouping *alphabet, const gm_dfa *dfa) {
     gm_dfa_builder builder = {.context = context};
     uint32_t *seen = GM_NEW(context, uint32_t, alphabet->group_count);
@@ -62,9 +68,7 @@ static const gm_dfa *narrow(gm_context *context, const gm_grouping *alphabet, co
         gm_dfa_add_state(&builder, dfa->labels[state]);
         for (uint32_t i = dfa->first_edge[state]; i < dfa->first_edge[state + 1]; i++) {
             const gm_dfa_edge edge = dfa->edges[i];
-            if (!is_wide(edge) || edge.low < FIRST_GROUP)
-                gm_dfa_add_edge(&builder, state, edge.low, is_wide(edge) ? FIRST_GROUP - 1 : edge.high,
-                                edge.target);
+            copy_ungrouped(&builder, state, edge);
             if (is_wide(edge) && edge.high > GM_LAST_CODE_POINT)
                 gm_dfa_add_edge(&builder, state, GM_LAST_CODE_POINT + 1, edge.high, edge.target);
             for (uint32_t range = is_wide(edge) ? range_at(alphabet, edge.low) : alphabet->range_count;
@@ -114,9 +118,7 @@ const gm_dfa *gm_widen_alphabet(gm_context *context, const gm_grouping *alphabet
         gm_dfa_add_state(&builder, dfa->labels[state]);
         for (uint32_t i = dfa->first_edge[state]; i < dfa->first_edge[state + 1]; i++) {
             const gm_dfa_edge edge = dfa->edges[i];
-            if (!is_wide(edge) || edge.low < FIRST_GROUP)
-                gm_dfa_add_edge(&builder, state, edge.low, is_wide(edge) ? FIRST_GROUP - 1 : edge.high,
-                                edge.target);
+            copy_ungrouped(&builder, state, edge);
             gm_spend(context, is_wide(edge) ? alphabet->range_count / 4 : 0);
             for (uint32_t range = 0; is_wide(edge) && range < alphabet->range_count; range++) {
                 const uint32_t symbol = FIRST_GROUP + alphabet->groups[range];
