@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { FIRST_BLOCK = 64 << 10, HUGE_PAGE = 2 << 20, POLL_INTERVAL = 1 << 16, BYTES_PER_UNIT = 32 };
 
@@ -125,13 +126,14 @@ static _Noreturn void fail_memory_limit(gm_context *context) {
             context->options.max_memory_bytes);
 }
 
+/* Not aligned_alloc: glibc can't fit such a block into the hole that an equal one left, so its heap grows with
+   each compile. */
 void *gm_allocate_pages(size_t bytes) {
-    if (bytes < HUGE_PAGE)
-        return malloc(bytes ? bytes : 1);
-    const size_t whole_pages = bytes & ~(size_t)(HUGE_PAGE - 1);
-    void *block = aligned_alloc(HUGE_PAGE, whole_pages == bytes ? bytes : whole_pages + HUGE_PAGE);
-    if (block)
-        madvise(block, whole_pages, MADV_HUGEPAGE);
+    char *block = malloc(bytes ? bytes : 1);
+    if (block && bytes >= HUGE_PAGE) {
+        const size_t before = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+        madvise(block - before, before + bytes, MADV_HUGEPAGE);
+    }
     return block;
 }
 
