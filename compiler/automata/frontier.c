@@ -52,8 +52,9 @@ bool gm_frontier_take(gm_frontier *frontier, uint32_t *state) {
 }
 
 const uint64_t *gm_dfa_distances(gm_context *context, const gm_dfa *dfa, uint32_t label, bool characters) {
-    const gm_reversal reversal = gm_dfa_reverse(context, dfa);
     gm_frontier frontier = gm_frontier_create(context, dfa->state_count);
+    const gm_checkpoint checkpoint = gm_checkpoint_here(context);
+    const gm_reversal reversal = gm_dfa_reverse(context, dfa);
     for (uint32_t state = 0; state < dfa->state_count; state++)
         if (dfa->labels[state] == label)
             gm_frontier_offer(&frontier, state, 0);
@@ -63,5 +64,6 @@ const uint64_t *gm_dfa_distances(gm_context *context, const gm_dfa *dfa, uint32_
             const uint64_t begun = characters && dfa->boundaries[source];
             gm_frontier_offer(&frontier, source, frontier.distances[state] + (begun << 32) + 1);
         }
+    gm_rewind(context, &checkpoint);
     return frontier.distances;
 }

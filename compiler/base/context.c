@@ -126,8 +126,8 @@ static _Noreturn void fail_memory_limit(gm_context *context) {
             context->options.max_memory_bytes);
 }
 
-/* Not aligned_alloc: glibc can't fit such a block into the hole that an equal one left, so its heap grows with
-   each compile. */
+/* Not aligned_alloc: glibc can't fit such a block into the hole that an equal one left, so its heap grows
+   with each compile. */
 void *gm_allocate_pages(size_t bytes) {
     char *block = malloc(bytes ? bytes : 1);
     if (block && bytes >= HUGE_PAGE) {

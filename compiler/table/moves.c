@@ -43,22 +43,26 @@ static const gm_state *plain_state(const gm_analysis *analysis, gm_target member
     return state->flags & ((blind ? 0 : GM_STATE_HASHED) | GM_STATE_SPACE) ? NULL : state;
 }
 
-/* Marks the bytes at which the member begins to act in another way. */
-static void add_cuts(gm_analysis *analysis, gm_follow_set member, bool blind, bool *cuts) {
+/* Marks the bytes at which the member begins to act in another way, and returns its `reach`. */
+static uint64_t add_cuts(gm_analysis *analysis, gm_follow_set member, bool blind, bool *cuts) {
+    uint64_t reach = 0;
     gm_target target = member;
     uint32_t falls = 0;
     for (const gm_state *state; target != GM_DEAD && (state = plain_state(analysis, target, falls, blind));
          falls++) {
         const gm_edge *edge = analysis->automaton.edges + state->first_edge;
-        for (const gm_edge *end = edge + state->edge_count; edge < end; edge++)
+        for (const gm_edge *end = edge + state->edge_count; edge < end; edge++) {
             cuts[edge->low] = cuts[edge->high + 1] = true;
+            reach |= (2ULL << edge->high / 4) - (1ULL << edge->low / 4);
+        }
         target = state->otherwise;
     }
     if (target == GM_DEAD)
-        return;
+        return reach;
     const uint8_t *likes = gm_follow_set_likes(analysis, member);
     for (uint32_t byte = 1; byte < 256; byte++)
         cuts[byte] |= likes[byte] != likes[byte - 1];
+    return UINT64_MAX;
 }
 
 /* The key is moves->targets, which holds `due` with BLIND, and then the members. */
@@ -77,8 +81,9 @@ static uint32_t number_front(gm_moves *moves) {
                         .blind = key[0] >= BLIND};
     bool cuts[257] = {[0] = true, [0x80] = true, [0xC0] = true, [0xE0] = true, [0xF0] = true};
     gm_spend(context, 100 + 2 * (uint64_t)front->count);
+    front->reach = GM_NEW(context, uint64_t, front->count);
     for (uint32_t i = 0; i < front->count; i++)
-        add_cuts(moves->analysis, front->members[i], front->blind, cuts);
+        front->reach[i] = add_cuts(moves->analysis, front->members[i], front->blind, cuts);
     for (uint32_t byte = 0; byte < 256; byte++)
         front->run_of[byte] = (uint8_t)((front->run_count += cuts[byte]) - 1);
     front->passages = GM_NEW(context, gm_passage, front->run_count);
@@ -220,6 +225,8 @@ static gm_passage find_passage(gm_moves *moves, const gm_front *front, uint32_t 
     bool needed = false;
     uint32_t number = PLAIN_RESET;
     for (uint32_t i = 0; i < front->count; i++) {
+        if (!(front->reach[i] >> byte / 4 & 1U))
+            continue;
         effect own = {0};
         const gm_follow_set target = step(moves->analysis, front->members[i], byte, front->blind, &own);
         if (target == GM_DEAD)

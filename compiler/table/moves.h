@@ -28,6 +28,7 @@ typedef struct gm_front {
     bool blind;   /* any hashed text is still the one that the token began in, and only its length counts */
     uint8_t run_of[256];
     gm_passage *passages; /* for each run */
+    uint64_t *reach;      /* for each member, a bit for each four bytes of which it may take one */
 } gm_front;
 
 typedef struct gm_moves {

@@ -75,6 +75,13 @@ static bool take(search *s, uint32_t state, const gm_edge *edge, uint32_t counte
                         : enqueue(s, edge->target);
 }
 
+/* The last of the leads from this one on that have its sequel. */
+static uint32_t last_like_lead(uint32_t lead) {
+    if (lead == 0xE0 || lead == 0xED || lead == 0xF0 || lead >= 0xF4)
+        return lead;
+    return lead < 0xE0 ? 0xDF : lead < 0xED ? 0xEC : lead < 0xF0 ? 0xEF : 0xF3;
+}
+
 /* Whether the state takes every byte from `low` to `high`, with `left` bytes of a character to come. */
 static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32_t left) {
     const uint32_t counted = left ? GM_COUNTER_KEEP : GM_COUNTER_INCREMENT;
@@ -84,8 +91,7 @@ static bool cover(search *s, uint32_t state, uint32_t low, uint32_t high, uint32
         s->analysis->context->work += EDGE_COST;
         if (!edge || !take(s, state, edge, s->stretch.counts ? counted : GM_COUNTER_RESET, sequel))
             return false;
-        /* Leads differ in their sequels from 0xE0 on. */
-        const uint32_t alike = left || low < 0x80 ? 0xFF : low < 0xE0 ? 0xDF : low;
+        const uint32_t alike = left || low < 0x80 ? 0xFF : last_like_lead(low);
         low = (edge->high < alike ? edge->high : alike) + 1;
     }
     return true;

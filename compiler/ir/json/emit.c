@@ -98,11 +98,16 @@ static void fan_out_overlapping(gm_emitter *emitter, gm_setting setting, gm_edge
     for (uint32_t i = 0; i < emitter->rays.count; i++)
         for (uint32_t range = range_of[rays[i].low]; range < range_of[rays[i].high + 1]; range++)
             emitter->fanned.items[ends[range]++] = rays[i].item;
+    gm_subset last = {0};
+    gm_edge edge = {0};
     for (uint32_t range = 0, begin = 0; range + 1 < range_count; begin = ends[range++]) {
         const gm_subset items = {emitter->fanned.items + begin, ends[range] - begin};
-        if (items.count > 0)
-            add_range(emitter, make(emitter, setting, items, argument), starts[range],
-                      starts[range + 1] - 1U);
+        if (items.count == 0)
+            continue;
+        if (items.count != last.count ||
+            memcmp(items.items, last.items, items.count * sizeof *items.items) != 0)
+            edge = make(emitter, setting, last = items, argument);
+        add_range(emitter, edge, starts[range], starts[range + 1] - 1U);
     }
 }
 
@@ -111,12 +116,16 @@ void gm_fan_out(gm_emitter *emitter, gm_setting setting, gm_edge_maker *make, co
     uint32_t apart = 1;
     while (apart < emitter->rays.count && rays[apart - 1].high < rays[apart].low)
         apart++;
-    if (apart < emitter->rays.count)
+    if (apart < emitter->rays.count) {
         fan_out_overlapping(emitter, setting, make, argument);
-    else
-        for (uint32_t i = 0; i < emitter->rays.count; i++)
-            add_range(emitter, make(emitter, setting, (gm_subset){&rays[i].item, 1}, argument), rays[i].low,
-                      rays[i].high);
+    } else {
+        gm_edge edge = {0};
+        for (uint32_t i = 0; i < emitter->rays.count; i++) {
+            if (i == 0 || memcmp(&rays[i].item, &rays[i - 1].item, sizeof rays->item) != 0)
+                edge = make(emitter, setting, (gm_subset){&rays[i].item, 1}, argument);
+            add_range(emitter, edge, rays[i].low, rays[i].high);
+        }
+    }
     emitter->rays.count = 0;
 }
 
