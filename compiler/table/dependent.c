@@ -37,7 +37,7 @@ bool gm_ends_name(const gm_classifier *classifier, uint32_t state, uint32_t byte
 
 void gm_merge_guards(gm_classifier *classifier, bool of_branch) {
     gm_analysis *analysis = classifier->analysis;
-    if (classifier->guards.count <= FEW_GUARDS || classifier->allowance < 0)
+    if (classifier->guards.count <= FEW_GUARDS || classifier->allowance < 0 || gm_is_hopeless(classifier))
         return;
     for (uint32_t number = 0; number < classifier->guards.count; number++) {
         gm_guard *guard = &classifier->guards.items[number];
@@ -125,7 +125,7 @@ void gm_dependent(gm_classifier *classifier, uint32_t number, uint32_t depth, gm
                   const gm_probe *anchor) {
     gm_analysis *analysis = classifier->analysis;
     const gm_trie_node *node = node_at(classifier, number);
-    if (follow_set == GM_DEAD || (classifier->allowance -= 4) < 0)
+    if (follow_set == GM_DEAD || (classifier->allowance -= 4) < 0 || gm_is_hopeless(classifier))
         return;
     if (node->has_tokens)
         gm_dependent_own(classifier, node, depth, anchor);

@@ -28,6 +28,13 @@ static inline void note_text_height(gm_classifier *classifier, uint32_t height) 
     classifier->text_height = height > classifier->text_height ? height : classifier->text_height;
 }
 
+/* A row with more guards and checked tokens is not worth its space. */
+enum { GM_HOPELESS_WALKS = 20000 };
+
+static inline bool gm_is_hopeless(const gm_classifier *classifier) {
+    return classifier->guards.count + classifier->checked.count > GM_HOPELESS_WALKS;
+}
+
 /* The least value of the counter that stands for all above it, if `byte` then resets it. */
 uint32_t gm_horizon_of_byte(const gm_classifier *classifier, uint32_t state, uint32_t byte);
 /* Whether the byte ends the hashed string that plain text has led to `state`, and nothing then asks more of

@@ -3,6 +3,7 @@
 #include "table/rows.h"
 
 #include "table/chains.h"
+#include "table/dependent.h"
 #include "table/families.h"
 #include "table/leaps.h"
 #include "table/pack.h"
@@ -11,6 +12,8 @@
 /* In trie nodes visited. Every state may have a few, so that the cheap ones get rows whatever the others
    take; beyond that they draw on a pool. */
 enum { NODES_FOR_EACH = 1 << 12, NODES_IN_POOL = 4 << 20 };
+/* Once the pool is dry, a state is left to token classes if so many that look like it all ran out. */
+enum { FAILURES_TO_JUDGE = 4, ONE_HAD_A_ROW = UINT8_MAX };
 
 /* In units of work. A family gets token classes once it has taken the first, if at that rate its rows would
    take the second. The attempts of a compile share the third. */
@@ -18,9 +21,8 @@ enum { WORK_TO_JUDGE = 300000, WORK_FOR_ROWS = 2000000, WORK_FOR_CLASSES = 30000
 /* The trie nodes that the later states of such a family share, and the fewest that are worth a try. */
 enum { NODES_FOR_FAMILY = 1 << 20, FEWEST_NODES = 256 };
 
-/* Of guards and checked tokens. A row with more than the first is slower than classes, and one with more than
-   the second is not worth its space. */
-enum { MOST_WALKS = 3000, HOPELESS_WALKS = 20000 };
+/* A row with more guards and checked tokens is slower than classes. */
+enum { MOST_WALKS = 3000 };
 
 /* A row gets classes as a spare if a budget may leave more of its tokens to a walk, or a quarter of them all.
  */
@@ -54,6 +56,8 @@ typedef struct builder {
     int64_t share;        /* the nodes that a state of a family with classes may have, or 0 for any other */
     gm_family **families; /* NULL while the compile is cheap */
     uint64_t first_work, class_work;
+    gm_interner looks;
+    GM_VECTOR(uint8_t) failures; /* for each of `looks` */
     gm_interner branches;
     GM_VECTOR(gm_row) branch_rows;
 } builder;
@@ -68,8 +72,8 @@ static gm_row make_row(builder *build, bool (*run_classifier)(gm_classifier *cla
     gm_spend(build->packer.context, (uint64_t)(allowance - classifier->allowance));
     if (!build->share && classifier->allowance < build->pool)
         build->pool = classifier->allowance > 0 ? classifier->allowance : 0;
-    const bool is_quick = classifier->guards.count + classifier->checked.count <= HOPELESS_WALKS;
-    return done && is_quick ? gm_pack_row(&build->packer, classifier, borrowed) : (gm_row){0};
+    return done && !gm_is_hopeless(classifier) ? gm_pack_row(&build->packer, classifier, borrowed)
+                                               : (gm_row){0};
 }
 
 static gm_row branch_row(builder *build, const gm_branch *branch) {
@@ -152,6 +156,17 @@ static void try_classes(builder *build, gm_family *family) {
     }
 }
 
+/* A large grammar has a copy of a state for each scope, and the copies take the same bytes. */
+static uint8_t *failures_like(builder *build, uint32_t state) {
+    gm_analysis *analysis = build->classifier.analysis;
+    const gm_byte_set look[] = {gm_facts_of(analysis, state)->live, gm_own_bytes(analysis, state)};
+    bool added = false;
+    const uint32_t number = gm_intern(analysis->context, &build->looks, look, sizeof look, &added);
+    if (added)
+        GM_PUSH(analysis->context, build->failures, 0);
+    return &build->failures.items[number];
+}
+
 /* Gives the state a row, and charges that to its family. */
 static void serve_state(builder *build, uint32_t state) {
     gm_analysis *analysis = build->classifier.analysis;
@@ -170,8 +185,13 @@ static void serve_state(builder *build, uint32_t state) {
         build->share = 0;
         return;
     }
+    uint8_t *failures = family && build->pool == 0 ? failures_like(build, state) : NULL;
+    if (failures && *failures == FAILURES_TO_JUDGE)
+        return;
     const uint64_t before = analysis->context->work;
     keep_row(build, state, row_of(build, state, build->chains[state]));
+    if (failures && *failures != ONE_HAD_A_ROW)
+        *failures = build->packer.rows->rows[state].flags ? ONE_HAD_A_ROW : *failures + 1;
     if (family && gm_takes_a_range(analysis, state)) {
         family->work += analysis->context->work - before;
         family->done++;
@@ -210,7 +230,7 @@ static void serve_near_limits(builder *build) {
             continue;
         const bool hashed = is_hashed(work, state);
         if (build->chains[state].indented || (hashed && (row.flags & GM_ROW_CHAINS)))
-            work->slow_near_limits += gm_has_more_doubts(&build->packer, row, HOPELESS_WALKS);
+            work->slow_near_limits += gm_has_more_doubts(&build->packer, row, GM_HOPELESS_WALKS);
         else
             GM_PUSH(build->packer.context, sets[hashed].states, state);
     }
@@ -219,7 +239,7 @@ static void serve_near_limits(builder *build) {
         const bool is_served = set->classes.count != 0 && set->classes.count <= 2 * MOST_DOUBTS;
         for (uint32_t i = 0; !is_served && i < set->states.count; i++)
             work->slow_near_limits +=
-                gm_has_more_doubts(&build->packer, work->rows->rows[set->states.items[i]], HOPELESS_WALKS);
+                gm_has_more_doubts(&build->packer, work->rows->rows[set->states.items[i]], GM_HOPELESS_WALKS);
     }
 }
 
