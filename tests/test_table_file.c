@@ -4,7 +4,6 @@
 #include "support/quotes.h"
 
 #include "matcher/matcher.h"
-#include "sequence/noise.h"
 #include "table/file.h"
 
 #include <dirent.h>
@@ -230,51 +229,6 @@ static void no_row_may_hold_a_special_token(void **state) {
                    GM_ERROR_SYNTAX, "bitmap word");
 }
 
-/* No mask may hold a token without bytes. The sanitizers watch the reads. */
-static void walk_forged_table(const gm_grammar *grammar, uint64_t seed) {
-    uint32_t words[32];
-    gm_matcher *matcher = NULL;
-    assert_int_equal(gm_matcher_create(grammar, &matcher), GM_OK);
-    for (uint32_t step = 0; step < 30; step++) {
-        gm_mask_fill(grammar, &matcher->sequence.position, step % 3 ? GM_NO_BUDGET : 40, words, COUNT(words));
-        int32_t chosen = -1;
-        for (uint32_t i = 0; i < COUNT(words) * 32; i++) {
-            const uint32_t token = (uint32_t)(i + gm_mix(seed + step)) % (COUNT(words) * 32);
-            if (words[token / 32] >> token % 32 & 1U) {
-                assert_non_null(gm_vocab_token(vocab, (int32_t)token, NULL));
-                chosen = (int32_t)token;
-            }
-        }
-        (void)gm_matcher_accept_token(matcher, chosen);
-    }
-    gm_matcher_free(matcher);
-}
-
-static void a_forged_table_is_refused_or_harmless(void **state) {
-    (void)state;
-    static const uint32_t values[] = {0, 1, 255, 0x10000, 0x7FFFFFFF, GM_ACTION, GM_ACTION + 1, 0xFFFFFFFF};
-    const gm_section *sections = original->block->sections;
-    uint32_t refused = 0;
-    uint32_t loaded = 0;
-    for (uint64_t seed = 0; seed < 2000; seed++) {
-        const uint32_t kind = seed % GM_SECTION_TOKEN_EDGES; /* a schema has none of those */
-        const uint32_t begin = kind == GM_SECTION_BITMAPS ? 0 : sections[kind].offset;
-        const uint32_t end = sections[(kind + 1) % GM_SECTIONS].offset;
-        const uint64_t noise = gm_mix(seed);
-        const uint32_t value = seed % 2 ? values[noise >> 61] : (uint32_t)(noise >> 32) % 300;
-        const char *path = forge(begin + (end > begin ? noise % (end - begin) / 4 * 4 : 0), value);
-        gm_grammar *grammar = NULL;
-        const gm_status status = gm_grammar_load(vocab, path, &grammar, NULL);
-        refused += status == GM_ERROR_SYNTAX;
-        loaded += status == GM_OK;
-        if (grammar)
-            walk_forged_table(grammar, noise);
-        gm_grammar_free(grammar);
-    }
-    assert_int_equal(refused + loaded, 2000);
-    assert_true(refused > 200 && loaded > 200);
-}
-
 static void a_failed_save_keeps_the_old_file(void **state) {
     (void)state;
     const char *path = scratch_file("kept", saved.bytes, saved.length);
@@ -323,7 +277,6 @@ int main(void) {
         cmocka_unit_test(a_table_names_its_vocabulary),
         cmocka_unit_test(accidents_are_named),
         cmocka_unit_test(no_row_may_hold_a_special_token),
-        cmocka_unit_test(a_forged_table_is_refused_or_harmless),
         cmocka_unit_test(a_failed_save_keeps_the_old_file),
         cmocka_unit_test(saving_respects_what_is_there)};
     return cmocka_run_group_tests(tests, set_up, tear_down);

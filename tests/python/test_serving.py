@@ -274,3 +274,14 @@ def test_a_fork_takes_new_seeds():
     batch.join(1, letters, temperature=1, seed=2**63 + 5)
     batch.fork([0], slots=[2], seeds=[2**63 + 5])
     assert draws(batch, 0) != draws(batch, 2) == draws(batch, 1)
+
+
+def test_large_compiles_do_not_grow_the_heap():
+    program = """
+import gramask
+for _ in range(8):
+    gramask.compile_json_schema({"type": "string", "pattern": "^.{1,100}: .{1,100}$"})
+    print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+    peaks = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True).stdout.split()
+    assert int(peaks[-1]) < 1.5 * int(peaks[0])
