@@ -79,7 +79,7 @@ static void shrink(gm_clashes *clashes) {
     else if (clashes->is_limited && !clashes->is_large)
         clashes->is_large = true;
     else if (!clashes->reserves_keywords)
-        clashes->reserves_keywords = clashes->is_large = true;
+        gm_reserve_keywords(clashes);
     else
         clashes->calls_few = true;
     clashes->found = true;
@@ -98,7 +98,10 @@ static void emit(gm_context *context, void *argument) {
         const bool may_shrink =
             clashes->levels > GM_FEWEST_LEVELS || (job->ir->has_keywords && !clashes->reserves_keywords);
         const gm_status status = attempt_share(context, may_shrink ? 6 : 1, emit_once, job);
-        if (status == GM_ERROR_LIMIT && (may_shrink || clashes->is_limited))
+        /* In a large grammar the recursion that can't be unrolled so far is one corner of the language. */
+        const bool is_too_deep = status == GM_ERROR_UNSUPPORTED && !clashes->found && clashes->is_large &&
+                                 clashes->levels > GM_FEWEST_LEVELS;
+        if (is_too_deep || (status == GM_ERROR_LIMIT && (may_shrink || clashes->is_limited)))
             shrink(clashes);
         else if (status != GM_OK && (status != GM_ERROR_UNSUPPORTED || !clashes->found))
             fail_in_rule(context, clashes);

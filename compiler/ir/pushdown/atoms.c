@@ -40,7 +40,7 @@ static void hoist_terminals(gm_rules *grammar, uint32_t rule, gm_element *elemen
 }
 
 bool gm_rules_find_atoms(gm_rules *grammar) {
-    if (grammar->cuts.count == 0 || grammar->order.count < FEWEST_RULES)
+    if (grammar->cuts.count == 0 || (grammar->order.count < FEWEST_RULES && !grammar->clashes->is_large))
         return false;
     uint32_t gaps = 0, gap = 0;
     for (uint32_t i = 0; i < grammar->order.count; i++)

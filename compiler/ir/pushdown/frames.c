@@ -214,15 +214,20 @@ static gm_threads viable_threads(gm_pushdown *p, const gm_threads *threads, uint
     return viable;
 }
 
-static gm_target push_in_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads, uint32_t room) {
-    gm_threads viable = viable_threads(p, threads, room);
-    return viable.count ? push_frames(p, scope, &viable, room, 0) : GM_DEAD;
-}
-
 static gm_target pop_frame(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
     const uint32_t result = gm_threads_intern(&p->paths, &p->results.items[scope], threads, NULL);
     return gm_machine_action(p->machine, GM_OP_POP, scope,
                              gm_machine_action(p->machine, GM_OP_RETURN, result, GM_DEAD, GM_DEAD), GM_DEAD);
+}
+
+/* Where lack of room leaves the lead alone, its frame is replaced at once. Otherwise it would get a state in
+   each scope, and a result for each byte after that. */
+static gm_target push_in_room(gm_pushdown *p, uint32_t scope, const gm_threads *threads, uint32_t room) {
+    gm_threads viable = viable_threads(p, threads, room);
+    if (viable.count == 1 && threads->count > 1 && gm_thread_path(&p->paths, viable.items[0]).length <= 2 &&
+        is_stale(p, scope, &viable))
+        return pop_frame(p, scope, &viable);
+    return viable.count ? push_frames(p, scope, &viable, room, 0) : GM_DEAD;
 }
 
 /* A rider gains room by the pop. One that had too little is dropped, or it might take over the lead. */
@@ -273,7 +278,9 @@ static gm_target target_of(gm_pushdown *p, uint32_t scope, const gm_threads *thr
 }
 
 gm_target gm_target_after_pop(gm_pushdown *p, uint32_t scope, const gm_threads *threads, bool has_returned) {
-    return target_of(p, scope, threads, has_returned ? IF_STALE : IF_ONLY_RIDERS);
+    /* Each further pop may add a call to a path, so none is made for threads that carry one already. */
+    const bool may_replace = has_returned || gm_threads_lengths(&p->paths, threads).longest == 1;
+    return target_of(p, scope, threads, may_replace ? IF_STALE : IF_ONLY_RIDERS);
 }
 
 gm_target gm_pushdown_target(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {

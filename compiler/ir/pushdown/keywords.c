@@ -26,8 +26,7 @@ static gm_word_kind kind_of_word(const gm_network *network, uint32_t node) {
     if (name != GM_NO_STATE && gm_dfa_next(graph, name, ' ') == name)
         return GM_NO_WORD;
     const uint32_t end = graph->first_edge[node + 1];
-    bool is_whole =
-        graph->labels[node] || (end > graph->first_edge[node] && graph->edges[end - 1].low >= GM_FIRST_CALL);
+    bool is_whole = end > graph->first_edge[node] && graph->edges[end - 1].low >= GM_FIRST_CALL;
     bool is_name = name != GM_NO_STATE;
     for (uint32_t byte = 0; byte < 0x80 && (is_name || !is_whole); byte++) {
         if (gm_is_word_character(byte))
@@ -37,7 +36,10 @@ static gm_word_kind kind_of_word(const gm_network *network, uint32_t node) {
         is_name = is_name && next == gm_dfa_next(graph, name, byte) &&
                   exits_before(network, node, byte) == exits_before(network, name, byte);
     }
-    return !is_whole ? GM_NO_WORD : is_name ? GM_WORD_NAME : GM_WORD_KEYWORD;
+    /* Past a closer, the thread that stays can only go on as a name. */
+    if (!is_whole && graph->labels[node] && network->block_of[node] != 0 && name != GM_NO_STATE)
+        return GM_WORD_NAME;
+    return !is_whole && !graph->labels[node] ? GM_NO_WORD : is_name ? GM_WORD_NAME : GM_WORD_KEYWORD;
 }
 
 /* Whether the name may end in the middle of a word, so that `color` might be `col or`. With `by_exit`,
@@ -52,9 +54,25 @@ static bool splits_words(const gm_network *network, uint32_t name, bool by_exit)
     return false;
 }
 
+/* The nodes that a thread may reach by anything but a word's character. */
+static const bool *find_word_starts(const gm_rules *grammar, const gm_network *network) {
+    const gm_dfa *graph = &network->graph;
+    bool *starts = GM_NEW(grammar->context, bool, graph->state_count);
+    for (uint32_t i = 0; i < grammar->blocks.count + grammar->entries.entries.count; i++)
+        starts[network->starts[i]] = true;
+    for (const gm_dfa_edge *edge = graph->edges; edge < graph->edges + graph->first_edge[graph->state_count];
+         edge++) {
+        starts[edge->target] |= edge->low >= GM_FIRST_CALL;
+        for (uint32_t byte = edge->low; byte <= gm_least(edge->high, 0x7F); byte++)
+            starts[edge->target] |= !gm_is_word_character(byte);
+    }
+    return starts;
+}
+
 const uint8_t *gm_find_words(const gm_rules *grammar, const gm_network *network) {
     const gm_dfa *graph = &network->graph;
     uint8_t *kinds = GM_NEW(grammar->context, uint8_t, graph->state_count);
+    const bool *starts_word = find_word_starts(grammar, network);
     gm_spend(grammar->context, 50 * (uint64_t)graph->state_count);
     for (uint32_t node = 0; node < graph->state_count; node++) {
         kinds[node] = (uint8_t)kind_of_word(network, node);
@@ -63,6 +81,9 @@ const uint8_t *gm_find_words(const gm_rules *grammar, const gm_network *network)
             return NULL;
         if (name != GM_NO_STATE && splits_words(network, name, false))
             kinds[node] = GM_NO_WORD;
+        /* Where one name may follow another, the node between them goes on much as a name does. */
+        if (kinds[node] == GM_WORD_NAME && starts_word[node] && name != node)
+            kinds[node] = GM_WORD_KEYWORD;
     }
     return kinds;
 }

@@ -147,8 +147,10 @@ static uint64_t cost_by_edge(const gm_rules *grammar, const gm_network *network,
     if (edge.low >= GM_FIRST_CALL)
         return gm_add_costs(
             step, gm_cost_after_call(grammar, network, network->starts[edge.low - GM_FIRST_CALL], rest));
+    const gm_word_kind word = network->words ? network->words[edge.target] : GM_NO_WORD;
+    const bool closes = network->graph.labels[edge.target] && network->block_of[edge.target] != 0;
     const bool ends_keyword =
-        network->words && network->words[edge.target] == GM_WORD_KEYWORD && gm_is_word_character(edge.low);
+        (word == GM_WORD_KEYWORD || (word == GM_WORD_NAME && closes)) && gm_is_word_character(edge.low);
     return gm_add_costs(step + ends_keyword, rest);
 }
 

@@ -1,7 +1,12 @@
 /* Defines the state of each set of threads: its edges, its call of JSON values and its plans. */
 #include "ir/pushdown/pushdown.h"
 
-enum { UNROLLED_STATES = 6000, WORK_FOR_ANY = 6000000, WORK_FOR_EACH_NODE = 1500 };
+enum {
+    UNROLLED_STATES = 6000,
+    WORK_FOR_NETWORK = 12000000,
+    WORK_FOR_ANY = 6000000,
+    WORK_FOR_EACH_NODE = 1500
+};
 
 static uint32_t number_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
     p->key.count = 0;
@@ -173,6 +178,19 @@ static void deepen(const gm_pushdown *p, const gm_named_rule *rule) {
                 p->clashes->levels);
 }
 
+/* Where names may run into keywords, a few rules can have a DFA of any size. */
+static gm_network build_network(gm_rules *grammar, gm_clashes *clashes) {
+    gm_context *context = grammar->context;
+    const uint64_t max_work = context->options.max_work;
+    if (!grammar->may_shrink || clashes->reserves_keywords || clashes->is_limited)
+        return gm_network_build(grammar);
+    gm_limit_attempt(context, clashes, WORK_FOR_NETWORK * (1 + grammar->is_large));
+    const gm_network network = gm_network_build(grammar);
+    context->options.max_work = max_work;
+    clashes->is_limited = false;
+    return network;
+}
+
 void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, gm_clashes *clashes) {
     gm_context *context = ir->context;
     gm_rules grammar = gm_rules_lower(ir, root, values, clashes);
@@ -181,7 +199,7 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
     if (!grammar.is_large)
         gm_rules_share(&grammar);
     gm_place_values(values, grammar.blocks.count > 1);
-    const gm_network network = gm_network_build(&grammar);
+    const gm_network network = build_network(&grammar, clashes);
     const uint64_t nodes = network.graph.state_count;
     if (grammar.may_shrink && !clashes->calls_few)
         gm_limit_attempt(context, clashes,

@@ -11,6 +11,7 @@
 
 /* A thread may carry this many calls out of a frame that another has ended. */
 enum { MOST_CARRIED = 2, FEWEST_NODES_TO_NARROW = 400 };
+enum { BY_LENGTH = 2 * GM_LONGEST_PATH }; /* plus n: the threads whose paths are shorter than n ride */
 
 static const gm_production *block_at(const gm_paths *paths, uint32_t node) {
     const gm_rules *grammar = paths->grammar;
@@ -148,6 +149,8 @@ static uint32_t calls_before_bracket(const gm_paths *paths, uint64_t thread) {
 }
 
 bool gm_rides(const gm_paths *paths, uint64_t thread, uint32_t farthest) {
+    if (farthest >= BY_LENGTH)
+        return length_of(paths, thread) < farthest - BY_LENGTH;
     return farthest > 0 && calls_before_bracket(paths, thread) < farthest;
 }
 
@@ -162,18 +165,33 @@ static bool have_same_call(const gm_paths *paths, const gm_threads *threads) {
     return true;
 }
 
+static bool stand_in_one_block(const gm_paths *paths, const gm_threads *threads) {
+    const uint32_t *block_of = paths->network->block_of;
+    for (uint32_t i = 1; i < threads->count; i++)
+        if (block_of[gm_thread_node(paths, threads->items[i])] !=
+            block_of[gm_thread_node(paths, threads->items[0])])
+            return false;
+    return true;
+}
+
 uint32_t gm_frame_due(gm_paths *paths, gm_threads *threads) {
     if (gm_has_riders(paths))
         drop_values_in_strings(paths, threads);
     if (have_same_call(paths, threads))
         return 0;
+    /* Readings that got to one rule by more calls or fewer then meet in its own frame, and share its states.
+     */
+    const gm_path_lengths lengths = gm_threads_lengths(paths, threads);
+    if (paths->grammar->is_large && gm_has_riders(paths) && lengths.shortest < lengths.longest &&
+        stand_in_one_block(paths, threads))
+        return BY_LENGTH + lengths.longest;
     uint32_t nearest = UINT32_MAX, farthest = 0;
     for (uint32_t i = 0; gm_has_riders(paths) && i < threads->count; i++) {
         nearest = gm_least(nearest, calls_before_bracket(paths, threads->items[i]));
         farthest = gm_most(farthest, calls_before_bracket(paths, threads->items[i]));
     }
     if (nearest >= farthest)
-        return gm_threads_lengths(paths, threads).shortest > 1 ? 0 : GM_ABSENT;
+        return lengths.shortest > 1 ? 0 : GM_ABSENT;
     if (nearest > 0 || any(paths, threads, takes_riders))
         return farthest;
     if (any(paths, threads, is_deep)) {

@@ -112,7 +112,8 @@ typedef struct gm_rules {
     const gm_named_rule *unrolled; /* the first whose recursion states count, or NULL */
     bool spares_words;             /* no block is cut between two words for now */
     bool has_terminals, reserves_keywords;
-    bool marks_words; /* the terminals are only those that lower.c has made out */
+    bool marks_words;          /* the terminals are only those that lower.c has made out */
+    bool has_words, has_names; /* that it could make out */
     bool has_latches, has_dangling;
     uint32_t gap;    /* the rule of the text that is ignored before each terminal, or GM_ABSENT */
     bool is_large;   /* so that rules are called, and it is built over atoms */
@@ -176,6 +177,13 @@ static inline void gm_limit_attempt(gm_context *context, gm_clashes *clashes, ui
         context->options.max_work = context->work + work;
         clashes->is_limited = true;
     }
+}
+
+/* A word that was read both ways may be why riders and closers were given up, so they get another try. */
+static inline void gm_reserve_keywords(gm_clashes *clashes) {
+    clashes->reserves_keywords = clashes->is_large = clashes->found = true;
+    clashes->no_riders = false;
+    clashes->closers.count = clashes->levels = 0;
 }
 
 static inline uint32_t gm_closers_given_up(const gm_clashes *clashes, const gm_element *sequence) {

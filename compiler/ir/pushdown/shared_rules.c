@@ -176,9 +176,24 @@ static void make_calls(const chooser *c, uint32_t component, gm_element *element
         make_calls(c, component, element->parts.items[i]);
 }
 
+/* A grammar with few rules or no recursion is seldom the smaller for another attempt, so it has long for
+ * this. */
+static void limit_plain_attempt(const gm_rules *grammar, gm_clashes *clashes) {
+    const bool is_written = gm_block_rule(grammar, 0)->origin->place.source.bytes != NULL;
+    if (is_written && !grammar->has_terminals && !clashes->reserves_keywords &&
+        (grammar->cuts.count || (grammar->has_words && grammar->has_names))) {
+        gm_limit_attempt(grammar->context, clashes, grammar->context->options.max_work / 3);
+        clashes->is_large |= grammar->cuts.count == 0;
+    }
+}
+
 void gm_rules_call_shared(gm_rules *grammar, gm_clashes *clashes) {
-    if (grammar->has_latches || grammar->values->sources.count || !gm_rules_find_atoms(grammar))
+    if (grammar->has_latches || grammar->values->sources.count)
         return;
+    if (!gm_rules_find_atoms(grammar)) {
+        limit_plain_attempt(grammar, clashes);
+        return;
+    }
     grammar->may_shrink = true;
     chooser c = {grammar, gm_rule_dfas(grammar, true),
                  GM_NEW(grammar->context, candidate, grammar->rules.count)};
@@ -198,7 +213,7 @@ void gm_rules_call_shared(gm_rules *grammar, gm_clashes *clashes) {
         weigh(&c);
     if (grammar->is_large && grammar->gap != GM_ABSENT && !grammar->reserves_keywords &&
         weigh(&c) > MOST_UNRESERVED) {
-        clashes->reserves_keywords = clashes->found = true;
+        gm_reserve_keywords(clashes);
         gm_fail(grammar->context, GM_ERROR_UNSUPPORTED, NULL, "the grammar is large");
     }
     for (uint32_t i = 0; i < grammar->order.count; i++)
