@@ -85,6 +85,19 @@ static void shrink(gm_clashes *clashes) {
     clashes->found = true;
 }
 
+/* After recursion is refused. A large grammar unrolls less, since that is one corner of its language. And a
+   bracket that stayed in doubt may be a keyword that was also read as a name. */
+static bool may_avoid_refusal(emission *job) {
+    gm_clashes *clashes = &job->clashes;
+    const bool has_keywords =
+        job->ir->has_keywords || (job->rule && clashes->has_words && clashes->has_names);
+    if (clashes->is_large && clashes->levels > GM_FEWEST_LEVELS)
+        shrink(clashes);
+    else if (clashes->no_riders && has_keywords && !clashes->reserves_keywords)
+        gm_reserve_keywords(clashes);
+    return clashes->found;
+}
+
 /* An attempt that a smaller one can follow has a share of the limits. */
 static void emit(gm_context *context, void *argument) {
     emission *job = argument;
@@ -98,12 +111,10 @@ static void emit(gm_context *context, void *argument) {
         const bool may_shrink =
             clashes->levels > GM_FEWEST_LEVELS || (job->ir->has_keywords && !clashes->reserves_keywords);
         const gm_status status = attempt_share(context, may_shrink ? 6 : 1, emit_once, job);
-        /* In a large grammar the recursion that can't be unrolled so far is one corner of the language. */
-        const bool is_too_deep = status == GM_ERROR_UNSUPPORTED && !clashes->found && clashes->is_large &&
-                                 clashes->levels > GM_FEWEST_LEVELS;
-        if (is_too_deep || (status == GM_ERROR_LIMIT && (may_shrink || clashes->is_limited)))
+        if (status == GM_ERROR_LIMIT && (may_shrink || clashes->is_limited))
             shrink(clashes);
-        else if (status != GM_OK && (status != GM_ERROR_UNSUPPORTED || !clashes->found))
+        else if (status != GM_OK &&
+                 (status != GM_ERROR_UNSUPPORTED || !(clashes->found || may_avoid_refusal(job))))
             fail_in_rule(context, clashes);
     } while (clashes->found);
     if (clashes->reserves_keywords)

@@ -3,43 +3,62 @@
  *     s ::= "if" s ("else" s)?        s ::= "if" s | "if" s "else" s
  *
  * Both become  "if" s | "if" CALL s , where the block is  s "else" . The first alternative is a loop with no
- * call, and rides in the frame of the second. */
+ * call, and rides in the frame of the second. With  ("elif" s)*  before the `else` there is a third. */
 #include "ir/pushdown/rules.h"
 
 typedef struct dangler {
     gm_context *context;
     gm_rules *grammar;
     uint32_t rule;
+    gm_interner ends; /* the shapes of those that have optional parts */
+    GM_VECTOR(uint32_t) rules_of_ends;
     bool found;
 } dangler;
 
 enum { MOST_DETOURS = 8 }; /* references and groups that are looked through */
 
-/* What a chain of references and lone parts stands for. */
-static gm_element *resolve(const dangler *d, gm_element *element) {
+gm_element *gm_element_resolve(const gm_rules *grammar, gm_element *element) {
     for (uint32_t detours = 0; detours < MOST_DETOURS; detours++) {
         const bool is_group = element->kind == GM_ELEMENT_SEQUENCE || element->kind == GM_ELEMENT_CHOICE;
         if (element->kind == GM_ELEMENT_REFERENCE)
-            element = d->grammar->rules.items[element->rule].body;
+            element = grammar->rules.items[element->rule].body;
         else if (is_group && element->parts.count == 1)
             element = element->parts.items[0];
     }
     return element;
 }
 
-/* The x of x? or of (x | ""), or NULL. */
-static gm_element *optional_part(const dangler *d, gm_element *element) {
-    element = resolve(d, element);
-    if (element->kind == GM_ELEMENT_REPEAT)
-        return element->min == 0 && element->max == 1 ? element->parts.items[0] : NULL;
-    for (uint32_t i = 0; element->kind == GM_ELEMENT_CHOICE && element->parts.count == 2 && i < 2; i++)
-        if (element->parts.items[i]->kind == GM_ELEMENT_SEQUENCE && element->parts.items[i]->parts.count == 0)
-            return element->parts.items[1 - i];
-    return NULL;
+typedef GM_VECTOR(gm_element *) elements;
+
+static bool is_empty(const gm_element *element) {
+    return element->kind == GM_ELEMENT_SEQUENCE && element->parts.count == 0;
+}
+
+static bool is_loop(const gm_element *element) {
+    return element->kind == GM_ELEMENT_REPEAT && element->max == UINT32_MAX;
+}
+
+/* The x and y of (x | y)? or of (x | y | ""), and of (x | y)* where that recurs. None for anything else. */
+static elements optional_ways(const dangler *d, gm_element *element) {
+    elements ways = {0};
+    const bool recurs = element->recursive;
+    element = gm_element_resolve(d->grammar, element);
+    bool is_optional = element->kind == GM_ELEMENT_REPEAT && element->min == 0 &&
+                       (element->max == 1 || (recurs && is_loop(element)));
+    gm_element *lone = is_optional ? element->parts.items[0] : NULL;
+    element = lone && recurs ? gm_element_resolve(d->grammar, lone) : element;
+    for (uint32_t i = 0; element->kind == GM_ELEMENT_CHOICE && i < element->parts.count; i++) {
+        is_optional |= is_empty(element->parts.items[i]);
+        if (!is_empty(element->parts.items[i]))
+            GM_PUSH(d->context, ways, element->parts.items[i]);
+    }
+    if (lone && element->kind != GM_ELEMENT_CHOICE)
+        GM_PUSH(d->context, ways, lone);
+    return is_optional ? ways : (elements){0};
 }
 
 static bool is_blank(const dangler *d, gm_element *element, uint32_t detours) {
-    element = resolve(d, element);
+    element = gm_element_resolve(d->grammar, element);
     gm_spend(d->context, MOST_DETOURS);
     bool blank = element->kind != GM_ELEMENT_DFA && detours < MOST_DETOURS;
     for (uint32_t i = 0; element->kind == GM_ELEMENT_LITERAL && i < element->characters.count; i++)
@@ -99,32 +118,87 @@ static bool cut(dangler *d, gm_element *sequence, uint32_t inner) {
     return d->found = grammar->has_dangling = true;
 }
 
-static void cut_optional_end(dangler *d, gm_element *sequence) {
-    const uint32_t last = sequence->parts.count - 1;
-    uint32_t inner = last;
-    while (inner > 0 && !sequence->parts.items[--inner]->recursive)
-        continue;
-    gm_element *optional = optional_part(d, sequence->parts.items[last]);
-    if (!optional || !sequence->parts.items[inner]->recursive || !has_opener(sequence, inner))
-        return;
-    gm_element *closed = slice(d, sequence, inner, last);
-    const gm_element *ending = resolve(d, optional);
-    if (ending->kind == GM_ELEMENT_SEQUENCE && (optional->recursive || optional->nested))
-        append(d, closed, ending, 0, ending->parts.count);
-    else
-        GM_PUSH(d->context, closed->parts, optional);
-    if (!cut(d, closed, 0))
-        return;
+/* The parts from `inner` on, with each way for each optional one, from `first` on, to come first. None if one
+   of those has no closer. */
+static elements closed_ways(const dangler *d, const gm_element *sequence, uint32_t inner, uint32_t first) {
+    elements all = {0};
+    for (uint32_t place = first; place < sequence->parts.count; place++) {
+        const elements ways = optional_ways(d, sequence->parts.items[place]);
+        const bool repeats = is_loop(gm_element_resolve(d->grammar, sequence->parts.items[place]));
+        for (uint32_t i = 0; i < ways.count; i++) {
+            gm_element *closed = slice(d, sequence, inner, first), *way = ways.items[i];
+            const gm_element *ending = gm_element_resolve(d->grammar, way);
+            if (ending->kind == GM_ELEMENT_SEQUENCE && (way->recursive || way->nested))
+                append(d, closed, ending, 0, ending->parts.count);
+            else
+                GM_PUSH(d->context, closed->parts, way);
+            if (find_closer(d, closed, 0) == 0)
+                return (elements){0};
+            append(d, closed, sequence, place + !repeats, sequence->parts.count);
+            gm_spend(d->context, closed->parts.count);
+            GM_PUSH(d->context, all, closed);
+        }
+    }
+    return all;
+}
+
+static void cut_optional_end(dangler *d, gm_element *sequence, uint32_t detours);
+
+/* A rule for the parts from `inner` on, or GM_ABSENT. Equal ends have one rule, since an `elif` leads to the
+   same end again. */
+static uint32_t rule_of_end(dangler *d, const gm_element *sequence, uint32_t inner, uint32_t first,
+                            uint32_t detours) {
+    gm_rules *grammar = d->grammar;
+    const elements ways = closed_ways(d, sequence, inner, first);
+    if (ways.count == 0)
+        return GM_ABSENT;
+    const uint32_t end =
+        gm_element_shape(d->context, &d->ends, slice(d, sequence, inner, sequence->parts.count), NULL);
+    if (end < d->rules_of_ends.count)
+        return d->rules_of_ends.items[end];
+    const gm_production home = grammar->rules.items[d->rule];
     gm_element *either = GM_NEW(d->context, gm_element, 1);
     *either = (gm_element){.kind = GM_ELEMENT_CHOICE, .nested = true};
-    GM_PUSH(d->context, either->parts, slice(d, sequence, inner, last));
-    GM_PUSH(d->context, either->parts, closed);
-    sequence->parts.items[inner] = either;
-    sequence->parts.count = inner + 1;
+    GM_PUSH(d->context, d->rules_of_ends, grammar->rules.count);
+    GM_PUSH(d->context, grammar->rules,
+            (gm_production){.origin = home.origin,
+                            .body = either,
+                            .component = home.component,
+                            .size = home.size,
+                            .solid = sequence->parts.items[inner]->solid,
+                            .nested = true});
+    GM_PUSH(d->context, either->parts, slice(d, sequence, inner, first));
+    for (uint32_t i = 0; i < ways.count; i++) {
+        cut(d, ways.items[i], 0);
+        cut_optional_end(d, ways.items[i], detours + 1);
+        GM_PUSH(d->context, either->parts, ways.items[i]);
+    }
+    return d->rules_of_ends.items[end];
+}
+
+static void cut_optional_end(dangler *d, gm_element *sequence, uint32_t detours) {
+    uint32_t first = sequence->parts.count;
+    while (first > 1 && sequence->parts.count - first < MOST_DETOURS &&
+           optional_ways(d, sequence->parts.items[first - 1]).count)
+        first--;
+    for (; first < sequence->parts.count && detours < 3; first++) {
+        uint32_t inner = first;
+        while (inner > 0 && !sequence->parts.items[--inner]->recursive)
+            continue;
+        const uint32_t rule = sequence->parts.items[inner]->recursive && has_opener(sequence, inner)
+                                  ? rule_of_end(d, sequence, inner, first, detours)
+                                  : GM_ABSENT;
+        if (rule == GM_ABSENT)
+            continue;
+        sequence->parts.items[inner] = GM_NEW(d->context, gm_element, 1);
+        *sequence->parts.items[inner] =
+            (gm_element){.kind = GM_ELEMENT_REFERENCE, .rule = rule, .nested = true};
+        sequence->parts.count = inner + 1;
+    }
 }
 
 static void list_alternatives(const dangler *d, gm_element *element, gm_interner *shapes, uint32_t detours) {
-    element = resolve(d, element);
+    element = gm_element_resolve(d->grammar, element);
     gm_spend(d->context, MOST_DETOURS);
     if (element->kind == GM_ELEMENT_SEQUENCE && element->recursive)
         gm_element_shape(d->context, shapes, element, NULL);
@@ -138,7 +212,7 @@ static void cut_longer_alternatives(dangler *d, gm_element *choice) {
     list_alternatives(d, choice, &shapes, 0);
     const uint32_t shape_count = shapes.entries.count;
     for (uint32_t i = 0; shape_count > 1 && i < choice->parts.count; i++) {
-        const gm_element *longer = resolve(d, choice->parts.items[i]);
+        const gm_element *longer = gm_element_resolve(d->grammar, choice->parts.items[i]);
         for (uint32_t inner = 1; longer->kind == GM_ELEMENT_SEQUENCE && inner + 1 < longer->parts.count;
              inner++) {
             gm_element shorter = *longer;
@@ -159,7 +233,7 @@ static void visit(dangler *d, gm_element *element) {
     if (element->kind == GM_ELEMENT_CHOICE)
         cut_longer_alternatives(d, element);
     if (element->kind == GM_ELEMENT_SEQUENCE)
-        cut_optional_end(d, element);
+        cut_optional_end(d, element, 0);
     for (uint32_t i = 0; i < element->parts.count; i++)
         visit(d, element->parts.items[i]);
 }

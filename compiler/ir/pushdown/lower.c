@@ -154,8 +154,8 @@ static bool is_rest_of_name(const gm_expression *repeat) {
 }
 
 static gm_element *marked(lowering *l, gm_element *element, bool is_marked, uint32_t mark) {
-    l->grammar.has_words |= is_marked && mark == GM_WORD_END;
-    l->grammar.has_names |= is_marked && mark == GM_TERMINAL_END;
+    l->grammar.clashes->has_words |= is_marked && mark == GM_WORD_END;
+    l->grammar.clashes->has_names |= is_marked && mark == GM_TERMINAL_END;
     return is_marked && marks_words(l) ? pair(l, GM_ELEMENT_SEQUENCE, element, lower_terminal_end(l, mark))
                                        : element;
 }

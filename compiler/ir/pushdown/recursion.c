@@ -42,6 +42,7 @@ typedef struct cutter {
     const gm_clashes *clashes;
     gm_interner open_ended;  /* the shapes of the component's sequences that end in recursion */
     uint32_t open_end_count; /* later entries were only looked for */
+    bool lays_out_closers;
 } cutter;
 
 static void note_open_ends(cutter *c, const gm_element *element) {
@@ -115,9 +116,34 @@ static void cut_sequence(cutter *c, uint32_t rule, gm_element *sequence) {
     gm_rules_cut(grammar, rule, sequence, opener + 1, closer, GM_BLOCK_ENCLOSED);
 }
 
+/* In  "while" expr block  the closer is the brace that opens `block`, so that rule's parts take its place. */
+static void lay_out_closer(gm_rules *grammar, gm_element *sequence) {
+    const gm_element given = *sequence;
+    bool is_open = false, awaits_closer = false;
+    for (uint32_t i = 0; i < given.parts.count; i++) {
+        gm_element *part = given.parts.items[i];
+        const gm_element *next = gm_element_resolve(grammar, part);
+        if (awaits_closer && !part->recursive && part->nested && next->kind == GM_ELEMENT_SEQUENCE &&
+            next->parts.count > 1 && gm_element_can_enclose(next->parts.items[0])) {
+            sequence->parts.count = sequence->parts.capacity = 0;
+            sequence->parts.items = NULL;
+            for (uint32_t j = 0; j + 1 < given.parts.count + next->parts.count; j++)
+                GM_PUSH(grammar->context, sequence->parts,
+                        j < i                       ? given.parts.items[j]
+                        : j - i < next->parts.count ? next->parts.items[j - i]
+                                                    : given.parts.items[j + 1 - next->parts.count]);
+            return;
+        }
+        awaits_closer |= is_open && part->recursive;
+        is_open |= gm_element_can_enclose(part);
+    }
+}
+
 static void cut_blocks(cutter *c, uint32_t rule, gm_element *element) {
     if (!element->recursive)
         return;
+    if (element->kind == GM_ELEMENT_SEQUENCE && c->lays_out_closers)
+        lay_out_closer(c->grammar, element);
     if (element->kind == GM_ELEMENT_SEQUENCE)
         cut_sequence(c, rule, element);
     for (uint32_t i = 0; i < element->parts.count; i++)
@@ -187,6 +213,17 @@ static bool cut_component(gm_rules *grammar, const gm_clashes *clashes, const ui
     return false;
 }
 
+/* Cuts blocks whose closers start other rules. False if there are none. */
+static bool cut_at_openers(gm_rules *grammar, const gm_clashes *clashes, const uint32_t *members,
+                           uint32_t count) {
+    const uint32_t earlier_cuts = grammar->cuts.count;
+    cutter c = {.grammar = grammar, .clashes = clashes, .lays_out_closers = true};
+    for (uint32_t i = 0; i < count; i++)
+        if (!grammar->rules.items[members[i]].ends_block)
+            cut_blocks(&c, members[i], grammar->rules.items[members[i]].body);
+    return grammar->cuts.count > earlier_cuts;
+}
+
 static bool settle_component(gm_rules *grammar, const gm_clashes *clashes, const uint32_t *members,
                              uint32_t count) {
     uint32_t culprit = 0;
@@ -205,7 +242,7 @@ static bool settle_component(gm_rules *grammar, const gm_clashes *clashes, const
     const bool may_ride = !clashes->no_riders && !grammar->has_latches;
     if (!(may_ride && gm_rules_cut_dangling(grammar, members, count)) &&
         !gm_rules_cut_tails(grammar, clashes, members, count) &&
-        !gm_rules_solve(grammar, members, count, levels))
+        !cut_at_openers(grammar, clashes, members, count) && !gm_rules_solve(grammar, members, count, levels))
         gm_refuse_recursion(grammar, culprit, "the text doesn't show where each level of it ends");
     return true;
 }

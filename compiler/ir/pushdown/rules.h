@@ -112,8 +112,7 @@ typedef struct gm_rules {
     const gm_named_rule *unrolled; /* the first whose recursion states count, or NULL */
     bool spares_words;             /* no block is cut between two words for now */
     bool has_terminals, reserves_keywords;
-    bool marks_words;          /* the terminals are only those that lower.c has made out */
-    bool has_words, has_names; /* that it could make out */
+    bool marks_words; /* the terminals are only those that lower.c has made out */
     bool has_latches, has_dangling;
     uint32_t gap;    /* the rule of the text that is ignored before each terminal, or GM_ABSENT */
     bool is_large;   /* so that rules are called, and it is built over atoms */
@@ -132,6 +131,7 @@ typedef struct gm_clashes {
     uint32_t levels;   /* to which recursion is unrolled where it must be; 0 at first */
     uint32_t patience; /* one more than the calls that may be open beside free text; 0 for no limit */
     bool rides_early, no_riders; /* see riders.c */
+    bool has_words, has_names;   /* literals of letters and repeats of them, which lower.c could mark */
     bool is_large, reserves_keywords;
     bool calls_few;               /* each call of a rule can multiply an ambiguous grammar's states */
     bool is_limited;              /* this attempt has only some of the work, since a smaller one can follow */
@@ -163,6 +163,8 @@ void gm_rules_mark_phrases(gm_rules *grammar);
 void gm_rules_call_shared(gm_rules *grammar, gm_clashes *clashes);
 /* Cuts out more blocks, where a large sequence would be copied many times. Leaves the rules ordered. */
 void gm_rules_share(gm_rules *grammar);
+/* In dangling.c. What a chain of references and lone parts stands for. */
+gm_element *gm_element_resolve(const gm_rules *grammar, gm_element *element);
 /* In dangling.c. Whether it is seen to be whitespace alone. */
 bool gm_element_is_blank(gm_rules *grammar, gm_element *element);
 /* In dangling.c. Cuts blocks whose closers are optional. False if there are none. */

@@ -181,7 +181,7 @@ static void make_calls(const chooser *c, uint32_t component, gm_element *element
 static void limit_plain_attempt(const gm_rules *grammar, gm_clashes *clashes) {
     const bool is_written = gm_block_rule(grammar, 0)->origin->place.source.bytes != NULL;
     if (is_written && !grammar->has_terminals && !clashes->reserves_keywords &&
-        (grammar->cuts.count || (grammar->has_words && grammar->has_names))) {
+        (grammar->cuts.count || (clashes->has_words && clashes->has_names))) {
         gm_limit_attempt(grammar->context, clashes, grammar->context->options.max_work / 3);
         clashes->is_large |= grammar->cuts.count == 0;
     }

@@ -30,6 +30,7 @@ typedef struct solver {
     gm_interner shapes;  /* atom i is symbol count + i */
     GM_VECTOR(gm_element *) atoms;
     const gm_dfa **bodies, **symbols; /* each member's, and the DFA of its symbol alone */
+    const gm_dfa **settled;
     uint64_t body_states;
     bool is_unrolled;
 } solver;
@@ -262,7 +263,6 @@ static void eliminate(solver *s) {
 
 /* NULL where the solutions grow too fast, or don't settle though they must. */
 static const gm_dfa **find_solutions(solver *s, uint32_t levels) {
-    const uint64_t last_work = s->context->work + SETTLING_WORK + SETTLING_WORK / 100 * s->body_states;
     const gm_dfa **known = GM_NEW(s->context, const gm_dfa *, s->count), **chosen = NULL;
     for (uint32_t i = 0; i < s->count; i++)
         known[i] = &NOTHING;
@@ -270,7 +270,7 @@ static const gm_dfa **find_solutions(solver *s, uint32_t levels) {
         const bool at_start = levels == 0 && number % 2;
         const uint64_t most = STATES_PER_LEVEL * s->body_states * (number + 1) + SPARE_STATES;
         const gm_dfa **next = next_solutions(s, known, at_start, most);
-        if (!next || (levels == 0 && s->context->work > last_work))
+        if (!next)
             return NULL;
         if (!have_grown(s, known, next))
             return known;
@@ -279,6 +279,26 @@ static const gm_dfa **find_solutions(solver *s, uint32_t levels) {
     }
     s->is_unrolled = true;
     return chosen;
+}
+
+static void settle(gm_context *context, void *argument) {
+    solver *s = argument;
+    (void)context;
+    s->settled = find_solutions(s, 0);
+}
+
+/* One round may take any amount of work, so the limit holds inside it too. */
+static const gm_dfa **try_to_settle(solver *s) {
+    gm_context *context = s->context;
+    const uint64_t max_work = context->options.max_work,
+                   last_work = context->work + SETTLING_WORK + SETTLING_WORK / 100 * s->body_states;
+    context->options.max_work = last_work < max_work ? last_work : max_work;
+    const gm_status status = gm_attempt(context, settle, s);
+    context->options.max_work = max_work;
+    if (status != GM_OK && (status != GM_ERROR_LIMIT || context->work <= last_work))
+        gm_fail_again(context);
+    gm_poll(context);
+    return s->settled;
 }
 
 bool gm_rules_solve(gm_rules *grammar, const uint32_t *members, uint32_t count, uint32_t levels) {
@@ -304,7 +324,7 @@ bool gm_rules_solve(gm_rules *grammar, const uint32_t *members, uint32_t count, 
         is_kept[i] = s.bodies[i] == &NOTHING;
     if (levels && !remove_first_recursion(&s))
         return false;
-    const gm_dfa **solutions = find_solutions(&s, levels);
+    const gm_dfa **solutions = levels ? find_solutions(&s, levels) : try_to_settle(&s);
     for (uint32_t i = 0; solutions && i < count; i++)
         rules[members[i]].body = is_kept[i] ? rules[members[i]].body : graph_of(&s, solutions[i]);
     if (solutions && s.is_unrolled && !grammar->unrolled)
