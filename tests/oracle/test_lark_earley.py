@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import re
 from pathlib import Path
 
 import lark
@@ -38,8 +39,9 @@ def earley(source):
     return lark.Lark(source, lexer="dynamic_complete", ambiguity="forest")
 
 
-def walk(grammar, rng, budget):
-    matcher, text = gramask.Matcher(grammar, max_tokens=budget), ""
+def walk(grammar, rng, budget, start=""):
+    matcher, text = gramask.Matcher(grammar, max_tokens=budget), start
+    assert all(map(matcher.accept_token, start.encode()))
     while True:
         mask = matcher.bitmask()
         allowed = [token for token in (*range(128), STOP) if int(mask[token // 32]) >> token % 32 & 1]
@@ -79,6 +81,65 @@ def test_languages_of_ordinary_size_compile(name, text):
     assert all(map(matcher.accept_token, text.encode()))
     assert matcher.is_complete
     assert grammar.state_count < 5_000
+
+
+SUMS = 'sum: term (("+" | "<") term)*\nterm: NAME | NAME "(" sum? ")" | "(" sum ")" | "-" term\n'
+TEXTBOOK = {
+    "elif": (
+        'start: "if" sum ":" start ("elif" sum ":" start)* ("else" ":" start)? | NAME "=" sum ";"',
+        "if a: if b: c=d; elif e: f=g; else: h=i; elif j: k=l; elif m: n=o; else: p=q;",
+    ),
+    "elif in a rule": (
+        'start: "if" sum ":" start rest? | NAME "=" sum ";"\nrest: "elif" sum ":" start rest? | "else" start',
+        "if a: if b: c=d; else e=f; elif g: h=i; elif j: k=l; else m=n;",
+    ),
+    "words as brackets": (
+        'start: stat*\nstat: NAME "=" sum | "do" start "end" | "while" sum "do" start "end"'
+        ' | "repeat" start "until" sum | "if" sum "then" start ("else" start)? "end"',
+        "while a do if b then ending = c else repeat do end until d end end e = f",
+    ),
+    "a brace ends a condition": (
+        'start: sum | "while" start block | "if" start block ("else" block)? | "[" start "]"\n'
+        'block: "{" (start ";")* "}"',
+        "if " * 9 + "a" + " {b;} else {}" * 9,
+    ),
+    "match beside a dangling else": (
+        'start: "let" NAME "=" start "in" start | "if" start "then" start ("else" start)?'
+        ' | "match" start "with" ("|" NAME "->" start)+ | start "::" start | "[" start "]" | NAME',
+        "let a = match b with | c -> if d then e else f | g -> [h] in if i then j :: inner",
+    ),
+    "no recursion": (
+        'start: "select" named ("," named)* "from" named ("left"? "join" named "on" test)* rest\n'
+        'rest: ("where" test)? ("having" test)? ("order" "by" NAME "desc"?)?\n'
+        'named: NAME ("as"? NAME)?\ntest: one (("and" | "or") one)*\n'
+        'one: "not"? NAME ("like" NAME | "between" NAME "and" NAME | "is" "not"? "null")',
+        "select a b, c from d left join e on f is null or g like h order by android desc",
+    ),
+}
+
+
+def as_gbnf(rules):
+    """Whitespace may follow each terminal, and need not even between two words."""
+    rules = re.sub(r'"[^"]+"|NAME', lambda match: f"({match[0]} ws)", rules)
+    rules = re.sub(r"^(\w+):", r"\1 ::=", rules, flags=re.MULTILINE)
+    return f'root ::= start\n{rules}NAME ::= [a-z] [a-z]*\nws ::= " "*'
+
+
+@pytest.mark.parametrize("dialect", ["lark", "gbnf"])
+@pytest.mark.parametrize("name", TEXTBOOK)
+def test_textbook_grammars_compile(name, dialect):
+    rules, text = TEXTBOOK[name]
+    source = f'{rules}\n{SUMS}NAME: /[a-z]+/\n%ignore " "'
+    if dialect == "lark":
+        grammar = gramask.compile_lark(source, VOCABULARY)
+    else:
+        grammar = gramask.compile_gbnf(as_gbnf(f"{rules}\n{SUMS}"), VOCABULARY)
+    matcher = gramask.Matcher(grammar)
+    assert all(map(matcher.accept_token, text.encode()))
+    assert matcher.is_complete
+    parser, rng = earley(source), random.Random(1)
+    for _ in range(4 * ROUNDS):
+        assert derives(parser, walk(grammar, rng, 45, text[: rng.randrange(15)]))
 
 
 def test_a_name_may_follow_a_line_end_in_a_large_grammar():

@@ -2,6 +2,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -68,20 +69,36 @@ def test_masks_and_validator_hold_each_input_to_its_grammar(shape, text, valid):
         assert bool(gramask.validate(request, output)) == valid
 
 
+def walk(grammar, rng, start=""):
+    matcher, output = gramask.Matcher(grammar, max_tokens=90 + len(start)), bytearray(start.encode())
+    assert all(map(matcher.accept_token, output))
+    while not matcher.is_complete:
+        mask = matcher.bitmask()
+        output.append(rng.choice([byte for byte in range(STOP) if int(mask[byte // 32]) >> byte % 32 & 1]))
+        assert matcher.accept_token(output[-1])
+    return output.decode()
+
+
 def test_every_output_is_valid():
     request, rng = responses(tool_choice="required"), random.Random(1)
     grammar, names = gramask.compile(request, VOCABULARY), set()
     for _ in range(40):
-        matcher, output = gramask.Matcher(grammar, max_tokens=90), bytearray()
-        while not matcher.is_complete:
-            mask = matcher.bitmask()
-            output.append(
-                rng.choice([byte for byte in range(STOP) if int(mask[byte // 32]) >> byte % 32 & 1])
-            )
-            assert matcher.accept_token(output[-1])
-        assert gramask.validate(request, output.decode()), output
+        output = walk(grammar, rng)
+        assert gramask.validate(request, output), output
         names.add(json.loads(output)["name"])
     assert names == {"f", "note", "run", "find"}
+
+
+def test_a_large_grammar_calls_its_rules_beside_functions():
+    request, rng = responses(tool_choice="required"), random.Random(1)
+    source = Path(__file__).parent.parent.parent / "bench/grammars/sample/c.lark"
+    request["tools"][2]["format"]["definition"] = source.read_text()
+    grammar = gramask.compile(request, VOCABULARY)
+    assert grammar.state_count < 6_000
+    for text in (call("f", n=12), call("run", input='int f() {\n if (a) g("}", (b)); else c[1] = 2; }')):
+        assert walk(grammar, rng, text) == text
+        for end in range(0, len(text), 9):
+            assert gramask.validate(request, walk(grammar, rng, text[:end]))
 
 
 def test_a_forced_tool_is_plain_text_unless_a_trigger_opens_it():

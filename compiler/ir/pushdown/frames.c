@@ -196,7 +196,7 @@ static gm_target push_frames(gm_pushdown *p, uint32_t scope, gm_threads *threads
     const uint32_t inner_scope = scope_of(p, &inside, of_member);
     const gm_target start = push_frames(p, inner_scope, &inside, room - 1, pushed + 1);
     const uint32_t opening =
-        members.entries.count > 1 && gm_traces_results(p) ? gm_add_opening(p, start) : GM_ABSENT;
+        members.entries.count > 1 && gm_has_riders(&p->paths) ? gm_add_opening(p, start) : GM_ABSENT;
     const uint32_t site = site_of(
         p, (gm_block_site){.outer_scope = scope, .inner_scope = inner_scope, .opening = opening}, &ranked);
     return gm_machine_action(p->machine, GM_OP_CALL, site,

@@ -17,7 +17,6 @@ typedef struct gm_block_site {
     uint32_t caller_count;
     uint32_t filled; /* how many of the results that come here have their targets */
     GM_VECTOR(gm_target) returns;
-    GM_VECTOR(uint32_t) watchers; /* the openings from which it is reached */
 } gm_block_site;
 
 /* The path that a caller adds. */

@@ -323,8 +323,11 @@ gm_rules gm_rules_lower(gm_ir *ir, const gm_expression *root, gm_values *values,
                 (gm_production){.origin = i < ir->rules.count ? &ir->rules.items[i] : nameless});
     GM_PUSH(context, l.grammar.blocks,
             refer_to(&l, root->kind == GM_IR_RULE ? root->rule : ir->rules.count)->rule);
-    while (l.pending.count > 0)
-        lower_rule(&l, &l.grammar.rules.items[l.pending.items[--l.pending.count]]);
+    while (l.pending.count > 0) {
+        const uint32_t rule = l.pending.items[--l.pending.count], earlier_uses = l.uses.count;
+        lower_rule(&l, &l.grammar.rules.items[rule]);
+        l.grammar.has_values_in_rules |= rule < ir->rules.count && l.uses.count > earlier_uses;
+    }
     l.grammar.marks_words = marks_words(&l);
     gm_measure_values(values);
     for (uint32_t i = 0; i < l.uses.count; i++)

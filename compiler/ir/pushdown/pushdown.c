@@ -110,18 +110,20 @@ static gm_target target_of_byte(gm_pushdown *p, uint32_t scope, const gm_latch *
     return gm_latched_target(p, scope, latch->symbol, &passing, &refused);
 }
 
-static void note_successors(gm_pushdown *p, uint32_t number, const gm_state_draft *draft,
+static void note_successors(gm_pushdown *p, uint32_t state, const gm_state_draft *draft,
                             uint32_t first_token_edge) {
     gm_threads targets = {0};
+    if (draft->otherwise != GM_DEAD)
+        GM_PUSH(p->context, targets, draft->otherwise);
     for (uint32_t i = 0; i < draft->edge_count; i++)
         if (i == 0 || draft->edges[i].target != draft->edges[i - 1].target)
             GM_PUSH(p->context, targets, draft->edges[i].target);
     for (uint32_t i = first_token_edge; i < p->machine->token_edges.count; i++)
         GM_PUSH(p->context, targets, p->machine->token_edges.items[i].target);
     gm_threads_tidy(&p->paths, &targets);
-    while (p->successors.count <= number)
+    while (p->successors.count <= state)
         GM_PUSH(p->context, p->successors, (gm_threads){0});
-    p->successors.items[number] = targets;
+    p->successors.items[state] = targets;
 }
 
 static void define_state(gm_pushdown *p, uint32_t number) {
@@ -154,8 +156,8 @@ static void define_state(gm_pushdown *p, uint32_t number) {
     draft.flags |= takes_capped_space(p, &threads) ? GM_STATE_SPACE : 0;
     draft.flags |= gm_add_token_edges(p, p->state_numbers.items[number], scope, &latch, counting.max_length);
     draft.flags |= gm_key_flags(p, &threads);
-    if (gm_traces_results(p))
-        note_successors(p, number, &draft, first_token_edge);
+    if (gm_has_riders(&p->paths))
+        note_successors(p, p->state_numbers.items[number], &draft, first_token_edge);
     list_plans(p, &threads, counting.limit);
     gm_add_latched_plans(p, &threads);
     draft.plans = p->plans.items;
@@ -191,8 +193,22 @@ static gm_network build_network(gm_rules *grammar, gm_clashes *clashes) {
     return network;
 }
 
+/* A smaller attempt would spend as much on the JSON values, so their work counts only against `max_work`. */
+static void run_unlimited(const gm_pushdown *p, void (*task)(gm_values *), uint64_t max_work) {
+    gm_context *context = p->context;
+    const uint64_t limit = context->options.max_work, before = context->work;
+    const bool is_limited = p->clashes->is_limited;
+    context->options.max_work = max_work;
+    p->clashes->is_limited = false;
+    task(p->values);
+    p->clashes->is_limited = is_limited;
+    if (context->work - before < max_work - limit)
+        context->options.max_work = limit + context->work - before;
+}
+
 void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, gm_clashes *clashes) {
     gm_context *context = ir->context;
+    const uint64_t max_work = context->options.max_work;
     gm_rules grammar = gm_rules_lower(ir, root, values, clashes);
     gm_rules_sort_recursion(&grammar, clashes);
     gm_rules_call_shared(&grammar, clashes);
@@ -220,9 +236,11 @@ void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, g
         while (p.undefined.count > 0)
             define_state(&p, p.undefined.items[--p.undefined.count]);
         growing = gm_fill_block_sites(&p);
+        run_unlimited(&p, gm_emit_called_values, max_work);
         growing |= gm_fill_value_sites(&p);
     }
     gm_define_block_sites(&p);
+    run_unlimited(&p, gm_finish_values, max_work);
     gm_define_value_sites(&p);
     gm_machine_sort_token_edges(p.machine);
     gm_machine_fall_back(p.machine, false);

@@ -46,8 +46,9 @@ typedef struct gm_pushdown {
     /* Which results each way into a frame leads to; see returns.c. */
     gm_interner opening_keys, reached; /* the latter holds pairs of an opening and a target */
     GM_VECTOR(struct gm_opening) openings;
-    uint32_t followed;                /* of those pairs */
-    GM_VECTOR(gm_threads) successors; /* the targets of each state's edges */
+    uint32_t followed;                         /* of those pairs */
+    GM_VECTOR(gm_threads) successors;          /* the targets of each of the machine's states */
+    GM_VECTOR(struct gm_watched_site) watched; /* for each of its sites */
 
     gm_interner walked;     /* sets of threads met inside tokens */
     gm_interner name_walks; /* each has a run of `name_hits` */
@@ -66,11 +67,6 @@ typedef struct gm_pushdown {
 
 /* Defines the machine, unless it finds a clash. */
 void gm_emit_pushdown(gm_ir *ir, const gm_expression *root, gm_values *values, gm_clashes *clashes);
-
-/* With no JSON values, the machine's states and sites are numbered as those here are, from 1. */
-static inline bool gm_traces_results(const gm_pushdown *p) {
-    return gm_has_riders(&p->paths) && p->values->sources.count == 0;
-}
 
 /* ---- pushdown.c ---- */
 
@@ -94,6 +90,8 @@ bool gm_threads_may_end(const gm_pushdown *p, uint32_t scope, const gm_threads *
 gm_target gm_pushdown_target(gm_pushdown *p, uint32_t scope, const gm_threads *threads);
 /* The same after a byte, which may show that a pop is better put off. */
 gm_target gm_target_after_byte(gm_pushdown *p, uint32_t scope, const gm_threads *threads, uint32_t byte);
+/* In returns.c. Notes a new target of one of the machine's sites. */
+void gm_note_return(gm_pushdown *p, uint32_t site, gm_target target);
 /* Gives each site a target for each result of its callee so far. False where there was nothing to do. */
 bool gm_fill_block_sites(gm_pushdown *p);
 void gm_define_block_sites(gm_pushdown *p);

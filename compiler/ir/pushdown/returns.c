@@ -68,6 +68,11 @@ typedef struct gm_opening {
     GM_VECTOR(uint32_t) results;
 } gm_opening;
 
+typedef struct gm_watched_site {
+    GM_VECTOR(gm_target) targets;
+    GM_VECTOR(uint32_t) watchers; /* the openings from which it is reached */
+} gm_watched_site;
+
 static void reach(gm_pushdown *p, uint32_t opening, gm_target target) {
     const uint32_t key[] = {opening, target};
     gm_spend(p->context, 2);
@@ -83,16 +88,29 @@ uint32_t gm_add_opening(gm_pushdown *p, gm_target start) {
     return opening;
 }
 
+static gm_watched_site *watched_site(gm_pushdown *p, uint32_t site) {
+    while (p->watched.count <= site)
+        GM_PUSH(p->context, p->watched, (gm_watched_site){0});
+    return &p->watched.items[site];
+}
+
+void gm_note_return(gm_pushdown *p, uint32_t site, gm_target target) {
+    if (!gm_has_riders(&p->paths))
+        return;
+    gm_watched_site *own = watched_site(p, site);
+    GM_PUSH(p->context, own->targets, target);
+    for (uint32_t i = 0; i < own->watchers.count; i++)
+        reach(p, own->watchers.items[i], target);
+}
+
 static void follow_action(gm_pushdown *p, uint32_t opening, gm_action action) {
     if (action.op == GM_OP_RETURN) {
         GM_PUSH(p->context, p->openings.items[opening].results, action.argument);
     } else if (action.op == GM_OP_CALL) {
-        gm_block_site *site = &p->block_sites.items[action.argument - 1];
+        gm_watched_site *site = watched_site(p, action.argument);
         GM_PUSH(p->context, site->watchers, opening);
-        gm_spend(p->context, site->returns.count / 8);
-        for (uint32_t i = 0; i < site->returns.count; i++)
-            if (site->returns.items[i] != GM_DEAD)
-                reach(p, opening, site->returns.items[i]);
+        for (uint32_t i = 0; i < site->targets.count; i++)
+            reach(p, opening, site->targets.items[i]);
     } else {
         reach(p, opening, action.next);
         reach(p, opening, action.other);
@@ -108,7 +126,7 @@ static void follow_openings(gm_pushdown *p) {
             follow_action(p, key[0], machine->actions.items[key[1] & ~GM_ACTION]);
             continue;
         }
-        const gm_threads targets = p->successors.items[key[1] - 1];
+        const gm_threads targets = p->successors.items[key[1]];
         for (uint32_t i = 0; i < targets.count; i++)
             reach(p, key[0], (gm_target)targets.items[i]);
     }
@@ -130,8 +148,7 @@ static bool add_return(gm_pushdown *p, uint32_t index) {
     while (site->returns.count <= result)
         GM_PUSH(p->context, site->returns, GM_DEAD);
     site->returns.items[result] = target;
-    for (uint32_t i = 0; i < site->watchers.count; i++)
-        reach(p, site->watchers.items[i], target);
+    gm_note_return(p, site->site, target);
     return true;
 }
 

@@ -114,9 +114,10 @@ typedef struct gm_rules {
     bool has_terminals, reserves_keywords;
     bool marks_words; /* the terminals are only those that lower.c has made out */
     bool has_latches, has_dangling;
-    uint32_t gap;    /* the rule of the text that is ignored before each terminal, or GM_ABSENT */
-    bool is_large;   /* so that rules are called, and it is built over atoms */
-    bool may_shrink; /* another attempt could call rules or reserve keywords */
+    bool has_values_in_rules; /* and not only in the text of a request around them */
+    uint32_t gap;             /* the rule of the text that is ignored before each terminal, or GM_ABSENT */
+    bool is_large;            /* so that rules are called, and it is built over atoms */
+    bool may_shrink;          /* another attempt could call rules or reserve keywords */
 } gm_rules;
 
 /* What is spelled out in characters, since it would clash with the text around it. An attempt at emitting

@@ -94,6 +94,11 @@ static bool may_be_called(const chooser *c, const gm_clashes *clashes, uint32_t 
            gm_intern_find(&clashes->inlined, (const void *)&origin, sizeof(void *)) == GM_ABSENT;
 }
 
+/* The text around a grammar, such as the names of other tools, which says nothing of its size. */
+static bool is_request(const gm_rules *grammar, uint32_t rule) {
+    return rule == grammar->blocks.items[0] && !grammar->rules.items[rule].origin->place.source.bytes;
+}
+
 /* Sets every rule's size, copies and levels. Returns the size of all blocks. */
 static uint64_t weigh(const chooser *c) {
     const gm_rules *grammar = c->grammar;
@@ -101,7 +106,9 @@ static uint64_t weigh(const chooser *c) {
         const uint32_t number = grammar->order.items[i];
         candidate *rule = &c->rules[number];
         /* It shares its first and last states with its neighbours. */
-        uint64_t size = c->dfas[number] ? gm_most(c->dfas[number]->state_count, 2) - 2 : 0;
+        uint64_t size = c->dfas[number] && !is_request(grammar, number)
+                            ? gm_most(c->dfas[number]->state_count, 2) - 2
+                            : 0;
         rule->copies = rule->above = rule->below = 0;
         gm_spend(grammar->context, 2 + rule->uses.count);
         for (uint32_t j = 0; j < rule->uses.count; j++) {
@@ -179,16 +186,15 @@ static void make_calls(const chooser *c, uint32_t component, gm_element *element
 /* A grammar with few rules or no recursion is seldom the smaller for another attempt, so it has long for
  * this. */
 static void limit_plain_attempt(const gm_rules *grammar, gm_clashes *clashes) {
-    const bool is_written = gm_block_rule(grammar, 0)->origin->place.source.bytes != NULL;
-    if (is_written && !grammar->has_terminals && !clashes->reserves_keywords &&
-        (grammar->cuts.count || (clashes->has_words && clashes->has_names))) {
+    if (!is_request(grammar, grammar->blocks.items[0]) && !grammar->has_terminals &&
+        !clashes->reserves_keywords && (grammar->cuts.count || (clashes->has_words && clashes->has_names))) {
         gm_limit_attempt(grammar->context, clashes, grammar->context->options.max_work / 3);
         clashes->is_large |= grammar->cuts.count == 0;
     }
 }
 
 void gm_rules_call_shared(gm_rules *grammar, gm_clashes *clashes) {
-    if (grammar->has_latches || grammar->values->sources.count)
+    if (grammar->has_latches || grammar->has_values_in_rules)
         return;
     if (!gm_rules_find_atoms(grammar)) {
         limit_plain_attempt(grammar, clashes);

@@ -170,13 +170,13 @@ static gm_target return_target(gm_pushdown *p, const gm_value_site *site, uint32
 }
 
 bool gm_fill_value_sites(gm_pushdown *p) {
-    gm_emit_called_values(p->values);
     bool any = false;
     gm_spend(p->context, p->value_sites.count);
     for (uint32_t index = 0; index < p->value_sites.count; index++) {
         gm_value_site *site = &p->value_sites.items[index];
         while (site->returns.count < (site->call.results ? site->call.results->entries.count : 1)) {
             GM_PUSH(p->context, site->returns, return_target(p, site, site->returns.count));
+            gm_note_return(p, site->site, site->returns.items[site->returns.count - 1]);
             any = true;
         }
     }
@@ -185,7 +185,6 @@ bool gm_fill_value_sites(gm_pushdown *p) {
 
 /* Members are numbered in the order of their preferred waiters. */
 void gm_define_value_sites(gm_pushdown *p) {
-    gm_finish_values(p->values);
     for (uint32_t index = 0; index < p->value_sites.count; index++) {
         const gm_value_site *site = &p->value_sites.items[index];
         p->plans.count = 0;
