@@ -190,12 +190,58 @@ static void a_list_past_the_table_limit_is_refused(void **state) {
     free_list(list);
 }
 
+/* Its texts begin alike and end apart, and the first few are prefixes of the others. */
+static char *with_long_list(const char *form, unsigned count) {
+    static const char *const STARTS[] = {"a", "ab", "a\\\"", "\\\\", "é"};
+    text_list *list = test_calloc(1, sizeof *list);
+    size_t length = 0;
+    FILE *out = open_memstream(&list->json, &length);
+    assert_true(fputs("\"\",\"a\",\"ab\"", out) >= 0);
+    for (unsigned i = 0, seed = 1; i < count; i++)
+        assert_true(fprintf(out, ",\"%s%u\\n%x%x%x\"", STARTS[i % COUNT(STARTS)], i, i ? rand_r(&seed) : 1,
+                            i ? rand_r(&seed) : 2, i ? rand_r(&seed) : 3) > 0);
+    assert_int_equal(fclose(out), 0);
+    char *schema = fill_in(form, list);
+    free_list(list);
+    return schema;
+}
+
+static void check_long_list(const char *form, unsigned count, language_case example) {
+    char *schema = with_long_list(form, count);
+    example.source = schema;
+    assert_language(gm_compile_json_schema, &example, NULL);
+    gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, NULL);
+    assert_in_range(gm_grammar_state_count(grammar), 1, 40000);
+    assert_walks_finish(grammar, form, 10, is_valid_under, schema);
+    gm_grammar_free(grammar);
+    free(schema);
+}
+
+static void a_long_enum_may_give_unique_items(void **state) {
+    (void)state;
+    check_long_list(
+        "{\"type\":\"array\",\"uniqueItems\":true,\"minItems\":3,\"items\":{\"enum\":[null,@]}}", 2000,
+        (language_case){NULL,
+                        {"[\"a\",\"a0\\n123\",\"\",null,\"ab\"]"},
+                        {"[\"a0\\n123\",\"a\",\"a0\\n123\"]", "[\"a\",null,\"a\"]", "[\"a\",null,\"a0\"]"}});
+}
+
+static void a_vast_enum_is_narrowed_under_not_and_as_names(void **state) {
+    (void)state;
+    check_long_list("{\"type\":\"string\",\"not\":{\"enum\":[@]}}", 6000,
+                    (language_case){NULL, {"\"other\""}, {"\"a0\\n123\"", "\"\""}});
+    check_long_list("{\"type\":\"object\",\"propertyNames\":{\"enum\":[@]}}", 6000,
+                    (language_case){NULL, {"{\"a0\\n123\":1,\"a\":1}"}, {"{\"a0\":1}"}});
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(an_enum_allows_just_its_values),
                                        cmocka_unit_test(choices_allow_just_themselves),
                                        cmocka_unit_test(masks_and_budgets_hold_wherever_an_enum_stands),
                                        cmocka_unit_test(values_that_another_branch_allows_take_no_states),
                                        cmocka_unit_test(a_budget_counts_the_tokens_of_a_value),
+                                       cmocka_unit_test(a_long_enum_may_give_unique_items),
+                                       cmocka_unit_test(a_vast_enum_is_narrowed_under_not_and_as_names),
                                        cmocka_unit_test(a_list_past_the_table_limit_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -132,7 +132,7 @@ static const large_case CASES[] = {
       "@", "]}},'allOf':[",
       "{'if':{'properties':{'kind':{'const':@}}},'then':{'properties':{'a@':{'minLength':1}}}}", "]}"},
      12,
-     8000,
+     14000,
      {"{'kind':11,'a3':'','a11':'x'}"},
      {"{'kind':11,'a11':''}"}},
     {{"{'anyOf':[",
@@ -180,6 +180,35 @@ static const large_case CASES[] = {
      20000,
      {"{'op8':{'op0':null}}"},
      {"{'op1':null,'op2':null}", "{}"}},
+    {{"{'anyOf':[",
+      "{'type':'object','required':['a@'],'properties':{'a0':{},'a1':{},'a2':{},'a3':{},'a4':{},'a5':{},'a6':"
+      "{},'a7':{},'a8':{},'a9':{},'a10':{},'a11':{}}}",
+      "]}"},
+     12,
+     400,
+     {"{'a11':1,'a3':1,'a7':1}"},
+     {"{}"}},
+    {{PAIRS, "},'anyOf':[",
+      "{'required':['a@'],'properties':{'a@':{'const':'x'}}},{'required':['a@'],'properties':{'a@':{'const':'"
+      "y'}}}",
+      "]}"},
+     8,
+     8000,
+     {"{'a0':'','a7':'y'}"},
+     {"{'a1':''}"}},
+    {{"{'anyOf':[", "{'type':'object','properties':{'kind':{'const':@},'p@':{'type':'string'}}}", "]}"},
+     16,
+     20000,
+     {"{'p15':'','kind':15}", "{'p3':''}"},
+     {"{'p15':1,'kind':15}"}},
+    {{"{'oneOf':[",
+      "{'type':'object','properties':{'tag':{'const':'t@'},'in':{'type':'object','properties':{'p@':{'type':'"
+      "null'}}}}}",
+      "]}"},
+     7,
+     70000,
+     {"{'tag':'t6','in':{'p6':null}}"},
+     {"{'in':{}}", "{'tag':'t6','in':{'p6':1}}"}},
     {{"{'oneOf':[{'const':7.0},", "{'type':'integer','const':@}", "]}"},
      5000,
      6000,
@@ -204,6 +233,23 @@ static void names_may_be_described_by_their_own_object(void **state) {
                                      {"{'ab':1}", "'ab'"},
                                      {"{'abc':1}"}};
     check_large(&NAMES, &DEFAULT);
+}
+
+static void a_key_may_have_a_fixed_tail(void **state) {
+    (void)state;
+    static const large_case CLOSED = {
+        {"{'additionalProperties':false,'patternProperties':{'^.+-.{20}$':{'type':'null'}", "", "}}"},
+        1,
+        30000,
+        {"{'run-3f2b8c1e-9d4a-4c6b-8':null}"},
+        {"{'run-3f2b8c1e-9d4a-4c6b-8':1}", "{'run-3f2b':null}"}};
+    check_large(&CLOSED, &DEFAULT);
+    static const large_case OPEN = {{"{'patternProperties':{'^.+-.{20}$':{'type':'null'}", "", "}}"},
+                                    1,
+                                    3000,
+                                    {"{'run-3f2b8c1e-9d4a-4c6b-8':null,'a-b':1}"},
+                                    {"{'--------------------------':1}"}};
+    check_large(&OPEN, &DEFAULT);
 }
 
 enum { KEYS = 10, DOCUMENTS = 60 };
@@ -232,12 +278,12 @@ static char *random_dependencies(unsigned *seed) {
 }
 
 static void check_random_document(const gm_grammar *grammar, const char *schema, unsigned *seed,
-                                  bool any_order) {
+                                  bool any_order, int usual_keys) {
     char text[256] = "{";
     int length = 1;
     const int first = any_order ? rand_r(seed) : 0;
     for (int i = 0; i < KEYS; i++)
-        if (rand_r(seed) % 4)
+        if (rand_r(seed) % KEYS < usual_keys)
             length += snprintf(text + length, sizeof text - (size_t)length, "%s\"k%d\":%d",
                                length > 1 ? "," : "", (first % KEYS + i) % KEYS, rand_r(seed) % 2 ? 1 : 22);
     text[length++] = '}';
@@ -254,7 +300,7 @@ static void dependencies_agree_with_the_validator(void **state) {
         size_t warnings = 0;
         gm_grammar_warnings(grammar, &warnings);
         for (int i = 0; i < DOCUMENTS; i++)
-            check_random_document(grammar, schema, &seed, run % 2 && warnings == 0);
+            check_random_document(grammar, schema, &seed, run % 2 && warnings == 0, 7);
         assert_walks_finish(grammar, schema, 10, is_valid_under, schema);
         gm_grammar_free(grammar);
         free(schema);
@@ -299,11 +345,104 @@ static void conditions_agree_with_the_validator(void **state) {
         size_t warnings = 0;
         gm_grammar_warnings(grammar, &warnings);
         for (int i = 0; i < 4 * DOCUMENTS; i++)
-            check_random_document(grammar, schema, &seed, run % 2 && warnings == 0);
+            check_random_document(grammar, schema, &seed, run % 2 && warnings == 0, 7);
         assert_walks_finish(grammar, schema, 10, is_valid_under, schema);
         gm_grammar_free(grammar);
         free(schema);
     }
+}
+
+/* Two sets of keys that exclude each other, in the ways that people spell that, and conditions on them. */
+static char *random_choices(unsigned *seed) {
+    static const char *const MORE[] = {
+        "true",
+        "{'dependentRequired':{'k0':['k9'],'k2':['k1']}}",
+        "{'if':{'properties':{'k2':{'const':1}},'required':['k2']},'then':{'required':['k3']}}",
+        "{'anyOf':[{'required':['k0']},{'required':['k4']}]}",
+        "{'not':{'required':['k0','k1']}}",
+        "{'minProperties':2}",
+        "{'required':['k6']}"};
+    char *schema = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&schema, &length);
+    (void)fputs("{'type':'object','properties':{", out);
+    repeat(out, "'k@':{'enum':[1,22,[[]]]}", KEYS);
+    (void)fprintf(out, "},'allOf':[%s", MORE[(size_t)rand_r(seed) % COUNT(MORE)]);
+    for (int first = 0; first < 2; first++) {
+        const int form = rand_r(seed) % 3;
+        (void)fputs(form == 0 ? ",{'oneOf':[false" : ",{'allOf':[true", out);
+        for (int key = first; key < KEYS; key += 2) {
+            if (form == 0)
+                (void)fprintf(out, ",{'required':['k%d']}", key);
+            for (int other = first; form > 0 && other < key; other += 2)
+                (void)fprintf(out,
+                              form == 1 ? ",{'not':{'required':['k%d','k%d']}}"
+                                        : ",{'dependentSchemas':{'k%d':{'properties':{'k%d':false}}}}",
+                              key, other);
+        }
+        (void)fputs("]}", out);
+    }
+    (void)fputs("]}", out);
+    (void)fclose(out);
+    char *quoted = strdup(with_quotes(schema));
+    free(schema);
+    return quoted;
+}
+
+static void choices_agree_with_the_validator(void **state) {
+    (void)state;
+    for (unsigned run = 0; run < 45; run++) {
+        unsigned seed = run;
+        char *schema = random_choices(&seed);
+        gm_compile_options options = run % 3 == 1 ? WHOLE : DEFAULT;
+        options.schema_order = run % 3 == 2;
+        gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, &options);
+        for (int i = 0; i < DOCUMENTS; i++)
+            check_random_document(grammar, schema, &seed, false, 2);
+        assert_walks_finish(grammar, schema, 10, is_valid_under, schema);
+        gm_grammar_free(grammar);
+        free(schema);
+    }
+}
+
+/* The branches differ in depth and cost, and little work is allowed, so most of their sets are thinned. */
+static void thinned_unions_have_no_dead_end(void **state) {
+    (void)state;
+    static const char *const VALUES[] = {"{'const':[[1]]}", "{'type':'integer'}", "{'enum':[1,'long']}",
+                                         "{'type':'array'}", "{'$ref':'#'}"};
+    uint32_t thinned = 0;
+    for (unsigned run = 0; run < 12; run++) {
+        unsigned seed = run;
+        char *quoted = NULL;
+        size_t length = 0;
+        FILE *out = open_memstream(&quoted, &length);
+        (void)fputs("{'anyOf':[{'type':'null'}", out);
+        for (int branch = 0; branch < 12; branch++) {
+            const size_t first = (size_t)rand_r(&seed) % COUNT(VALUES),
+                         second = (size_t)rand_r(&seed) % (COUNT(VALUES) - 1);
+            (void)fprintf(out,
+                          ",{'type':'object','required':['k%d'],'properties':{'k%d':%s,'j%d':%s},'"
+                          "additionalProperties':true}",
+                          branch % 7, branch % 7, VALUES[first], branch, VALUES[second]);
+        }
+        (void)fputs("]}", out);
+        (void)fclose(out);
+        char *schema = strdup(with_quotes(quoted));
+        gm_compile_options options = run % 2 ? WHOLE : DEFAULT;
+        options.max_depth = 2 + run % 3;
+        options.max_work = 12000000;
+        gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, &options);
+        size_t count = 0;
+        const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
+        while (count > 0 && !strstr(warnings[count - 1].message, "branches overlap"))
+            count--;
+        thinned += count > 0;
+        assert_walks_finish(grammar, schema, 60, is_valid_under, schema);
+        gm_grammar_free(grammar);
+        free(schema);
+        free(quoted);
+    }
+    assert_in_range(thinned, 6, 12);
 }
 
 /* Most of the keys are fixed, and those differ in length and depth from the loose ones. */
@@ -354,8 +493,11 @@ static void undeclared_keys_come_last_where_states_multiply(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(states_grow_with_the_schema),
                                        cmocka_unit_test(names_may_be_described_by_their_own_object),
+                                       cmocka_unit_test(a_key_may_have_a_fixed_tail),
                                        cmocka_unit_test(budgets_hold_past_the_loose_keys),
                                        cmocka_unit_test(undeclared_keys_come_last_where_states_multiply),
+                                       cmocka_unit_test(choices_agree_with_the_validator),
+                                       cmocka_unit_test(thinned_unions_have_no_dead_end),
                                        cmocka_unit_test(dependencies_agree_with_the_validator),
                                        cmocka_unit_test(conditions_agree_with_the_validator)};
     return cmocka_run_group_tests(tests, NULL, NULL);

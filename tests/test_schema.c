@@ -296,8 +296,9 @@ static void any_order_falls_back_where_overlapping_objects_would_multiply(void *
     size_t count = 0;
     const gm_warning *warning = gm_grammar_warnings(grammar, &count);
     assert_true(count > 0);
-    assert_contains(warning->message, "schema order");
+    assert_contains(warning->message, "branches overlap");
     assert_true(is_document(grammar, with_quotes("{'kind':30,'k30':null}"), 22));
+    assert_true(is_document(grammar, with_quotes("{'k30':null,'kind':30}"), 22));
     assert_false(is_document(grammar, with_quotes("{'kind':30,'k30':true}"), 22));
     gm_grammar_free(grammar);
     free(schema);

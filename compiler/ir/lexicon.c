@@ -3,6 +3,7 @@
 #include "ir/lexicon.h"
 
 #include "automata/dfa.h"
+#include "core/lexicon.h"
 #include "vocab/index.h"
 
 enum { SMALLEST = 2 << 10 }; /* in bytes of all the texts */
@@ -126,6 +127,16 @@ const gm_lexicon_node *gm_node_of_lexicon(gm_machine *machine, gm_lexicon *lexic
     if (lexicon->end == 0)
         add_nodes(machine, lexicon);
     return &machine->lexicon.items[lexicon->root + offset];
+}
+
+uint32_t gm_find_in_lexicon(gm_machine *machine, gm_lexicon *lexicon, gm_text prefix) {
+    gm_node_of_lexicon(machine, lexicon, 0);
+    const gm_automaton view = {.lexicon = machine->lexicon.items, .lexicon_count = machine->lexicon.count};
+    uint32_t node = lexicon->root;
+    gm_spend(machine->context, prefix.length);
+    for (size_t i = 0; i < prefix.length; i++)
+        gm_lexicon_follow(&view, &node, (uint8_t)prefix.bytes[i]);
+    return node - lexicon->root;
 }
 
 void gm_define_lexicon_reader(gm_machine *machine, gm_lexicon *lexicon, uint32_t reader, uint32_t after,

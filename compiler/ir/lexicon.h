@@ -21,6 +21,8 @@ gm_lexicon *gm_lexicon_of(gm_context *context, const gm_vocab *vocab, const gm_t
 
 /* The node that lies `offset` after the root. Valid until another lexicon is first used. */
 const gm_lexicon_node *gm_node_of_lexicon(gm_machine *machine, gm_lexicon *lexicon, uint32_t offset);
+/* The offset of the node for a prefix of one of its texts. */
+uint32_t gm_find_in_lexicon(gm_machine *machine, gm_lexicon *lexicon, gm_text prefix);
 /* Defines `reader` to read on from the counter's node, and then go on in `after`, whose one plan is `ending`.
  */
 void gm_define_lexicon_reader(gm_machine *machine, gm_lexicon *lexicon, uint32_t reader, uint32_t after,

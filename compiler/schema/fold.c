@@ -21,19 +21,77 @@ static bool miss_also(gm_normal *normal, gm_alternatives *misses, const gm_alter
     return both.count <= MAX_MISSES;
 }
 
+static bool has_only_keys(const gm_alternative *alternative) {
+    const gm_objects *objects = &alternative->objects;
+    return alternative->type == GM_JSON_OBJECT && !alternative->matched && objects->rule_count == 0 &&
+           objects->break_count == 0 && objects->min == 0 && objects->max == GM_UNBOUNDED;
+}
+
+/* Whether it has the keys of `first`, forbids all but one at most, and asks nothing of a value. */
+static bool picks_a_key(const gm_alternative *alternative, const gm_objects *first, const gm_key **picked) {
+    const gm_objects *objects = &alternative->objects;
+    if (!has_only_keys(alternative) || objects->key_count != first->key_count)
+        return false;
+    for (const gm_key *key = objects->keys; key < objects->keys + objects->key_count; key++) {
+        if (!gm_find_key(first, key->name) ||
+            (key->term != GM_NOTHING && (*picked || key->term != GM_ANYTHING)))
+            return false;
+        *picked = key->term == GM_NOTHING ? *picked : key;
+    }
+    return true;
+}
+
+static void add_miss(gm_normal *normal, gm_alternatives *misses, const gm_key *keys, uint32_t count) {
+    const gm_objects objects = {.keys = gm_duplicate(normal->context, keys, count, sizeof *keys),
+                                .key_count = count,
+                                .max = GM_UNBOUNDED};
+    gm_add_alternative(normal, misses, gm_make_objects(normal, objects));
+}
+
+/* Objects that have one of some keys, or at most one, are missed by each pair and perhaps by having none.
+   miss_also would find those among far more. */
+static bool miss_a_choice(gm_normal *normal, const gm_alternatives *objects, gm_alternatives *misses) {
+    enum { FEWEST_KEYS = 4, MOST_KEYS = 64 };
+    if (objects->count < FEWEST_KEYS || objects->items[0]->objects.key_count > MOST_KEYS)
+        return false;
+    const gm_objects *first = &objects->items[0]->objects;
+    uint64_t picks = 0;
+    bool needed = true;
+    gm_spend(normal->context, (uint64_t)objects->count * first->key_count);
+    for (uint32_t i = 0; i < objects->count; i++) {
+        const gm_key *picked = NULL;
+        if (!picks_a_key(objects->items[i], first, &picked))
+            return false;
+        needed &= picked && picked->required;
+        picks |= picked ? 1ULL << (gm_find_key(first, picked->name) - first->keys) : 0;
+    }
+    if ((uint32_t)__builtin_popcountll(picks) != first->key_count)
+        return false;
+    gm_key absent[MOST_KEYS];
+    for (uint32_t i = 0; i < first->key_count; i++) {
+        absent[i] = (gm_key){first->keys[i].name, GM_NOTHING, false, GM_MENTIONED};
+        for (uint32_t j = 0; j < i; j++) {
+            const gm_key both[] = {{absent[j].name, GM_ANYTHING, true, GM_MENTIONED},
+                                   {absent[i].name, GM_ANYTHING, true, GM_MENTIONED}};
+            add_miss(normal, misses, both, 2);
+        }
+    }
+    if (needed)
+        add_miss(normal, misses, absent, first->key_count);
+    return true;
+}
+
 bool gm_fold_objects(gm_normal *normal, gm_form *form, uint32_t room) {
     const gm_alternative *folded = normal->whole[GM_JSON_OBJECT];
-    gm_alternatives misses = {0};
-    gm_alternatives list = {0};
-    gm_add_alternative(normal, &misses, folded);
-    for (uint32_t i = 0; i < form->count; i++) {
-        const gm_alternative *alternative = form->items[i];
-        if (alternative->type != GM_JSON_OBJECT)
-            gm_add_alternative(normal, &list, alternative);
-        else if (miss_also(normal, &misses, alternative))
-            folded = gm_intersect(normal, folded, gm_make_key_order(normal, &alternative->objects));
-        else
+    gm_alternatives misses = {0}, objects = {0}, list = {0};
+    for (uint32_t i = 0; i < form->count; i++)
+        gm_add_alternative(normal, form->items[i]->type == GM_JSON_OBJECT ? &objects : &list, form->items[i]);
+    const bool choice = miss_a_choice(normal, &objects, &misses);
+    gm_add_alternative(normal, &misses, choice ? NULL : folded);
+    for (uint32_t i = 0; i < objects.count; i++) {
+        if (!choice && !miss_also(normal, &misses, objects.items[i]))
             return false;
+        folded = gm_intersect(normal, folded, gm_make_key_order(normal, &objects.items[i]->objects));
     }
     if (misses.count > room)
         return false;
@@ -46,42 +104,12 @@ bool gm_fold_objects(gm_normal *normal, gm_form *form, uint32_t room) {
     return true;
 }
 
-static bool has_only_keys(const gm_alternative *alternative) {
-    const gm_objects *objects = &alternative->objects;
-    return alternative->type == GM_JSON_OBJECT && !alternative->matched && objects->rule_count == 0 &&
-           objects->break_count == 0 && objects->min == 0 && objects->max == GM_UNBOUNDED;
-}
-
 static bool only_requires(const gm_key *key) {
     return key->required && key->term == GM_ANYTHING;
 }
 
-static bool only_lists_keys(const gm_alternative *alternative) {
-    bool lists = has_only_keys(alternative) && alternative->objects.key_count > 1;
-    for (uint32_t i = 0; lists && i < alternative->objects.key_count; i++)
-        lists = only_requires(&alternative->objects.keys[i]);
-    return lists;
-}
-
-/* In an object that declares them all, ordered keys would take a state for each set of such branches. */
-static gm_form free_required_keys(gm_normal *normal, gm_form form) {
-    enum { FEW_BRANCHES = 5 };
-    gm_alternatives list = {0};
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < form.count; i++)
-        count += only_lists_keys(form.items[i]);
-    for (uint32_t i = 0; count > FEW_BRANCHES && i < form.count; i++) {
-        gm_alternative *freed =
-            only_lists_keys(form.items[i]) ? gm_copy_alternative(normal, form.items[i]) : NULL;
-        if (freed)
-            freed->objects.unordered = true;
-        gm_add_alternative(normal, &list, freed ? freed : form.items[i]);
-    }
-    return count > FEW_BRANCHES ? (gm_form){list.items, list.count} : form;
-}
-
 /* A branch that declares a key of its own stays apart, or the output rules would let the others' keys in. */
-static bool is_foldable(const gm_alternative *alternative, gm_form beside) {
+static bool is_foldable(const gm_context *context, const gm_alternative *alternative, gm_form beside) {
     if (!has_only_keys(alternative) || alternative->objects.key_count != 1)
         return false;
     const gm_key *key = alternative->objects.keys;
@@ -92,31 +120,23 @@ static bool is_foldable(const gm_alternative *alternative, gm_form beside) {
         if (own && own->standing == GM_PROPERTY)
             return true;
     }
-    return only_requires(key);
-}
-
-static bool declares_keys(gm_form form) {
-    for (uint32_t i = 0; i < form.count; i++)
-        if (form.items[i]->type == GM_JSON_OBJECT && form.items[i]->objects.key_count > 0)
-            return true;
-    return false;
+    return only_requires(key) || (key->required && context->options.open_objects);
 }
 
 gm_form gm_fold_required_keys(gm_normal *normal, gm_form form, gm_form beside) {
     enum { FEW_BRANCHES = 3 };
     if (form.count <= FEW_BRANCHES)
         return form;
-    form = declares_keys(beside) ? free_required_keys(normal, form) : form;
     gm_alternatives keyed = {0};
     gm_alternatives list = {0};
     gm_interner names = {0};
     for (uint32_t i = 0; i < form.count; i++) {
-        bool first = false;
-        if (is_foldable(form.items[i], beside))
-            gm_intern(normal->context, &names, &form.items[i]->objects.keys->name, sizeof(gm_name), &first);
-        gm_add_alternative(normal, first ? &keyed : &list, form.items[i]);
+        const bool foldable = is_foldable(normal->context, form.items[i], beside);
+        if (foldable)
+            gm_intern(normal->context, &names, &form.items[i]->objects.keys->name, sizeof(gm_name), NULL);
+        gm_add_alternative(normal, foldable ? &keyed : &list, form.items[i]);
     }
-    if (keyed.count <= FEW_BRANCHES)
+    if (names.entries.count <= FEW_BRANCHES)
         return form;
     gm_form folded = {keyed.items, keyed.count};
     gm_fold_objects(normal, &folded, 1);

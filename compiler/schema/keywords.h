@@ -83,12 +83,13 @@ gm_form gm_read_constants(gm_normal *normal, const gm_json *values, uint32_t cou
 gm_form gm_read_assertions(gm_normal *normal, const gm_keywords *keywords, gm_mode mode);
 const gm_alternative *gm_read_array_keywords(gm_normal *normal, const gm_keywords *keywords);
 const gm_alternative *gm_read_object_keywords(gm_normal *normal, const gm_keywords *keywords, gm_mode mode);
-/* The keys that a patternProperties member covers; NULL for all. False where `lenient` skips it. */
-bool gm_read_key_pattern(gm_normal *normal, const gm_json *member, const gm_dfa **names);
+/* The keys that a patternProperties member covers, or a subset or superset as the mode says; NULL for all.
+ * False where `lenient` skips it. */
+bool gm_read_key_pattern(gm_normal *normal, const gm_json *member, gm_mode mode, const gm_dfa **names);
 /* Drops the matches that evaluate only keys which the schema's own `properties` do, so that conditions on
    those need not be told apart. */
 gm_form gm_forget_needless_matches(gm_normal *normal, const gm_keywords *keywords, gm_form form);
 /* Applies unevaluatedItems and unevaluatedProperties to a tracked form, and notes that `keywords` matched. */
-gm_form gm_read_unevaluated(gm_normal *normal, const gm_keywords *keywords, gm_form form);
+gm_form gm_read_unevaluated(gm_normal *normal, const gm_keywords *keywords, gm_form form, gm_mode mode);
 
 #endif

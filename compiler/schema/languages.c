@@ -81,12 +81,13 @@ bool gm_read_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, g
     return language.dfa != NULL;
 }
 
-bool gm_read_pattern_keyword(gm_normal *normal, const gm_json *pattern, gm_mode mode, gm_strings *out) {
-    const gm_language language = known_pattern(normal, pattern->text, pattern,
-                                               mode & GM_SUPERSET ? gm_pattern_superset : gm_pattern_subset);
+bool gm_read_pattern_as(gm_normal *normal, gm_text pattern, const gm_json *place, gm_mode mode,
+                        gm_strings *out) {
+    const gm_language language =
+        known_pattern(normal, pattern, place, mode & GM_SUPERSET ? gm_pattern_superset : gm_pattern_subset);
     normal->approximated |= language.narrowed;
     if (language.narrowed && normal->probes == 0 && (!language.dfa->tail || (mode & GM_NAMES)))
-        gm_warn_of_narrowed_pattern(normal->context, pattern);
+        gm_warn_of_narrowed_pattern(normal->context, place);
     if (language.dfa)
         *out = strings_of(language);
     return language.dfa != NULL;

@@ -7,8 +7,9 @@
 
 /* These return false where the keyword is to have no effect. `place` is blamed. */
 bool gm_read_pattern(gm_normal *normal, gm_text pattern, const gm_json *place, gm_strings *out);
-/* The same for `pattern`, which may be narrowed unless the mode asks for a superset. */
-bool gm_read_pattern_keyword(gm_normal *normal, const gm_json *pattern, gm_mode mode, gm_strings *out);
+/* The same for a pattern that may be narrowed, or widened where the mode asks for a superset. */
+bool gm_read_pattern_as(gm_normal *normal, gm_text pattern, const gm_json *place, gm_mode mode,
+                        gm_strings *out);
 bool gm_read_format(gm_normal *normal, const gm_json *schema, const gm_json *name, gm_mode mode,
                     gm_strings *out);
 

@@ -332,5 +332,5 @@ gm_form gm_read_schema(gm_normal *normal, gm_resolver *resolver, const gm_json *
         self.leading = values[keyword] < centre;
         form = apply(&self, form, keyword);
     }
-    return mode & GM_TRACKED ? gm_read_unevaluated(normal, &keywords, form) : form;
+    return mode & GM_TRACKED ? gm_read_unevaluated(normal, &keywords, form, mode) : form;
 }

@@ -109,7 +109,8 @@ static const gm_alternative *read_strings(gm_normal *normal, const gm_keywords *
         normal, (gm_strings){.min = gm_read_count(normal->context, values[GM_MIN_LENGTH], 0),
                              .max = gm_read_count(normal->context, values[GM_MAX_LENGTH], GM_UNBOUNDED)});
     gm_strings more;
-    if (strings && values[GM_PATTERN] && gm_read_pattern_keyword(normal, values[GM_PATTERN], mode, &more))
+    if (strings && values[GM_PATTERN] &&
+        gm_read_pattern_as(normal, values[GM_PATTERN]->text, values[GM_PATTERN], mode, &more))
         strings = gm_intersect_strings(normal, &strings->strings, &more);
     if (strings && values[GM_FORMAT] &&
         gm_read_format(normal, keywords->schema, values[GM_FORMAT], mode, &more))

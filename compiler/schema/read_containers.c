@@ -32,9 +32,11 @@ const gm_alternative *gm_read_array_keywords(gm_normal *normal, const gm_keyword
     return gm_make_arrays(normal, arrays);
 }
 
-bool gm_read_key_pattern(gm_normal *normal, const gm_json *member, const gm_dfa **names) {
+bool gm_read_key_pattern(gm_normal *normal, const gm_json *member, gm_mode mode, const gm_dfa **names) {
     gm_strings strings;
-    if (!gm_read_pattern(normal, member->key, member, &strings))
+    /* Where the subset is exact, it then serves as the superset too. */
+    if (!gm_read_pattern_as(normal, member->key, member, GM_NAMES, &strings) ||
+        ((mode & GM_SUPERSET) && !gm_read_pattern_as(normal, member->key, member, mode, &strings)))
         return false;
     const bool all = !strings.dfa && strings.min == 0 && strings.max == GM_UNBOUNDED;
     *names = all ? NULL : gm_unrolled(normal, &strings);
@@ -48,8 +50,9 @@ static void add_rule(gm_normal *normal, rule_list *rules, const gm_dfa *names, g
         GM_PUSH(normal->context, *rules, (gm_key_rule){names, term});
 }
 
-/* properties, patternProperties and additionalProperties, which only make sense together. */
-static const gm_alternative *read_members(gm_normal *normal, const gm_keywords *keywords) {
+/* properties, patternProperties and additionalProperties, which only make sense together. Where a pattern is
+   approximated, a name in doubt has both its schema and that of other names, or in a superset neither. */
+static const gm_alternative *read_members(gm_normal *normal, const gm_keywords *keywords, gm_mode mode) {
     gm_context *context = normal->context;
     const gm_json *properties = keywords->values[GM_PROPERTIES];
     const gm_json *patterns = keywords->values[GM_PATTERN_PROPERTIES];
@@ -59,10 +62,12 @@ static const gm_alternative *read_members(gm_normal *normal, const gm_keywords *
     const gm_dfa *unmatched = NULL;
     for (uint32_t i = 0; patterns && i < patterns->count; i++) {
         const gm_dfa *names = NULL;
-        if (gm_read_key_pattern(normal, &patterns->items[i], &names))
+        if (gm_read_key_pattern(normal, &patterns->items[i], mode ^ GM_SUPERSET, &names))
             add_rule(normal, &rules, names, gm_read_subschema(normal, keywords, &patterns->items[i]));
-        if (additional != GM_ANYTHING)
-            unmatched = gm_both(normal, unmatched, gm_neither(normal, names, names));
+        if (additional == GM_ANYTHING)
+            continue;
+        gm_read_key_pattern(normal, &patterns->items[i], mode, &names);
+        unmatched = gm_both(normal, unmatched, gm_neither(normal, names, names));
     }
 
     const gm_objects by_pattern = {.rules = rules.items, .rule_count = rules.count};
@@ -115,7 +120,16 @@ static const gm_alternative *read_property_names(gm_normal *normal, const gm_key
             return normal->whole[GM_JSON_OBJECT];
         if (form.items[i]->type != GM_JSON_STRING)
             continue;
-        const gm_dfa *names = gm_unrolled(normal, &form.items[i]->strings);
+        gm_strings strings = form.items[i]->strings;
+        if (gm_is_vast_list(normal, &strings)) {
+            normal->approximated = true;
+            if (mode & GM_SUPERSET)
+                return normal->whole[GM_JSON_OBJECT];
+            strings = gm_shorten_list(normal, &strings);
+            gm_warn(normal->context, GM_WARNING_NARROWED, keywords->values[GM_PROPERTY_NAMES],
+                    "these names are too many for keys, so only %u of them are allowed", strings.value_count);
+        }
+        const gm_dfa *names = gm_unrolled(normal, &strings);
         forbidden = gm_both(normal, forbidden, gm_neither(normal, names, names));
     }
     rule_list rules = {0};
@@ -137,7 +151,7 @@ static const gm_alternative *with_discriminator(gm_normal *normal, const gm_keyw
 }
 
 const gm_alternative *gm_read_object_keywords(gm_normal *normal, const gm_keywords *keywords, gm_mode mode) {
-    const gm_alternative *members = read_members(normal, keywords);
+    const gm_alternative *members = read_members(normal, keywords, mode);
     const gm_alternative *names = read_property_names(normal, keywords, mode);
     const gm_alternative *required = read_required_and_counts(normal, keywords);
     if (required && keywords->values[GM_DISCRIMINATOR])

@@ -32,7 +32,7 @@ static const gm_alternative *unevaluated_items(gm_normal *normal, const gm_match
 }
 
 static const gm_alternative *unevaluated_properties(gm_normal *normal, const gm_matched *matched,
-                                                    gm_term term) {
+                                                    gm_term term, gm_mode mode) {
     gm_context *context = normal->context;
     GM_VECTOR(gm_key) keys = {0};
     gm_interner listed = {0};
@@ -50,7 +50,7 @@ static const gm_alternative *unevaluated_properties(gm_normal *normal, const gm_
         }
         for (uint32_t i = 0; values[GM_PATTERN_PROPERTIES] && i < values[GM_PATTERN_PROPERTIES]->count; i++) {
             const gm_dfa *names = NULL;
-            gm_read_key_pattern(normal, &values[GM_PATTERN_PROPERTIES]->items[i], &names);
+            gm_read_key_pattern(normal, &values[GM_PATTERN_PROPERTIES]->items[i], mode, &names);
             rule->names = gm_both(normal, rule->names, gm_neither(normal, names, names));
         }
     }
@@ -78,7 +78,7 @@ static bool evaluates(const gm_json *const *values, bool array) {
 }
 
 static const gm_alternative *apply(gm_normal *normal, const gm_keywords *keywords,
-                                   const gm_alternative *container) {
+                                   const gm_alternative *container, gm_mode mode) {
     const bool array = container->type == GM_JSON_ARRAY;
     const gm_keyword keyword = array ? GM_UNEVALUATED_ITEMS : GM_UNEVALUATED_PROPERTIES;
     if (!evaluates(keywords->values, array))
@@ -91,15 +91,15 @@ static const gm_alternative *apply(gm_normal *normal, const gm_keywords *keyword
     const gm_term term = gm_read_subschema(normal, keywords, keywords->values[keyword]);
     return gm_intersect(normal, noted,
                         array ? unevaluated_items(normal, noted->matched, term)
-                              : unevaluated_properties(normal, noted->matched, term));
+                              : unevaluated_properties(normal, noted->matched, term, mode));
 }
 
-gm_form gm_read_unevaluated(gm_normal *normal, const gm_keywords *keywords, gm_form form) {
+gm_form gm_read_unevaluated(gm_normal *normal, const gm_keywords *keywords, gm_form form, gm_mode mode) {
     keywords = gm_duplicate(normal->context, keywords, 1, sizeof *keywords);
     gm_alternatives list = {0};
     for (uint32_t i = 0; i < form.count; i++)
         gm_add_alternative(normal, &list,
-                           form.items[i]->type >= GM_JSON_ARRAY ? apply(normal, keywords, form.items[i])
+                           form.items[i]->type >= GM_JSON_ARRAY ? apply(normal, keywords, form.items[i], mode)
                                                                 : form.items[i]);
     return (gm_form){list.items, list.count};
 }

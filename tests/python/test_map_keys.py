@@ -72,13 +72,24 @@ def test_a_declared_name_is_no_way_out_of_a_repeat():
     assert len(matcher.allowed_tokens()) > 0
 
 
+@pytest.mark.parametrize("names", ["dates", "a suffix", "locales"])
+def test_overlapping_maps_with_the_same_names_repeat_none(names):
+    values = [{"enum": [0, "text"]}, {"enum": [0, None]}]
+    maps = [{**map_of(NAMES[names], minProperties=1), "additionalProperties": each} for each in values]
+    grammar = gramask.compile({"anyOf": maps}, whitespace="compact")
+    for seed, budget in enumerate((0, 0, 50, 200)):
+        text = stubborn_text(grammar, random.Random(seed), budget)
+        assert len(json.loads(text)) == text.count(b":")
+
+
+@pytest.mark.parametrize("other", [True, {"type": "boolean"}, {"const": "a longer value"}])
 @pytest.mark.parametrize("value", [{"const": 0}, {"const": [["a long value"]]}])
-def test_a_repeat_grows_into_a_name_that_takes_any_value(value):
-    schema = {"type": "object", "patternProperties": {"^[a-z]{2}$": value}}
+def test_a_repeat_grows_into_a_name_with_another_value(value, other):
+    schema = {"type": "object", "patternProperties": {"^[a-z]{2}$": value}, "additionalProperties": other}
     grammar = gramask.compile(schema, whitespace="compact")
     start = f'{{"en":{json.dumps(value["const"])},"en'
     assert gramask.Matcher(grammar).accept_text(start + '"') == len(start)
-    for budget in range(40, 60):
+    for budget in range(40, 80):
         matcher = gramask.Matcher(grammar, max_tokens=budget)
         matcher.accept_text(start)
         for _ in range(budget):

@@ -17,6 +17,7 @@ typedef struct gm_open_site {
     gm_callee *callee;       /* NULL for one member and no note */
     const uint32_t *members; /* that each item waits for */
     uint32_t member_count;
+    bool crowded;
     GM_VECTOR(gm_target) returns;
 } gm_open_site;
 
@@ -80,8 +81,10 @@ static gm_target call_all(gm_emitter *emitter, gm_setting setting, gm_subset ite
         gm_callee *callee = plain ? NULL : callee_of(emitter, members);
         if (callee)
             GM_PUSH(context, callee->sites, number);
+        const bool crowded = items.count > 1 && gm_crowd_of(emitter, setting, items);
         GM_PUSH(context, emitter->sites,
-                (gm_open_site){gm_machine_add_site(emitter->machine), callee, numbers, members.count, {0}});
+                (gm_open_site){
+                    gm_machine_add_site(emitter->machine), callee, numbers, members.count, crowded, {0}});
         GM_PUSH(context, emitter->unfilled, number);
     }
     const gm_open_site *site = &emitter->sites.items[number];
@@ -175,24 +178,38 @@ static gm_target return_target(gm_emitter *emitter, uint32_t number, uint32_t re
     emitter->scratch.count = 0;
     for (uint32_t i = 0; i < items.count; i++) {
         gm_subset_item item = items.items[i];
-        item.value = 0;
         item.spills &= item.note != GM_NO_NOTE;
         if (!members || bsearch(&site->members[i], members->key, members->bytes / sizeof(uint32_t),
                                 sizeof(uint32_t), gm_compare_u32))
             GM_PUSH(emitter->context, emitter->scratch, item);
     }
+    if (site->crowded)
+        gm_thin_crowd(emitter, setting, &emitter->scratch);
+    for (uint32_t i = 0; i < emitter->scratch.count; i++)
+        emitter->scratch.items[i].value = 0;
     return gm_take_notes(emitter, setting, gm_span_of(&emitter->scratch));
 }
 
+static void fill_site(gm_emitter *emitter, uint32_t number) {
+    gm_open_site *site = &emitter->sites.items[number];
+    while (site->returns.count < (site->callee ? site->callee->results.entries.count : 1))
+        GM_PUSH(emitter->context, site->returns, return_target(emitter, number, site->returns.count));
+}
+
 bool gm_fill_sites(gm_emitter *emitter) {
-    const bool any = emitter->unfilled.count > 0;
+    if (emitter->unfilled.count == 0) {
+        if (emitter->crowded_done == emitter->crowded.count)
+            return false;
+        fill_site(emitter, emitter->crowded.items[emitter->crowded_done++]);
+    }
     while (emitter->unfilled.count > 0) {
         const uint32_t number = emitter->unfilled.items[--emitter->unfilled.count];
-        gm_open_site *site = &emitter->sites.items[number];
-        while (site->returns.count < (site->callee ? site->callee->results.entries.count : 1))
-            GM_PUSH(emitter->context, site->returns, return_target(emitter, number, site->returns.count));
+        if (emitter->sites.items[number].crowded)
+            GM_PUSH(emitter->context, emitter->crowded, number);
+        else
+            fill_site(emitter, number);
     }
-    return any;
+    return true;
 }
 
 void gm_define_sites(gm_emitter *emitter) {

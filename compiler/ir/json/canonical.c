@@ -2,6 +2,7 @@
 
 #include "automata/builder.h"
 #include "ir/json/lexeme.h"
+#include "ir/lexicon.h"
 #include "schema/alternative.h"
 #include "schema/languages.h"
 #include "schema/term.h"
@@ -11,6 +12,7 @@
 enum {
     MAX_SMALL_SCALARS = 16,
     MAX_SMALL_HEIGHT = 3,
+    MAX_SPELLED_VALUES = 1024,
     SHORT_STRING = 16,       /* lengths up to this, or this close to their least, take a state each, */
     MAX_UNROLLED_STRING = 64 /* and where there is no counter, this many more than the least do */
 };
@@ -38,8 +40,10 @@ static bool term_fits(gm_shapes *shapes, gm_term term, uint32_t height, uint32_t
 
 static bool fits(gm_shapes *shapes, const gm_alternative *alternative, uint32_t height, uint32_t *scalars) {
     if (alternative->type < GM_JSON_ARRAY)
-        return alternative->type != GM_JSON_STRING || alternative->strings.max == GM_UNBOUNDED ||
-               alternative->strings.max <= MAX_UNROLLED_STRING;
+        return alternative->type != GM_JSON_STRING ||
+               (alternative->strings.value_count <= MAX_SPELLED_VALUES &&
+                (alternative->strings.max == GM_UNBOUNDED ||
+                 alternative->strings.max <= MAX_UNROLLED_STRING));
     const gm_arrays *arrays = &alternative->arrays;
     const gm_objects *objects = &alternative->objects;
     bool small = height > 0 && !shapes->quotable;
@@ -290,7 +294,59 @@ static const gm_dfa *spell_form(speller *self, gm_form form, uint32_t depth) {
                         spell_form(self, (gm_form){form.items + half, form.count - half}, depth));
 }
 
+/* ---- Lexicons ---- */
+
+static const gm_dfa *spell_stems(gm_context *context, const gm_lexicon *lexicon, gm_stem *stems,
+                                 const gm_dfa *others) {
+    const gm_text *texts = gm_sorted_texts(context, lexicon->texts, lexicon->count);
+    gm_dfa_builder builder = start_builder(context);
+    if (others)
+        add_piece(&builder, START, others, GM_ABSENT, END);
+    uint32_t *path = GM_NEW(context, uint32_t, (size_t)lexicon->longest + 1); /* the state after each byte */
+    path[0] = add_byte(&builder, START, '"');
+    for (size_t i = 0, before = 0; i < lexicon->count; i++) {
+        const size_t after = i + 1 < lexicon->count ? gm_shared_prefix(texts[i], texts[i + 1]) : 0;
+        const size_t shared = before > after ? before : after;
+        for (; before < shared; before++)
+            path[before + 1] = add_byte(&builder, path[before], (uint8_t)texts[i].bytes[before]);
+        const bool whole = shared == texts[i].length;
+        const uint32_t byte = whole ? '"' : (uint8_t)texts[i].bytes[shared];
+        gm_dfa_add_edge(&builder, path[shared], byte, byte,
+                        whole ? END : gm_dfa_add_state(&builder, (uint32_t)i + 2));
+        stems[i] = (gm_stem){texts[i], (uint32_t)shared + 1};
+        before = after;
+    }
+    return gm_dfa_finish(&builder);
+}
+
+/* The shape of the form's strings, if they are one long list that has too little in common for a DFA. */
+static const gm_shape *listed_shape(gm_shapes *shapes, gm_form form, gm_alternatives *others) {
+    const gm_alternative *listed = NULL;
+    for (uint32_t i = 0; i < form.count; i++) {
+        if (form.items[i]->type != GM_JSON_STRING)
+            gm_add_alternative(shapes->normal, others, form.items[i]);
+        else if (listed || form.items[i]->strings.value_count <= MAX_SPELLED_VALUES)
+            return NULL;
+        else
+            listed = form.items[i];
+    }
+    if (!listed || gm_unshared_bytes(shapes->normal, &listed->strings) < listed->strings.value_count)
+        return NULL;
+    const gm_shape *shape = gm_value_of(shapes, gm_term_of_alternative(shapes->normal, listed))->originals[0];
+    return shape->lexeme.lexicon ? shape : NULL;
+}
+
 gm_canonical gm_spell_once(gm_shapes *shapes, gm_form form, bool counter) {
+    gm_alternatives others = {0};
+    const gm_shape *listed = listed_shape(shapes, form, &others);
+    if (listed) {
+        gm_canonical result = gm_spell_once(shapes, (gm_form){others.items, others.count}, false);
+        gm_stem *stems = GM_NEW(shapes->context, gm_stem, listed->lexeme.lexicon->count);
+        result.dfa = spell_stems(shapes->context, listed->lexeme.lexicon, stems, result.dfa);
+        result.listed = listed;
+        result.stems = stems;
+        return result;
+    }
     uint32_t quoted = 0;
     for (uint32_t i = 0; i < form.count; i++)
         quoted += form.items[i]->type == GM_JSON_STRING ? 1 : form.items[i]->type > GM_JSON_STRING ? 2 : 0;

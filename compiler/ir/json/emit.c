@@ -15,17 +15,31 @@ gm_emitter *gm_emitter_create(gm_machine *machine, gm_shapes *shapes) {
     emitter->context = machine->context;
     emitter->machine = machine;
     emitter->shapes = shapes;
+    gm_find_crowds(shapes);
     return emitter;
 }
 
-uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_setting setting, gm_subset items,
-                         bool *added) {
+/* Writes them to the emitter's key, and returns its bytes. */
+static inline size_t write_key(gm_emitter *emitter, gm_setting setting, gm_subset items) {
     const size_t words = PLACE_WORDS + (size_t)items.count * ITEM_WORDS;
     gm_spend(emitter->context, 3 + (uint64_t)items.count * 2);
     GM_RESERVE(emitter->context, emitter->key, words);
     memcpy(emitter->key.items, &setting, sizeof setting);
     memcpy(emitter->key.items + PLACE_WORDS, items.items, items.count * sizeof(gm_subset_item));
-    return gm_intern(emitter->context, interner, emitter->key.items, words * sizeof(uint32_t), added);
+    return words * sizeof(uint32_t);
+}
+
+uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_setting setting, gm_subset items,
+                         bool *added) {
+    const size_t bytes = write_key(emitter, setting, items);
+    return gm_intern(emitter->context, interner, emitter->key.items, bytes, added);
+}
+
+bool gm_has_state(gm_emitter *emitter, gm_setting setting, gm_subset items) {
+    setting = gm_settle(emitter, setting, &items);
+    setting.frame = gm_frame_in_use(emitter, setting, items);
+    const size_t bytes = write_key(emitter, setting, items);
+    return gm_intern_find(&emitter->state_keys, emitter->key.items, bytes) != GM_ABSENT;
 }
 
 gm_subset gm_interned_items(const gm_interner *interner, uint32_t number, gm_setting *setting) {
@@ -183,6 +197,9 @@ static void define_state(gm_emitter *emitter, uint32_t number) {
     emitter->draft.plans = emitter->plans.items;
     emitter->draft.plan_count = emitter->plans.count;
     gm_machine_define(emitter->machine, emitter->state_numbers.items[number], &emitter->draft);
+    gm_crowd *crowd = items.count > 1 ? gm_crowd_of(emitter, setting, items) : NULL;
+    if (crowd)
+        crowd->work += emitter->context->work - work;
     if (setting.frame != 0 && items.count > 1)
         gm_limit_loose_work(emitter->shapes, work);
     if (emitter->shapes->sparing && setting.phase == GM_PHASE_KEY && reads_undeclared_early(emitter, items))

@@ -74,6 +74,8 @@ typedef struct gm_emitter {
     GM_VECTOR(struct gm_callee *) callees;
     GM_VECTOR(struct gm_open_site) sites;
     GM_VECTOR(uint32_t) unfilled; /* sites whose callee has results that they have not seen */
+    GM_VECTOR(uint32_t) crowded;  /* such sites in a crowd, which wait their turn */
+    uint32_t crowded_done;
     GM_VECTOR(struct gm_mark_table *) frames;
     GM_VECTOR(uint32_t) first_charges;
     gm_interner cluster_keys;
@@ -98,6 +100,7 @@ gm_emitter *gm_emitter_create(gm_machine *machine, gm_shapes *shapes);
 void gm_emit_all(gm_emitter *emitter);
 /* Dead where there is no item. */
 gm_target gm_state_for(gm_emitter *emitter, gm_setting setting, gm_subset items);
+bool gm_has_state(gm_emitter *emitter, gm_setting setting, gm_subset items);
 uint32_t gm_intern_items(gm_emitter *emitter, gm_interner *interner, gm_setting setting, gm_subset items,
                          bool *added);
 gm_subset gm_interned_items(const gm_interner *interner, uint32_t number, gm_setting *setting);
@@ -136,6 +139,28 @@ static inline gm_shape *gm_item_shape(const gm_emitter *emitter, const gm_subset
 static inline gm_value *gm_item_value(const gm_emitter *emitter, const gm_subset_item *item) {
     return emitter->shapes->values.items[item->value];
 }
+
+/* For a phase inside a container. */
+static inline gm_shape *gm_container_of(const gm_emitter *emitter, gm_setting setting,
+                                        const gm_subset_item *item) {
+    const bool in_key = setting.phase == GM_PHASE_BEFORE_KEY || setting.phase == GM_PHASE_KEY;
+    return in_key ? gm_item_shape(emitter, item) : gm_item_thread(emitter, item)->shape;
+}
+
+/* ---- crowds.c ---- */
+
+typedef struct gm_crowd {
+    uint64_t work; /* on the states in which its objects overlap */
+    uint64_t free,
+        stage; /* what it may take before sets are thinned, and then before they are thinned more */
+    bool across_members;
+} gm_crowd;
+
+void gm_find_crowds(gm_shapes *shapes);
+/* NULL unless several of the items are in one. */
+gm_crowd *gm_crowd_of(const gm_emitter *emitter, gm_setting setting, gm_subset items);
+/* For the items that have just read their values. */
+void gm_thin_crowd(gm_emitter *emitter, gm_setting setting, gm_subset_builder *items);
 
 /* ---- calls.c ---- */
 

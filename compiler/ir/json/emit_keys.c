@@ -126,11 +126,15 @@ static gm_edge key_edge(gm_emitter *emitter, gm_setting setting, gm_subset items
     return (gm_edge){.target = gm_state_for(emitter, setting, gm_span_of(&emitter->scratch))};
 }
 
-/* Overlapping objects are not tested, since a name that one has run out of may be open to another. */
+/* Overlapping objects are tested only where they have the same names, since otherwise a name that one has run
+   out of may be open to another. */
 static bool has_tests(const gm_emitter *emitter, gm_subset items) {
-    if (items.count != 1 || items.items[0].other == GM_ABSENT)
-        return false;
     const gm_key_index *index = gm_item_shape(emitter, items.items)->object.index;
+    for (const gm_subset_item *item = items.items; item < items.items + items.count; item++)
+        if (item->other == GM_ABSENT ||
+            (items.count > 1 && (index->language == 0 ||
+                                 gm_item_shape(emitter, item)->object.index->language != index->language)))
+            return false;
     const gm_dfa *dfa = index->regions;
     const uint32_t state = items.items[0].state;
     for (uint32_t i = dfa->first_edge[state]; index->has_tails && i < dfa->first_edge[state + 1]; i++)

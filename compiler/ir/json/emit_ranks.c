@@ -2,16 +2,29 @@
 #include "core/position.h"
 #include "ir/json/emit.h"
 #include "ir/json/ranks.h"
+#include "ir/lexicon.h"
 #include "vocab/classes.h"
 
 static uint32_t item_flags(const gm_shape *shape) {
     return shape->nested ? GM_ITEM_NESTED : 0;
 }
 
-static gm_target end_value(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item) {
+static gm_target read_rest(gm_emitter *emitter, gm_setting setting, gm_subset_item item,
+                           const gm_stem *stem) {
+    const gm_shape *listed = gm_item_shape(emitter, &item)->ranking->texts.listed;
+    item.shape = listed->id;
+    item.state =
+        gm_find_in_lexicon(emitter->machine, listed->lexeme.lexicon, (gm_text){stem->text.bytes, stem->read});
+    return gm_state_for(emitter, gm_in_phase(setting, GM_PHASE_SCALAR), (gm_subset){&item, 1});
+}
+
+/* The value goes in the record as soon as it is known, which for a stem is before its end. */
+static gm_target end_value(gm_emitter *emitter, gm_setting setting, const gm_subset_item *item,
+                           const gm_stem *stem) {
     gm_machine *machine = emitter->machine;
     const gm_shape *shape = gm_item_shape(emitter, item);
-    const gm_target back = gm_return(emitter, setting, (gm_subset){item, 1});
+    const gm_target back =
+        stem ? read_rest(emitter, setting, *item, stem) : gm_return(emitter, setting, (gm_subset){item, 1});
     const gm_target ended = gm_machine_action(machine, GM_OP_END_ITEM, item_flags(shape), back, GM_DEAD);
     if (!shape->ranking->states[item->state].counted || shape->ranking->crowded > shape->ranking->texts.max)
         return ended;
@@ -32,8 +45,8 @@ static gm_target go_on(gm_emitter *emitter, gm_setting setting, gm_subset_item i
     const bool ends = ranking->texts.dfa->labels[next];
     item.state = ends ? item.state : next;
     setting = gm_in_phase(setting, GM_PHASE_RANKED);
-    gm_target target =
-        ends ? end_value(emitter, setting, &item) : gm_state_for(emitter, setting, (gm_subset){&item, 1});
+    gm_target target = ends ? end_value(emitter, setting, &item, gm_stem_at(&ranking->texts, next))
+                            : gm_state_for(emitter, setting, (gm_subset){&item, 1});
     if (narrows)
         target = gm_machine_action(machine, GM_OP_IF_RANKS_TAKEN,
                                    ways << GM_ITEM_FLAG_BITS | item_flags(shape), GM_DEAD, target);

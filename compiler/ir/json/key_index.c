@@ -3,7 +3,7 @@
 #include "automata/builder.h"
 #include "ir/json/lexeme.h"
 
-enum { NAME_ENDS = 256 };
+enum { NAME_ENDS = 256, LONGEST_SURCHARGE = 64 };
 enum { NO_REGION = INT32_MAX, SEVERAL_REGIONS = NO_REGION - 1 };
 
 static void add_children(gm_context *context, gm_key_index *index, uint32_t parent, const gm_field *slots) {
@@ -155,9 +155,16 @@ static gm_key_outlook look_within(const gm_key_index *index, uint32_t region, ui
 
 gm_key_outlook gm_look_ahead(const gm_key_index *index, uint32_t region, uint32_t node, uint32_t state) {
     gm_key_outlook outlook = look_within(index, region, node, state);
-    if (outlook.ends && outlook.nearest == GM_UNBOUNDED && index->spare_region != GM_ABSENT)
-        outlook.nearest = outlook.nearest_untested =
-            look_within(index, index->spare_region, node, state).nearest_untested;
+    if (!outlook.ends || outlook.nearest != GM_UNBOUNDED)
+        return outlook;
+    for (uint32_t other = 0; other < index->region_count; other++) {
+        const uint32_t distance = index->surcharges[other] == GM_UNBOUNDED
+                                      ? GM_UNBOUNDED
+                                      : look_within(index, other, node, state).nearest_untested;
+        if (distance != GM_UNBOUNDED)
+            outlook.nearest = outlook.nearest_untested =
+                gm_least(outlook.nearest, distance + index->surcharges[other]);
+    }
     return outlook;
 }
 
@@ -200,20 +207,48 @@ static void note_detour(gm_key_index *index, uint32_t region, uint32_t node, uin
             gm_most(index->longest_detour, untested - gm_region_distance(index, region, node, state));
 }
 
+/* Only scalars are measured by now, and they need no depth. */
+static uint32_t surcharge_of(const gm_value *value) {
+    uint32_t least = value->term == GM_ANYTHING ? 0 : GM_UNBOUNDED;
+    for (uint32_t i = 0; i < value->original_count; i++)
+        if (gm_shape_type(value->originals[i]) < GM_JSON_ARRAY &&
+            value->originals[i]->measure.cost < LONGEST_SURCHARGE)
+            least = gm_least(least, value->originals[i]->measure.cost);
+    return least;
+}
+
+static uint32_t number_language(gm_shapes *shapes, const gm_key_index *index) {
+    const gm_dfa *dfa = index->regions;
+    GM_VECTOR(uint32_t) key = {0};
+    gm_spend(shapes->context, dfa->first_edge[dfa->state_count]);
+    for (uint32_t state = 0; state < dfa->state_count; state++) {
+        GM_PUSH(shapes->context, key, index->tails[state].region);
+        GM_PUSH(shapes->context, key, dfa->labels[state]);
+        GM_PUSH(shapes->context, key, dfa->first_edge[state + 1]);
+        for (uint32_t i = dfa->first_edge[state]; i < dfa->first_edge[state + 1]; i++) {
+            GM_PUSH(shapes->context, key, dfa->edges[i].low << 8 | dfa->edges[i].high);
+            GM_PUSH(shapes->context, key, dfa->edges[i].target);
+        }
+    }
+    return gm_intern(shapes->context, &shapes->key_languages, key.items, key.count * sizeof(uint32_t), NULL) +
+           1;
+}
+
 static void measure_regions(gm_shapes *shapes, gm_key_index *index, const gm_shape *shape) {
     gm_context *context = shapes->context;
     const gm_object_layout *layout = &shape->object;
     const gm_dfa *dfa = index->regions;
     index->from_state = GM_NEW(context, const uint64_t *, layout->region_count);
     index->from_node = GM_NEW(context, uint32_t *, layout->region_count);
-    index->spare_region = GM_ABSENT;
+    index->region_count = layout->region_count;
+    index->surcharges = GM_NEW(context, uint32_t, layout->region_count);
     for (uint32_t region = 0; region < layout->region_count; region++) {
         const gm_value *value = shape->slots[layout->key_count + region].value;
         index->from_state[region] = value ? gm_distances(shapes, dfa, region + 1, false) : NULL;
-        if (value && value->term == GM_ANYTHING && layout->open == 0)
-            index->spare_region = region;
+        index->surcharges[region] = value && layout->open == 0 ? surcharge_of(value) : GM_UNBOUNDED;
     }
     index->has_tails = find_tails(context, index, layout->region_count);
+    index->language = index->has_tails && layout->key_count == 0 ? number_language(shapes, index) : 0;
     for (uint32_t region = 0; region < layout->region_count; region++) {
         if (!index->from_state[region])
             continue;

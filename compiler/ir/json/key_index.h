@@ -38,8 +38,10 @@ typedef struct gm_key_index {
     uint32_t **from_node;
     gm_key_tail *tails; /* for each state */
     bool has_tails;
-    uint32_t
-        spare_region; /* one that takes any value, so any other's repeat may grow into it; or GM_ABSENT */
+    uint32_t region_count;
+    /* For each region: the most that its value adds where another's repeat grows into it, or GM_UNBOUNDED. */
+    uint32_t *surcharges;
+    uint32_t language;       /* with tails and no declared key: a number that equal indexes share, from 1 */
     uint32_t longest_detour; /* the most by which an untested byte lengthens the way */
 } gm_key_index;
 
@@ -56,8 +58,8 @@ static inline bool gm_is_tested(const gm_key_index *index, uint32_t state, uint3
     return index->tails[target].names != 0 && !(index->tails[state].waived && index->tails[target].final);
 }
 
-/* The longer names of one region, or else of the spare one, that go on from a place, by their distance and
- * their next byte. */
+/* The longer names of one region, or else of those that a repeat may grow into, that go on from a place, by
+ * their distance and their next byte. */
 typedef struct gm_key_outlook {
     uint32_t nearest, nearest_untested; /* or GM_UNBOUNDED */
     uint32_t farthest_tested;           /* or 0 */

@@ -150,7 +150,7 @@ static void measure_cluster_state(measurer *self, const gm_shape *shape, gm_clus
             measure_value(self, value);
             const gm_completion offer =
                 joined(due ? value->measure : with_key(self->shapes, slot, value->measure),
-                       cluster->measures[state | (i + 1) << key->shift]);
+                       cluster->measures[state | (key->first + i) << key->shift]);
             cluster->leads[state] = gm_is_better(offer, best) ? key->slot : cluster->leads[state];
             best = gm_best(best, offer);
         }

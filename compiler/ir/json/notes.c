@@ -62,6 +62,8 @@ static void keep_order(gm_emitter *emitter, gm_subset_item *item) {
             : shape->ordered->object.gathered ? ", with those that conditions tie following each other"
                                               : "");
     item->thread = shape->ordered->threads.items[0]->id;
+    if (shape->crowd && !emitter->shapes->sparing) /* a second try, with all in order, would lose less */
+        shape->crowd->free = UINT64_MAX;
 }
 
 static bool may_read(gm_context *context, const gm_shape *shape, gm_name name) {
@@ -212,9 +214,8 @@ uint32_t gm_open_frame(gm_emitter *emitter, gm_subset_builder *items) {
 }
 
 uint32_t gm_frame_in_use(const gm_emitter *emitter, gm_setting setting, gm_subset items) {
-    const bool in_key = setting.phase == GM_PHASE_BEFORE_KEY || setting.phase == GM_PHASE_KEY;
     for (const gm_subset_item *item = items.items; setting.frame && item < items.items + items.count; item++)
-        if (uses_marks(in_key ? gm_item_shape(emitter, item) : gm_item_thread(emitter, item)->shape))
+        if (uses_marks(gm_container_of(emitter, setting, item)))
             return setting.frame;
     return 0;
 }

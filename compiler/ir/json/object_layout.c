@@ -1,11 +1,13 @@
 /* Puts an object's keys in output order, sorts undeclared names into regions, and works out which
  * obligations each can meet. This is also where the output rules close an object. */
 #include "automata/builder.h"
+#include "ir/json/exclusions.h"
 #include "ir/json/key_index.h"
 #include "ir/json/lexeme.h"
 #include "ir/json/regions.h"
 #include "ir/json/ties.h"
 #include "schema/alternative.h"
+#include "schema/form.h"
 #include "schema/languages.h"
 #include "schema/term.h"
 
@@ -18,6 +20,7 @@ typedef struct layout {
     gm_shapes *shapes;
     gm_shape *shape;
     const gm_objects *objects;
+    gm_exclusions exclusions;
     gm_key *declared; /* in output order */
     uint32_t *bits;   /* of each obligation, where they share them */
     GM_VECTOR(gm_field) keys;
@@ -30,18 +33,39 @@ static gm_term term_of_name(gm_normal *normal, gm_name name) {
     return gm_term_of_alternative(normal, gm_make_string_list(normal, value, 1));
 }
 
-/* Many obligations that each look at values split those values in many ways, and their parts in turn. Where
-   states have multiplied, an obligation that leaving a key out can meet is no longer met by the value of a
-   key that this object doesn't declare. */
-static bool ignores_values(const layout *self, const gm_objects *broken) {
-    enum { FEW_OBLIGATIONS = 3 };
-    if (!self->shapes->sparing || self->objects->break_count <= FEW_OBLIGATIONS)
+static bool is_one_string(gm_normal *normal, gm_term term) {
+    const gm_form form = gm_expand(normal, term, 0);
+    return form.count == 1 && form.items[0]->type == GM_JSON_STRING &&
+           form.items[0]->strings.value_count == 1;
+}
+
+static bool is_only_objects(gm_normal *normal, gm_term term) {
+    const gm_form form = gm_expand(normal, term, 0);
+    return form.count == 1 && form.items[0]->type == GM_JSON_OBJECT;
+}
+
+/* Many obligations that each look at values split those values in many ways, and their parts in turn. So an
+   obligation is not met by the inside of a nested object where a constant key, as of a union's tag, can meet
+   it. Where states have multiplied, nor is it by an undeclared key's value where leaving another out can. */
+static bool ignores_values(const layout *self, const gm_objects *broken, gm_key tested, gm_term test) {
+    enum { FEW_OBLIGATIONS = 3, MANY_OBLIGATIONS = 6 };
+    gm_normal *normal = self->shapes->normal;
+    const uint32_t count = self->objects->break_count;
+    if (count <= FEW_OBLIGATIONS || test == GM_NOTHING || test == GM_ANYTHING)
         return false;
-    gm_spend(self->shapes->context, broken->key_count);
-    for (const gm_key *key = broken->keys; key < broken->keys + broken->key_count; key++) {
-        const gm_key *own = key->required ? gm_find_key(self->objects, key->name) : NULL;
-        if (own && !own->required)
+    const bool undeclared = self->shapes->sparing && tested.standing == GM_MENTIONED && !tested.required &&
+                            tested.term == GM_ANYTHING;
+    const bool nested =
+        (self->shapes->sparing || count >= MANY_OBLIGATIONS) && is_only_objects(normal, tested.term);
+    gm_spend(normal->context, broken->key_count);
+    for (const gm_key *key = broken->keys; (undeclared || nested) && key < broken->keys + broken->key_count;
+         key++) {
+        const gm_key *own = gm_find_key(self->objects, key->name);
+        if (own && undeclared && key->required && !own->required)
             return true;
+        if (own && nested && is_one_string(normal, own->term) &&
+            gm_surely_empty(normal, gm_term_and(normal, own->term, key->term)))
+            return !gm_surely_empty(normal, gm_term_and(normal, tested.term, test));
     }
     return false;
 }
@@ -60,17 +84,18 @@ static gm_field make_key(layout *self, gm_key key) {
         const gm_key *theirs = gm_find_key(objects->breaks[i], key.name);
         const uint32_t bit = self->bits ? self->bits[i] : i;
         gm_term test = gm_key_term(normal, objects->breaks[i], key.name);
-        if (key.standing == GM_MENTIONED && !key.required && key.term == GM_ANYTHING && test != GM_NOTHING &&
-            test != GM_ANYTHING && ignores_values(self, objects->breaks[i])) {
+        if (ignores_values(self, objects->breaks[i], key, test)) {
             test = GM_ANYTHING;
             gm_warn(normal->context, GM_WARNING_NARROWED, normal->context->where,
-                    "this object is told from other branches by the keys that it lacks, and not by "
-                    "undeclared values");
+                    "this object is told from other branches by its constants and the keys that it lacks, "
+                    "and not by other values");
         }
         slot.absent |= (uint64_t)(theirs && theirs->required && !key.required) << bit;
         tests[bit] = test == GM_ANYTHING ? tests[bit] : test;
     }
     gm_fill_slot(self->shapes, &slot, key.term, tests, gm_least(objects->break_count, GM_MAX_OBLIGATIONS));
+    const gm_key *own = self->exclusions.choices && slot.value ? gm_find_key(objects, key.name) : NULL;
+    slot.choice = own ? self->exclusions.choices[own - objects->keys] : 0;
     const gm_identifying_key *identifying =
         gm_find_identifying_key(self->shape->alternative->identity, key.name);
     if (identifying && slot.value)
@@ -102,13 +127,14 @@ static void order_keys(layout *self) {
 }
 
 static gm_ties find_ties(const layout *self, const gm_key *keys, uint64_t open) {
-    return gm_find_ties(self->shapes->context, self->objects, keys, self->objects->key_count, open);
+    return gm_find_ties(self->shapes->context, self->exclusions.tied, keys, self->objects->key_count,
+                        ~(~open << self->exclusions.count));
 }
 
 /* The keys with those that are tied following each other, or NULL where that is not needed or does not help.
  */
 static gm_key *gathered_keys(const layout *self, uint64_t open) {
-    if (self->objects->break_count <= MOST_PENDING)
+    if (self->exclusions.tied->break_count <= MOST_PENDING)
         return NULL;
     const gm_ties ties = find_ties(self, self->declared, open);
     const uint32_t pending = gm_most_pending(&ties);
@@ -135,7 +161,8 @@ static void gather_keys(layout *self, uint64_t open) {
 /* Returns the bits that open at each key. */
 static uint64_t *share_bits(layout *self) {
     gm_context *context = self->shapes->context;
-    const gm_ties ties = find_ties(self, self->declared, UINT64_MAX);
+    const gm_ties ties =
+        gm_find_ties(context, self->objects, self->declared, self->objects->key_count, UINT64_MAX);
     uint64_t *opens = GM_NEW(context, uint64_t, ties.key_count);
     self->bits = GM_NEW(context, uint32_t, ties.obligation_count);
     if (!gm_share_bits(&ties, self->bits, opens))
@@ -309,7 +336,8 @@ static const gm_dfa *settle_regions(layout *self) {
 void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape, bool gathered) {
     gm_context *context = shapes->context;
     gm_object_layout *object = &shape->object;
-    layout self = {.shapes = shapes, .shape = shape, .objects = &shape->alternative->objects};
+    const gm_exclusions exclusions = gm_find_exclusions(context, &shape->alternative->objects);
+    layout self = {.shapes = shapes, .shape = shape, .objects = exclusions.rest, .exclusions = exclusions};
     const uint64_t open = gathered ? object->open : UINT64_MAX;
     *object = (gm_object_layout){.shares_bits = self.objects->break_count > GM_MAX_OBLIGATIONS};
     order_keys(&self);
@@ -340,6 +368,7 @@ void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape, bool gathered) {
     for (uint32_t i = object->key_count, barrier = i; i-- > 0;) {
         gm_field *key = &shape->slots[i];
         key->closable = closable = (closable | key->forced | key->dependent | key->absent) & ~key->opens;
+        key->choices_ahead = object->choices |= key->choice;
         key->barrier = barrier = key->required ? i : barrier;
     }
     object->index = gm_index_keys(shapes, shape, regions);

@@ -56,7 +56,7 @@ static bool choose_tracked_keys(gm_shape *shape) {
 static uint32_t choose_loose_keys(gm_shape *shape, bool all) {
     uint32_t optional = 0;
     for (gm_field *key = shape->slots; key < shape->slots + shape->object.key_count; key++) {
-        key->loose = all || !key->value || (!key->required && optional++ < GM_FRAME_MARKS);
+        key->loose = all || !key->value || (!key->required && (key->cluster || optional++ < GM_FRAME_MARKS));
         shape->sequenced |= !key->loose;
     }
     return optional > GM_FRAME_MARKS ? optional - GM_FRAME_MARKS : 0;
@@ -104,8 +104,8 @@ gm_shape *gm_free_object(gm_shapes *shapes, gm_shape *ordered, const gm_debts *d
         gm_join_clusters(&draft, clusters, gm_is_unordered(shapes, ordered));
     draft.partial = context->options.any_order && object->key_count > GM_FRAME_MARKS + GM_FREE_RECORDS;
     const uint32_t fixed_optional = choose_loose_keys(&draft, gm_is_unordered(shapes, ordered));
-    if ((shapes->sparing && object->open) || is_too_large(shapes, &draft, max, fixed_optional) ||
-        !choose_tracked_keys(&draft)) {
+    if ((shapes->sparing && object->open) || (object->choices && !clusters) ||
+        is_too_large(shapes, &draft, max, fixed_optional) || !choose_tracked_keys(&draft)) {
         gm_warn(context, GM_WARNING_NARROWED, context->where,
                 "this object's keys stay in schema order: too many are listed, required, counted or tested");
         return NULL;
@@ -141,7 +141,9 @@ static gm_thread *reach(gm_shapes *shapes, const gm_shape *shape, gm_extent prog
     if (progress.open & ~(keys_left ? shape->slots[progress.position].closable : object->closable))
         return NULL;
     progress.open |= keys_left ? shape->slots[progress.position].opens : 0;
-    if (progress.used && progress.count == shape->count_cap) {
+    if (!shape->ordered)
+        progress.used &= keys_left ? shape->slots[progress.position].choices_ahead : 0;
+    else if (progress.used && progress.count == shape->count_cap) {
         gm_spend(shapes->context, object->key_count / 4);
         for (const gm_field *key = shape->slots; key < shape->slots + object->key_count; key++)
             if (key->loose && !((key->absent | key->dependent) & progress.open))
@@ -216,8 +218,9 @@ static void explore_ordered(gm_shapes *shapes, gm_thread *thread) {
         skipped.open &= ~key->absent;
         thread->skip = reach(shapes, shape, skipped);
     }
-    if (progress.left > 0) {
+    if (progress.left > 0 && !(progress.used & key->choice)) {
         gm_extent next = gm_count_item(thread);
+        next.used |= key->choice;
         next.position++;
         add_moves(shapes, thread, key_move(shapes, shape, progress.position), next);
     }
@@ -272,7 +275,7 @@ void gm_explore_object(gm_shapes *shapes, gm_thread *thread) {
 gm_thread *gm_skip_to(const gm_shapes *shapes, gm_thread *thread, uint32_t position) {
     enum { SHORT_WALK = 8 };
     while (thread && thread->progress.position < position &&
-           (thread->progress.open || thread->shape->object.shares_bits ||
+           (thread->progress.open || thread->progress.used || thread->shape->object.shares_bits ||
             position - thread->progress.position <= SHORT_WALK)) {
         gm_spend(shapes->context, 1);
         thread = thread->skip;

@@ -23,7 +23,9 @@ static void count_ways(gm_context *context, gm_ranking *ranking) {
     for (uint32_t state = 0; state < dfa->state_count; state++) {
         for (uint32_t i = dfa->first_edge[state]; i < dfa->first_edge[state + 1]; i++)
             waiting[state] += is_way(&dfa->edges[i]);
-        ranking->states[state].ways = dfa->labels[state];
+        const gm_stem *stem = gm_stem_at(&ranking->texts, state);
+        ranking->states[state].ways = dfa->labels[state] != 0;
+        ranking->states[state].cost = stem ? (uint32_t)stem->text.length - stem->read + 1 : 0;
         if (waiting[state] == 0)
             queue[count++] = state;
     }

@@ -67,6 +67,7 @@ gm_value *gm_value_of_shapes(gm_shapes *shapes, gm_term term, gm_shape *const *l
 static gm_value *intern_value(gm_shapes *shapes, gm_term term, bool recorded) {
     gm_form form =
         gm_settle_late_switch(shapes, gm_join_open_branches(shapes, gm_expand(shapes->normal, term, 0)));
+    form = gm_free_required_keys(shapes, form);
     form = recorded ? form : gm_drop_covered_strings(shapes, form);
     gm_shape **list = GM_NEW(shapes->context, gm_shape *, form.count);
     gm_spend(shapes->context, 4 + form.count);
@@ -193,7 +194,7 @@ static void substitute_twins(gm_shapes *shapes, gm_value *value) {
 /* Debts cost less than clusters, where they can do all. */
 static void free_object(gm_shapes *shapes, gm_shape *shape) {
     const gm_debts *debts = gm_find_debts(shapes, shape, NULL);
-    const bool all = debts && debts->obligations == shape->object.open;
+    const bool all = debts && debts->obligations == shape->object.open && !shape->object.choices;
     gm_clusters *clusters = all ? NULL : gm_find_clusters(shapes, shape);
     debts = clusters ? gm_find_debts(shapes, shape, clusters) : debts;
     if (shapes->context->options.schema_order && !debts && !clusters)

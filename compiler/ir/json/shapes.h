@@ -76,7 +76,7 @@ typedef struct gm_extent {
     uint32_t count;    /* items or properties so far, up to the shape's `count_cap` */
     uint32_t left;     /* how many more fit, or GM_UNBOUNDED while the frame's count sees to that */
     uint64_t open;     /* an object's unmet obligations, or an array's `contains` counts */
-    uint64_t used;     /* tracked keys or values that have come */
+    uint64_t used;     /* tracked keys or values that have come; with ordered keys, choices that are made */
 } gm_extent;
 
 struct gm_thread {
@@ -110,6 +110,8 @@ typedef struct gm_field {
     uint64_t closable;          /* what this key, later keys and undeclared ones may fail */
     uint64_t tracked;           /* its bit in `used` */
     uint64_t opens;             /* where obligations share bits: those whose first key this is */
+    uint64_t choice;            /* a bit that it shares with the keys that it excludes, or 0 */
+    uint64_t choices_ahead;     /* those of this key and later ones */
     const struct gm_cluster *cluster;
     gm_name name;
     gm_text spelling;
@@ -130,6 +132,7 @@ typedef struct gm_object_layout {
     uint32_t required_count;
     uint64_t open;
     uint64_t closable; /* by undeclared keys */
+    uint64_t choices;  /* of all its keys; see exclusions.c */
     gm_distinctness distinctness;
     bool closed;      /* by the output rules, and not by the schema */
     bool shares_bits; /* it has more obligations than bits, so each has one only while it is pending */
@@ -163,12 +166,13 @@ enum { GM_CLUSTER_WIDTH = 4, GM_CLUSTER_STATES = 16, GM_CLUSTER_CELLS = 7, GM_MA
 
 typedef struct gm_cluster_key {
     uint32_t slot, shift, mask, cell_count;
+    uint32_t first; /* the number of its first cell, from 1 */
     gm_cell cells[GM_CLUSTER_CELLS];
 } gm_cluster_key;
 
 typedef struct gm_cluster {
     uint32_t number, width, key_count;
-    gm_cluster_key keys[GM_CLUSTER_WIDTH];
+    gm_cluster_key *keys;
     uint32_t states, closing; /* a bit for each state that exists, and in which the object may end */
     /* What its keys still take, but for the names of required ones, and the slot that this begins with. */
     gm_completion measures[GM_CLUSTER_STATES];
@@ -178,10 +182,10 @@ typedef struct gm_cluster {
 typedef struct gm_clusters {
     GM_VECTOR(gm_cluster) all;
     uint64_t obligations;
-    uint32_t extra_marks; /* beyond those that their keys would take anyway */
+    uint32_t extra_marks; /* beyond those that their keys would take anyway; it wraps where they take fewer */
 } gm_clusters;
 
-/* 0 until the key has come, and then its cell's number from 1. */
+/* 0 until the key or another of its choice has come, and then the number of that one's cell. */
 static inline uint32_t gm_cell_in(const gm_cluster_key *key, uint32_t state) {
     return state >> key->shift & key->mask;
 }
@@ -247,6 +251,7 @@ struct gm_shape {
     bool sequenced;         /* a twin in which some keys are fixed in schema order */
     bool partial;           /* it may lack values that its twin has */
     gm_completion required; /* of the twin's required keys, which its threads leave out */
+    struct gm_crowd *crowd; /* that it overlaps with, or NULL */
     uint32_t deepest;       /* the greatest depth of its frame; unknown where the record is in use */
 };
 
@@ -260,6 +265,7 @@ typedef struct gm_shapes {
     GM_VECTOR(gm_value *) by_term;
     GM_VECTOR(gm_move) moves; /* of the thread being explored */
     gm_interner shape_keys, thread_keys, value_keys, derived_keys, unique_names, nested_keys, identified_keys;
+    gm_interner key_languages;
     GM_VECTOR(gm_shape *) nested, identified;
     GM_VECTOR(const void *) derived; /* what has been worked out from each DFA */
     /* Where strings and keys are limited: the bytes that may stand between quotes, and the texts whose
@@ -327,6 +333,9 @@ gm_form gm_join_open_branches(gm_shapes *shapes, gm_form form);
 /* For branches that one key tells apart, after many others that it decides on. Frees the order of required
    keys where that is all it decides, and otherwise puts it first. */
 gm_form gm_settle_late_switch(gm_shapes *shapes, gm_form form);
+/* Where many branches differ in which of their common keys they require, ordered keys would take a state for
+   each set of them. */
+gm_form gm_free_required_keys(gm_shapes *shapes, gm_form form);
 /* Takes from a long list the strings that another branch allows, since the two would run together. */
 gm_form gm_drop_covered_strings(gm_shapes *shapes, gm_form form);
 

@@ -7,6 +7,7 @@
  * branch. */
 #include "ir/json/shapes.h"
 #include "schema/alternative.h"
+#include "schema/form.h"
 
 enum { MOST_OPEN_BRANCHES = 5, MOST_EARLY_KEYS = 8, MOST_UNORDERED_BRANCHES = 32 };
 
@@ -165,6 +166,43 @@ gm_form gm_settle_late_switch(gm_shapes *shapes, gm_form form) {
         gm_alternative *freed = gm_copy_alternative(normal, branches.items[i]);
         freed->objects.unordered |= !moves;
         gm_add_alternative(normal, &list, moves ? with_first_key(normal, freed, key->name) : freed);
+    }
+    return (gm_form){list.items, list.count};
+}
+
+/* Whether the branch requires a key that the other declares, and can do without. */
+static bool needs_more(gm_shapes *shapes, const gm_objects *branch, const gm_objects *other) {
+    gm_spend(shapes->context, 1 + branch->key_count / 2);
+    for (const gm_key *key = branch->keys; key < branch->keys + branch->key_count; key++) {
+        const gm_key *twin = key->required ? gm_find_key(other, key->name) : NULL;
+        if (twin && !twin->required && twin->term != GM_NOTHING && twin->standing != GM_MENTIONED)
+            return !gm_surely_disjoint(shapes->normal, branch, other);
+    }
+    return false;
+}
+
+gm_form gm_free_required_keys(gm_shapes *shapes, gm_form form) {
+    if (form.count <= MOST_OPEN_BRANCHES || shapes->context->options.any_order || shapes->sparing)
+        return form;
+    const gm_objects *previous = NULL;
+    uint32_t branches = 0, changes = 0;
+    for (uint32_t i = 0; i < form.count && branches <= MOST_UNORDERED_BRANCHES; i++) {
+        const gm_objects *branch = &form.items[i]->objects;
+        if (form.items[i]->type != GM_JSON_OBJECT)
+            continue;
+        branches++;
+        changes += previous && branch->key_count <= GM_FRAME_MARKS && needs_more(shapes, branch, previous);
+        previous = branch;
+    }
+    if (changes < MOST_OPEN_BRANCHES || branches > MOST_UNORDERED_BRANCHES)
+        return form;
+    gm_alternatives list = {0};
+    for (uint32_t i = 0; i < form.count; i++) {
+        gm_alternative *freed =
+            form.items[i]->type == GM_JSON_OBJECT ? gm_copy_alternative(shapes->normal, form.items[i]) : NULL;
+        if (freed)
+            freed->objects.unordered = true;
+        gm_add_alternative(shapes->normal, &list, freed ? freed : form.items[i]);
     }
     return (gm_form){list.items, list.count};
 }

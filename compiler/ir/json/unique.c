@@ -10,7 +10,7 @@
 #include "schema/languages.h"
 #include "schema/term.h"
 
-enum { MAX_MARKED_VALUES = 4096, MAX_TRACKED_VALUES = 10, MAX_LISTED_LENGTH = 4 };
+enum { MAX_MARKED_VALUES = 1024, MAX_TRACKED_VALUES = 10, MAX_LISTED_LENGTH = 4 };
 
 typedef struct listing {
     gm_shapes *shapes;
@@ -65,7 +65,8 @@ static bool is_extendable(gm_shapes *shapes, const gm_alternative *alternative) 
 
 static void add_strings(listing *self, const gm_strings *strings) {
     gm_normal *normal = self->shapes->normal;
-    for (uint32_t i = 0; i < strings->value_count; i++)
+    self->endless |= strings->value_count > MAX_MARKED_VALUES && self->extendable.count == 0;
+    for (uint32_t i = 0; !self->endless && i < strings->value_count; i++)
         add_string(self, strings->values[i]);
     if (strings->values)
         return;
@@ -83,6 +84,7 @@ static void add_form(listing *self, gm_form form) {
     for (uint32_t i = 0; i < form.count; i++)
         if (is_extendable(shapes, form.items[i]))
             gm_add_alternative(shapes->normal, &self->extendable, form.items[i]);
+    self->endless |= form.count > MAX_MARKED_VALUES;
     for (uint32_t i = 0; i < form.count && !self->endless; i++) {
         const gm_alternative *alternative = form.items[i];
         if (alternative->type <= GM_JSON_TRUE) {
