@@ -43,7 +43,7 @@ static gm_status read_options(gm_batch_options *options, const gm_batch_options 
     return GM_OK;
 }
 
-/* The slots and their staging copies share one allocation. Zeros are empty slots. */
+/* The staging copies and the slots share one allocation. Zeros are empty slots. */
 static gm_status allocate_slots(gm_batch *batch, const gm_batch_options *options, gm_error *error) {
     gm_batch_view *view = &batch->view;
     view->slot_count = options->slot_count;
@@ -54,10 +54,10 @@ static gm_status allocate_slots(gm_batch *batch, const gm_batch_options *options
         return gm_set_error(error, GM_ERROR_MEMORY, "out of memory");
     const size_t bytes = (size_t)view->slot_count * view->slot_bytes;
     void *memory = NULL;
-    const gm_status status = batch->backend->allocate(batch, 2 * bytes, NULL, &memory, error);
-    view->slots = memory;
+    const gm_status status = batch->backend->allocate(batch, 2 * bytes, bytes, NULL, &memory, error);
+    view->staging = memory;
     if (status == GM_OK)
-        view->staging = view->slots + bytes;
+        view->slots = view->staging + bytes;
     return status;
 }
 
@@ -65,13 +65,13 @@ static gm_status allocate_slots(gm_batch *batch, const gm_batch_options *options
 static gm_status allocate_pool(gm_batch *batch, uint32_t row_count, gm_ready_pool *pool, gm_error *error) {
     pool->row_count = row_count;
     pool->word_count = (batch->vocab->token_count / 1024 + 2) * 32; /* logits are often padded */
-    const size_t words = (size_t)row_count * pool->word_count + GM_POOL_SLACK_BYTES / sizeof *pool->words;
+    const size_t bytes = (size_t)row_count * pool->word_count * sizeof *pool->words + GM_POOL_SLACK_BYTES;
     void *memory = NULL;
     const gm_status status = batch->backend->allocate(
-        batch, words * sizeof *pool->words + row_count * sizeof *pool->rows, NULL, &memory, error);
+        batch, bytes + row_count * sizeof *pool->rows, bytes, NULL, &memory, error);
     pool->words = memory;
     if (status == GM_OK)
-        pool->rows = (gm_ready *)(pool->words + words);
+        pool->rows = (gm_ready *)(pool->words + bytes / sizeof *pool->words);
     return status;
 }
 
@@ -87,14 +87,14 @@ static gm_status allocate_all(gm_batch *batch, const gm_batch_options *options, 
     if (status == GM_OK)
         status = allocate_pool(batch, scratch_rows, &batch->scratch, error);
     if (status == GM_OK && !backend->is_host)
-        status = backend->allocate(batch, tokens->bytes, tokens, &batch->device_vocab, error);
+        status = backend->allocate(batch, tokens->bytes, 0, tokens, &batch->device_vocab, error);
     if (status == GM_OK && !backend->is_host)
-        status = backend->allocate(batch, options->arena_bytes, NULL, &batch->device_arena, error);
+        status = backend->allocate(batch, options->arena_bytes, 0, NULL, &batch->device_arena, error);
     if (status != GM_OK)
         return status;
     batch->view.vocab.tokens = gm_tokens_open(tokens, backend->is_host ? tokens : batch->device_vocab);
     batch->view.vocab.size = batch->vocab->token_count;
-    return backend->allocate(batch, sizeof batch->view, &batch->view, &batch->device_view, error);
+    return backend->allocate(batch, sizeof batch->view, 0, &batch->view, &batch->device_view, error);
 }
 
 static gm_status open_batch(const gm_vocab *vocab, const gm_batch_options *options, bool checks_device,
@@ -138,7 +138,7 @@ gm_status gm_batch_create(const gm_vocab *vocab, const gm_batch_options *options
 void gm_batch_free(gm_batch *batch) {
     if (!batch)
         return;
-    gm_batch_free_buffer(batch, batch->view.slots);
+    gm_batch_free_buffer(batch, batch->view.staging);
     gm_batch_free_buffer(batch, batch->prepared.words);
     gm_batch_free_buffer(batch, batch->scratch.words);
     gm_batch_free_buffer(batch, batch->device_vocab);
@@ -162,7 +162,7 @@ gm_status gm_batch_create_buffer(gm_batch *batch, size_t bytes, void **out, gm_e
         *out = NULL;
     if (!batch || !out)
         return gm_set_error(error, GM_ERROR_ARGUMENT, "`batch` or `out` is NULL");
-    const gm_status status = batch->backend->allocate(batch, bytes ? bytes : 1, NULL, out, error);
+    const gm_status status = batch->backend->allocate(batch, bytes ? bytes : 1, 0, NULL, out, error);
     if (status != GM_OK) {
         gm_batch_free_buffer(batch, *out);
         *out = NULL;

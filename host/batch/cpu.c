@@ -110,26 +110,22 @@ static gm_status run(gm_batch *batch, const gm_call *call, void *stream, gm_erro
     return GM_OK;
 }
 
-/* calloc leaves a large block's pages untouched, so a pool that is never used takes no memory. The byte
-   before the aligned part says how far in it starts. */
-static gm_status allocate(gm_batch *batch, size_t bytes, const void *content, void **out, gm_error *error) {
+static gm_status allocate(gm_batch *batch, size_t bytes, size_t scratch_bytes, const void *content, void **out,
+                          gm_error *error) {
     (void)batch;
     *out = NULL;
-    uint8_t *block = bytes < SIZE_MAX / 2 ? calloc(bytes + ALIGNMENT, 1) : NULL;
-    if (!block)
+    if (bytes >= SIZE_MAX / 2 || posix_memalign(out, ALIGNMENT, bytes) != 0)
         return gm_set_error(error, GM_ERROR_MEMORY, "out of memory");
-    const size_t offset = ALIGNMENT - (uintptr_t)block % ALIGNMENT;
-    block[offset - 1] = (uint8_t)offset;
-    *out = block + offset;
     if (content)
         memcpy(*out, content, bytes);
+    else
+        memset((uint8_t *)*out + scratch_bytes, 0, bytes - scratch_bytes);
     return GM_OK;
 }
 
 static void deallocate(gm_batch *batch, void *memory) {
     (void)batch;
-    uint8_t *start = memory;
-    free(start - start[-1]);
+    free(memory);
 }
 
 static gm_status copy(gm_batch *batch, void *to, const void *from, size_t bytes, void *stream,
@@ -149,7 +145,7 @@ void gm_cpu_set_vector(gm_batch *batch, const gm_vector_variant *vector) {
 static gm_status open_cpu(gm_batch *batch, const gm_batch_options *options, gm_error *error) {
     const size_t word_count = (batch->vocab->token_count + 31) / 32;
     const size_t bytes = sizeof(gm_cpu_state) + word_count * sizeof(uint32_t) + options->slot_count;
-    const gm_status status = allocate(batch, bytes, NULL, &batch->state, error);
+    const gm_status status = allocate(batch, bytes, 0, NULL, &batch->state, error);
     gm_cpu_state *state = batch->state;
     if (!state)
         return status;

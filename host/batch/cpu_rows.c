@@ -13,13 +13,13 @@ static void fill_words(gm_cpu_state *state, const gm_call *call, gm_slot *slot, 
     bool pinched = false;
     gm_query query = gm_sequence_query(vocab, sequence);
     query.pinched = &pinched;
-    gm_sequence_fill(vocab, sequence, &query, words, word_count);
+    gm_sequence_fill(vocab, state->vector, sequence, &query, words, word_count);
     slot->narrowed |= gm_sequence_is_cut(sequence);
     if (!pinched || slot->narrowed)
         return;
     const uint32_t compared = word_count < (vocab->size + 31) / 32 ? word_count : (vocab->size + 31) / 32;
     query.budget = GM_NO_BUDGET;
-    gm_sequence_fill(vocab, sequence, &query, state->kept, compared);
+    gm_sequence_fill(vocab, state->vector, sequence, &query, state->kept, compared);
     slot->narrowed = memcmp(words, state->kept, compared * sizeof *words) != 0;
 }
 

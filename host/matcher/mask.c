@@ -2,7 +2,6 @@
 #include "matcher/mask.h"
 
 #include "matcher/doubts.h"
-#include "vector/vector.h"
 
 #include <string.h>
 
@@ -12,11 +11,11 @@ enum { KEPT_STEPS = 24 };
 typedef struct filler {
     gm_query query;
     const gm_vocab_index *index;
+    const gm_vector_variant *vector;
     uint32_t *words;
     uint32_t word_count; /* no more than a bitmap has */
     bool whole;          /* they hold every token */
     bool cleared;        /* until then the words hold garbage */
-    bool *dear_names;    /* set where the budget refuses a guard of new names, which counts their cost high */
 } filler;
 
 static void assign(const filler *fill, uint32_t token, bool allowed) {
@@ -96,6 +95,12 @@ static inline bool resume(const gm_query *query, trail *walk, const uint8_t *byt
     return true;
 }
 
+__attribute__((noinline)) static void check_each(const filler *fill, const gm_item *items, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        assign(fill, gm_item_token(items[i]), gm_allows_token(&fill->query, gm_item_token(items[i])));
+}
+
+/* A guard of new names counts their cost high, so where the budget refuses it its tokens may still fit. */
 __attribute__((flatten, noinline)) static void add_guards(const filler *fill, const gm_part *part,
                                                           const gm_link *link, int32_t reach) {
     const gm_table *table = fill->query.table;
@@ -114,7 +119,7 @@ __attribute__((flatten, noinline)) static void add_guards(const filler *fill, co
         if (gm_within_budget(&fill->query, &cursor))
             add_items(fill, table->items + guard->first_item, guard->item_count, reach);
         else if (guard->state & GM_GUARD_NEW_NAME)
-            *fill->dear_names = true;
+            check_each(fill, table->items + guard->first_item, guard->item_count);
     }
 }
 
@@ -136,11 +141,6 @@ static void check_in_order(const filler *fill, const gm_item *items, uint32_t co
                           &cursor) &&
                    gm_within_budget(&fill->query, &cursor));
     }
-}
-
-static void check_each(const filler *fill, const gm_item *items, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++)
-        assign(fill, gm_item_token(items[i]), gm_allows_token(&fill->query, gm_item_token(items[i])));
 }
 
 /* Walks only the tokens that may repeat an earlier name. Their guards have settled the others. */
@@ -203,7 +203,7 @@ __attribute__((flatten, noinline)) static void add_classes(const filler *fill, c
         steps[++alive] = cursor;
         verdicts.allowed[i] = classes[i].has_tokens && gm_within_budget(&fill->query, &cursor);
     }
-    gm_vector_best()->look_up(&verdicts, gm_class_map(&fill->query, part), fill->words, fill->word_count);
+    fill->vector->look_up(&verdicts, gm_class_map(&fill->query, part), fill->words, fill->word_count);
 }
 
 /* Returns whether some of the part's tokens are left to walk. */
@@ -234,10 +234,7 @@ static void check_part(const filler *fill, const gm_part *part, const gm_link *l
     if (reach < 0)
         return;
     if (part->kind == GM_PART_CHECKED && part->example != 0) {
-        if (gm_takes_bitmaps(link) && !*fill->dear_names)
-            check_names(fill, link, query->table->items + part->first, part->count);
-        else
-            check_each(fill, query->table->items + part->first, part->count);
+        check_names(fill, link, query->table->items + part->first, part->count);
     } else if (part->kind == GM_PART_CHECKED) {
         check_in_order(fill, query->table->items + part->first, part->count);
     } else {
@@ -265,11 +262,10 @@ static void add_rows(filler *fill, const gm_link *links, const gm_link *end) {
                 check_part(fill, &parts[link->row.first_part + i], link);
 }
 
-bool gm_mask_answer(const gm_vocab_index *index, const gm_query *query, uint32_t *words, size_t word_count) {
+bool gm_mask_answer(const gm_vocab_index *index, const gm_vector_variant *vector, const gm_query *query, uint32_t *words, size_t word_count) {
     const uint32_t known =
         word_count < index->tokens.word_count ? (uint32_t)word_count : index->tokens.word_count;
-    filler fill = {*query, index,         words, known, known * 32 >= index->tokens.token_count,
-                   false,  &(bool){false}};
+    filler fill = {*query, index, vector, words, known, known * 32 >= index->tokens.token_count, false};
     memset(words + known, 0, (word_count - known) * sizeof *words);
 
     gm_log log;
@@ -297,6 +293,6 @@ bool gm_mask_answer(const gm_vocab_index *index, const gm_query *query, uint32_t
 bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32_t budget, uint32_t *words,
                   size_t word_count) {
     const gm_vocab_index *index = grammar->vocab->index;
-    return gm_mask_answer(index, &(gm_query){&grammar->table, &index->tokens, position, budget, NULL}, words,
+    return gm_mask_answer(index, gm_vector_best(), &(gm_query){&grammar->table, &index->tokens, position, budget, NULL}, words,
                           word_count);
 }
