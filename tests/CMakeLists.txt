@@ -24,7 +24,7 @@ foreach(source ${programs})
   gramask_add_test(${name} ${source})
 endforeach()
 
-foreach(function malloc calloc realloc aligned_alloc free)
+foreach(function malloc calloc realloc aligned_alloc posix_memalign free)
   target_link_options(test_failure PRIVATE LINKER:--wrap=${function})
 endforeach()
 

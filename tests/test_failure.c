@@ -4,6 +4,7 @@
 #include "support/test.h"
 
 #include <cjson/cJSON.h>
+#include <errno.h>
 #include <gramask/batch.h>
 #include <gramask/cache.h>
 #include <gramask/validate.h>
@@ -29,6 +30,8 @@ void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, siz
 void *__real_realloc(void *memory, size_t bytes), *__wrap_realloc(void *memory, size_t bytes);
 void *__real_aligned_alloc(size_t alignment, size_t bytes),
     *__wrap_aligned_alloc(size_t alignment, size_t bytes);
+int __real_posix_memalign(void **out, size_t alignment, size_t bytes),
+    __wrap_posix_memalign(void **out, size_t alignment, size_t bytes);
 void __real_free(void *memory), __wrap_free(void *memory);
 /* NOLINTEND(readability-identifier-naming) */
 
@@ -48,6 +51,12 @@ void *__wrap_realloc(void *memory, size_t bytes) {
 
 void *__wrap_aligned_alloc(size_t alignment, size_t bytes) {
     return may_allocate() ? counted(__real_aligned_alloc(alignment, bytes)) : NULL;
+}
+
+int __wrap_posix_memalign(void **out, size_t alignment, size_t bytes) {
+    const int result = may_allocate() ? __real_posix_memalign(out, alignment, bytes) : ENOMEM;
+    live += result == 0;
+    return result;
 }
 
 void __wrap_free(void *memory) {

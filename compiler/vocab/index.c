@@ -64,6 +64,7 @@ static size_t measure_block(const gm_vocab *vocab, gm_token_block *block) {
     block->sorted = place(&end, block->sorted_count * sizeof(gm_item));
     block->long_tokens = place(&end, block->long_count * sizeof(uint32_t));
     block->text = place(&end, vocab->offsets[block->token_count]);
+    block->boxes = place(&end, GM_MOST_BOXES * sizeof(gm_box));
     block->odd_tokens = place(&end, block->sorted_count * sizeof(uint32_t)); /* room for the most */
     return gm_block_align(end);
 }
@@ -111,15 +112,9 @@ static void accumulate_lengths(uint32_t *bitmaps, size_t word_count) {
         }
 }
 
-/* The trie has listed the ragged ones. The block ends with the list. */
-static void finish_odd_tokens(gm_vocab_index *index) {
+/* It ends with the odd tokens. */
+static void finish_block(gm_vocab_index *index) {
     gm_token_block *block = index->block;
-    block->ragged_count = block->odd_count;
-    const gm_byte_set ascii = {{~0ULL, ~0ULL, 0, 0}};
-    GM_EACH_CHILD(child, index, index->nodes, &ascii)
-        for (uint32_t rank = index->nodes[child].first; rank < gm_trie_own_end(index, &index->nodes[child]);
-             rank++)
-            gm_add_odd_token(index, gm_item_token(index->tokens.sorted[rank]));
     const size_t end = block->odd_tokens + block->odd_count * sizeof(uint32_t);
     block->bytes = (uint32_t)gm_block_align(end);
     memset((uint8_t *)block + end, 0, block->bytes - end);
@@ -140,7 +135,8 @@ gm_status gm_vocab_index_create(gm_vocab *vocab, gm_error *error) {
         uint32_t *bitmaps = (uint32_t *)(base + layout.bitmaps);
         if (gm_trie_build(index, (gm_item *)(base + layout.sorted), bitmaps)) {
             accumulate_lengths(bitmaps, layout.word_count);
-            finish_odd_tokens(index);
+            gm_finish_odd_tokens(index);
+            finish_block(index);
             vocab->index = index;
             return GM_OK;
         }

@@ -67,6 +67,9 @@ static inline void gm_add_odd_token(gm_vocab_index *index, uint32_t token) {
     ((uint32_t *)((uint8_t *)index->block + index->block->odd_tokens))[index->block->odd_count++] = token;
 }
 
+/* Follows the trie, which lists the ragged ones. */
+void gm_finish_odd_tokens(gm_vocab_index *index);
+
 /* Where the node's own tokens end. */
 static inline uint32_t gm_trie_own_end(const gm_vocab_index *index, const gm_trie_node *node) {
     if (!node->has_twins)

@@ -67,8 +67,8 @@ static gm_status allocate_pool(gm_batch *batch, uint32_t row_count, gm_ready_poo
     pool->word_count = (batch->vocab->token_count / 1024 + 2) * 32; /* logits are often padded */
     const size_t bytes = (size_t)row_count * pool->word_count * sizeof *pool->words + GM_POOL_SLACK_BYTES;
     void *memory = NULL;
-    const gm_status status = batch->backend->allocate(
-        batch, bytes + row_count * sizeof *pool->rows, bytes, NULL, &memory, error);
+    const gm_status status =
+        batch->backend->allocate(batch, bytes + row_count * sizeof *pool->rows, bytes, NULL, &memory, error);
     pool->words = memory;
     if (status == GM_OK)
         pool->rows = (gm_ready *)(pool->words + bytes / sizeof *pool->words);

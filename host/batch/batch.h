@@ -13,7 +13,8 @@ typedef struct gm_backend {
     /* Blocks. `*out` is set, and must be freed, even where only filling it fails. The memory holds `content`,
        or zeros where that is NULL. But its first `scratch_bytes` are written before they are used, so their
        pages may be left untouched. */
-    gm_status (*allocate)(gm_batch *batch, size_t bytes, size_t scratch_bytes, const void *content, void **out, gm_error *error);
+    gm_status (*allocate)(gm_batch *batch, size_t bytes, size_t scratch_bytes, const void *content,
+                          void **out, gm_error *error);
     void (*deallocate)(gm_batch *batch, void *memory);
     /* Both are in stream order. A copy waits; after an upload the caller may reuse `from` at once. */
     gm_status (*copy)(gm_batch *batch, void *to, const void *from, size_t bytes, void *stream,

@@ -110,8 +110,8 @@ static gm_status run(gm_batch *batch, const gm_call *call, void *stream, gm_erro
     return GM_OK;
 }
 
-static gm_status allocate(gm_batch *batch, size_t bytes, size_t scratch_bytes, const void *content, void **out,
-                          gm_error *error) {
+static gm_status allocate(gm_batch *batch, size_t bytes, size_t scratch_bytes, const void *content,
+                          void **out, gm_error *error) {
     (void)batch;
     *out = NULL;
     if (bytes >= SIZE_MAX / 2 || posix_memalign(out, ALIGNMENT, bytes) != 0)

@@ -114,7 +114,8 @@ static void close_device(gm_batch *batch) {
     free(state);
 }
 
-static gm_status allocate(gm_batch *batch, size_t bytes, size_t scratch_bytes, const void *content, void **out, gm_error *error) {
+static gm_status allocate(gm_batch *batch, size_t bytes, size_t scratch_bytes, const void *content,
+                          void **out, gm_error *error) {
     (void)scratch_bytes;
     const cuda_state *state = batch->state;
     int previous = 0;

@@ -11,7 +11,8 @@
 bool gm_matcher_fill(const gm_matcher *matcher, const gm_sequence *sequence, uint32_t *words,
                      uint32_t word_count) {
     const gm_query query = gm_sequence_query(&matcher->vocab, sequence);
-    const bool has_rows = gm_sequence_fill(&matcher->vocab, gm_vector_best(), sequence, &query, words, word_count);
+    const bool has_rows =
+        gm_sequence_fill(&matcher->vocab, gm_vector_best(), sequence, &query, words, word_count);
     for (size_t i = 0; i < matcher->more_stop_count; i++)
         gm_assign_bit(words, 0, word_count, matcher->more_stops[i],
                       gm_sequence_allows_stop(sequence, matcher->more_stops[i]));

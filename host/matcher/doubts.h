@@ -3,13 +3,13 @@
 #ifndef GM_DOUBTS_H
 #define GM_DOUBTS_H
 
-#include "core/row.h"
+#include "matcher/sieve.h"
 
 /* Adds the tokens that their length allows, where the part has an example. */
 void gm_add_by_length(const gm_query *query, const gm_part *part, const gm_link *link, uint32_t *words,
                       uint32_t word_count);
 /* Sets or clears each of a part's tokens that only a walk can settle. It overrules the call above. */
-void gm_walk_doubts(const gm_query *query, const gm_part *part, const gm_link *link, uint32_t *words,
+void gm_walk_doubts(gm_sieve *sieve, const gm_part *part, const gm_link *link, uint32_t *words,
                     uint32_t word_count);
 
 #endif

@@ -228,7 +228,7 @@ static bool add_part(const filler *fill, const gm_part *part, const gm_link *lin
     return false;
 }
 
-static void check_part(const filler *fill, const gm_part *part, const gm_link *link) {
+static void check_part(const filler *fill, gm_sieve *sieve, const gm_part *part, const gm_link *link) {
     const gm_query *query = &fill->query;
     const int32_t reach = gm_part_reach(part, link);
     if (reach < 0)
@@ -238,8 +238,19 @@ static void check_part(const filler *fill, const gm_part *part, const gm_link *l
     } else if (part->kind == GM_PART_CHECKED) {
         check_in_order(fill, query->table->items + part->first, part->count);
     } else {
-        gm_walk_doubts(query, part, link, fill->words, fill->word_count);
+        gm_walk_doubts(sieve, part, link, fill->words, fill->word_count);
     }
+}
+
+__attribute__((noinline)) static void check_rows(const filler *fill, const gm_link *links,
+                                                 const gm_link *end) {
+    const gm_part *parts = fill->query.table->parts;
+    gm_sieve sieve;
+    gm_sieve_start(&sieve, &fill->query);
+    for (const gm_link *link = links; link < end; link++)
+        for (uint32_t i = 0; i < link->row.part_count; i++)
+            if (gm_part_needs_walks(&parts[link->row.first_part + i], link))
+                check_part(fill, &sieve, &parts[link->row.first_part + i], link);
 }
 
 /* Bitmaps come first, since the first of them saves clearing the words. Walks overrule, so they come last. */
@@ -256,13 +267,12 @@ static void add_rows(filler *fill, const gm_link *links, const gm_link *end) {
     for (const gm_link *link = links; link < end; link++)
         for (uint32_t i = 0; i < link->row.part_count; i++)
             unfinished |= add_part(fill, &parts[link->row.first_part + i], link);
-    for (const gm_link *link = links; unfinished && link < end; link++)
-        for (uint32_t i = 0; i < link->row.part_count; i++)
-            if (gm_part_needs_walks(&parts[link->row.first_part + i], link))
-                check_part(fill, &parts[link->row.first_part + i], link);
+    if (unfinished)
+        check_rows(fill, links, end);
 }
 
-bool gm_mask_answer(const gm_vocab_index *index, const gm_vector_variant *vector, const gm_query *query, uint32_t *words, size_t word_count) {
+bool gm_mask_answer(const gm_vocab_index *index, const gm_vector_variant *vector, const gm_query *query,
+                    uint32_t *words, size_t word_count) {
     const uint32_t known =
         word_count < index->tokens.word_count ? (uint32_t)word_count : index->tokens.word_count;
     filler fill = {*query, index, vector, words, known, known * 32 >= index->tokens.token_count, false};
@@ -293,6 +303,7 @@ bool gm_mask_answer(const gm_vocab_index *index, const gm_vector_variant *vector
 bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32_t budget, uint32_t *words,
                   size_t word_count) {
     const gm_vocab_index *index = grammar->vocab->index;
-    return gm_mask_answer(index, gm_vector_best(), &(gm_query){&grammar->table, &index->tokens, position, budget, NULL}, words,
+    return gm_mask_answer(index, gm_vector_best(),
+                          &(gm_query){&grammar->table, &index->tokens, position, budget, NULL}, words,
                           word_count);
 }

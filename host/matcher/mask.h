@@ -12,7 +12,8 @@
 bool gm_mask_fill(const gm_grammar *grammar, const gm_position *position, uint32_t budget, uint32_t *words,
                   size_t word_count);
 /* The same for a query and a vector variant of the caller's own. */
-bool gm_mask_answer(const gm_vocab_index *index, const gm_vector_variant *vector, const gm_query *query, uint32_t *words, size_t word_count);
+bool gm_mask_answer(const gm_vocab_index *index, const gm_vector_variant *vector, const gm_query *query,
+                    uint32_t *words, size_t word_count);
 /* Walks every token through the byte step, and reads no row. It exists to check the other paths. */
 void gm_mask_reference(const gm_grammar *grammar, const gm_position *position, uint32_t budget,
                        uint32_t *words, size_t word_count);

@@ -3,9 +3,10 @@
 
 #include "matcher/mask.h"
 
-static bool fill_by_grammar(const gm_vector_variant *vector, const gm_sequence *sequence, const gm_query *query, uint32_t *words,
-                            uint32_t word_count) {
-    const bool has_rows = gm_mask_answer(sequence->terms.grammar->vocab->index, vector, query, words, word_count);
+static bool fill_by_grammar(const gm_vector_variant *vector, const gm_sequence *sequence,
+                            const gm_query *query, uint32_t *words, uint32_t word_count) {
+    const bool has_rows =
+        gm_mask_answer(sequence->terms.grammar->vocab->index, vector, query, words, word_count);
     const uint32_t *blank = gm_gap_tokens(sequence, query);
     for (uint32_t word = 0; blank && word < word_count && word < query->tokens->word_count; word++)
         words[word] |= blank[word];
@@ -24,8 +25,9 @@ static void fill_plainly(const gm_vocab_view *vocab, const gm_sequence *sequence
         gm_assign_bit(words, 0, word_count, (int32_t)token, false);
 }
 
-bool gm_sequence_fill(const gm_vocab_view *vocab, const gm_vector_variant *vector, const gm_sequence *sequence, const gm_query *query,
-                      uint32_t *words, uint32_t word_count) {
+bool gm_sequence_fill(const gm_vocab_view *vocab, const gm_vector_variant *vector,
+                      const gm_sequence *sequence, const gm_query *query, uint32_t *words,
+                      uint32_t word_count) {
     bool has_rows = true;
     if (gm_sequence_rule(sequence) == GM_RULE_GRAMMAR)
         has_rows = fill_by_grammar(vector, sequence, query, words, word_count);

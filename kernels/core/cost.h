@@ -28,16 +28,20 @@ GM_INLINE bool gm_is_past_the_hash(const gm_cursor *cursor) {
     return cursor->registers.hashed_length > cursor->base->registers.hashed_length + 1;
 }
 
-/* A longer token counts as a repeat of any key of its length, so that a row's tokens differ in length alone.
-   That is safe, since padding goes a byte at a time, and the cost at a position is exact. */
-GM_INLINE bool gm_may_repeat(const gm_cursor *cursor) {
+/* Whether the window holds the hashed text, but for the low bits of its hash. */
+GM_INLINE bool gm_has_key_like(const gm_cursor *cursor, uint32_t ignored_bits) {
     const gm_registers *registers = &cursor->registers;
     const uint64_t entry = gm_key_entry(registers, registers->hash, registers->hashed_length);
-    const uint32_t ignored_bits = gm_is_past_the_hash(cursor) ? 32 : 0;
     for (uint32_t i = gm_window_size(&registers->top); i-- > 0;)
         if ((gm_cursor_record(cursor, gm_window_index(&registers->top, i)) ^ entry) >> ignored_bits == 0)
             return true;
     return false;
+}
+
+/* A longer token counts as a repeat of any key of its length, so that a row's tokens differ in length alone.
+   That is safe, since padding goes a byte at a time, and the cost at a position is exact. */
+GM_INLINE bool gm_may_repeat(const gm_cursor *cursor) {
+    return gm_has_key_like(cursor, gm_is_past_the_hash(cursor) ? 32 : 0);
 }
 
 /* Each round of padding leaves behind the key that it was equal to. */

@@ -43,12 +43,21 @@ enum {
     GM_SHARED_BITMAPS = GM_BITMAP_BYTES + GM_LONGEST_LISTED
 };
 
+enum { GM_BOX_BYTES = 4, GM_MOST_BOXES = 128 };
+
+/* It holds `count` odd tokens of one length, with each byte from `low` to `high`. Box 0 has those that fit no
+   other, and no length. */
+typedef struct gm_box {
+    uint8_t low[GM_BOX_BYTES], high[GM_BOX_BYTES];
+    uint32_t length, count;
+} gm_box;
+
 typedef struct gm_token_block {
     uint32_t bytes;       /* of the whole block */
     uint32_t token_count; /* no token from here on has bytes */
     uint32_t word_count;  /* of each bitmap, here and in tables; a multiple of 8 */
-    uint32_t sorted_count, long_count, ragged_count, odd_count;
-    uint32_t bitmaps, offsets, sorted, long_tokens, text, odd_tokens; /* byte offsets */
+    uint32_t sorted_count, long_count, ragged_count, odd_count, box_count;
+    uint32_t bitmaps, offsets, sorted, long_tokens, text, boxes, odd_tokens; /* byte offsets */
 } gm_token_block;
 
 typedef struct gm_tokens {
@@ -57,9 +66,11 @@ typedef struct gm_tokens {
     const gm_item *sorted;   /* in byte order, with their characters */
     const uint32_t *long_tokens;
     const uint8_t *text;
-    /* First the ragged ones, which start a character but are not whole characters; then ASCII's bytes. */
-    const uint32_t *odd_tokens;
-    uint32_t token_count, word_count, sorted_count, long_count, ragged_count, odd_count;
+    const gm_box *boxes;
+    /* First the ragged ones, which start a character but are not whole characters; then ASCII's bytes. They
+       are in order of their box, whose number they have as a length. */
+    const gm_item *odd_tokens;
+    uint32_t token_count, word_count, sorted_count, long_count, ragged_count, odd_count, box_count;
 } gm_tokens;
 
 /* `base` is where a copy of the block lies; it is not read, so the host may pass a device address. */
@@ -70,13 +81,15 @@ GM_INLINE gm_tokens gm_tokens_open(const gm_token_block *block, const void *base
                               (const gm_item *)(bytes + block->sorted),
                               (const uint32_t *)(bytes + block->long_tokens),
                               bytes + block->text,
-                              (const uint32_t *)(bytes + block->odd_tokens),
+                              (const gm_box *)(bytes + block->boxes),
+                              (const gm_item *)(bytes + block->odd_tokens),
                               block->token_count,
                               block->word_count,
                               block->sorted_count,
                               block->long_count,
                               block->ragged_count,
-                              block->odd_count};
+                              block->odd_count,
+                              block->box_count};
     return tokens;
 }
 

@@ -6,6 +6,7 @@
 #ifndef GM_TILE_CUH
 #define GM_TILE_CUH
 
+#include "../core/boxes.h"
 #include "../core/class_walk.h"
 #include "../core/lengths.h"
 #include "../sequence/slot.h"
@@ -270,10 +271,10 @@ GM_DEVICE bool gm_tile_add_lists(const gm_masker &masker, const gm_tile &tile) {
 
 /* Walks the items of `count` runs, or those of them that are in a layer. The threads take turns, and `turn`
    is how many items come before this thread's next, so that short runs and short parts fill one round
-   together. */
+   together. Odd tokens come with the `verdicts` of their boxes. */
 template <typename Runs>
 GM_DEVICE void gm_tile_walk_runs(const gm_masker &masker, const gm_tile &tile, uint32_t count, Runs run_of,
-                                 const gm_layer &layer, uint32_t &turn) {
+                                 const gm_layer &layer, const uint8_t *verdicts, uint32_t &turn) {
     gm_item_run run = {nullptr, 0};
     for (uint32_t next = 0;; turn += blockDim.x) {
         for (; turn >= run.count && next < count; run = run_of(next++))
@@ -281,8 +282,11 @@ GM_DEVICE void gm_tile_walk_runs(const gm_masker &masker, const gm_tile &tile, u
         if (turn >= run.count)
             break;
         const uint32_t token = gm_item_token(run.items[turn]);
+        const uint32_t verdict = verdicts ? verdicts[gm_item_length(run.items[turn])] : uint8_t{GM_BOX_MIXED};
         if (gm_tile_holds(tile, token) && (!layer.bits || gm_layer_holds(layer, token)))
-            gm_tile_assign(tile, token, gm_allows_token(&masker.whole_query, token));
+            gm_tile_assign(tile, token,
+                           verdict == GM_BOX_MIXED ? gm_allows_token(&masker.whole_query, token)
+                                                   : verdict == GM_BOX_ALLOWED);
     }
     turn -= run.count;
 }
@@ -295,9 +299,10 @@ GM_DEVICE void gm_tile_walk_layer(const gm_masker &masker, const gm_tile &tile, 
             gm_tile_assign(tile, token, gm_allows_token(&masker.whole_query, token));
 }
 
-/* A thread for each length, and then the bands of the allowed ones. The whole block calls it. */
+/* A thread for each length and for each box of odd tokens, and then the bands of the allowed lengths. The
+ * whole block calls it. */
 GM_DEVICE void gm_tile_add_by_length(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
-                                     const gm_link &link, int32_t reach) {
+                                     const gm_link &link, int32_t reach, uint8_t *verdicts) {
     __shared__ uint32_t lengths[GM_LENGTH_WORDS];
     __syncthreads(); /* the part before may have used them */
     for (uint32_t i = threadIdx.x; i < GM_LENGTH_WORDS; i += blockDim.x)
@@ -312,8 +317,13 @@ GM_DEVICE void gm_tile_add_by_length(const gm_masker &masker, const gm_tile &til
             gm_within_budget(&masker.query, &cursor))
             atomicOr(&lengths[i / 32], 1U << i % 32);
     }
-    __syncthreads();
     const bool in_bytes = gm_counts_bytes(&masker.query, &link);
+    const uint32_t boxes = gm_odd_tokens(&masker.tokens, &part, in_bytes).count ? masker.tokens.box_count : 0;
+    /* From the last thread down, since the first have the lengths. */
+#pragma unroll 1
+    for (uint32_t i = blockDim.x - 1 - threadIdx.x; i < boxes; i += blockDim.x)
+        verdicts[i] = i == 0 ? GM_BOX_MIXED : gm_try_box(&masker.query, &masker.tokens.boxes[i]);
+    __syncthreads();
     if (!gm_part_is_bitmap(&part)) {
         gm_tile_add_runs(masker, tile, part, [&](gm_item item) {
             return gm_length_allows(&masker.tokens, lengths, in_bytes, item, reach);
@@ -332,9 +342,10 @@ GM_DEVICE void gm_tile_add_by_length(const gm_masker &masker, const gm_tile &til
 }
 
 GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
+    __shared__ uint8_t verdicts[GM_MOST_BOXES];
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
         if (gm_part_needs_walks(&part, &link) && gm_goes_by_length(&part, &link) && reach > 0)
-            gm_tile_add_by_length(masker, tile, part, link, reach);
+            gm_tile_add_by_length(masker, tile, part, link, reach, verdicts);
     });
     __syncthreads(); /* walks overrule lengths, and what the second pass added */
     /* By fours, the turns go round the warps, since walks that part ways in one warp don't overlap. */
@@ -357,13 +368,14 @@ GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
         if (is_bitmap && !by_length)
             gm_tile_walk_layer(masker, tile, layer);
         else
-            gm_tile_walk_runs(masker, tile, by_length ? 1 : gm_part_run_count(&part), run_of, layer, turn);
+            gm_tile_walk_runs(masker, tile, by_length ? 1 : gm_part_run_count(&part), run_of, layer,
+                              by_length && reach > 0 ? verdicts : nullptr, turn);
     });
     const auto long_tokens = [&](uint32_t) {
         return gm_item_run{masker.tokens.long_tokens, masker.tokens.long_count};
     };
     if (masker.links[masker.link_count - 1].row.flags & GM_ROW_PRESENT)
-        gm_tile_walk_runs(masker, tile, 1, long_tokens, gm_layer{nullptr, nullptr}, turn);
+        gm_tile_walk_runs(masker, tile, 1, long_tokens, gm_layer{nullptr, nullptr}, nullptr, turn);
     else
         gm_tile_walk_layer(masker, tile, gm_layer{nullptr, nullptr});
 }

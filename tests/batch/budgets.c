@@ -1,5 +1,6 @@
 /* Budgets that count tokens, stop tokens that have bytes, and the step from reasoning to the document. */
 #include "oracle.h"
+#include "support/masks.h"
 
 #include <string.h>
 
@@ -74,6 +75,26 @@ static void a_stop_that_would_be_a_dead_end_is_refused(void **state) {
         OK(gm_batch_join(rig.batch, 0, request, NULL, &rig.error));
         write_tokens(0, "a|;");
         assert_int_equal(status_of(0), GM_SLOT_FINISHED);
+    }
+}
+
+static void tokens_that_end_inside_a_character_fit_as_their_own_walks_do(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {{"{\"type\":\"string\",\"maxLength\":4}", "\"abc"},
+                                           {"{\"type\":\"object\"}", "{\"ab\":1,\"a"}};
+    static oracle sequence;
+    rig_open(ragged_vocab(), (gm_batch_options){0});
+    for (uint32_t i = 0; i < COUNT(cases); i++) {
+        gm_request request = {.size = sizeof request, .grammar = uploaded(cases[i][0])};
+        for (uint32_t spare = 0; spare < 4; spare++) {
+            request.max_tokens = (uint32_t)strlen(cases[i][1]) + 3 + 2 * i + spare;
+            join_both(&sequence, 0, request);
+            for (const char *next = cases[i][1]; *next; next++)
+                oracle_accept(&sequence, *next);
+            feed(0, cases[i][1]);
+            assert_true(oracle_is_live(&sequence));
+            assert_memory_equal(mask_of(0), sequence.mask, (size_t)rig.stop / 8);
+        }
     }
 }
 
@@ -195,6 +216,7 @@ int run_budgets(void) {
         RIG_TEST(a_least_length_is_paid_in_long_tokens),
         RIG_TEST(a_stop_that_the_ending_counts_on_makes_it_count_bytes),
         RIG_TEST(a_stop_that_would_be_a_dead_end_is_refused),
+        RIG_TEST(tokens_that_end_inside_a_character_fit_as_their_own_walks_do),
         RIG_TEST(narrowed_is_set_by_the_first_mask_that_differs),
         RIG_TEST(narrowed_is_set_where_the_budget_ends_the_text_or_the_reasoning),
         RIG_TEST(whitespace_may_follow_the_marker),

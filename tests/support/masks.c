@@ -4,6 +4,7 @@
 #include "sequence/noise.h"
 #include "table/verify.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,6 +57,32 @@ gm_vocab *awkward_vocab(uint32_t seed, uint32_t extra) {
     test_free(lengths);
     test_free((void *)tokens);
     gm_vocab_free(base);
+    return vocab;
+}
+
+gm_vocab *ragged_vocab(void) {
+    static const char *const heads[] = {"",  " ", "a",  "b",   "\"", "é",     "!",
+                                        "~", "д", "\n", "\\n", "中", "a\":\""};
+    static const char *const ends[] = {"\xE4\xB8", "\xE4\xB9", "\xE5\x80", "\xE4",     "\xE5",     "\xC3",
+                                       "\xD0",     "\xE2\x80", "\xE2\x82", "\xE0\xA4", "\xE0\x80", "\xED\x95",
+                                       "\xED\xA0", "\xE1\xBB", "\xE3\x81", "\xEF\xBC", "\xF0\x9F", "\xC2",
+                                       "\xE1",     "\xE2",     "\xE3",     "\xF0",     "\"",       "\":",
+                                       "\",",      "\",\"",    "b",        "é",        "中",       "д"};
+    enum { JOINED = COUNT(heads) * COUNT(ends), STOP = 256 + JOINED, LONGEST = 16 };
+    static char texts[STOP][LONGEST];
+    const char *tokens[STOP + 1] = {0};
+    size_t lengths[STOP + 1] = {0};
+    for (size_t id = 0; id < STOP; id++) {
+        tokens[id] = texts[id];
+        texts[id][0] = (char)id;
+        lengths[id] = id < 256 ? 1
+                               : (size_t)snprintf(texts[id], LONGEST, "%s%s", heads[(id - 256) / COUNT(ends)],
+                                                  ends[(id - 256) % COUNT(ends)]);
+    }
+    const gm_vocab_options options = {
+        .size = sizeof options, .stop_tokens = &(int32_t){STOP}, .stop_token_count = 1};
+    gm_vocab *vocab = NULL;
+    assert_int_equal(gm_vocab_create(tokens, lengths, STOP + 1, &options, &vocab, NULL), GM_OK);
     return vocab;
 }
 

@@ -8,6 +8,10 @@
    cross every boundary of a grammar. Some repeat, some are special and some are too long for any row. */
 gm_vocab *awkward_vocab(uint32_t seed, uint32_t extra);
 
+/* Every byte, and many tokens that end inside a character, of more kinds than there are boxes. The last
+   is the stop. */
+gm_vocab *ragged_vocab(void);
+
 /* The table must pass the checks on load, or it could be saved and never opened. */
 void assert_table_verifies(const gm_grammar *grammar);
 
