@@ -93,6 +93,12 @@ static void textbook_recursion_compiles(void **state) {
         {"root ::= \"i(\" root \")\" root | \"i(\" root \")\" root \"e\" root | \"x\"",
          {"i(i(x)xex)i(x)xexex"},
          {"i(x)i(xex)x", "i(x)xexex"}},
+        {"root ::= \"i\" root (\"f\" root)* (\"e\" root)? | \"x\"",
+         {"iixfxexfxfixex", "iiiiiixfxexexexexexex"},
+         {"ixexfx", "xfx"}},
+        {"root ::= longer | \"x\"\nlonger ::= \"a\" root \"b\" (longer | \"a\" root)",
+         {"axbax", "axbaxbax"},
+         {"axb", "ax"}},
         {"root ::= root \"b\" root \"&\" root | root \"&\" root | \"x\"", {"xbxbx&x&x&x"}, {"xbxbx&x"}},
         {"root ::= \"A\" \"(\" or \")\" | or\nor ::= and (\"|\" or)?\nand ::= xor (\"&\" and)?\n"
          "xor ::= if (\"^\" xor)?\nif ::= not (\">\" if)?\nnot ::= \"~\" root | \"p\" | \"(\" root \")\"",
@@ -143,6 +149,24 @@ static void a_dangling_else_nests_to_max_depth(void **state) {
         assert_true(allows_nest(grammar, parts, 30, 2));
         assert_false(allows_nest(grammar, parts, 30, 31));
         assert_walks_finish(grammar, sources[i / 2], 20, NULL, NULL);
+        gm_grammar_free(grammar);
+    }
+}
+
+/* The outer rule would allow "wixe". */
+static void a_closer_that_goes_on_in_two_ways_gets_a_warning(void **state) {
+    (void)state;
+    static const char *const sources[] = {
+        "root ::= \"i\" root (\"e\" root)? | \"w\" root (\"e\" root)? | \"x\"",
+        "root ::= \"i\" root (\"e\" root)? | \"w\" root \"e\"? | \"x\""};
+    for (size_t i = 0; i < COUNT(sources); i++) {
+        gm_grammar *grammar = must_compile(gm_compile_gbnf, sources[i], NULL);
+        size_t count = 0;
+        const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
+        assert_int_equal(count, i);
+        if (count)
+            assert_contains(warnings[0].message, "nearest opener");
+        assert_true(is_document(grammar, "wixex", 5));
         gm_grammar_free(grammar);
     }
 }
@@ -433,6 +457,7 @@ int main(void) {
         cmocka_unit_test(linear_and_enclosed_recursion_is_exact),
         cmocka_unit_test(textbook_recursion_compiles),
         cmocka_unit_test(a_dangling_else_nests_to_max_depth),
+        cmocka_unit_test(a_closer_that_goes_on_in_two_ways_gets_a_warning),
         cmocka_unit_test(free_text_may_hold_any_brackets),
         cmocka_unit_test(comments_are_no_free_text),
         cmocka_unit_test(a_limit_names_the_rule_and_a_rewrite),

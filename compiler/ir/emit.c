@@ -72,7 +72,8 @@ static _Noreturn void fail_in_rule(gm_context *context, const gm_clashes *clashe
     gm_fail_again(context);
 }
 
-/* After a limit: unrolls less, or else calls rules, or else reserves keywords, or else calls fewer rules. */
+/* After a limit: unrolls less, or else calls rules, or else reserves keywords, or else counts the levels of
+ * joins in states, or else calls fewer rules. */
 static void shrink(gm_clashes *clashes) {
     if (clashes->levels > GM_FEWEST_LEVELS)
         clashes->levels = gm_most(clashes->levels / 2, GM_FEWEST_LEVELS);
@@ -80,6 +81,8 @@ static void shrink(gm_clashes *clashes) {
         clashes->is_large = true;
     else if (!clashes->reserves_keywords)
         gm_reserve_keywords(clashes);
+    else if (clashes->has_infix && !clashes->unrolls_infix)
+        clashes->unrolls_infix = true;
     else
         clashes->calls_few = true;
     clashes->found = true;

@@ -16,6 +16,7 @@ typedef struct dangler {
 } dangler;
 
 enum { MOST_DETOURS = 8 }; /* references and groups that are looked through */
+enum { MOST_ENDS = 3 };    /* that one end leads to in turn */
 
 gm_element *gm_element_resolve(const gm_rules *grammar, gm_element *element) {
     for (uint32_t detours = 0; detours < MOST_DETOURS; detours++) {
@@ -41,12 +42,12 @@ static bool is_loop(const gm_element *element) {
 /* The x and y of (x | y)? or of (x | y | ""), and of (x | y)* where that recurs. None for anything else. */
 static elements optional_ways(const dangler *d, gm_element *element) {
     elements ways = {0};
-    const bool recurs = element->recursive;
+    const bool recurs = element->recursive, is_plain = !recurs && !element->nested;
     element = gm_element_resolve(d->grammar, element);
     bool is_optional = element->kind == GM_ELEMENT_REPEAT && element->min == 0 &&
                        (element->max == 1 || (recurs && is_loop(element)));
     gm_element *lone = is_optional ? element->parts.items[0] : NULL;
-    element = lone && recurs ? gm_element_resolve(d->grammar, lone) : element;
+    element = lone && !is_plain ? gm_element_resolve(d->grammar, lone) : element;
     for (uint32_t i = 0; element->kind == GM_ELEMENT_CHOICE && i < element->parts.count; i++) {
         is_optional |= is_empty(element->parts.items[i]);
         if (!is_empty(element->parts.items[i]))
@@ -88,8 +89,11 @@ static uint32_t find_closer(const dangler *d, const gm_element *sequence, uint32
     return closer;
 }
 
-/* Some text must come first, or the block could call itself before it has read a byte. */
-static bool has_opener(const gm_element *sequence, uint32_t inner) {
+/* Some text must come first, or the block could call itself before it has read a byte. A join's doesn't
+   count where its levels are to be unrolled. */
+static bool has_opener(const dangler *d, const gm_element *sequence, uint32_t inner) {
+    if (sequence->parts.items[0]->recursive && d->grammar->clashes->unrolls_infix)
+        return false;
     for (uint32_t i = 0; i < inner; i++)
         if (sequence->parts.items[i]->solid || sequence->parts.items[i]->kind == GM_ELEMENT_CALL)
             return true;
@@ -108,6 +112,26 @@ static gm_element *slice(const dangler *d, const gm_element *sequence, uint32_t 
     return copy;
 }
 
+/* A copy of another rule's parts gets a rule of its own, since one of them may hold the place that it takes.
+ */
+static uint32_t add_rule(const dangler *d, gm_element *body, bool solid) {
+    const gm_production home = d->grammar->rules.items[d->rule];
+    GM_PUSH(d->context, d->grammar->rules,
+            (gm_production){.origin = home.origin,
+                            .body = body,
+                            .component = home.component,
+                            .size = home.size,
+                            .solid = solid,
+                            .nested = true});
+    return d->grammar->rules.count - 1;
+}
+
+static gm_element *reference_to(const dangler *d, uint32_t rule) {
+    gm_element *reference = GM_NEW(d->context, gm_element, 1);
+    *reference = (gm_element){.kind = GM_ELEMENT_REFERENCE, .rule = rule, .nested = true};
+    return reference;
+}
+
 static bool cut(dangler *d, gm_element *sequence, uint32_t inner) {
     gm_rules *grammar = d->grammar;
     const uint32_t closer = find_closer(d, sequence, inner);
@@ -115,6 +139,11 @@ static bool cut(dangler *d, gm_element *sequence, uint32_t inner) {
         return false;
     grammar->widest_bracket = gm_most(grammar->widest_bracket, sequence->parts.items[closer]->size);
     gm_rules_cut(grammar, d->rule, sequence, inner, closer, GM_BLOCK_DANGLING);
+    const uint32_t sequel = 1 + gm_element_shape(d->context, &grammar->sequels,
+                                                 slice(d, sequence, inner + 1, sequence->parts.count), NULL);
+    gm_production *block = &grammar->rules.items[grammar->blocks.items[sequence->parts.items[inner]->block]];
+    block->sequel = block->sequel ? block->sequel : sequel;
+    block->has_other_sequels |= sequel != block->sequel;
     return d->found = grammar->has_dangling = true;
 }
 
@@ -148,7 +177,6 @@ static void cut_optional_end(dangler *d, gm_element *sequence, uint32_t detours)
    same end again. */
 static uint32_t rule_of_end(dangler *d, const gm_element *sequence, uint32_t inner, uint32_t first,
                             uint32_t detours) {
-    gm_rules *grammar = d->grammar;
     const elements ways = closed_ways(d, sequence, inner, first);
     if (ways.count == 0)
         return GM_ABSENT;
@@ -156,17 +184,9 @@ static uint32_t rule_of_end(dangler *d, const gm_element *sequence, uint32_t inn
         gm_element_shape(d->context, &d->ends, slice(d, sequence, inner, sequence->parts.count), NULL);
     if (end < d->rules_of_ends.count)
         return d->rules_of_ends.items[end];
-    const gm_production home = grammar->rules.items[d->rule];
     gm_element *either = GM_NEW(d->context, gm_element, 1);
     *either = (gm_element){.kind = GM_ELEMENT_CHOICE, .nested = true};
-    GM_PUSH(d->context, d->rules_of_ends, grammar->rules.count);
-    GM_PUSH(d->context, grammar->rules,
-            (gm_production){.origin = home.origin,
-                            .body = either,
-                            .component = home.component,
-                            .size = home.size,
-                            .solid = sequence->parts.items[inner]->solid,
-                            .nested = true});
+    GM_PUSH(d->context, d->rules_of_ends, add_rule(d, either, sequence->parts.items[inner]->solid));
     GM_PUSH(d->context, either->parts, slice(d, sequence, inner, first));
     for (uint32_t i = 0; i < ways.count; i++) {
         cut(d, ways.items[i], 0);
@@ -181,18 +201,17 @@ static void cut_optional_end(dangler *d, gm_element *sequence, uint32_t detours)
     while (first > 1 && sequence->parts.count - first < MOST_DETOURS &&
            optional_ways(d, sequence->parts.items[first - 1]).count)
         first--;
-    for (; first < sequence->parts.count && detours < 3; first++) {
+    for (; first < sequence->parts.count && detours < MOST_ENDS; first++) {
         uint32_t inner = first;
         while (inner > 0 && !sequence->parts.items[--inner]->recursive)
             continue;
-        const uint32_t rule = sequence->parts.items[inner]->recursive && has_opener(sequence, inner)
+        const uint32_t rule = sequence->parts.items[inner]->recursive && has_opener(d, sequence, inner)
                                   ? rule_of_end(d, sequence, inner, first, detours)
                                   : GM_ABSENT;
         if (rule == GM_ABSENT)
             continue;
-        sequence->parts.items[inner] = GM_NEW(d->context, gm_element, 1);
-        *sequence->parts.items[inner] =
-            (gm_element){.kind = GM_ELEMENT_REFERENCE, .rule = rule, .nested = true};
+        d->grammar->clashes->has_infix |= sequence->parts.items[0]->recursive;
+        sequence->parts.items[inner] = reference_to(d, rule);
         sequence->parts.count = inner + 1;
     }
 }
@@ -217,11 +236,13 @@ static void cut_longer_alternatives(dangler *d, gm_element *choice) {
              inner++) {
             gm_element shorter = *longer;
             shorter.parts.count = inner + 1;
-            if (!longer->parts.items[inner]->recursive || !has_opener(longer, inner) ||
+            if (!longer->parts.items[inner]->recursive || !has_opener(d, longer, inner) ||
                 gm_element_shape(d->context, &shapes, &shorter, NULL) >= shape_count)
                 continue;
+            d->grammar->clashes->has_infix |= longer->parts.items[0]->recursive;
             gm_element *copy = slice(d, longer, 0, longer->parts.count);
-            choice->parts.items[i] = cut(d, copy, inner) ? copy : choice->parts.items[i];
+            if (cut(d, copy, inner))
+                choice->parts.items[i] = reference_to(d, add_rule(d, copy, true));
             break;
         }
     }

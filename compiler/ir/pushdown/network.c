@@ -235,6 +235,32 @@ static void find_likes(gm_context *context, gm_network *network) {
     }
 }
 
+/* Of the nodes that differ only in their calls, the first. */
+static const uint32_t *find_stand_ins(gm_context *context, const gm_network *network) {
+    const gm_dfa *graph = &network->graph;
+    uint32_t *stand_ins = GM_NEW(context, uint32_t, graph->state_count);
+    gm_interner known = {0};
+    GM_VECTOR(uint32_t) firsts = {0};
+    GM_VECTOR(gm_dfa_edge) key = {0};
+    for (uint32_t node = 0; node < graph->state_count; node++) {
+        stand_ins[node] = node;
+        if (network->exits[node])
+            continue;
+        key.count = 0;
+        GM_PUSH(context, key,
+                (gm_dfa_edge){network->block_of[node], graph->labels[node],
+                              network->words ? network->words[node] : 0});
+        for (uint32_t i = graph->first_edge[node];
+             i < graph->first_edge[node + 1] && graph->edges[i].low < GM_FIRST_CALL; i++)
+            GM_PUSH(context, key, graph->edges[i]);
+        const uint32_t number = gm_intern(context, &known, key.items, key.count * sizeof *key.items, NULL);
+        if (number == firsts.count)
+            GM_PUSH(context, firsts, node);
+        stand_ins[node] = firsts.items[number];
+    }
+    return stand_ins;
+}
+
 /* An exit that only some callers can take must lead on to one that all can. */
 static void check_exits(const gm_rules *grammar, const gm_network *network) {
     for (uint32_t node = 0; grammar->is_large && node < network->graph.state_count; node++)
@@ -270,6 +296,8 @@ gm_network gm_network_build(gm_rules *grammar) {
     if (grammar->is_large)
         find_likes(context, &network);
     network.words = grammar->reserves_keywords ? gm_find_words(grammar, &network) : NULL;
+    if (grammar->cuts.count > 0 && !grammar->has_latches)
+        network.stand_ins = find_stand_ins(context, &network);
     const bool settled = find_costs(grammar, &network, follows);
     check_exits(grammar, &network);
     if (gm_network_cost(&network, 0, context->options.max_depth) != GM_UNREACHED)

@@ -40,6 +40,10 @@ typedef struct gm_network {
     const uint8_t *words;     /* each node's gm_word_kind, or NULL unless keywords are reserved */
     uint8_t likes[256];       /* in a large grammar: for each byte, the least that every node treats alike */
     const uint32_t *block_of; /* each node's block */
+    /* For each node, the one at which a thread stands in its place; NULL for the node itself. A thread makes
+       no calls, so the node after `if` is then the first of its block, and a rider there is one with the
+       call. */
+    const uint32_t *stand_ins;
     /* For each node, NULL unless its block is open and may end there. Then it has the bytes before which that
        may be, and may also end with the text. */
     const gm_byte_set *const *exits;

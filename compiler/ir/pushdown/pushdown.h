@@ -42,6 +42,7 @@ typedef struct gm_pushdown {
     gm_interner block_site_keys, value_site_keys;
     GM_VECTOR(struct gm_block_site) block_sites;
     GM_VECTOR(struct gm_value_site) value_sites;
+    bool has_lost_sequel; /* and warned of it */
 
     /* Which results each way into a frame leads to; see returns.c. */
     gm_interner opening_keys, reached; /* the latter holds pairs of an opening and a target */

@@ -16,9 +16,18 @@ static bool has_ended(const gm_pushdown *p, const gm_threads *result, uint32_t m
     return false;
 }
 
+static void warn_of_other_sequels(gm_pushdown *p, const gm_production *block) {
+    if (!block->has_other_sequels || p->has_lost_sequel)
+        return;
+    p->has_lost_sequel = true;
+    gm_warn(p->context, GM_WARNING_NARROWED, block->origin->place.field,
+            "an optional closer in %s belongs to the nearest opener, though another's may go on differently",
+            gm_rule_place(p->context, block->origin));
+}
+
 /* An `else` belongs to the nearest `if`: whatever may follow if it closes an outer one may also follow then.
    So a rider that has read a dangling closer gives way to a call of its own, unless it may be the lead. */
-static bool gives_way(const gm_pushdown *p, const gm_block_site *site, const gm_threads *result,
+static bool gives_way(gm_pushdown *p, const gm_block_site *site, const gm_threads *result,
                       const gm_caller *rider) {
     const uint32_t block = block_of_member(p, site->inner_scope, rider->member);
     const gm_rules *grammar = p->paths.grammar;
@@ -32,6 +41,8 @@ static bool gives_way(const gm_pushdown *p, const gm_block_site *site, const gm_
         is_nearer |= other->node != GM_NO_STATE && other->outer_member == rider->outer_member &&
                      block_of_member(p, site->inner_scope, other->member) == block;
     }
+    if (is_behind && is_nearer)
+        warn_of_other_sequels(p, gm_block_rule(grammar, block));
     return is_behind && is_nearer;
 }
 

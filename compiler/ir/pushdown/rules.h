@@ -86,8 +86,10 @@ typedef struct gm_production {
     uint32_t max_length; /* the origin's, unless it is unrolled */
     gm_block_kind kind;
     bool solid, nested;
-    bool is_phrase;   /* its DFA is first built over atoms; see inline.c */
-    bool ends_block;  /* the last byte of a block may be its own, so it can't end with a call */
+    bool is_phrase;  /* its DFA is first built over atoms; see inline.c */
+    bool ends_block; /* the last byte of a block may be its own, so it can't end with a call */
+    uint32_t sequel; /* of a dangling block's first call, plus one */
+    bool has_other_sequels;
     bool left_linear; /* its component recurs at the start of its rules, not at their end */
 } gm_production;
 
@@ -106,6 +108,7 @@ typedef struct gm_rules {
     GM_VECTOR(uint32_t) blocks; /* the rule of each block; block 0 is the root */
     gm_interner entries;        /* barred ones; see network.h. Their calls are numbered after the blocks'. */
     gm_interner block_shapes;   /* entry i is that of block i + 1 */
+    gm_interner sequels;        /* the shapes of what comes after dangling closers */
     GM_VECTOR(uint32_t) order;  /* the rules that blocks lead to, by component, each after those it uses */
     uint32_t widest_bracket;    /* the greatest size of an opener or a closer of recursion */
     GM_VECTOR(gm_block_source) cuts;
@@ -134,7 +137,8 @@ typedef struct gm_clashes {
     bool rides_early, no_riders; /* see riders.c */
     bool has_words, has_names;   /* literals of letters and repeats of them, which lower.c could mark */
     bool is_large, reserves_keywords;
-    bool calls_few;               /* each call of a rule can multiply an ambiguous grammar's states */
+    bool calls_few;                /* each call of a rule can multiply an ambiguous grammar's states */
+    bool has_infix, unrolls_infix; /* a dangling closer after left recursion, as a JOIN's ON */
     bool is_limited;              /* this attempt has only some of the work, since a smaller one can follow */
     const gm_named_rule *culprit; /* the rule that the attempt was last at work on, or NULL */
     bool is_ambiguous;            /* if so, it was following several readings of the text */

@@ -37,8 +37,9 @@ void gm_thread_enter(gm_paths *paths, uint32_t member, gm_path callers, uint32_t
         deeper.length--;
         gm_thread_enter(paths, member, deeper, opened[1], out);
     }
+    const gm_path own = {network->stand_ins ? &network->stand_ins[node] : &node, 1};
     if (end > first || (graph->labels[node] && in_root) || network->exits[node])
-        GM_PUSH(paths->context, *out, gm_make_thread(paths, member, callers, (gm_path){&node, 1}));
+        GM_PUSH(paths->context, *out, gm_make_thread(paths, member, callers, own));
     if (graph->labels[node] && !in_root)
         gm_thread_return(paths, member, callers, GM_ABSENT, out);
 }
