@@ -405,6 +405,14 @@ static void choices_agree_with_the_validator(void **state) {
     }
 }
 
+static bool is_thinned(const gm_grammar *grammar) {
+    size_t count = 0;
+    const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
+    while (count > 0 && !strstr(warnings[count - 1].message, "branches overlap"))
+        count--;
+    return count > 0;
+}
+
 /* The branches differ in depth and cost, and little work is allowed, so most of their sets are thinned. */
 static void thinned_unions_have_no_dead_end(void **state) {
     (void)state;
@@ -432,17 +440,45 @@ static void thinned_unions_have_no_dead_end(void **state) {
         options.max_depth = 2 + run % 3;
         options.max_work = 12000000;
         gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, &options);
-        size_t count = 0;
-        const gm_warning *warnings = gm_grammar_warnings(grammar, &count);
-        while (count > 0 && !strstr(warnings[count - 1].message, "branches overlap"))
-            count--;
-        thinned += count > 0;
+        thinned += is_thinned(grammar);
         assert_walks_finish(grammar, schema, 60, is_valid_under, schema);
         gm_grammar_free(grammar);
         free(schema);
         free(quoted);
     }
     assert_in_range(thinned, 6, 12);
+}
+
+/* A schema for schemas: which branches a value must meet depends on every key on the way to it. */
+static void unions_may_recur_inside_each_other(void **state) {
+    (void)state;
+    static const language_case SCHEMAS = {
+        "{'anyOf':[{'properties':{'title':{'type':'string'},'type':{'type':['array','string']}},'"
+        "additionalProperties':true},"
+        "{'$ref':'#/$defs/array'},{'$ref':'#/$defs/object'},{'$ref':'#/$defs/number'}],'$defs':{"
+        "'array':{'type':'object','additionalProperties':false,'properties':{'additionalItems':{'$ref':'#'},"
+        "'items':{'anyOf':[{'$ref':'#'},{'items':{'$ref':'#'}}]}}},"
+        "'number':{'type':'object','additionalProperties':false,'properties':{'not':{'$ref':'#/$defs/"
+        "number'},"
+        "'allOf':{'type':'array','items':{'$ref':'#/$defs/number'}},'maximum':{'type':'number'}}},"
+        "'object':{'type':'object','additionalProperties':false,'properties':{'not':{'$ref':'#/$defs/"
+        "object'},"
+        "'additionalProperties':{'oneOf':[{'type':'boolean'},{'$ref':'#'}]},"
+        "'allOf':{'type':'array','items':{'$ref':'#/$defs/object'}},"
+        "'dependencies':{'oneOf':[{'$ref':'#'},{'items':{'type':'string'}}]},"
+        "'properties':{'type':'object','additionalProperties':{'$ref':'#'}},"
+        "'patternProperties':{'type':'object','additionalProperties':{'$ref':'#'}}}}}}",
+        {"{'properties':{'a':{'type':'string'}}}"},
+        {"{'title':1}"}};
+    char *schema = strdup(with_quotes(SCHEMAS.source));
+    const gm_compile_options options = {.size = sizeof options, .max_work = 1200000, .max_depth = 5};
+    gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, &options);
+    assert_true(is_thinned(grammar));
+    assert_true(is_document(grammar, with_quotes(SCHEMAS.valid[0]), strlen(SCHEMAS.valid[0])));
+    assert_false(is_document(grammar, with_quotes(SCHEMAS.invalid[0]), strlen(SCHEMAS.invalid[0])));
+    assert_walks_finish(grammar, "a schema for schemas", 200, is_valid_under, schema);
+    gm_grammar_free(grammar);
+    free(schema);
 }
 
 /* Most of the keys are fixed, and those differ in length and depth from the loose ones. */
@@ -498,6 +534,7 @@ int main(void) {
                                        cmocka_unit_test(undeclared_keys_come_last_where_states_multiply),
                                        cmocka_unit_test(choices_agree_with_the_validator),
                                        cmocka_unit_test(thinned_unions_have_no_dead_end),
+                                       cmocka_unit_test(unions_may_recur_inside_each_other),
                                        cmocka_unit_test(dependencies_agree_with_the_validator),
                                        cmocka_unit_test(conditions_agree_with_the_validator)};
     return cmocka_run_group_tests(tests, NULL, NULL);

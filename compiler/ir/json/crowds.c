@@ -7,10 +7,15 @@
 
 enum { FEW_OBJECTS = 5 };
 
-static gm_crowd *new_crowd(gm_shapes *shapes, uint32_t free_share, uint32_t stage_share,
-                           bool across_members) {
+/* The divisors of max_work that give a crowd's `free` and `stage`. The first try has only a sixth of it. */
+typedef struct shares {
+    uint32_t free, stage;
+} shares;
+static const shares FIRST_TRY = {4, 16}, LATER_TRY = {32, 96}, ALL_IN_ONE = {24, 256};
+
+static gm_crowd *new_crowd(gm_shapes *shapes, shares allowed, bool across_members) {
     const uint64_t work = shapes->context->options.max_work;
-    const gm_crowd crowd = {0, work / free_share, work / stage_share + 1, across_members};
+    const gm_crowd crowd = {0, work / allowed.free, work / allowed.stage + 1, across_members};
     return gm_duplicate(shapes->context, &crowd, 1, sizeof crowd);
 }
 
@@ -20,8 +25,7 @@ static void gather_crowd(gm_shapes *shapes, const gm_value *value) {
         objects += gm_shape_type(value->shapes[i]) == GM_JSON_OBJECT;
     if (objects <= FEW_OBJECTS)
         return;
-    /* The first try has a sixth of max_work. */
-    gm_crowd *crowd = shapes->sparing ? new_crowd(shapes, 32, 96, false) : new_crowd(shapes, 4, 16, false);
+    gm_crowd *crowd = new_crowd(shapes, shapes->sparing ? LATER_TRY : FIRST_TRY, false);
     for (uint32_t i = 0; i < value->count; i++) {
         gm_shape *shape = value->shapes[i];
         shape->crowd = gm_shape_type(shape) == GM_JSON_OBJECT ? crowd : NULL;
@@ -34,9 +38,8 @@ void gm_find_crowds(gm_shapes *shapes) {
     /* In the default order a second try may keep every branch, with its keys in schema order. */
     if (!shapes->sparing && !shapes->context->options.any_order)
         return;
-    /* Small unions multiply too, where they recur inside each other. In the last try they are all one crowd.
-     */
-    gm_crowd *all = shapes->undeclared_last ? new_crowd(shapes, 8, 64, true) : NULL;
+    /* Small unions multiply too where they recur inside each other, so the last try has them all as one. */
+    gm_crowd *all = shapes->undeclared_last ? new_crowd(shapes, ALL_IN_ONE, true) : NULL;
     for (uint32_t i = 0; all && i < shapes->shapes.count; i++)
         shapes->shapes.items[i]->crowd =
             gm_shape_type(shapes->shapes.items[i]) == GM_JSON_OBJECT ? all : NULL;

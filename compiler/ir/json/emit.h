@@ -152,8 +152,8 @@ static inline gm_shape *gm_container_of(const gm_emitter *emitter, gm_setting se
 typedef struct gm_crowd {
     uint64_t work; /* on the states in which its objects overlap */
     uint64_t free,
-        stage; /* what it may take before sets are thinned, and then before they are thinned more */
-    bool across_members;
+        stage;           /* what it may take before sets are thinned, and then before they are thinned more */
+    bool across_members; /* a set may lose all the objects of a member, unless that leads */
 } gm_crowd;
 
 void gm_find_crowds(gm_shapes *shapes);
