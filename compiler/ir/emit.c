@@ -72,8 +72,7 @@ static _Noreturn void fail_in_rule(gm_context *context, const gm_clashes *clashe
     gm_fail_again(context);
 }
 
-/* After a limit: unrolls less, or else calls rules, or else reserves keywords, or else counts the levels of
- * joins in states, or else calls fewer rules. */
+/* After a limit: unrolls less, or else calls rules, reserves keywords, unrolls joins or calls fewer rules. */
 static void shrink(gm_clashes *clashes) {
     if (clashes->levels > GM_FEWEST_LEVELS)
         clashes->levels = gm_most(clashes->levels / 2, GM_FEWEST_LEVELS);

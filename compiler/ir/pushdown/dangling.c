@@ -112,8 +112,7 @@ static gm_element *slice(const dangler *d, const gm_element *sequence, uint32_t 
     return copy;
 }
 
-/* A copy of another rule's parts gets a rule of its own, since one of them may hold the place that it takes.
- */
+/* A copy of another rule's parts gets a rule of its own, since one may hold the place that it takes. */
 static uint32_t add_rule(const dangler *d, gm_element *body, bool solid) {
     const gm_production home = d->grammar->rules.items[d->rule];
     GM_PUSH(d->context, d->grammar->rules,

@@ -240,7 +240,7 @@ static const uint32_t *find_stand_ins(gm_context *context, const gm_network *net
     const gm_dfa *graph = &network->graph;
     uint32_t *stand_ins = GM_NEW(context, uint32_t, graph->state_count);
     gm_interner known = {0};
-    GM_VECTOR(uint32_t) firsts = {0};
+    uint32_t *firsts = GM_NEW(context, uint32_t, graph->state_count);
     GM_VECTOR(gm_dfa_edge) key = {0};
     for (uint32_t node = 0; node < graph->state_count; node++) {
         stand_ins[node] = node;
@@ -253,10 +253,9 @@ static const uint32_t *find_stand_ins(gm_context *context, const gm_network *net
         for (uint32_t i = graph->first_edge[node];
              i < graph->first_edge[node + 1] && graph->edges[i].low < GM_FIRST_CALL; i++)
             GM_PUSH(context, key, graph->edges[i]);
-        const uint32_t number = gm_intern(context, &known, key.items, key.count * sizeof *key.items, NULL);
-        if (number == firsts.count)
-            GM_PUSH(context, firsts, node);
-        stand_ins[node] = firsts.items[number];
+        bool added = false;
+        const uint32_t number = gm_intern(context, &known, key.items, key.count * sizeof *key.items, &added);
+        stand_ins[node] = firsts[number] = added ? node : firsts[number];
     }
     return stand_ins;
 }

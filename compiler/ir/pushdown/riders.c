@@ -179,8 +179,7 @@ uint32_t gm_frame_due(gm_paths *paths, gm_threads *threads) {
         drop_values_in_strings(paths, threads);
     if (have_same_call(paths, threads))
         return 0;
-    /* Readings that got to one rule by more calls or fewer then meet in its own frame, and share its states.
-     */
+    /* Readings that got to one rule by more calls or fewer meet in its own frame, and share its states. */
     const gm_path_lengths lengths = gm_threads_lengths(paths, threads);
     if (paths->grammar->is_large && gm_has_riders(paths) && lengths.shortest < lengths.longest &&
         stand_in_one_block(paths, threads))

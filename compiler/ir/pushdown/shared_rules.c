@@ -183,8 +183,7 @@ static void make_calls(const chooser *c, uint32_t component, gm_element *element
         make_calls(c, component, element->parts.items[i]);
 }
 
-/* A grammar with few rules or no recursion is seldom the smaller for another attempt, so it has long for
- * this. */
+/* Another attempt seldom helps a grammar with few rules or no recursion, so this one gets much work. */
 static void limit_plain_attempt(const gm_rules *grammar, gm_clashes *clashes) {
     if (!is_request(grammar, grammar->blocks.items[0]) && !grammar->has_terminals &&
         !clashes->reserves_keywords && (grammar->cuts.count || (clashes->has_words && clashes->has_names))) {
