@@ -2,6 +2,7 @@
 #include "matcher/doubts.h"
 
 #include "core/lengths.h"
+#include "vector/vector.h"
 
 static void walk_layer(gm_sieve *sieve, gm_layer layer, uint32_t *words, uint32_t word_count) {
     for (uint32_t word = 0; word < word_count; word++) {
@@ -42,15 +43,14 @@ static uint32_t longest_name(const gm_position *position) {
 }
 
 /* Whether more text in the cursor's state may change the cost. */
-static bool costs_by_length(const gm_automaton *automaton, const gm_cursor *cursor, uint32_t longest) {
+static bool costs_by_length(const gm_automaton *automaton, const gm_cursor *cursor, bool may_meet_name) {
     const gm_registers *registers = &cursor->registers;
     const gm_plan *plan = gm_lead_plan(automaton, cursor);
     bool varies = !plan || plan->limit < automaton->states[registers->state].limit;
     for (uint32_t i = 0; plan && i < plan->charge_count; i++) {
         const gm_charge *charge = &automaton->charges[plan->first_charge + i];
         varies |= charge->kind == GM_CHARGE_LENGTH && registers->counter < charge->goal;
-        varies |= (charge->kind == GM_CHARGE_RECORD || charge->kind == GM_CHARGE_KEY) &&
-                  registers->hashed_length <= longest;
+        varies |= (charge->kind == GM_CHARGE_RECORD || charge->kind == GM_CHARGE_KEY) && may_meet_name;
     }
     return varies;
 }
@@ -68,12 +68,14 @@ static void find_lengths(const gm_query *query, const gm_part *part, const gm_li
             return;
         allowed = varies ? gm_within_budget(query, &cursor) : allowed;
         lengths[done / 32] |= (uint32_t)allowed << done % 32;
+        const uint32_t hashed = cursor.registers.hashed_length;
         if (varies && (!gm_example_is_spelled(part) || done + 1 >= gm_example_steps(part)))
-            varies = costs_by_length(&query->table->automaton, &cursor, longest);
+            varies = costs_by_length(&query->table->automaton, &cursor,
+                                     hashed > link->cursor.registers.hashed_length && hashed <= longest);
     }
 }
 
-static void add_band(uint32_t *restrict words, gm_layer layer, gm_band band, uint32_t count) {
+GM_ALSO_AVX2 static void add_band(uint32_t *restrict words, gm_layer layer, gm_band band, uint32_t count) {
     for (size_t i = 0; i < count; i++)
         words[i] |= layer.bits[i] & layer.fitting[i] & band.upto[i] & ~band.below[i];
 }

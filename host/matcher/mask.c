@@ -30,11 +30,7 @@ static void clear(filler *fill) {
     fill->cleared = true;
 }
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-__attribute__((target_clones("avx2", "default")))
-#endif
-static void
-intersect(uint32_t *restrict words, gm_layer layer, uint32_t count, bool keep) {
+GM_ALSO_AVX2 static void intersect(uint32_t *restrict words, gm_layer layer, uint32_t count, bool keep) {
     const uint32_t *restrict bits = layer.bits;
     const uint32_t *restrict fitting = layer.fitting;
     if (keep)
@@ -162,10 +158,7 @@ static void check_names(const filler *fill, const gm_link *link, const gm_item *
         const uint32_t length = (uint32_t)gm_item_length(items[i]);
         if (taken[length % 64] == 0)
             continue;
-        const uint32_t *offset = &tokens->offsets[gm_item_token(items[i])];
-        uint32_t hash = registers->hash;
-        for (uint32_t at = offset[0]; at < offset[0] + length && at < offset[1]; at++)
-            hash = gm_hash_byte(hash, tokens->text[at]);
+        const uint32_t hash = gm_name_hash(tokens, registers->hash, items[i]);
         if (taken[length % 64] >> hash % 64 & 1U)
             check_each(fill, items + i, 1);
     }

@@ -8,6 +8,13 @@
 
 #include <gramask/batch.h>
 
+/* For a plain loop that the compiler vectorises. The loader picks the copy. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
+#define GM_ALSO_AVX2 __attribute__((target_clones("avx2", "default")))
+#else
+#define GM_ALSO_AVX2
+#endif
+
 /* `values` needs only the alignment of one element. */
 typedef struct gm_logit_row {
     void *values;

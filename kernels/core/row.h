@@ -218,14 +218,15 @@ GM_INLINE bool gm_part_needs_walks(const gm_part *part, const gm_link *link) {
     return part->kind == GM_PART_CHECKED || !link->roomy || !link->affordable;
 }
 
-/* A part other than a bitmap or classes is read as runs of items. */
+/* A part other than a bitmap or classes is read as runs of items. Those of a part's guards follow each other.
+ */
 typedef struct gm_item_run {
     const gm_item *items;
     uint32_t count;
 } gm_item_run;
 
 GM_INLINE uint32_t gm_part_run_count(const gm_part *part) {
-    return part->kind == GM_PART_SPANS || part->kind == GM_PART_GUARDS ? part->count : 1;
+    return part->kind == GM_PART_SPANS ? part->count : part->count != 0;
 }
 
 GM_INLINE gm_item_run gm_part_run(const gm_query *query, const gm_part *part, uint32_t index) {
@@ -235,8 +236,10 @@ GM_INLINE gm_item_run gm_part_run(const gm_query *query, const gm_part *part, ui
         run.items = query->tokens->sorted + table->spans[part->first + index].first;
         run.count = table->spans[part->first + index].count;
     } else if (part->kind == GM_PART_GUARDS) {
-        run.items = table->items + table->guards[part->first + index].first_item;
-        run.count = table->guards[part->first + index].item_count;
+        const uint32_t first = table->guards[part->first].first_item;
+        const gm_guard *last = &table->guards[part->first + part->count - 1];
+        run.items = table->items + first;
+        run.count = last->first_item < first ? 0 : last->first_item + last->item_count - first;
     } else {
         run.items = table->items + part->first;
         run.count = part->count;
@@ -271,6 +274,23 @@ GM_INLINE gm_layer gm_part_layer(const gm_query *query, const gm_part *part, int
 
 GM_INLINE const uint16_t *gm_class_map(const gm_query *query, const gm_part *part) {
     return query->table->class_maps + (size_t)part->example * query->tokens->word_count * 32;
+}
+
+/* The hash of the name that an item of a checked part of names ends. */
+GM_INLINE uint32_t gm_name_hash(const gm_tokens *tokens, uint32_t hash, gm_item item) {
+    const uint32_t *offset = &tokens->offsets[gm_item_token(item)];
+    GM_SELDOM_RUN
+    for (uint32_t at = offset[0]; at < offset[0] + (uint32_t)gm_item_length(item) && at < offset[1]; at++)
+        hash = gm_hash_byte(hash, tokens->text[at]);
+    return hash;
+}
+
+/* Its guard has settled it, unless this holds. */
+GM_INLINE bool gm_repeats_name(const gm_tokens *tokens, const gm_cursor *cursor, gm_item item) {
+    const uint32_t length = cursor->registers.hashed_length + (uint32_t)gm_item_length(item);
+    const uint32_t hash = gm_name_hash(tokens, cursor->registers.hash, item);
+    return gm_cursor_has_key(cursor, hash, length) ||
+           gm_cursor_has_record(cursor, (uint64_t)length << 32 | hash);
 }
 
 /* Where a guard's bytes are read from. */

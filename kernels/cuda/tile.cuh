@@ -24,7 +24,8 @@ struct gm_masker {
     gm_rule rule;
     uint32_t link_count, vocab_size;
     const uint32_t *gap_tokens;
-    bool pinched, narrowed; /* the budget may have taken a token out, or surely has */
+    bool pinched, narrowed;  /* the budget may have taken a token out, or surely has */
+    mutable bool dear_names; /* it has refused a guard of new names, which counts their cost high */
 };
 
 struct gm_tile {
@@ -57,7 +58,7 @@ GM_DEVICE void gm_masker_plan(gm_masker &masker, const gm_vocab_view &vocab) {
     masker.rule = gm_sequence_rule(&masker.sequence);
     masker.vocab_size = vocab.size;
     masker.tokens = vocab.tokens;
-    masker.pinched = masker.narrowed = false;
+    masker.pinched = masker.narrowed = masker.dear_names = false;
     if (masker.rule != GM_RULE_GRAMMAR)
         return;
     masker.query = gm_sequence_query(&vocab, &masker.sequence);
@@ -168,7 +169,7 @@ GM_DEVICE void gm_tile_add_runs(const gm_masker &masker, const gm_tile &tile, co
 #endif
 
 /* Walks that part ways in one warp take turns, and so do a warp's parts. So few guards are spread thinly, and
-   each part starts at the warp after `*warps_used`. Those of new names are left to the third pass. */
+   each part starts at the warp after `*warps_used`. */
 GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
                                   const gm_link &link, int32_t reach, uint32_t *warps_used) {
     constexpr uint32_t warps = GM_BLOCK_THREADS / GM_WARP_THREADS;
@@ -181,14 +182,16 @@ GM_DEVICE void gm_tile_add_guards(const gm_masker &masker, const gm_tile &tile, 
         const uint32_t first = (role / GM_WARP_THREADS - used) % warps * lanes + lane;
         for (uint32_t i = first; lane < lanes && i < part.count; i += GM_BLOCK_THREADS) {
             const gm_guard &guard = table.guards[part.first + i];
-            if (guard.state & GM_GUARD_NEW_NAME)
-                continue;
             gm_log log;
             gm_cursor cursor = gm_guard_cursor(&guard, &link);
             cursor.log = &log;
-            if (gm_step_bytes(&table.automaton, &cursor, guard.bytes, guard.length) &&
-                gm_within_budget(&masker.query, &cursor))
-                gm_tile_add_items(tile, gm_part_run(&masker.query, &part, i), 0, 1, gm_within_reach{reach});
+            if (!gm_step_bytes(&table.automaton, &cursor, guard.bytes, guard.length))
+                continue;
+            if (gm_within_budget(&masker.query, &cursor))
+                gm_tile_add_items(tile, gm_item_run{table.items + guard.first_item, guard.item_count}, 0, 1,
+                                  gm_within_reach{reach});
+            else if (guard.state & GM_GUARD_NEW_NAME)
+                masker.dear_names = true;
         }
     }
 }
@@ -269,24 +272,37 @@ GM_DEVICE bool gm_tile_add_lists(const gm_masker &masker, const gm_tile &tile) {
 
 /* ---- Third pass. Each walk gives the truth, so threads that meet on a token agree. ---- */
 
-/* Walks the items of `count` runs, or those of them that are in a layer. The threads take turns, and `turn`
-   is how many items come before this thread's next, so that short runs and short parts fill one round
-   together. Odd tokens come with the `verdicts` of their boxes. */
+/* What is known of some items before they are walked. */
+struct gm_shortcuts {
+    gm_layer layer;         /* if it has bits, only its tokens are in doubt */
+    const uint8_t *fates;   /* for odd tokens, those of their boxes */
+    const gm_cursor *names; /* for names, where they go on from; only repeats are in doubt */
+};
+
+GM_DEVICE void gm_tile_settle(const gm_masker &masker, const gm_tile &tile, const gm_shortcuts &known,
+                              gm_item item) {
+    const uint32_t token = gm_item_token(item);
+    if (!gm_tile_holds(tile, token) || (known.layer.bits && !gm_layer_holds(known.layer, token)) ||
+        (known.names && !gm_repeats_name(&masker.tokens, known.names, item)))
+        return;
+    const uint32_t fate = known.fates ? known.fates[gm_item_length(item)] : uint8_t{GM_BOX_MIXED};
+    gm_tile_assign(tile, token,
+                   fate == GM_BOX_MIXED ? gm_allows_token(&masker.whole_query, token)
+                                        : fate == GM_BOX_ALLOWED);
+}
+
+/* Settles the items of `count` runs. The threads take turns, and `turn` is how many items come before this
+   thread's next, so that short runs and short parts fill one round together. */
 template <typename Runs>
 GM_DEVICE void gm_tile_walk_runs(const gm_masker &masker, const gm_tile &tile, uint32_t count, Runs run_of,
-                                 const gm_layer &layer, const uint8_t *verdicts, uint32_t &turn) {
+                                 const gm_shortcuts &known, uint32_t &turn) {
     gm_item_run run = {nullptr, 0};
     for (uint32_t next = 0;; turn += blockDim.x) {
         for (; turn >= run.count && next < count; run = run_of(next++))
             turn -= run.count;
         if (turn >= run.count)
             break;
-        const uint32_t token = gm_item_token(run.items[turn]);
-        const uint32_t verdict = verdicts ? verdicts[gm_item_length(run.items[turn])] : uint8_t{GM_BOX_MIXED};
-        if (gm_tile_holds(tile, token) && (!layer.bits || gm_layer_holds(layer, token)))
-            gm_tile_assign(tile, token,
-                           verdict == GM_BOX_MIXED ? gm_allows_token(&masker.whole_query, token)
-                                                   : verdict == GM_BOX_ALLOWED);
+        gm_tile_settle(masker, tile, known, run.items[turn]);
     }
     turn -= run.count;
 }
@@ -302,7 +318,7 @@ GM_DEVICE void gm_tile_walk_layer(const gm_masker &masker, const gm_tile &tile, 
 /* A thread for each length and for each box of odd tokens, and then the bands of the allowed lengths. The
  * whole block calls it. */
 GM_DEVICE void gm_tile_add_by_length(const gm_masker &masker, const gm_tile &tile, const gm_part &part,
-                                     const gm_link &link, int32_t reach, uint8_t *verdicts) {
+                                     const gm_link &link, int32_t reach, uint8_t *fates) {
     __shared__ uint32_t lengths[GM_LENGTH_WORDS];
     __syncthreads(); /* the part before may have used them */
     for (uint32_t i = threadIdx.x; i < GM_LENGTH_WORDS; i += blockDim.x)
@@ -322,7 +338,7 @@ GM_DEVICE void gm_tile_add_by_length(const gm_masker &masker, const gm_tile &til
     /* From the last thread down, since the first have the lengths. */
 #pragma unroll 1
     for (uint32_t i = blockDim.x - 1 - threadIdx.x; i < boxes; i += blockDim.x)
-        verdicts[i] = i == 0 ? GM_BOX_MIXED : gm_try_box(&masker.query, &masker.tokens.boxes[i]);
+        fates[i] = i == 0 ? GM_BOX_MIXED : gm_try_box(&masker.query, &masker.tokens.boxes[i]);
     __syncthreads();
     if (!gm_part_is_bitmap(&part)) {
         gm_tile_add_runs(masker, tile, part, [&](gm_item item) {
@@ -342,10 +358,10 @@ GM_DEVICE void gm_tile_add_by_length(const gm_masker &masker, const gm_tile &til
 }
 
 GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
-    __shared__ uint8_t verdicts[GM_MOST_BOXES];
+    __shared__ uint8_t fates[GM_MOST_BOXES];
     gm_each_part(masker, [&](const gm_part &part, const gm_link &link, int32_t reach) {
         if (gm_part_needs_walks(&part, &link) && gm_goes_by_length(&part, &link) && reach > 0)
-            gm_tile_add_by_length(masker, tile, part, link, reach, verdicts);
+            gm_tile_add_by_length(masker, tile, part, link, reach, fates);
     });
     __syncthreads(); /* walks overrule lengths, and what the second pass added */
     /* By fours, the turns go round the warps, since walks that part ways in one warp don't overlap. */
@@ -365,17 +381,19 @@ GM_DEVICE void gm_tile_walk_rest(const gm_masker &masker, const gm_tile &tile) {
             return by_length ? gm_odd_tokens(&masker.tokens, &part, gm_counts_bytes(&masker.query, &link))
                              : gm_part_run(&masker.query, &part, run);
         };
+        const bool has_names = part.kind == GM_PART_CHECKED && part.example != 0 && !masker.dear_names;
+        const gm_shortcuts known = {layer, by_length && reach > 0 ? fates : nullptr,
+                                    has_names ? &link.cursor : nullptr};
         if (is_bitmap && !by_length)
             gm_tile_walk_layer(masker, tile, layer);
         else
-            gm_tile_walk_runs(masker, tile, by_length ? 1 : gm_part_run_count(&part), run_of, layer,
-                              by_length && reach > 0 ? verdicts : nullptr, turn);
+            gm_tile_walk_runs(masker, tile, by_length ? 1 : gm_part_run_count(&part), run_of, known, turn);
     });
     const auto long_tokens = [&](uint32_t) {
         return gm_item_run{masker.tokens.long_tokens, masker.tokens.long_count};
     };
     if (masker.links[masker.link_count - 1].row.flags & GM_ROW_PRESENT)
-        gm_tile_walk_runs(masker, tile, 1, long_tokens, gm_layer{nullptr, nullptr}, nullptr, turn);
+        gm_tile_walk_runs(masker, tile, 1, long_tokens, gm_shortcuts{}, turn);
     else
         gm_tile_walk_layer(masker, tile, gm_layer{nullptr, nullptr});
 }
