@@ -226,6 +226,19 @@ static void a_long_enum_may_give_unique_items(void **state) {
                         {"[\"a0\\n123\",\"a\",\"a0\\n123\"]", "[\"a\",null,\"a\"]", "[\"a\",null,\"a0\"]"}});
 }
 
+/* Each item begins with a test, past which a row must still know what the lexicon holds. */
+static void rows_see_a_lexicon_past_a_test(void **state) {
+    (void)state;
+    char *schema = with_long_list("{\"type\":\"array\",\"uniqueItems\":true,\"items\":{\"enum\":[@]}}", 1100);
+    gm_vocab *vocab = awkward_vocab(5, 3000);
+    gm_grammar *grammar = NULL;
+    assert_int_equal(gm_compile_json_schema(vocab, schema, strlen(schema), NULL, &grammar, NULL), GM_OK);
+    assert_int_equal(assert_masks_agree(grammar, "unique items", 1, 400).rowless, 0);
+    gm_grammar_free(grammar);
+    gm_vocab_free(vocab);
+    free(schema);
+}
+
 static void a_vast_enum_is_narrowed_under_not_and_as_names(void **state) {
     (void)state;
     check_long_list("{\"type\":\"string\",\"not\":{\"enum\":[@]}}", 6000,
@@ -241,6 +254,7 @@ int main(void) {
                                        cmocka_unit_test(values_that_another_branch_allows_take_no_states),
                                        cmocka_unit_test(a_budget_counts_the_tokens_of_a_value),
                                        cmocka_unit_test(a_long_enum_may_give_unique_items),
+                                       cmocka_unit_test(rows_see_a_lexicon_past_a_test),
                                        cmocka_unit_test(a_vast_enum_is_narrowed_under_not_and_as_names),
                                        cmocka_unit_test(a_list_past_the_table_limit_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);

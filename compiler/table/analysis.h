@@ -5,7 +5,7 @@
 #include "table/savings.h"
 
 /* Every state that the machine may be in, if tests go either way and RETURN goes to any site. It is GM_DEAD,
-   one state, or GM_SEVERAL plus the number of a union of follow sets. */
+   one state, or GM_SEVERAL plus the number of a union of follow sets or of a place in a lexicon. */
 typedef uint32_t gm_follow_set;
 #define GM_SEVERAL 0x80000000U
 #define GM_RETURNED GM_SEVERAL /* set 0: wherever a RETURN may lead */
@@ -54,6 +54,7 @@ enum { GM_STEPS_IN_PAGE = 32 };
 typedef struct gm_follow_union {
     gm_byte_set live;
     bool live_known;
+    uint32_t node; /* 0, or its one member reads a lexicon and stands at this node */
     const uint8_t *likes;
     gm_follow_set *next[256 / GM_STEPS_IN_PAGE]; /* for each byte, 0 or the next follow set plus one */
 } gm_follow_union;

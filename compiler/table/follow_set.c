@@ -25,6 +25,18 @@ static gm_follow_set add_set(gm_analysis *analysis, const gm_follow_set *members
     return GM_SEVERAL | set;
 }
 
+static uint32_t node_of(const gm_analysis *analysis, gm_follow_set set) {
+    return analysis->sets.items[set & ~GM_SEVERAL].node;
+}
+
+/* Without its node, a lexicon's reader would seem to take nearly every token. No other key repeats a state.
+ */
+static gm_follow_set reader_at(gm_analysis *analysis, uint32_t reader, uint32_t node) {
+    const gm_follow_set set = add_set(analysis, (gm_follow_set[]){reader, reader, node}, 3);
+    analysis->sets.items[set & ~GM_SEVERAL].node = node;
+    return set;
+}
+
 static void push(gm_analysis *analysis, uint32_t base, gm_follow_set follow_set) {
     if (follow_set != GM_DEAD &&
         (analysis->stack.count == base || analysis->stack.items[analysis->stack.count - 1] != follow_set))
@@ -33,17 +45,18 @@ static void push(gm_analysis *analysis, uint32_t base, gm_follow_set follow_set)
 
 static const gm_follow_set *members_of(const gm_analysis *analysis, gm_follow_set set, uint32_t *count) {
     const gm_interned *entry = &analysis->members.entries.items[set & ~GM_SEVERAL];
-    *count = entry->bytes / sizeof(gm_follow_set);
+    *count = node_of(analysis, set) ? 1 : entry->bytes / sizeof(gm_follow_set);
     return entry->key;
 }
 
 /* Pushes a set's members in its place, so that equal sets of states get one number. */
 static void push_members(gm_analysis *analysis, uint32_t base, gm_follow_set follow_set) {
     uint32_t count = 1;
-    const gm_follow_set *members =
-        (follow_set & GM_SEVERAL) && follow_set != GM_RETURNED && analysis->machine->site_scopes.count
-            ? members_of(analysis, follow_set, &count)
-            : &follow_set;
+    const gm_follow_set *members = (follow_set & GM_SEVERAL) && follow_set != GM_RETURNED &&
+                                           analysis->machine->site_scopes.count &&
+                                           !node_of(analysis, follow_set)
+                                       ? members_of(analysis, follow_set, &count)
+                                       : &follow_set;
     gm_spend(analysis->context, count - 1);
     for (uint32_t i = 0; i < count; i++)
         push(analysis, base, members[i]);
@@ -148,6 +161,9 @@ static gm_follow_set resolve(gm_analysis *analysis, gm_target target, uint32_t h
         return GM_DEAD;
     if (*known == 0 && action->op == GM_OP_POP && action->argument != 0)
         *known = resolve_pop(analysis, target) + 1;
+    if (*known == 0 && action->op == GM_OP_RESET_COUNTER && action->argument != 0 &&
+        action->argument < analysis->automaton.lexicon_count)
+        *known = reader_at(analysis, action->next, action->argument) + 1;
     if (*known == 0) {
         gm_follow_set follow_set =
             action->op == GM_OP_RETURN ? GM_RETURNED : resolve(analysis, action->next, hops + 1);
@@ -172,6 +188,16 @@ static gm_follow_set step_state(gm_analysis *analysis, uint32_t state, uint32_t 
     return chains ? gm_follow_set_step(analysis, gm_follow_set_of(analysis, own->otherwise), byte) : GM_DEAD;
 }
 
+static gm_follow_set step_reader(gm_analysis *analysis, uint32_t reader, uint32_t node, uint32_t byte) {
+    const gm_automaton *automaton = &analysis->automaton;
+    const gm_edge *edge = gm_find_edge(automaton, &automaton->states[reader], byte);
+    if (!edge)
+        return automaton->lexicon[node].bytes == 0 ? step_state(analysis, reader, byte, true) : GM_DEAD;
+    return gm_lexicon_follow(automaton, &node, byte)
+               ? reader_at(analysis, gm_follow_set_of(analysis, edge->target), node)
+               : GM_DEAD;
+}
+
 /* Where the step is remembered. Most sets meet a few bytes alone, so the places come in pages. */
 static inline gm_follow_set *step_of(gm_analysis *analysis, gm_follow_set set, uint32_t byte) {
     gm_follow_set **page = &analysis->sets.items[set & ~GM_SEVERAL].next[byte / GM_STEPS_IN_PAGE];
@@ -183,10 +209,13 @@ static inline gm_follow_set *step_of(gm_analysis *analysis, gm_follow_set set, u
 gm_follow_set gm_follow_set_step(gm_analysis *analysis, gm_follow_set follow_set, uint32_t byte) {
     if (!(follow_set & GM_SEVERAL))
         return follow_set == GM_DEAD ? GM_DEAD : step_state(analysis, follow_set, byte, true);
+    uint32_t count = 0;
+    if (node_of(analysis, follow_set))
+        return step_reader(analysis, *members_of(analysis, follow_set, &count), node_of(analysis, follow_set),
+                           byte);
     const gm_follow_set known = *step_of(analysis, follow_set, byte);
     if (known != 0)
         return known - 1;
-    uint32_t count = 0;
     const gm_follow_set *members = members_of(analysis, follow_set, &count);
     const uint32_t base = analysis->stack.count;
     gm_spend(analysis->context, 2 * (uint64_t)count);

@@ -2,7 +2,9 @@
 
 import copy
 import gc
+import itertools
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -147,3 +149,15 @@ def test_the_manuals_first_example(root):
     names = {}
     exec((root / "docs/python.md").read_text().split("```python\n")[1].split("```")[0], names)
     assert isinstance(names["order"], names["Order"])
+
+
+def test_long_unique_lists_have_quick_rows():
+    words = [bytes(word) for word in itertools.product(b"abcdefghijkl", repeat=4)]
+    tokens = [*(bytes([byte]) for byte in range(256)), *words, b""]
+    vocabulary = gramask.Vocabulary.from_tokens(tokens, stop_tokens=[len(tokens) - 1])
+    draw = random.Random(1)
+    names = ["".join(draw.choices("abcdefghijkl", k=24)) for _ in range(2000)]
+    schema = {"type": "array", "uniqueItems": True, "items": {"enum": names}}
+    grammar = gramask.compile_json_schema(schema, vocabulary)
+    assert grammar.slow_state_count == 0
+    assert grammar.table_bytes < 2 << 20
