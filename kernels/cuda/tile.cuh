@@ -231,6 +231,10 @@ GM_DEVICE void gm_tile_add_classes(const gm_masker &masker, const gm_tile &tile,
 #pragma unroll 1
     for (uint32_t i = threadIdx.x; i < room / 4; i += blockDim.x)
         allowed[i] = 0;
+        /* A walk starts by following its class's parents, which would be a chain of misses. */
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x * 4; i < part.count; i += blockDim.x * 4)
+        gm_prefetch(classes + i);
     __syncthreads();
     const uint32_t share = (part.count + GM_BLOCK_THREADS - 1) / GM_BLOCK_THREADS;
     GM_EACH_ROLE {
