@@ -106,7 +106,7 @@ fi
 PYTHONPATH=$root/bench/peers "$venv/bin/python" "$root/bench/grammars/grammar_times.py" "${tokenizer[@]}" "$grammars" >"$work/grammars.json"
 
 announce "The slowest steps"
-"$venv/bin/python" "$root/bench/peers/worst.py" "${tokenizer[@]}" "$corpus" | tee "$work/worst.md"
+"$venv/bin/python" "$root/bench/peers/worst.py" "${tokenizer[@]}" --json "$work/worst.json" "$corpus" | tee "$work/worst.md"
 
 announce "The peers"
 peer_seconds=$((deadline - SECONDS > 30 ? deadline - SECONDS : 30))

@@ -141,6 +141,7 @@ def main() -> None:
         "--cases", type=Path, default=Path(__file__).with_name("costly.jsonl"), help="default: %(default)s"
     )
     parser.add_argument("--schemas", type=int, default=300, help="of the corpus; default: %(default)s")
+    parser.add_argument("--json", type=Path, help="write each engine's slowest mask of each row, in ns")
     arguments = parser.parse_args()
     try:
         runner = Runner(Shared(arguments.tokenizer))
@@ -156,11 +157,16 @@ def main() -> None:
 
     print("Masks in µs, as mean / slowest.\n")
     print("| grammar | slowest compile, ms | no budget | least budget | llguidance |\n|---|---|---|---|---|")
+    slowest = {}
     for name, cases in groups:
         timings = Timings()
         for case in cases:
             runner.measure(case, timings, needs_peer=len(cases) > 1)
         print(format_row(name, timings), flush=True)
+        if timings.peer:
+            slowest[name] = {"gramask": max(timings.free + timings.tight), "llguidance": max(timings.peer)}
+    if arguments.json:
+        arguments.json.write_text(json.dumps(slowest))
 
 
 if __name__ == "__main__":

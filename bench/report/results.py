@@ -33,7 +33,7 @@ class Results:
             return figures
 
         self.corpus, self.whole_language, self.peers = read("corpus"), read("whole-language"), read("peers")
-        self.calls = read("calls")
+        self.calls, self.slowest = read("calls"), read("worst")
         self.worst_steps = (folder / "worst.md").read_text(encoding="utf-8").strip()
         # There are none without the CUDA Toolkit.
         self.counts = read("counts") if (folder / "counts.json").exists() else {}

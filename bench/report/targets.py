@@ -72,6 +72,15 @@ def peer_targets(results: Results) -> Iterator[Target]:
         yield Target(f"compile, {point}: Gramask ÷ llguidance", "at most", limit, cases)
 
 
+def slowest_step_targets(results: Results) -> Iterator[Target]:
+    rows = results.slowest.values()
+    ours, theirs = ([row[name] for row in rows] for name in ("gramask", "llguidance"))
+    overall = [max(theirs) / max(ours)] if rows else []
+    yield Target("slowest step of all texts: llguidance ÷ Gramask", "at least", 10, overall)
+    cases = [row["llguidance"] / row["gramask"] for row in rows]
+    yield Target("slowest step of each costly grammar, and of the corpus: the same", "at least", 10, cases)
+
+
 def grammar_targets(results: Results) -> Iterator[Target]:
     grammars = list(results.grammars["grammars"].values()) if results.grammars else []
     for name, peer, limit in (("llguidance", "llguidance", 10), ("glrmask", "GLRMask", 1)):
@@ -162,6 +171,7 @@ def targets_table(results: Results) -> str:
     parts = (
         corpus_targets,
         peer_targets,
+        slowest_step_targets,
         grammar_targets,
         call_targets,
         engine_targets,
