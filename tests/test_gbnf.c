@@ -171,6 +171,53 @@ static void a_closer_that_goes_on_in_two_ways_gets_a_warning(void **state) {
     }
 }
 
+static size_t count_warnings(const char *source, const gm_compile_options *options) {
+    gm_grammar *grammar = must_compile(gm_compile_gbnf, source, options);
+    size_t count = 0;
+    gm_grammar_warnings(grammar, &count);
+    gm_grammar_free(grammar);
+    return count;
+}
+
+static void plain_cuts_serve_where_bold_ones_would_lose_texts(void **state) {
+    (void)state;
+    static const language_case cases[] = {
+        {"root ::= \"w\" root \"c\"? (\"e\" block)? | \"w\" root block | \"x\"\nblock ::= \"{\" root \"}\"",
+         {"wwwwwwx{x}ce{wx}"},
+         {"wx{x}{x}"}},
+        {"root ::= \"i\" root (\"e\" root \"c\" root)* | root \"a\" root \"e\"? | \"x\"", {"xaixe"}, {"ixe"}},
+        {"root ::= \"i\" root | \"i\" root \"f\" root | \"w\" root (\"f\" root)* | \"x\"",
+         {"iiiiiiiiiixfxfxfxfxfxfxfxfxfxfx"},
+         {"ixfxfx"}},
+    };
+    assert_languages(cases, COUNT(cases));
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_int_equal(count_warnings(cases[i].source, NULL), 0);
+}
+
+/* Each of these takes more than half of the work. */
+static void keywords_stay_names_while_the_work_lasts(void **state) {
+    (void)state;
+    const gm_compile_options options = {.size = sizeof options, .max_work = 4000000};
+    assert_int_equal(count_warnings("root ::= (\"if\" | [a-z]+) \" \" [ab]* \"a\" [ab]{11}", &options), 0);
+    assert_int_equal(
+        count_warnings("root ::= \"(\" root \")\" | \"if\" [a-z]+ \" \" [ab]* \"a\" [ab]{11}", &options), 0);
+}
+
+/* The last alternative is too costly unless keywords are reserved. After "(a " one reading is between two
+   names, and the other awaits its closer. */
+static void the_space_between_two_names_is_no_name(void **state) {
+    (void)state;
+    const gm_compile_options options = {.size = sizeof options, .max_work = 2000000};
+    static const language_case example = {
+        "root ::= \"(\" (name ws)+ \")!\" | \"(\" root \")\" | name ws | \"?\" name ws \"if\" [a-z]{20} ws\n"
+        "name ::= [a-z] [a-z0-9]*\nws ::= \" \"*",
+        {"(a )!", "(a  b)!", "(a )"},
+        {"(a b)"}};
+    assert_int_equal(count_warnings(example.source, &options), 1);
+    assert_language(gm_compile_gbnf, &example, &options);
+}
+
 static void free_text_may_hold_any_brackets(void **state) {
     (void)state;
     static const language_case cases[] = {
@@ -458,6 +505,9 @@ int main(void) {
         cmocka_unit_test(textbook_recursion_compiles),
         cmocka_unit_test(a_dangling_else_nests_to_max_depth),
         cmocka_unit_test(a_closer_that_goes_on_in_two_ways_gets_a_warning),
+        cmocka_unit_test(plain_cuts_serve_where_bold_ones_would_lose_texts),
+        cmocka_unit_test(keywords_stay_names_while_the_work_lasts),
+        cmocka_unit_test(the_space_between_two_names_is_no_name),
         cmocka_unit_test(free_text_may_hold_any_brackets),
         cmocka_unit_test(comments_are_no_free_text),
         cmocka_unit_test(a_limit_names_the_rule_and_a_rewrite),

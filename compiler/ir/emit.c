@@ -14,7 +14,7 @@ typedef struct emission {
     gm_clashes clashes;
     gm_ir given;         /* as the front end left it, */
     gm_checkpoint start; /* and the arena then */
-    bool sparing, undeclared_last;
+    bool sparing, undeclared_last, has_cut_plainly;
 } emission;
 
 /* The commonest grammar needs no network. */
@@ -76,7 +76,7 @@ static _Noreturn void fail_in_rule(gm_context *context, const gm_clashes *clashe
 static void shrink(gm_clashes *clashes) {
     if (clashes->levels > GM_FEWEST_LEVELS)
         clashes->levels = gm_most(clashes->levels / 2, GM_FEWEST_LEVELS);
-    else if (clashes->is_limited && !clashes->is_large)
+    else if (clashes->is_limited && !clashes->spares_work && !clashes->is_large)
         clashes->is_large = true;
     else if (!clashes->reserves_keywords)
         gm_reserve_keywords(clashes);
@@ -100,6 +100,32 @@ static bool may_avoid_refusal(emission *job) {
     return clashes->found;
 }
 
+static void emit(gm_context *context, void *argument);
+
+/* A bold cut ends a block at one of several optional closers, or at another rule's opener. That can put a
+   bracket in doubt where states alone could have counted the levels. So before texts are lost, there is one
+   try with plain cuts only. True if that lost none. */
+static bool try_plain_cuts(emission *job, uint32_t warning_count) {
+    enum { SHARE = 4 };
+    gm_context *context = job->ir->context;
+    const gm_clashes bold = job->clashes;
+    const bool is_in_doubt = bold.no_riders || context->warnings.count > warning_count;
+    if (!is_in_doubt || !bold.has_bold_cuts || bold.is_large || job->has_cut_plainly ||
+        job->values.sources.count || context->work > context->options.max_work / SHARE)
+        return false;
+    job->has_cut_plainly = true;
+    job->clashes = (gm_clashes){.cuts_plainly = true};
+    context->warnings.count = warning_count;
+    const gm_status status = attempt_share(context, SHARE, emit, job);
+    if (status == GM_ERROR_CANCELLED || status == GM_ERROR_MEMORY)
+        gm_fail_again(context);
+    if (status == GM_OK && context->warnings.count == warning_count && !job->clashes.is_large)
+        return true;
+    job->clashes = bold;
+    job->clashes.found = true;
+    return false;
+}
+
 /* An attempt that a smaller one can follow has a share of the limits. */
 static void emit(gm_context *context, void *argument) {
     emission *job = argument;
@@ -108,7 +134,7 @@ static void emit(gm_context *context, void *argument) {
     do {
         context->warnings.count = warning_count;
         job->ir->schemas.count = job->given.schemas.count;
-        clashes->found = clashes->is_limited = clashes->is_ambiguous = false;
+        clashes->found = clashes->is_limited = clashes->spares_work = clashes->is_ambiguous = false;
         clashes->culprit = job->rule;
         const bool may_shrink =
             clashes->levels > GM_FEWEST_LEVELS || (job->ir->has_keywords && !clashes->reserves_keywords);
@@ -118,7 +144,7 @@ static void emit(gm_context *context, void *argument) {
         else if (status != GM_OK &&
                  (status != GM_ERROR_UNSUPPORTED || !(clashes->found || may_avoid_refusal(job))))
             fail_in_rule(context, clashes);
-    } while (clashes->found);
+    } while (!try_plain_cuts(job, warning_count) && clashes->found);
     if (clashes->reserves_keywords)
         gm_warn(context, GM_WARNING_NARROWED, NULL,
                 "the grammar is large, so a word that may be a keyword where it stands is no name");

@@ -44,8 +44,9 @@ static elements optional_ways(const dangler *d, gm_element *element) {
     elements ways = {0};
     const bool recurs = element->recursive, is_plain = !recurs && !element->nested;
     element = gm_element_resolve(d->grammar, element);
-    bool is_optional = element->kind == GM_ELEMENT_REPEAT && element->min == 0 &&
-                       (element->max == 1 || (recurs && is_loop(element)));
+    bool is_optional =
+        element->kind == GM_ELEMENT_REPEAT && element->min == 0 &&
+        (element->max == 1 || (recurs && is_loop(element) && !d->grammar->clashes->cuts_plainly));
     gm_element *lone = is_optional ? element->parts.items[0] : NULL;
     element = lone && !is_plain ? gm_element_resolve(d->grammar, lone) : element;
     for (uint32_t i = 0; element->kind == GM_ELEMENT_CHOICE && i < element->parts.count; i++) {
@@ -196,8 +197,10 @@ static uint32_t rule_of_end(dangler *d, const gm_element *sequence, uint32_t inn
 }
 
 static void cut_optional_end(dangler *d, gm_element *sequence, uint32_t detours) {
+    gm_clashes *clashes = d->grammar->clashes;
     uint32_t first = sequence->parts.count;
-    while (first > 1 && sequence->parts.count - first < MOST_DETOURS &&
+    while (first > 1 &&
+           sequence->parts.count - first < (clashes->cuts_plainly ? detours == 0 : MOST_DETOURS) &&
            optional_ways(d, sequence->parts.items[first - 1]).count)
         first--;
     for (; first < sequence->parts.count && detours < MOST_ENDS; first++) {
@@ -209,7 +212,8 @@ static void cut_optional_end(dangler *d, gm_element *sequence, uint32_t detours)
                                   : GM_ABSENT;
         if (rule == GM_ABSENT)
             continue;
-        d->grammar->clashes->has_infix |= sequence->parts.items[0]->recursive;
+        clashes->has_infix |= sequence->parts.items[0]->recursive;
+        clashes->has_bold_cuts |= detours > 0 || first + 1 < sequence->parts.count;
         sequence->parts.items[inner] = reference_to(d, rule);
         sequence->parts.count = inner + 1;
     }

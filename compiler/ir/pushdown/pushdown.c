@@ -1,12 +1,8 @@
 /* Defines the state of each set of threads: its edges, its call of JSON values and its plans. */
 #include "ir/pushdown/pushdown.h"
 
-enum {
-    UNROLLED_STATES = 6000,
-    WORK_FOR_NETWORK = 12000000,
-    WORK_FOR_ANY = 6000000,
-    WORK_FOR_EACH_NODE = 1500
-};
+enum { UNROLLED_STATES = 6000, WORK_FOR_ANY = 6000000, WORK_FOR_EACH_NODE = 1500 };
+enum { SHARE_FOR_KEYWORDS = 12 }; /* one part in this many of the work that is left */
 
 static uint32_t number_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
     p->key.count = 0;
@@ -180,16 +176,30 @@ static void deepen(const gm_pushdown *p, const gm_named_rule *rule) {
                 p->clashes->levels);
 }
 
-/* Where names may run into keywords, a few rules can have a DFA of any size. */
+static bool may_reserve_keywords(const gm_rules *grammar, const gm_clashes *clashes) {
+    if (!clashes->has_words || !clashes->has_names || clashes->reserves_keywords)
+        return false;
+    return grammar->may_shrink ||
+           !(grammar->has_terminals || grammar->has_latches || grammar->has_values_in_rules ||
+             gm_is_request(grammar, grammar->blocks.items[0]));
+}
+
+/* Where names may run into keywords, a few rules can have a DFA of any size. Reserving the keywords loses
+   texts and takes little work, so this attempt gets nearly all. One that can call rules sets its own limit
+   later. */
 static gm_network build_network(gm_rules *grammar, gm_clashes *clashes) {
     gm_context *context = grammar->context;
     const uint64_t max_work = context->options.max_work;
-    if (!grammar->may_shrink || clashes->reserves_keywords || clashes->is_limited)
+    if (clashes->is_limited || !may_reserve_keywords(grammar, clashes))
         return gm_network_build(grammar);
-    gm_limit_attempt(context, clashes, WORK_FOR_NETWORK * (1 + grammar->is_large));
+    gm_poll(context);
+    context->options.max_work -= (max_work - context->work) / SHARE_FOR_KEYWORDS;
+    clashes->is_limited = clashes->spares_work = true;
     const gm_network network = gm_network_build(grammar);
-    context->options.max_work = max_work;
-    clashes->is_limited = false;
+    if (grammar->may_shrink) {
+        context->options.max_work = max_work;
+        clashes->is_limited = clashes->spares_work = false;
+    }
     return network;
 }
 

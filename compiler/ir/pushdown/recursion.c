@@ -218,9 +218,10 @@ static bool cut_at_openers(gm_rules *grammar, const gm_clashes *clashes, const u
                            uint32_t count) {
     const uint32_t earlier_cuts = grammar->cuts.count;
     cutter c = {.grammar = grammar, .clashes = clashes, .lays_out_closers = true};
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count && !clashes->cuts_plainly; i++)
         if (!grammar->rules.items[members[i]].ends_block)
             cut_blocks(&c, members[i], grammar->rules.items[members[i]].body);
+    grammar->clashes->has_bold_cuts |= grammar->cuts.count > earlier_cuts;
     return grammar->cuts.count > earlier_cuts;
 }
 

@@ -88,7 +88,7 @@ typedef struct gm_production {
     bool solid, nested;
     bool is_phrase;  /* its DFA is first built over atoms; see inline.c */
     bool ends_block; /* the last byte of a block may be its own, so it can't end with a call */
-    uint32_t sequel; /* of a dangling block's first call, plus one */
+    uint32_t sequel; /* of a dangling block: the shape of what follows its first call, plus one */
     bool has_other_sequels;
     bool left_linear; /* its component recurs at the start of its rules, not at their end */
 } gm_production;
@@ -137,9 +137,11 @@ typedef struct gm_clashes {
     bool rides_early, no_riders; /* see riders.c */
     bool has_words, has_names;   /* literals of letters and repeats of them, which lower.c could mark */
     bool is_large, reserves_keywords;
-    bool calls_few;                /* each call of a rule can multiply an ambiguous grammar's states */
-    bool has_infix, unrolls_infix; /* a dangling closer after left recursion, as a JOIN's ON */
+    bool calls_few;                   /* each call of a rule can multiply an ambiguous grammar's states */
+    bool has_infix, unrolls_infix;    /* a dangling closer after left recursion, as a JOIN's ON */
+    bool has_bold_cuts, cuts_plainly; /* see emit.c */
     bool is_limited;              /* this attempt has only some of the work, since a smaller one can follow */
+    bool spares_work;             /* it has all but enough for one that reserves keywords */
     const gm_named_rule *culprit; /* the rule that the attempt was last at work on, or NULL */
     bool is_ambiguous;            /* if so, it was following several readings of the text */
     bool space;
@@ -178,6 +180,11 @@ bool gm_rules_cut_dangling(gm_rules *grammar, const uint32_t *members, uint32_t 
    an equal block was there already. */
 gm_element *gm_rules_cut(gm_rules *grammar, uint32_t rule, gm_element *sequence, uint32_t first,
                          uint32_t closer, gm_block_kind kind);
+
+/* The text around a grammar, such as the names of other tools, which says nothing of its size. */
+static inline bool gm_is_request(const gm_rules *grammar, uint32_t rule) {
+    return rule == grammar->blocks.items[0] && !grammar->rules.items[rule].origin->place.source.bytes;
+}
 
 static inline void gm_limit_attempt(gm_context *context, gm_clashes *clashes, uint64_t work) {
     if (context->work + 2 * work < context->options.max_work) {

@@ -94,11 +94,6 @@ static bool may_be_called(const chooser *c, const gm_clashes *clashes, uint32_t 
            gm_intern_find(&clashes->inlined, (const void *)&origin, sizeof(void *)) == GM_ABSENT;
 }
 
-/* The text around a grammar, such as the names of other tools, which says nothing of its size. */
-static bool is_request(const gm_rules *grammar, uint32_t rule) {
-    return rule == grammar->blocks.items[0] && !grammar->rules.items[rule].origin->place.source.bytes;
-}
-
 /* Sets every rule's size, copies and levels. Returns the size of all blocks. */
 static uint64_t weigh(const chooser *c) {
     const gm_rules *grammar = c->grammar;
@@ -106,7 +101,7 @@ static uint64_t weigh(const chooser *c) {
         const uint32_t number = grammar->order.items[i];
         candidate *rule = &c->rules[number];
         /* It shares its first and last states with its neighbours. */
-        uint64_t size = c->dfas[number] && !is_request(grammar, number)
+        uint64_t size = c->dfas[number] && !gm_is_request(grammar, number)
                             ? gm_most(c->dfas[number]->state_count, 2) - 2
                             : 0;
         rule->copies = rule->above = rule->below = 0;
@@ -183,22 +178,9 @@ static void make_calls(const chooser *c, uint32_t component, gm_element *element
         make_calls(c, component, element->parts.items[i]);
 }
 
-/* Another attempt seldom helps a grammar with few rules or no recursion, so this one gets much work. */
-static void limit_plain_attempt(const gm_rules *grammar, gm_clashes *clashes) {
-    if (!is_request(grammar, grammar->blocks.items[0]) && !grammar->has_terminals &&
-        !clashes->reserves_keywords && (grammar->cuts.count || (clashes->has_words && clashes->has_names))) {
-        gm_limit_attempt(grammar->context, clashes, grammar->context->options.max_work / 3);
-        clashes->is_large |= grammar->cuts.count == 0;
-    }
-}
-
 void gm_rules_call_shared(gm_rules *grammar, gm_clashes *clashes) {
-    if (grammar->has_latches || grammar->has_values_in_rules)
+    if (grammar->has_latches || grammar->has_values_in_rules || !gm_rules_find_atoms(grammar))
         return;
-    if (!gm_rules_find_atoms(grammar)) {
-        limit_plain_attempt(grammar, clashes);
-        return;
-    }
     grammar->may_shrink = true;
     chooser c = {grammar, gm_rule_dfas(grammar, true),
                  GM_NEW(grammar->context, candidate, grammar->rules.count)};
