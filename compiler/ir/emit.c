@@ -106,7 +106,7 @@ static void emit(gm_context *context, void *argument);
    bracket in doubt where states alone could have counted the levels. So before texts are lost, there is one
    try with plain cuts only. True if that lost none. */
 static bool try_plain_cuts(emission *job, uint32_t warning_count) {
-    enum { SHARE = 4 };
+    enum { SHARE = 8 };
     gm_context *context = job->ir->context;
     const gm_clashes bold = job->clashes;
     const bool is_in_doubt = bold.no_riders || context->warnings.count > warning_count;
