@@ -195,10 +195,10 @@ static void plain_cuts_serve_where_bold_ones_would_lose_texts(void **state) {
         assert_int_equal(count_warnings(cases[i].source, NULL), 0);
 }
 
-/* Each of these takes more than half of the work. */
+/* Each of these takes over a sixth of the work, and under a third. */
 static void keywords_stay_names_while_the_work_lasts(void **state) {
     (void)state;
-    const gm_compile_options options = {.size = sizeof options, .max_work = 4000000};
+    const gm_compile_options options = {.size = sizeof options, .max_work = 11000000};
     assert_int_equal(count_warnings("root ::= (\"if\" | [a-z]+) \" \" [ab]* \"a\" [ab]{11}", &options), 0);
     assert_int_equal(
         count_warnings("root ::= \"(\" root \")\" | \"if\" [a-z]+ \" \" [ab]* \"a\" [ab]{11}", &options), 0);

@@ -2,7 +2,7 @@
 #include "ir/pushdown/pushdown.h"
 
 enum { UNROLLED_STATES = 6000, WORK_FOR_ANY = 6000000, WORK_FOR_EACH_NODE = 1500 };
-enum { SHARE_FOR_KEYWORDS = 12 }; /* one part in this many of the work that is left */
+enum { SHARE_BEFORE_KEYWORDS = 3 }; /* one part in this many of the work that is left */
 
 static uint32_t number_state(gm_pushdown *p, uint32_t scope, const gm_threads *threads) {
     p->key.count = 0;
@@ -184,8 +184,8 @@ static bool may_reserve_keywords(const gm_rules *grammar, const gm_clashes *clas
              gm_is_request(grammar, grammar->blocks.items[0]));
 }
 
-/* Where names may run into keywords, a few rules can have a DFA of any size. Reserving the keywords loses
-   texts and takes little work, so this attempt gets nearly all. One that can call rules sets its own limit
+/* Where names may run into keywords, a few rules can have a DFA of any size. So this attempt leaves work
+   for one that reserves the keywords, and for that one's rows. One that can call rules sets its own limit
    later. */
 static gm_network build_network(gm_rules *grammar, gm_clashes *clashes) {
     gm_context *context = grammar->context;
@@ -193,7 +193,7 @@ static gm_network build_network(gm_rules *grammar, gm_clashes *clashes) {
     if (clashes->is_limited || !may_reserve_keywords(grammar, clashes))
         return gm_network_build(grammar);
     gm_poll(context);
-    context->options.max_work -= (max_work - context->work) / SHARE_FOR_KEYWORDS;
+    context->options.max_work = context->work + (max_work - context->work) / SHARE_BEFORE_KEYWORDS;
     clashes->is_limited = clashes->spares_work = true;
     const gm_network network = gm_network_build(grammar);
     if (grammar->may_shrink) {
