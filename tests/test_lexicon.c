@@ -211,7 +211,7 @@ static void check_long_list(const char *form, unsigned count, language_case exam
     example.source = schema;
     assert_language(gm_compile_json_schema, &example, NULL);
     gm_grammar *grammar = must_compile(gm_compile_json_schema, schema, NULL);
-    assert_in_range(gm_grammar_state_count(grammar), 1, 40000);
+    assert_in_range(gm_grammar_state_count(grammar), 1, 60000);
     assert_walks_finish(grammar, form, 10, is_valid_under, schema);
     gm_grammar_free(grammar);
     free(schema);
@@ -220,7 +220,7 @@ static void check_long_list(const char *form, unsigned count, language_case exam
 static void a_long_enum_may_give_unique_items(void **state) {
     (void)state;
     check_long_list(
-        "{\"type\":\"array\",\"uniqueItems\":true,\"minItems\":3,\"items\":{\"enum\":[null,@]}}", 2000,
+        "{\"type\":\"array\",\"uniqueItems\":true,\"minItems\":3,\"items\":{\"enum\":[null,@]}}", 8000,
         (language_case){NULL,
                         {"[\"a\",\"a0\\n123\",\"\",null,\"ab\"]"},
                         {"[\"a0\\n123\",\"a\",\"a0\\n123\"]", "[\"a\",null,\"a\"]", "[\"a\",null,\"a0\"]"}});
@@ -229,7 +229,7 @@ static void a_long_enum_may_give_unique_items(void **state) {
 /* Each item begins with a test, past which a row must still know what the lexicon holds. */
 static void rows_see_a_lexicon_past_a_test(void **state) {
     (void)state;
-    char *schema = with_long_list("{\"type\":\"array\",\"uniqueItems\":true,\"items\":{\"enum\":[@]}}", 1100);
+    char *schema = with_long_list("{\"type\":\"array\",\"uniqueItems\":true,\"items\":{\"enum\":[@]}}", 7100);
     gm_vocab *vocab = awkward_vocab(5, 3000);
     gm_grammar *grammar = NULL;
     assert_int_equal(gm_compile_json_schema(vocab, schema, strlen(schema), NULL, &grammar, NULL), GM_OK);
@@ -239,23 +239,43 @@ static void rows_see_a_lexicon_past_a_test(void **state) {
     free(schema);
 }
 
-static void a_vast_enum_is_narrowed_under_not_and_as_names(void **state) {
+static void a_list_of_thousands_loses_no_unique_item(void **state) {
     (void)state;
-    check_long_list("{\"type\":\"string\",\"not\":{\"enum\":[@]}}", 6000,
-                    (language_case){NULL, {"\"other\""}, {"\"a0\\n123\"", "\"\""}});
-    check_long_list("{\"type\":\"object\",\"propertyNames\":{\"enum\":[@]}}", 6000,
-                    (language_case){NULL, {"{\"a0\\n123\":1,\"a\":1}"}, {"{\"a0\":1}"}});
+    check_long_list("{\"anyOf\":[{\"type\":\"array\",\"uniqueItems\":true,\"items\":{\"enum\":[@]}},"
+                    "{\"type\":\"array\",\"items\":{\"type\":\"null\"}}]}",
+                    1100, (language_case){NULL, {"[\"a\",\"ab\"]"}, {"[\"a\",\"a\"]"}});
+    check_long_list("{\"type\":\"array\",\"uniqueItems\":true,\"items\":{\"type\":\"array\",\"maxItems\":1,"
+                    "\"items\":{\"enum\":[@]}}}",
+                    1100, (language_case){NULL, {"[[\"a\"],[\"ab\"]]"}, {"[[\"a\"],[\"a\"]]"}});
+}
+
+static void a_long_enum_under_not_or_as_names_is_exact_or_refused(void **state) {
+    (void)state;
+    const gm_compile_options any_order = {.size = sizeof any_order, .any_order = true};
+    char *schema = with_long_list("{\"type\":\"string\",\"not\":{\"enum\":[@]}}", 4000);
+    const language_case example = {schema, {"\"a0\\n124\"", "\"b\""}, {"\"a0\\n123\"", "\"\""}};
+    assert_language(gm_compile_json_schema, &example, &any_order);
+    free(schema);
+    const gm_compile_options little = {.size = sizeof little, .max_work = 10000000};
+    static const char *const FORMS[] = {"{\"not\":{\"enum\":[@]}}", "{\"propertyNames\":{\"enum\":[@]}}"};
+    for (size_t i = 0; i < COUNT(FORMS); i++) {
+        schema = with_long_list(FORMS[i], 6000);
+        must_refuse(gm_compile_json_schema, schema, &little, GM_ERROR_LIMIT, "a long list of texts");
+        free(schema);
+    }
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(an_enum_allows_just_its_values),
-                                       cmocka_unit_test(choices_allow_just_themselves),
-                                       cmocka_unit_test(masks_and_budgets_hold_wherever_an_enum_stands),
-                                       cmocka_unit_test(values_that_another_branch_allows_take_no_states),
-                                       cmocka_unit_test(a_budget_counts_the_tokens_of_a_value),
-                                       cmocka_unit_test(a_long_enum_may_give_unique_items),
-                                       cmocka_unit_test(rows_see_a_lexicon_past_a_test),
-                                       cmocka_unit_test(a_vast_enum_is_narrowed_under_not_and_as_names),
-                                       cmocka_unit_test(a_list_past_the_table_limit_is_refused)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_enum_allows_just_its_values),
+        cmocka_unit_test(choices_allow_just_themselves),
+        cmocka_unit_test(masks_and_budgets_hold_wherever_an_enum_stands),
+        cmocka_unit_test(values_that_another_branch_allows_take_no_states),
+        cmocka_unit_test(a_budget_counts_the_tokens_of_a_value),
+        cmocka_unit_test(a_long_enum_may_give_unique_items),
+        cmocka_unit_test(rows_see_a_lexicon_past_a_test),
+        cmocka_unit_test(a_list_of_thousands_loses_no_unique_item),
+        cmocka_unit_test(a_long_enum_under_not_or_as_names_is_exact_or_refused),
+        cmocka_unit_test(a_list_past_the_table_limit_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -209,6 +209,19 @@ static const large_case CASES[] = {
      70000,
      {"{'tag':'t6','in':{'p6':null}}"},
      {"{'in':{}}", "{'tag':'t6','in':{'p6':1}}"}},
+    {{"{'oneOf':[",
+      "{'type':'object','properties':{'tag':{'const':'t@'},'in':{'type':'object','properties':{'k':{'const':@"
+      "}}}}}",
+      "]}"},
+     7,
+     12000,
+     {"{'in':{'k':6}}", "{'tag':'t2','in':{}}"},
+     {"{'in':{}}", "{'tag':'t2','in':{'k':6}}"}},
+    {{"{'type':'object','patternProperties':{", "'@':{'type':'integer','not':{'const':@}}", "}}"},
+     7,
+     2000,
+     {"{'025':6,'135':0}"},
+     {"{'025':2}"}},
     {{"{'oneOf':[{'const':7.0},", "{'type':'integer','const':@}", "]}"},
      5000,
      6000,
@@ -233,6 +246,33 @@ static void names_may_be_described_by_their_own_object(void **state) {
                                      {"{'ab':1}", "'ab'"},
                                      {"{'abc':1}"}};
     check_large(&NAMES, &DEFAULT);
+}
+
+static void ten_branches_are_not_thinned(void **state) {
+    (void)state;
+    static const large_case TEN = {
+        {"{'anyOf':[", "{'type':'object','properties':{'kind':{'const':@},'p@':{'type':'string'}}}", "]}"},
+        10,
+        50000,
+        {"{'p1':0,'p2':0,'p3':0,'p5':0,'p7':0,'kind':9}", "{'p0':0,'p2':0,'p4':0,'p6':0,'p7':0,'kind':8}"},
+        {"{'p9':0,'kind':9}"}};
+    check_large(&TEN, &WHOLE);
+}
+
+static void exclusive_keys_that_no_mark_can_hold_still_come_in_any_order(void **state) {
+    (void)state;
+    static const large_case PAIRED = {
+        {"{'type':'object','properties':{", "'k@':{}",
+         "},'not':{'anyOf':[{'required':['k0','k1']},{'required':['k0','k2']},{'required':['k0','k3']},"
+         "{'required':['k0','k4']},{'required':['k1','k2']},{'required':['k1','k3']},{'required':['k1','k4']}"
+         ","
+         "{'required':['k2','k3']},{'required':['k2','k4']},{'required':['k3','k4']},{'maxProperties':0},"
+         "{'additionalProperties':{'type':'null'}}]}}"},
+        6,
+        5000,
+        {"{'k5':1,'k2':1}", "{'k2':1,'k5':1}"},
+        {"{'k2':1,'k0':1}", "{'k2':null}"}};
+    check_large(&PAIRED, &WHOLE);
 }
 
 static void a_key_may_have_a_fixed_tail(void **state) {
@@ -425,7 +465,7 @@ static void thinned_unions_have_no_dead_end(void **state) {
         size_t length = 0;
         FILE *out = open_memstream(&quoted, &length);
         (void)fputs("{'anyOf':[{'type':'null'}", out);
-        for (int branch = 0; branch < 12; branch++) {
+        for (int branch = 0; branch < 16; branch++) {
             const size_t first = (size_t)rand_r(&seed) % COUNT(VALUES),
                          second = (size_t)rand_r(&seed) % (COUNT(VALUES) - 1);
             (void)fprintf(out,
@@ -446,7 +486,7 @@ static void thinned_unions_have_no_dead_end(void **state) {
         free(schema);
         free(quoted);
     }
-    assert_in_range(thinned, 6, 12);
+    assert_in_range(thinned, 5, 12);
 }
 
 /* A schema for schemas: which branches a value must meet depends on every key on the way to it. */
@@ -527,15 +567,18 @@ static void undeclared_keys_come_last_where_states_multiply(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(states_grow_with_the_schema),
-                                       cmocka_unit_test(names_may_be_described_by_their_own_object),
-                                       cmocka_unit_test(a_key_may_have_a_fixed_tail),
-                                       cmocka_unit_test(budgets_hold_past_the_loose_keys),
-                                       cmocka_unit_test(undeclared_keys_come_last_where_states_multiply),
-                                       cmocka_unit_test(choices_agree_with_the_validator),
-                                       cmocka_unit_test(thinned_unions_have_no_dead_end),
-                                       cmocka_unit_test(unions_may_recur_inside_each_other),
-                                       cmocka_unit_test(dependencies_agree_with_the_validator),
-                                       cmocka_unit_test(conditions_agree_with_the_validator)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(states_grow_with_the_schema),
+        cmocka_unit_test(names_may_be_described_by_their_own_object),
+        cmocka_unit_test(ten_branches_are_not_thinned),
+        cmocka_unit_test(exclusive_keys_that_no_mark_can_hold_still_come_in_any_order),
+        cmocka_unit_test(a_key_may_have_a_fixed_tail),
+        cmocka_unit_test(budgets_hold_past_the_loose_keys),
+        cmocka_unit_test(undeclared_keys_come_last_where_states_multiply),
+        cmocka_unit_test(choices_agree_with_the_validator),
+        cmocka_unit_test(thinned_unions_have_no_dead_end),
+        cmocka_unit_test(unions_may_recur_inside_each_other),
+        cmocka_unit_test(dependencies_agree_with_the_validator),
+        cmocka_unit_test(conditions_agree_with_the_validator)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

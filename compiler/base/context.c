@@ -113,8 +113,9 @@ gm_status gm_context_run(const gm_compile_options *options, gm_task *task, void 
 void gm_poll(gm_context *context) {
     const gm_compile_options *options = &context->options;
     if (context->work > options->max_work)
-        gm_fail(context, GM_ERROR_LIMIT, NULL, "too complex: the compile needs more than max_work (%llu)",
-                (unsigned long long)options->max_work);
+        gm_fail(context, GM_ERROR_LIMIT, context->suspect.where,
+                "too complex: the compile needs more than max_work (%llu)%s",
+                (unsigned long long)options->max_work, context->suspect.cause ? context->suspect.cause : "");
     if (options->cancelled && options->cancelled(options->cancelled_argument))
         gm_fail(context, GM_ERROR_CANCELLED, NULL, "the compile was cancelled");
     const uint64_t left = options->max_work - context->work;
@@ -240,7 +241,8 @@ void *gm_relocate(gm_context *context, void *items, uint32_t *capacity, size_t n
 /* It has an empty block of its own, since any other might be released. */
 gm_checkpoint gm_checkpoint_here(gm_context *context) {
     add_block(context, 0, 0);
-    return (gm_checkpoint){context->blocks, context->free_begin, context->free_end, context->warnings};
+    return (gm_checkpoint){context->blocks, context->free_begin, context->free_end, context->warnings,
+                           context->suspect};
 }
 
 void gm_rewind(gm_context *context, const gm_checkpoint *checkpoint) {
@@ -252,4 +254,5 @@ void gm_rewind(gm_context *context, const gm_checkpoint *checkpoint) {
     context->free_begin = checkpoint->free_begin;
     context->free_end = checkpoint->free_end;
     context->warnings = checkpoint->warnings;
+    context->suspect = checkpoint->suspect;
 }

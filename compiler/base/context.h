@@ -22,9 +22,16 @@ typedef struct gm_text {
 
 typedef GM_VECTOR(gm_warning) gm_warnings;
 
+/* What is likely to use up max_work, though perhaps in a later pass. */
+typedef struct gm_suspect {
+    const gm_json *where;
+    const char *cause; /* static, and added to the message; NULL where nothing is suspected */
+} gm_suspect;
+
 typedef struct gm_context {
     gm_compile_options options; /* with the defaults filled in */
     const gm_json *where;       /* blamed by a failure that names no place of its own */
+    gm_suspect suspect;
     gm_warnings warnings;
 
     uint64_t work, next_poll;
@@ -78,11 +85,13 @@ void *gm_grow(gm_context *context, void *items, uint32_t *capacity, size_t neede
 void gm_release(gm_context *context, void *items, size_t bytes);
 void *gm_relocate(gm_context *context, void *items, uint32_t *capacity, size_t needed, size_t size);
 
-/* A rewind gives back all that was allocated since the checkpoint, and drops the warnings given since. */
+/* A rewind gives back all that was allocated since the checkpoint, and drops the warnings and suspect since.
+ */
 typedef struct gm_checkpoint {
     struct gm_block *block;
     char *free_begin, *free_end;
     gm_warnings warnings;
+    gm_suspect suspect;
 } gm_checkpoint;
 gm_checkpoint gm_checkpoint_here(gm_context *context);
 void gm_rewind(gm_context *context, const gm_checkpoint *checkpoint);

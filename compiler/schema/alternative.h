@@ -19,7 +19,7 @@ const gm_alternative *gm_intersect_objects(gm_normal *normal, const gm_objects *
 
 /* These add alternatives that together hold the other values of the type. */
 void gm_complement_numbers(gm_normal *normal, const gm_numbers *numbers, gm_alternatives *out);
-void gm_complement_strings(gm_normal *normal, const gm_strings *strings, gm_mode mode, gm_alternatives *out);
+void gm_complement_strings(gm_normal *normal, const gm_strings *strings, gm_alternatives *out);
 void gm_complement_arrays(gm_normal *normal, const gm_arrays *arrays, gm_mode mode, gm_alternatives *out);
 void gm_complement_objects(gm_normal *normal, const gm_objects *objects, gm_alternatives *out);
 
@@ -27,13 +27,6 @@ bool gm_strings_contain(gm_normal *normal, const gm_strings *strings, gm_name va
 /* The values of the list `strings` that are in `other`, or with `inside` false that are not. */
 const gm_alternative *gm_filter_strings(gm_normal *normal, const gm_strings *strings, const gm_strings *other,
                                         bool inside);
-/* Of a list: the bytes of its distinct endings, each from where its text parts from all others. Its DFA has
-   about as many states, or more. */
-uint64_t gm_unshared_bytes(gm_normal *normal, const gm_strings *strings);
-/* Whether it is a list whose DFA is too large to complement, or to tell keys by. */
-bool gm_is_vast_list(gm_normal *normal, const gm_strings *strings);
-/* As many of a vast list's first values as a DFA can hold. */
-gm_strings gm_shorten_list(gm_normal *normal, const gm_strings *strings);
 /* Leaves the lengths out. */
 const gm_dfa *gm_strings_dfa(gm_normal *normal, const gm_strings *strings);
 

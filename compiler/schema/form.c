@@ -233,7 +233,7 @@ static gm_alternatives complement(gm_normal *normal, const gm_alternative *alter
     if (alternative->type == GM_JSON_NUMBER)
         gm_complement_numbers(normal, &alternative->numbers, &pieces);
     else if (alternative->type == GM_JSON_STRING)
-        gm_complement_strings(normal, &alternative->strings, mode, &pieces);
+        gm_complement_strings(normal, &alternative->strings, &pieces);
     else if (alternative->type == GM_JSON_ARRAY)
         gm_complement_arrays(normal, &alternative->arrays, mode, &pieces);
     else if (alternative->type == GM_JSON_OBJECT)

@@ -120,16 +120,7 @@ static const gm_alternative *read_property_names(gm_normal *normal, const gm_key
             return normal->whole[GM_JSON_OBJECT];
         if (form.items[i]->type != GM_JSON_STRING)
             continue;
-        gm_strings strings = form.items[i]->strings;
-        if (gm_is_vast_list(normal, &strings)) {
-            normal->approximated = true;
-            if (mode & GM_SUPERSET)
-                return normal->whole[GM_JSON_OBJECT];
-            strings = gm_shorten_list(normal, &strings);
-            gm_warn(normal->context, GM_WARNING_NARROWED, keywords->values[GM_PROPERTY_NAMES],
-                    "these names are too many for keys, so only %u of them are allowed", strings.value_count);
-        }
-        const gm_dfa *names = gm_unrolled(normal, &strings);
+        const gm_dfa *names = gm_unrolled(normal, &form.items[i]->strings);
         forbidden = gm_both(normal, forbidden, gm_neither(normal, names, names));
     }
     rule_list rules = {0};

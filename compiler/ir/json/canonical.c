@@ -12,10 +12,43 @@
 enum {
     MAX_SMALL_SCALARS = 16,
     MAX_SMALL_HEIGHT = 3,
-    MAX_SPELLED_VALUES = 1024,
-    SHORT_STRING = 16,       /* lengths up to this, or this close to their least, take a state each, */
-    MAX_UNROLLED_STRING = 64 /* and where there is no counter, this many more than the least do */
+    MAX_SPELLED_VALUES = 1024, /* a longer list that stands alone is read by stems */
+    WORK_PER_BYTE = 300,       /* the least that a listed byte takes as a state */
+    SHORT_STRING = 16,         /* lengths up to this, or this close to their least, take a state each, */
+    MAX_UNROLLED_STRING = 64   /* and where there is no counter, this many more than the least do */
 };
+
+/* ---- Long lists ---- */
+
+static size_t shared_with_next(const gm_text *sorted, size_t count, size_t index) {
+    return index + 1 < count ? gm_shared_prefix(sorted[index], sorted[index + 1]) : 0;
+}
+
+/* The bytes of a list's distinct endings, each from where its text parts from all others. Its DFA has about
+   as many states, or more. */
+static uint64_t unshared_bytes(gm_normal *normal, const gm_strings *strings) {
+    gm_text *listed = GM_NEW(normal->context, gm_text, strings->value_count);
+    for (uint32_t i = 0; i < strings->value_count; i++)
+        listed[i] = gm_name_text(normal, strings->values[i]);
+    const gm_text *texts = gm_sorted_texts(normal->context, listed, strings->value_count);
+    gm_interner endings = {0};
+    uint64_t bytes = 0;
+    gm_spend(normal->context, 8 * (uint64_t)strings->value_count);
+    for (size_t i = 0, before = 0; i < strings->value_count; i++) {
+        const size_t after = shared_with_next(texts, strings->value_count, i);
+        const size_t shared = before > after ? before : after;
+        bool added = false;
+        gm_intern(normal->context, &endings, texts[i].bytes + shared, texts[i].length - shared, &added);
+        bytes += added ? texts[i].length - shared : 0;
+        before = after;
+    }
+    return bytes;
+}
+
+bool gm_is_vast_list(gm_normal *normal, const gm_strings *strings) {
+    return strings->value_count > MAX_SPELLED_VALUES &&
+           unshared_bytes(normal, strings) > normal->context->options.max_work / WORK_PER_BYTE;
+}
 
 /* ---- Which containers are small ---- */
 
@@ -41,7 +74,7 @@ static bool term_fits(gm_shapes *shapes, gm_term term, uint32_t height, uint32_t
 static bool fits(gm_shapes *shapes, const gm_alternative *alternative, uint32_t height, uint32_t *scalars) {
     if (alternative->type < GM_JSON_ARRAY)
         return alternative->type != GM_JSON_STRING ||
-               (alternative->strings.value_count <= MAX_SPELLED_VALUES &&
+               (!gm_is_vast_list(shapes->normal, &alternative->strings) &&
                 (alternative->strings.max == GM_UNBOUNDED ||
                  alternative->strings.max <= MAX_UNROLLED_STRING));
     const gm_arrays *arrays = &alternative->arrays;
@@ -305,7 +338,7 @@ static const gm_dfa *spell_stems(gm_context *context, const gm_lexicon *lexicon,
     uint32_t *path = GM_NEW(context, uint32_t, (size_t)lexicon->longest + 1); /* the state after each byte */
     path[0] = add_byte(&builder, START, '"');
     for (size_t i = 0, before = 0; i < lexicon->count; i++) {
-        const size_t after = i + 1 < lexicon->count ? gm_shared_prefix(texts[i], texts[i + 1]) : 0;
+        const size_t after = shared_with_next(texts, lexicon->count, i);
         const size_t shared = before > after ? before : after;
         for (; before < shared; before++)
             path[before + 1] = add_byte(&builder, path[before], (uint8_t)texts[i].bytes[before]);
@@ -330,7 +363,7 @@ static const gm_shape *listed_shape(gm_shapes *shapes, gm_form form, gm_alternat
         else
             listed = form.items[i];
     }
-    if (!listed || gm_unshared_bytes(shapes->normal, &listed->strings) < listed->strings.value_count)
+    if (!listed || unshared_bytes(shapes->normal, &listed->strings) < listed->strings.value_count)
         return NULL;
     const gm_shape *shape = gm_value_of(shapes, gm_term_of_alternative(shapes->normal, listed))->originals[0];
     return shape->lexeme.lexicon ? shape : NULL;

@@ -33,6 +33,8 @@ static inline const gm_stem *gm_stem_at(const gm_canonical *texts, uint32_t stat
     return texts->dfa->labels[state] > 1 ? &texts->stems[texts->dfa->labels[state] - 2] : NULL;
 }
 
+/* Whether it is a list whose DFA would take all of max_work. */
+bool gm_is_vast_list(gm_normal *normal, const gm_strings *strings);
 /* Whether the alternative is a container of a few scalars. Undeclared keys are not counted, or spelled. */
 bool gm_is_small(gm_shapes *shapes, const gm_alternative *alternative);
 /* Containers must be small. `counter`: it may be left to bound a string. */

@@ -5,7 +5,8 @@
  * new set is thinned to a few branches. The first always stays, and since it leads, no cost changes. */
 #include "ir/json/emit.h"
 
-enum { FEW_OBJECTS = 5 };
+/* The first try may well have the work for every set of a dozen, so it leaves those whole. */
+enum { FEW_OBJECTS = 5, FEW_AT_FIRST = 12 };
 
 /* The divisors of max_work that give a crowd's `free` and `stage`. The first try has only a sixth of it. */
 typedef struct shares {
@@ -23,7 +24,7 @@ static void gather_crowd(gm_shapes *shapes, const gm_value *value) {
     uint32_t objects = 0;
     for (uint32_t i = 0; i < value->count; i++)
         objects += gm_shape_type(value->shapes[i]) == GM_JSON_OBJECT;
-    if (objects <= FEW_OBJECTS)
+    if (objects <= (shapes->sparing ? FEW_OBJECTS : FEW_AT_FIRST))
         return;
     gm_crowd *crowd = new_crowd(shapes, shapes->sparing ? LATER_TRY : FIRST_TRY, false);
     for (uint32_t i = 0; i < value->count; i++) {

@@ -150,9 +150,9 @@ static inline gm_shape *gm_container_of(const gm_emitter *emitter, gm_setting se
 /* ---- crowds.c ---- */
 
 typedef struct gm_crowd {
-    uint64_t work; /* on the states in which its objects overlap */
-    uint64_t free,
-        stage;           /* what it may take before sets are thinned, and then before they are thinned more */
+    uint64_t work;       /* on the states in which its objects overlap */
+    uint64_t free;       /* what it may take before sets are thinned, */
+    uint64_t stage;      /* and then before they are thinned more */
     bool across_members; /* a set may lose all the objects of a member, unless that leads */
 } gm_crowd;
 

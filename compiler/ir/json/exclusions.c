@@ -62,9 +62,8 @@ static const gm_objects *name_members(gm_context *context, const gm_objects *obj
 }
 
 gm_exclusions gm_find_exclusions(gm_context *context, const gm_objects *objects) {
-    const gm_exclusions none = {objects, objects, NULL, 0};
     if (objects->break_count < FEWEST_PAIRS || objects->key_count < FEWEST_KEYS)
-        return none;
+        return gm_no_exclusions(objects);
     pair *pairs = GM_NEW(context, pair, objects->break_count);
     gm_spend(context, 8 * (uint64_t)objects->break_count + objects->key_count);
     for (uint32_t i = 0; i < objects->break_count; i++)
@@ -81,7 +80,7 @@ gm_exclusions gm_find_exclusions(gm_context *context, const gm_objects *objects)
         }
     }
     if (count == 0)
-        return none;
+        return gm_no_exclusions(objects);
     gm_objects *tied = gm_duplicate(context, objects, 1, sizeof *objects);
     tied->breaks = breaks;
     tied->break_count = count;

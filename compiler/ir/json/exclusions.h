@@ -12,6 +12,10 @@ typedef struct gm_exclusions {
     uint32_t count;
 } gm_exclusions;
 
+static inline gm_exclusions gm_no_exclusions(const gm_objects *objects) {
+    return (gm_exclusions){objects, objects, NULL, 0};
+}
+
 gm_exclusions gm_find_exclusions(gm_context *context, const gm_objects *objects);
 
 #endif

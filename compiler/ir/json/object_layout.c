@@ -7,7 +7,6 @@
 #include "ir/json/regions.h"
 #include "ir/json/ties.h"
 #include "schema/alternative.h"
-#include "schema/form.h"
 #include "schema/languages.h"
 #include "schema/term.h"
 
@@ -33,43 +32,6 @@ static gm_term term_of_name(gm_normal *normal, gm_name name) {
     return gm_term_of_alternative(normal, gm_make_string_list(normal, value, 1));
 }
 
-static bool is_one_string(gm_normal *normal, gm_term term) {
-    const gm_form form = gm_expand(normal, term, 0);
-    return form.count == 1 && form.items[0]->type == GM_JSON_STRING &&
-           form.items[0]->strings.value_count == 1;
-}
-
-static bool is_only_objects(gm_normal *normal, gm_term term) {
-    const gm_form form = gm_expand(normal, term, 0);
-    return form.count == 1 && form.items[0]->type == GM_JSON_OBJECT;
-}
-
-/* Many obligations that each look at values split those values in many ways, and their parts in turn. So an
-   obligation is not met by the inside of a nested object where a constant key, as of a union's tag, can meet
-   it. Where states have multiplied, nor is it by an undeclared key's value where leaving another out can. */
-static bool ignores_values(const layout *self, const gm_objects *broken, gm_key tested, gm_term test) {
-    enum { FEW_OBLIGATIONS = 3, MANY_OBLIGATIONS = 6 };
-    gm_normal *normal = self->shapes->normal;
-    const uint32_t count = self->objects->break_count;
-    if (count <= FEW_OBLIGATIONS || test == GM_NOTHING || test == GM_ANYTHING)
-        return false;
-    const bool undeclared = self->shapes->sparing && tested.standing == GM_MENTIONED && !tested.required &&
-                            tested.term == GM_ANYTHING;
-    const bool nested =
-        (self->shapes->sparing || count >= MANY_OBLIGATIONS) && is_only_objects(normal, tested.term);
-    gm_spend(normal->context, broken->key_count);
-    for (const gm_key *key = broken->keys; (undeclared || nested) && key < broken->keys + broken->key_count;
-         key++) {
-        const gm_key *own = gm_find_key(self->objects, key->name);
-        if (own && undeclared && key->required && !own->required)
-            return true;
-        if (own && nested && is_one_string(normal, own->term) &&
-            gm_surely_empty(normal, gm_term_and(normal, own->term, key->term)))
-            return !gm_surely_empty(normal, gm_term_and(normal, tested.term, test));
-    }
-    return false;
-}
-
 static gm_field make_key(layout *self, gm_key key) {
     gm_normal *normal = self->shapes->normal;
     const gm_objects *objects = self->objects;
@@ -83,16 +45,11 @@ static gm_field make_key(layout *self, gm_key key) {
     for (uint32_t i = 0; i < objects->break_count; i++) {
         const gm_key *theirs = gm_find_key(objects->breaks[i], key.name);
         const uint32_t bit = self->bits ? self->bits[i] : i;
-        gm_term test = gm_key_term(normal, objects->breaks[i], key.name);
-        if (ignores_values(self, objects->breaks[i], key, test)) {
-            test = GM_ANYTHING;
-            gm_warn(normal->context, GM_WARNING_NARROWED, normal->context->where,
-                    "this object is told from other branches by its constants and the keys that it lacks, "
-                    "and not by other values");
-        }
+        const gm_term test = gm_key_term(normal, objects->breaks[i], key.name);
         slot.absent |= (uint64_t)(theirs && theirs->required && !key.required) << bit;
         tests[bit] = test == GM_ANYTHING ? tests[bit] : test;
     }
+    gm_drop_tests(self->shapes, objects, self->bits, key, tests);
     gm_fill_slot(self->shapes, &slot, key.term, tests, gm_least(objects->break_count, GM_MAX_OBLIGATIONS));
     const gm_key *own = self->exclusions.choices && slot.value ? gm_find_key(objects, key.name) : NULL;
     slot.choice = own ? self->exclusions.choices[own - objects->keys] : 0;
@@ -336,7 +293,9 @@ static const gm_dfa *settle_regions(layout *self) {
 void gm_lay_out_object(gm_shapes *shapes, gm_shape *shape, bool gathered) {
     gm_context *context = shapes->context;
     gm_object_layout *object = &shape->object;
-    const gm_exclusions exclusions = gm_find_exclusions(context, &shape->alternative->objects);
+    const gm_objects *objects = &shape->alternative->objects;
+    const gm_exclusions exclusions =
+        shape->keeps_pairs ? gm_no_exclusions(objects) : gm_find_exclusions(context, objects);
     layout self = {.shapes = shapes, .shape = shape, .objects = exclusions.rest, .exclusions = exclusions};
     const uint64_t open = gathered ? object->open : UINT64_MAX;
     *object = (gm_object_layout){.shares_bits = self.objects->break_count > GM_MAX_OBLIGATIONS};

@@ -8,17 +8,15 @@
 enum {
     FEW_PATTERNS = 4, /* these are not worth expanding terms to compare them */
     FEW_STATES = 16,
-    MOST_REGIONS = 64,
-    EXACT_PATTERNS = 6 /* whose every set has a region within that */
+    MOST_REGIONS = 64 /* from here on, names that would make more must meet every pattern's schema */
 };
 
 typedef struct splitter {
     gm_shapes *shapes;
     const gm_objects *objects;
     bool by_meaning;
-    bool bars_names;       /* some patterns can't be met together */
-    gm_term strictest;     /* what all the rules ask at once, or GM_NOTHING */
-    uint32_t most_regions; /* from here on, names that would make more must meet every pattern's schema */
+    bool bars_names;   /* some patterns can't be met together */
+    gm_term strictest; /* what all the rules ask at once, or GM_NOTHING */
     gm_interner demands;
     GM_VECTOR(gm_term) terms;
 } splitter;
@@ -46,7 +44,7 @@ static uint32_t add_region(splitter *self, const gm_term *terms, bool dispensabl
     key[0] = self->by_meaning ? gm_term_of_form(normal, gm_expand(normal, terms[0], 0)) : terms[0];
     for (uint32_t i = 1; i < width; i++)
         key[i] = key[0] == GM_NOTHING ? GM_ANYTHING : terms[i];
-    if (dispensable && key[0] != GM_NOTHING && self->demands.entries.count >= self->most_regions &&
+    if (dispensable && key[0] != GM_NOTHING && self->demands.entries.count >= MOST_REGIONS &&
         gm_intern_find(&self->demands, key, width * sizeof *key) == GM_ABSENT) {
         gm_warn(context, GM_WARNING_NARROWED, context->where,
                 "some keys that match several of this object's patterns must meet the schemas of all: they "
@@ -98,12 +96,6 @@ static gm_regions split(splitter *self, gm_regions regions, const gm_dfa *names,
                         self->demands.entries.count, self->terms.items};
 }
 
-/* Where not every set of patterns can have a region anyway, fewer serve: each takes a copy of the DFA. */
-static uint32_t most_regions(uint32_t patterns) {
-    return patterns <= EXACT_PATTERNS ? MOST_REGIONS
-                                      : gm_least(gm_most(2 * patterns + 2, MOST_REGIONS / 2), MOST_REGIONS);
-}
-
 gm_regions gm_find_regions(gm_shapes *shapes, const gm_objects *objects) {
     gm_context *context = shapes->context;
     gm_interner patterns = {0};
@@ -115,7 +107,6 @@ gm_regions gm_find_regions(gm_shapes *shapes, const gm_objects *objects) {
     }
     splitter self = {
         .shapes = shapes, .objects = objects, .by_meaning = patterns.entries.count > FEW_PATTERNS};
-    self.most_regions = most_regions(patterns.entries.count);
     self.strictest = self.by_meaning && objects->break_count == 0 ? GM_ANYTHING : GM_NOTHING;
     for (uint32_t i = 0; i < objects->rule_count; i++)
         if (objects->rules[i].term != GM_NOTHING)

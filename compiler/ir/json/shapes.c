@@ -196,6 +196,13 @@ static void free_object(gm_shapes *shapes, gm_shape *shape) {
     const gm_debts *debts = gm_find_debts(shapes, shape, NULL);
     const bool all = debts && debts->obligations == shape->object.open && !shape->object.choices;
     gm_clusters *clusters = all ? NULL : gm_find_clusters(shapes, shape);
+    if (shape->object.choices && !clusters && !shapes->sparing && !shapes->context->options.schema_order &&
+        shape->alternative->objects.break_count <= GM_MAX_OBLIGATIONS) {
+        shape->keeps_pairs = true;
+        gm_lay_out_object(shapes, shape, false);
+        free_object(shapes, shape);
+        return;
+    }
     debts = clusters ? gm_find_debts(shapes, shape, clusters) : debts;
     if (shapes->context->options.schema_order && !debts && !clusters)
         return;

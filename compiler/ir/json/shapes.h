@@ -239,17 +239,18 @@ struct gm_shape {
     gm_object_layout object;
     gm_array_layout array;
     uint32_t min, count_cap;
-    uint32_t counted_min;   /* a least count that the frame's count enforces, or 0 */
-    uint32_t threshold;     /* or GM_UNBOUNDED; see gm_thread */
-    uint32_t reserve;       /* `left` from then on */
-    gm_shape *free;         /* its twin with loose keys */
-    const gm_debts *debts;  /* of such a twin, or NULL */
-    gm_clusters *clusters;  /* likewise */
-    gm_shape *ordered;      /* in such a twin, the original */
-    gm_shape *reopened;     /* takes its place where closing it has left no value */
-    bool stays_open;        /* as that one does */
-    bool sequenced;         /* a twin in which some keys are fixed in schema order */
-    bool partial;           /* it may lack values that its twin has */
+    uint32_t counted_min;  /* a least count that the frame's count enforces, or 0 */
+    uint32_t threshold;    /* or GM_UNBOUNDED; see gm_thread */
+    uint32_t reserve;      /* `left` from then on */
+    gm_shape *free;        /* its twin with loose keys */
+    const gm_debts *debts; /* of such a twin, or NULL */
+    gm_clusters *clusters; /* likewise */
+    gm_shape *ordered;     /* in such a twin, the original */
+    gm_shape *reopened;    /* takes its place where closing it has left no value */
+    bool stays_open;       /* as that one does */
+    bool keeps_pairs; /* its choices have no cluster, so threads track an obligation for each pair of keys */
+    bool sequenced;   /* a twin in which some keys are fixed in schema order */
+    bool partial;     /* it may lack values that its twin has */
     gm_completion required; /* of the twin's required keys, which its threads leave out */
     struct gm_crowd *crowd; /* that it overlaps with, or NULL */
     uint32_t deepest;       /* the greatest depth of its frame; unknown where the record is in use */
@@ -342,6 +343,12 @@ gm_form gm_drop_covered_strings(gm_shapes *shapes, gm_form form);
 /* ---- slots.c ---- */
 
 void gm_fill_slot(gm_shapes *shapes, gm_field *slot, gm_term term, const gm_term *tests, uint32_t test_count);
+/* Many obligations that each look at a key's value split it in many ways, and its parts in turn. Where they
+   split a nested object too finely, this drops the tests of those that a constant key can meet, as a union's
+   tag does. Where states have multiplied, it drops those of an undeclared key that leaving another out can.
+   `bits` gives each obligation's place in `tests`, or is NULL where that is its number. */
+void gm_drop_tests(gm_shapes *shapes, const gm_objects *objects, const uint32_t *bits, gm_key key,
+                   gm_term *tests);
 /* The cells that tell the `relevant` tests apart. `whole` is storage for a single one. */
 const gm_cell *gm_slot_cells(const gm_field *slot, uint64_t relevant, gm_cell *whole, uint32_t *count);
 

@@ -3,6 +3,7 @@
  * Scalars from a finite set become marks in the frame, and strings that can always be made longer go in the
  * record. A few values of any type, at any position, can instead be tracked by threads. identity.c has
  * the rest. */
+#include "ir/json/canonical.h"
 #include "ir/json/lexeme.h"
 #include "schema/alternative.h"
 #include "schema/equality.h"
@@ -10,7 +11,8 @@
 #include "schema/languages.h"
 #include "schema/term.h"
 
-enum { MAX_MARKED_VALUES = 1024, MAX_TRACKED_VALUES = 10, MAX_LISTED_LENGTH = 4 };
+enum { MAX_MARKED_VALUES = 4096, MAX_TRACKED_VALUES = 10, MAX_LISTED_LENGTH = 4 };
+enum { MAX_MARKED_ENUM = 7000 }; /* the work grows with its square, and this takes most of the default */
 
 typedef struct listing {
     gm_shapes *shapes;
@@ -65,7 +67,8 @@ static bool is_extendable(gm_shapes *shapes, const gm_alternative *alternative) 
 
 static void add_strings(listing *self, const gm_strings *strings) {
     gm_normal *normal = self->shapes->normal;
-    self->endless |= strings->value_count > MAX_MARKED_VALUES && self->extendable.count == 0;
+    self->endless |= self->extendable.count == 0 &&
+                     (strings->value_count > MAX_MARKED_ENUM || gm_is_vast_list(normal, strings));
     for (uint32_t i = 0; !self->endless && i < strings->value_count; i++)
         add_string(self, strings->values[i]);
     if (strings->values)
@@ -84,7 +87,7 @@ static void add_form(listing *self, gm_form form) {
     for (uint32_t i = 0; i < form.count; i++)
         if (is_extendable(shapes, form.items[i]))
             gm_add_alternative(shapes->normal, &self->extendable, form.items[i]);
-    self->endless |= form.count > MAX_MARKED_VALUES;
+    self->endless |= form.count > MAX_MARKED_ENUM;
     for (uint32_t i = 0; i < form.count && !self->endless; i++) {
         const gm_alternative *alternative = form.items[i];
         if (alternative->type <= GM_JSON_TRUE) {
