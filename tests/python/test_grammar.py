@@ -156,8 +156,8 @@ def test_long_unique_lists_have_quick_rows():
     tokens = [*(bytes([byte]) for byte in range(256)), *words, b""]
     vocabulary = gramask.Vocabulary.from_tokens(tokens, stop_tokens=[len(tokens) - 1])
     draw = random.Random(1)
-    names = ["".join(draw.choices("abcdefghijkl", k=24)) for _ in range(2000)]
+    names = ["".join(draw.choices("abcdefghijkl", k=24)) for _ in range(7100)]  # too many for marks
     schema = {"type": "array", "uniqueItems": True, "items": {"enum": names}}
     grammar = gramask.compile_json_schema(schema, vocabulary)
     assert grammar.slow_state_count == 0
-    assert grammar.table_bytes < 2 << 20
+    assert grammar.table_bytes < 1024 * len(names)
