@@ -16,8 +16,8 @@ WORK = HERE.parent.parent / "build/engines/llama_cpp"
 GGUF = WORK / "smollm2.gguf"
 ORDER = EXAMPLE / "order.schema.json"
 CUT_OFF = 3
-# Gramask can't tell how many b's each a takes. llama.cpp tries every way, so the model has easier answers.
-AMBIGUOUS = 'root ::= "Yes" | "No" | "~" run\nrun ::= "a" run "b" | "a" run "b" "b" | "c"'
+# Gramask can't tell where a palindrome turns. llama.cpp tries every way, so the model has easier answers.
+AMBIGUOUS = 'root ::= "Yes" | "No" | "~" run\nrun ::= "a" run "a" | "b" run "b" | "a" | "b"'
 
 
 @pytest.fixture(scope="module", autouse=True)
