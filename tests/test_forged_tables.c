@@ -14,7 +14,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { FORGERIES = 120, STEPS = 24, MOST_WORDS = 64, RUNS = 40, MOST_BYTES = 1 << 20 };
+enum { FORGERIES = 120, STEPS = 24, MOST_WORDS = 64, MOST_BYTES = 1 << 20 };
 
 /* A section of its own stands for the header. */
 enum { HEADER = GM_SECTIONS, PLACES };
@@ -100,28 +100,10 @@ static void forge_grammar(const gm_vocab *vocab, text_compiler *compile, const c
     gm_grammar_free(grammar);
 }
 
-/* Long runs of one byte give token classes their leaps. */
-static gm_vocab *vocab_with_runs(void) {
-    static const char *tokens[MOST_WORDS * 32];
-    static size_t lengths[MOST_WORDS * 32];
-    char run[RUNS];
-    memset(run, 'a', sizeof run);
-    gm_vocab *awkward = awkward_vocab(3, 1000);
-    const size_t known = gm_vocab_size(awkward);
-    assert_true(known + RUNS <= COUNT(tokens));
-    for (size_t i = 0; i < known + RUNS; i++) {
-        lengths[i] = i < known ? 0 : i - known + 1;
-        tokens[i] = i < known ? gm_vocab_token(awkward, (int32_t)i, &lengths[i]) : run;
-    }
-    gm_vocab *vocab = NULL;
-    assert_int_equal(gm_vocab_create(tokens, lengths, known + RUNS, NULL, &vocab, NULL), GM_OK);
-    gm_vocab_free(awkward);
-    return vocab;
-}
-
 static void a_forged_table_is_refused_or_harmless(void **state) {
     (void)state;
-    gm_vocab *vocab = vocab_with_runs();
+    gm_vocab *vocab = vocab_with_runs(3, 1000, "a", 40);
+    assert_true(gm_vocab_size(vocab) <= (size_t)MOST_WORDS * 32);
     char names[4096] = "{\"enum\":[\"\"";
     for (uint32_t i = 0; i < 200; i++)
         (void)snprintf(names + strlen(names), sizeof names - strlen(names), ",\"name %08x\"%s",

@@ -132,20 +132,7 @@ static uint32_t check_class_walks(const gm_grammar *grammar, const gm_position *
 
 static void leaps_end_where_steps_do(void **state) {
     (void)state;
-    enum { LONGEST = 70, RUNS = 3 * LONGEST };
-    char runs[3][LONGEST];
-    for (size_t i = 0; i < COUNT(runs); i++)
-        memset(runs[i], " a:"[i], LONGEST);
-    gm_vocab *awkward = awkward_vocab(4, 3000);
-    const size_t known = gm_vocab_size(awkward);
-    const char **all = test_calloc(known + RUNS, sizeof *all);
-    size_t *all_lengths = test_calloc(known + RUNS, sizeof *all_lengths);
-    for (size_t i = 0; i < known + RUNS; i++) {
-        all_lengths[i] = i < known ? 0 : (i - known) / 3 + 1;
-        all[i] = i < known ? gm_vocab_token(awkward, (int32_t)i, &all_lengths[i]) : runs[i % 3];
-    }
-    gm_vocab *vocab = NULL;
-    assert_int_equal(gm_vocab_create(all, all_lengths, known + RUNS, NULL, &vocab, NULL), GM_OK);
+    gm_vocab *vocab = vocab_with_runs(4, 3000, " a:", 70);
     for (uint32_t i = 0; i < 3; i++) {
         gm_grammar *grammar = compile_costly(vocab, &COSTLY[i]);
         assert_table_verifies(grammar);
@@ -162,10 +149,7 @@ static void leaps_end_where_steps_do(void **state) {
         assert_int_not_equal(leaping, 0);
         gm_grammar_free(grammar);
     }
-    test_free((void *)all);
-    test_free(all_lengths);
     gm_vocab_free(vocab);
-    gm_vocab_free(awkward);
 }
 
 static void verify(gm_context *context, void *argument) {

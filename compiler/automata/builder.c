@@ -1,16 +1,11 @@
 /* Turns loose states and arcs into a trimmed DFA in canonical order. */
 #include "automata/builder.h"
+#include "base/compare.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { STATE_COST = 8, EDGE_COST = 12, INSERTION_SORT_MOST = 48 };
-
-static int compare_keys(const void *a, const void *b) {
-    const uint64_t x = *(const uint64_t *)a;
-    const uint64_t y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
 
 /* Gives up on input that needs many moves. */
 static bool insertion_sort(uint64_t *keys, uint32_t count) {
@@ -30,7 +25,7 @@ uint32_t gm_sort_unique(gm_context *context, uint64_t *keys, uint32_t count) {
     gm_spend(context, count);
     if (!insertion_sort(keys, count)) {
         gm_spend(context, (uint64_t)count * (uint32_t)(32 - __builtin_clz(count)));
-        qsort(keys, count, sizeof *keys, compare_keys);
+        qsort(keys, count, sizeof *keys, gm_compare_u64);
     }
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++)

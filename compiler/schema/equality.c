@@ -2,14 +2,9 @@
 #include "schema/equality.h"
 
 #include "automata/number/decimal.h"
+#include "base/compare.h"
 
 #include <stdlib.h>
-
-static int compare_parts(const void *left, const void *right) {
-    const uint64_t a = *(const uint64_t *)left;
-    const uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
 
 static gm_text list_parts(gm_context *context, gm_equality *equality, const gm_json *value) {
     uint64_t *parts = GM_NEW(context, uint64_t, value->count);
@@ -20,7 +15,7 @@ static gm_text list_parts(gm_context *context, gm_equality *equality, const gm_j
         parts[i] = parts[i] << 32 | gm_value_number(context, equality, part);
     }
     if (value->type == GM_JSON_OBJECT)
-        qsort(parts, value->count, sizeof *parts, compare_parts);
+        qsort(parts, value->count, sizeof *parts, gm_compare_u64);
     return (gm_text){(const char *)parts, value->count * sizeof *parts};
 }
 

@@ -3,18 +3,6 @@
 #include "schema/form.h"
 #include "schema/term.h"
 
-int gm_compare_u32(const void *a, const void *b) {
-    const uint32_t left = *(const uint32_t *)a;
-    const uint32_t right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
-int gm_compare_u64(const void *a, const void *b) {
-    const uint64_t left = *(const uint64_t *)a;
-    const uint64_t right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
-
 gm_alternative *gm_copy_alternative(gm_normal *normal, const gm_alternative *original) {
     gm_spend(normal->context, 8);
     gm_alternative *copy = gm_duplicate(normal->context, original, 1, sizeof *original);

@@ -7,6 +7,7 @@
 #define GM_NORMAL_H
 
 #include "automata/number/number.h"
+#include "base/compare.h"
 #include "base/intern.h"
 #include "core/automaton.h"
 #include "schema/resolver.h"
@@ -138,9 +139,5 @@ static inline uint32_t gm_least(uint32_t a, uint32_t b) {
 static inline uint32_t gm_most(uint32_t a, uint32_t b) {
     return a > b ? a : b;
 }
-
-/* For qsort and bsearch. */
-int gm_compare_u32(const void *a, const void *b);
-int gm_compare_u64(const void *a, const void *b);
 
 #endif

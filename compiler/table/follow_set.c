@@ -4,17 +4,12 @@
  * Sets nest, so joining costs the same whatever their size. Set 0 stands for RETURN: it holds every state
  * that a return may reach, by `otherwise` too, so stepping it reads only their own edges and can't loop. */
 #include "automata/builder.h"
+#include "base/compare.h"
 #include "core/step.h"
 #include "table/analysis.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static int compare_follow_sets(const void *a, const void *b) {
-    const gm_follow_set first = *(const gm_follow_set *)a;
-    const gm_follow_set second = *(const gm_follow_set *)b;
-    return (first > second) - (first < second);
-}
 
 static gm_follow_set add_set(gm_analysis *analysis, const gm_follow_set *members, uint32_t count) {
     bool added = false;
@@ -69,7 +64,7 @@ static gm_follow_set pop_joined(gm_analysis *analysis, uint32_t base) {
     if (pushed == 0)
         return GM_DEAD;
     gm_follow_set *members = analysis->stack.items + base;
-    qsort(members, pushed, sizeof *members, compare_follow_sets);
+    qsort(members, pushed, sizeof *members, gm_compare_u32);
     uint32_t count = 1;
     for (uint32_t i = 1; i < pushed; i++)
         if (members[i] != members[count - 1])

@@ -2,6 +2,7 @@
  * since an effect holds all that a step does but for the state that it reaches. */
 #include "table/moves.h"
 
+#include "base/compare.h"
 #include "core/step.h"
 
 #include <stdlib.h>
@@ -158,12 +159,6 @@ static gm_follow_set step(gm_analysis *analysis, gm_follow_set member, uint32_t 
     return next->limit < amount ? GM_DEAD : target;
 }
 
-static int compare_members(const void *first, const void *second) {
-    const uint32_t a = *(const uint32_t *)first;
-    const uint32_t b = *(const uint32_t *)second;
-    return (a > b) - (a < b);
-}
-
 /* Makes moves->targets the key of the front that the arrows lead to. */
 static void list_targets(gm_moves *moves, uint32_t due) {
     GM_RESERVE(moves->analysis->context, moves->targets, (size_t)moves->found.count + 1);
@@ -180,7 +175,7 @@ static void list_targets(gm_moves *moves, uint32_t due) {
         members[count++] = target;
     }
     if (!sorted)
-        qsort(members, count, sizeof *members, compare_members);
+        qsort(members, count, sizeof *members, gm_compare_u32);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < count; i++)
         if (kept == 0 || members[kept - 1] != members[i])
@@ -251,7 +246,7 @@ static gm_passage find_passage(gm_moves *moves, const gm_front *front, uint32_t 
     for (gm_arrow *arrow = moves->found.items; arrow < moves->found.items + moves->found.count; arrow++)
         arrow->to = arrow->to & GM_SEVERAL
                         ? (uint32_t)((const uint32_t *)bsearch(&arrow->to, next->members, next->count,
-                                                               sizeof arrow->to, compare_members) -
+                                                               sizeof arrow->to, gm_compare_u32) -
                                      next->members)
                         : moves->place_of[arrow->to];
     return (gm_passage){number_move(moves), after};

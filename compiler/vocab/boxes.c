@@ -1,4 +1,5 @@
 /* Finishes a vocabulary's list of odd tokens, and sorts it by their boxes. */
+#include "base/compare.h"
 #include "vocab/index.h"
 
 #include <stdlib.h>
@@ -46,18 +47,12 @@ static uint32_t put_in_box(gm_vocab_index *index, gm_box *boxes, uint32_t token,
     return number;
 }
 
-static int compare_items(const void *first, const void *second) {
-    const gm_item a = *(const gm_item *)first;
-    const gm_item b = *(const gm_item *)second;
-    return (a > b) - (a < b);
-}
-
 void gm_finish_odd_tokens(gm_vocab_index *index) {
     gm_token_block *block = index->block;
     gm_item *items = (gm_item *)((uint8_t *)block + block->odd_tokens);
     gm_box *boxes = (gm_box *)((uint8_t *)block + block->boxes);
     block->ragged_count = block->odd_count;
-    qsort(items, block->ragged_count, sizeof *items, compare_items); /* low IDs are of the common kinds */
+    qsort(items, block->ragged_count, sizeof *items, gm_compare_u32); /* low IDs are of the common kinds */
     const gm_byte_set ascii = {{~0ULL, ~0ULL, 0, 0}};
     GM_EACH_CHILD(child, index, index->nodes, &ascii)
         for (uint32_t rank = index->nodes[child].first; rank < gm_trie_own_end(index, &index->nodes[child]);
@@ -70,5 +65,5 @@ void gm_finish_odd_tokens(gm_vocab_index *index) {
         items[i] |= number << GM_TOKEN_BITS;
         boxes[number].count++;
     }
-    qsort(items, block->odd_count, sizeof *items, compare_items);
+    qsort(items, block->odd_count, sizeof *items, gm_compare_u32);
 }

@@ -60,6 +60,30 @@ gm_vocab *awkward_vocab(uint32_t seed, uint32_t extra) {
     return vocab;
 }
 
+gm_vocab *vocab_with_runs(uint32_t seed, uint32_t extra, const char *bytes, size_t longest) {
+    const size_t kinds = strlen(bytes);
+    char *runs = test_malloc(kinds * longest);
+    for (size_t i = 0; i < kinds; i++)
+        memset(runs + i * longest, bytes[i], longest);
+    gm_vocab *awkward = awkward_vocab(seed, extra);
+    const size_t known = gm_vocab_size(awkward), count = known + kinds * longest;
+    const char **tokens = test_calloc(count, sizeof *tokens);
+    size_t *lengths = test_calloc(count, sizeof *lengths);
+    for (size_t i = 0; i < known; i++)
+        tokens[i] = gm_vocab_token(awkward, (int32_t)i, &lengths[i]);
+    for (size_t i = known; i < count; i++) {
+        tokens[i] = runs + i % kinds * longest;
+        lengths[i] = (i - known) / kinds + 1;
+    }
+    gm_vocab *vocab = NULL;
+    assert_int_equal(gm_vocab_create(tokens, lengths, count, NULL, &vocab, NULL), GM_OK);
+    test_free((void *)tokens);
+    test_free(lengths);
+    test_free(runs);
+    gm_vocab_free(awkward);
+    return vocab;
+}
+
 gm_vocab *ragged_vocab(void) {
     static const char *const heads[] = {"",  " ", "a",  "b",   "\"", "é",     "!",
                                         "~", "д", "\n", "\\n", "中", "a\":\""};

@@ -8,6 +8,10 @@
    cross every boundary of a grammar. Some repeat, some are special and some are too long for any row. */
 gm_vocab *awkward_vocab(uint32_t seed, uint32_t extra);
 
+/* An awkward vocabulary, and then each of `bytes` repeated up to `longest` times. Such runs give token
+ * classes their leaps. */
+gm_vocab *vocab_with_runs(uint32_t seed, uint32_t extra, const char *bytes, size_t longest);
+
 /* Every byte, and many tokens that end inside a character, of more kinds than there are boxes. The last
    is the stop. */
 gm_vocab *ragged_vocab(void);

@@ -193,8 +193,8 @@ static gm_network build_network(gm_rules *grammar, gm_clashes *clashes) {
     if (clashes->is_limited || !may_reserve_keywords(grammar, clashes))
         return gm_network_build(grammar);
     gm_poll(context);
-    context->options.max_work = context->work + (max_work - context->work) / SHARE_BEFORE_KEYWORDS;
-    clashes->is_limited = clashes->spares_work = true;
+    gm_limit_attempt(context, clashes, (max_work - context->work) / SHARE_BEFORE_KEYWORDS);
+    clashes->spares_work = true;
     const gm_network network = gm_network_build(grammar);
     if (grammar->may_shrink) {
         context->options.max_work = max_work;

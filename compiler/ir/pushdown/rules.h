@@ -141,7 +141,7 @@ typedef struct gm_clashes {
     bool has_infix, unrolls_infix;    /* a dangling closer after left recursion, as a JOIN's ON */
     bool has_bold_cuts, cuts_plainly; /* see emit.c */
     bool is_limited;              /* this attempt has only some of the work, since a smaller one can follow */
-    bool spares_work;             /* it has all but enough for one that reserves keywords */
+    bool spares_work;             /* and the next is one that reserves keywords */
     const gm_named_rule *culprit; /* the rule that the attempt was last at work on, or NULL */
     bool is_ambiguous;            /* if so, it was following several readings of the text */
     bool space;
